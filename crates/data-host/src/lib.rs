@@ -1,0 +1,1 @@
+//! Answers one bounded SELECT over a bound dataset, in a worker process.

@@ -1,0 +1,1 @@
+//! Writes events as a dataset in the open-bots layout.

@@ -1,0 +1,1 @@
+//! Finds, checks and hashes the files of a dataset.

@@ -1,0 +1,1 @@
+//! Generates the synthetic demo dataset and its answer key.

@@ -1,0 +1,1 @@
+//! A safe wrapper around the parts of DuckDB that we use.

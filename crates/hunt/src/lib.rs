@@ -1,0 +1,1 @@
+//! Runs and retains a hunt's queries, and keeps the rules for its flags.

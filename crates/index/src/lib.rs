@@ -1,0 +1,1 @@
+//! A derived copy of a dataset, laid out for hunting.

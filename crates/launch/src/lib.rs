@@ -1,0 +1,1 @@
+//! The hardened launch command, and its registration with MCP clients.

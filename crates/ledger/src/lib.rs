@@ -1,0 +1,1 @@
+//! Appends and reads hash-chained records, durably, from many processes.

@@ -1,0 +1,1 @@
+//! Reads fields from log events, searches and decodes their text.

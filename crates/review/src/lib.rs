@@ -1,0 +1,1 @@
+//! Lists, replays, reports on and scores recorded hunts.

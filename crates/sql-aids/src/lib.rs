@@ -1,0 +1,1 @@
+//! The hunter's SQL functions, relations, hints and warnings.

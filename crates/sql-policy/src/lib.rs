@@ -1,0 +1,1 @@
+//! Decides from its parse tree whether a statement may run.
