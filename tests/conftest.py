@@ -1,0 +1,63 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support.programs import Programs
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
+
+
+def _fail_if_skipped(report):
+    """CI sets the variable, so that a missing tool cannot pass for a success."""
+    if report.skipped and os.environ.get("LIVEFIRE_TEST_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped where every test has to run: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def demo_dataset(tmp_path_factory):
+    """The demo dataset, shared by all tests: copy it before changing it."""
+    home = tmp_path_factory.mktemp("demo")
+    Programs(home).data("demo", home / "dataset")
+    return home / "dataset"
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The folder of real logs, questions and samples, which is not part of the repository."""
+    folder = Path(os.environ.get("LIVEFIRE_CORPUS", ""))
+    if not (folder / "public-logs").is_dir():
+        pytest.skip("LIVEFIRE_CORPUS does not name the corpus")
+    return folder.resolve()
+
+
+@pytest.fixture
+def programs(tmp_path):
+    """The two programs, with no dataset chosen."""
+    programs = Programs(tmp_path / "home")
+    yield programs
+    programs.close()
+
+
+@pytest.fixture
+def livefire(programs, demo_dataset):
+    """The two programs on the demo dataset."""
+    programs.dataset = demo_dataset
+    return programs
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory, demo_dataset):
+    """One MCP session on the demo dataset, for a module's read-only tests."""
+    with Programs(tmp_path_factory.mktemp("session"), demo_dataset).serve() as client:
+        yield client
