@@ -1,0 +1,33 @@
+//! `livefire-data demo`.
+
+use std::path::PathBuf;
+
+use livefire_dataset::Source;
+use livefire_failure::Failure;
+use serde_json::json;
+
+use crate::output::Outcome;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Where to write it: a directory that is absent or empty
+    #[arg(value_name = "DIR")]
+    directory: PathBuf,
+    /// How many events; more add ordinary traffic around the same intrusion
+    #[arg(long, value_name = "N", default_value_t = livefire_demo::DEFAULT_ROWS)]
+    rows: u64,
+}
+
+pub(crate) fn run(args: &Args) -> Result<Outcome, Failure> {
+    let answers = livefire_demo::write_with_answer_key(&args.directory, args.rows)?;
+    let dataset = livefire_dataset::bind(&Source::OutputRoot(args.directory.clone()))?;
+    Ok(Outcome::Document(json!({
+        "output_root": args.directory.to_string_lossy(),
+        "answers": answers.to_string_lossy(),
+        "synthetic": true,
+        "rows": dataset.rows(),
+        "parquet_files": dataset.files().len(),
+        "dataset_sha256": dataset.dataset_sha256(),
+        "bronze_sha256": dataset.bronze_sha256(),
+    })))
+}
