@@ -1,0 +1,24 @@
+//! What a hunt's ledger says: its typed records, the rules that they keep, and a checking reader.
+//!
+//! Nothing here needs DuckDB, so that a ledger can be read and fuzzed on its own.
+
+mod finalization;
+mod flag;
+mod grounding;
+mod ids;
+mod reader;
+mod record;
+mod refusal;
+mod rules;
+mod unescape;
+
+pub use finalization::{Decision, Disposition, Finalization};
+pub use flag::{Claim, Flag, FlagStatus, Indicator, Outcome, Severity};
+pub use grounding::{Grounded, Grounding, RowText, Ungrounded, UngroundedReason};
+pub use ids::{Series, check_hunt_id, ledger_path};
+pub use reader::HuntReader;
+pub use record::{
+    Body, Column, FailedQuery, Head, Interface, Kind, Opened, Query, QueryReference, Record, Role,
+    Settings, Totals, Writer,
+};
+pub use refusal::{excerpt, invalid_argument, ledger_failure, quoted};
