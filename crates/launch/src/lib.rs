@@ -1,1 +1,39 @@
 //! The hardened launch command, and its registration with MCP clients.
+//!
+//! A [`Launch`] is a command line: native, in a [`Container`], or in a lab. A [`Registration`]
+//! puts one into a [`Client`]'s configuration.
+
+mod client;
+mod codex;
+mod config_file;
+mod container;
+mod edit;
+mod engine;
+mod handshake;
+mod host_path;
+mod launch;
+mod local;
+mod process;
+mod registration;
+mod remote;
+
+pub use client::Client;
+pub use config_file::create_private_directory;
+pub use container::Container;
+pub use engine::Engine;
+pub use host_path::HostPath;
+pub use launch::{Launch, shell_line};
+pub use local::{Dataset, Local, Program};
+pub use process::is_installed;
+pub use registration::{Installed, Registration};
+pub use remote::{over_kubectl, over_ssh};
+
+/// The server's tools.
+pub const TOOLS: [&str; 6] = [
+    "database_info",
+    "sql_schema",
+    "sql_query",
+    "submit_flag",
+    "list_flags",
+    "finalize_flags",
+];

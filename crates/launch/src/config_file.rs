@@ -1,0 +1,106 @@
+//! Replacing a user's configuration file, and putting it back.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
+use std::path::{Path, PathBuf};
+
+use livefire_failure::{Failure, Stage};
+
+/// Locked against other registrations for as long as it lives.
+pub(crate) struct ConfigFile {
+    /// Past any symlinks, so that a file kept with the user's dotfiles stays there.
+    path: PathBuf,
+    original: Option<String>,
+    directory: File,
+}
+
+impl ConfigFile {
+    pub(crate) fn open(path: &Path) -> Result<Self, Failure> {
+        Self::try_open(path).map_err(|error| inaccessible(path, &error))
+    }
+
+    fn try_open(path: &Path) -> io::Result<Self> {
+        let path = past_symlinks(path)?;
+        create_private_directory(parent(&path))?;
+        let directory = File::open(parent(&path))?;
+        // Some network file systems have no locks. The replacement is atomic all the same.
+        let _ = directory.lock();
+        let original = match fs::metadata(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) => return Err(error),
+            Ok(found) if !found.is_file() => return Err(io::Error::other("it is not a file")),
+            Ok(found) if found.permissions().readonly() => {
+                return Err(io::Error::other("it is read-only"));
+            }
+            Ok(_) => Some(fs::read_to_string(&path)?),
+        };
+        Ok(Self {
+            path,
+            original,
+            directory,
+        })
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        self.original.as_deref().unwrap_or_default()
+    }
+
+    /// After a crash the file holds the old text or the new one, whole, with its mode and owner.
+    pub(crate) fn replace(&self, text: &str) -> Result<(), Failure> {
+        self.try_replace(text)
+            .map_err(|error| inaccessible(&self.path, &error))
+    }
+
+    fn try_replace(&self, text: &str) -> io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(parent(&self.path))?;
+        if let Ok(old) = fs::metadata(&self.path) {
+            // Only root can give a file away, and only root needs to.
+            let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_all()?;
+        draft.persist(&self.path)?;
+        // The new text is in place, so a directory that cannot be synced is no failure.
+        let _ = self.directory.sync_all();
+        Ok(())
+    }
+
+    pub(crate) fn restore(&self) -> Result<(), Failure> {
+        match &self.original {
+            Some(text) => self.replace(text),
+            None => fs::remove_file(&self.path).map_err(|error| inaccessible(&self.path, &error)),
+        }
+    }
+}
+
+/// Creates what is missing of `path`, for its owner alone.
+pub fn create_private_directory(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Unlike `canonicalize`, this follows a link whose target is still to be created.
+fn past_symlinks(path: &Path) -> io::Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..40 {
+        match fs::read_link(&path) {
+            Ok(target) => path = parent(&path).join(target),
+            Err(_) => return Ok(path),
+        }
+    }
+    Err(io::Error::other("its symlinks form a loop"))
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn inaccessible(path: &Path, error: &io::Error) -> Failure {
+    Failure::new(
+        Stage::Request,
+        "config_inaccessible",
+        format!("cannot update `{}`: {error}", path.display()),
+        "Make it a writable UTF-8 file in a writable directory, or paste what --print shows.",
+    )
+}

@@ -1,0 +1,74 @@
+//! The container's hardening. This is its one definition: tests hold `compose.yaml`, the lab's
+//! forced command, the Kubernetes manifests and the docs to it.
+
+use crate::engine::Engine;
+use crate::launch::Launch;
+
+const MIB: u64 = 1 << 20;
+/// Spill files and the demo dataset. Being a tmpfs, it counts as the container's memory.
+const TMP_MIB: u64 = 1024;
+/// The server's own process, beside the engine's.
+const SERVER_MIB: u64 = 512;
+
+/// Codex strips these unless it is told not to, and without them a rootless or remote engine is
+/// not found.
+const ENGINE_VARIABLES: &[&str] = &[
+    "DOCKER_HOST",
+    "DOCKER_CONTEXT",
+    "DOCKER_CONFIG",
+    "DOCKER_CERT_PATH",
+    "DOCKER_TLS_VERIFY",
+    "CONTAINER_HOST",
+    "CONTAINER_CONNECTION",
+    "CONTAINERS_CONF",
+    "CONTAINERS_STORAGE_CONF",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_RUNTIME_DIR",
+];
+
+#[derive(Clone, Debug)]
+pub struct Container {
+    pub engine: Engine,
+    pub image: String,
+    /// The most that the query engine's process may take. The container's limit lies above it, so
+    /// that a greedy query fails alone.
+    pub engine_memory_bytes: u64,
+    pub engine_threads: usize,
+}
+
+impl Container {
+    /// `run`, up to the mounts. The container has no name, so that any number can run at once.
+    pub(crate) fn hardened_run(&self) -> Launch {
+        let memory_mib = self.engine_memory_bytes.div_ceil(MIB) + TMP_MIB + SERVER_MIB;
+        let processes = self.engine_threads.saturating_mul(4).max(256);
+        let mut run = Launch::new(self.engine.program(), ENGINE_VARIABLES);
+        run.flag("run")
+            .flag("-i")
+            .flag("--rm")
+            .flag("--init")
+            .option("--pull", "never")
+            .option("--network", "none")
+            .flag("--read-only")
+            .option("--cap-drop", "ALL")
+            .option("--security-opt", "no-new-privileges")
+            .option("--pids-limit", processes)
+            .option("--memory", format!("{memory_mib}m"))
+            .option("--memory-swap", format!("{memory_mib}m"))
+            .option(
+                "--tmpfs",
+                format!("/tmp:rw,noexec,nosuid,nodev,size={TMP_MIB}m,mode=1777"),
+            )
+            // A log driver would keep a copy of every reply.
+            .option("--log-driver", "none")
+            .option("--label", "app=livefire-mcp");
+        self.engine.add_identity(&mut run);
+        run
+    }
+
+    /// One volume for each user, as ledgers are private.
+    pub fn ledger_volume(&self) -> String {
+        format!("livefire-ledger-{}", self.engine.user())
+    }
+}

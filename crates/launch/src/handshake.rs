@@ -1,0 +1,99 @@
+//! Starts a server once, as a client would, to see its tools. No hunt is begun.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{ChildStdin, ChildStdout, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use livefire_failure::{Failure, Stage};
+use serde_json::{Value, json};
+
+use crate::TOOLS;
+use crate::launch::{Launch, shell_line};
+use crate::process::{Capture, PATIENCE, not_started, wait_or_kill};
+
+const MAX_REPLY_BYTES: u64 = 4 << 20;
+const TIME_TO_EXIT: Duration = Duration::from_secs(10);
+
+pub(crate) fn expect_our_tools(launch: &Launch, startup: Duration) -> Result<(), Failure> {
+    converse(launch, startup.max(PATIENCE)).map_err(|cause| {
+        Failure::new(
+            Stage::Request,
+            "server_check_failed",
+            format!("`{}` did not serve the six tools: {cause}", launch.program),
+            format!(
+                "The configuration is unchanged. To see the fault, run: {}",
+                shell_line(&launch.argv())
+            ),
+        )
+    })
+}
+
+fn converse(launch: &Launch, patience: Duration) -> Result<(), String> {
+    let (errors, stderr) = Capture::new().map_err(|error| format!("no temporary file: {error}"))?;
+    let mut command = launch.command();
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(stderr);
+    let mut server = command.spawn().map_err(|error| not_started(&error))?;
+
+    let (sender, receiver) = mpsc::channel();
+    if let (Some(input), Some(output)) = (server.stdin.take(), server.stdout.take()) {
+        std::thread::spawn(move || sender.send(check_tools(input, output)));
+    }
+    let outcome = receiver.recv_timeout(patience);
+    // The thread's end closed the server's input, which is what ends a container.
+    wait_or_kill(&mut server, TIME_TO_EXIT);
+    outcome
+        .unwrap_or_else(|_| Err(format!("no answer in {} s", patience.as_secs())))
+        .map_err(|cause| errors.explain(&cause))
+}
+
+fn check_tools(input: ChildStdin, output: ChildStdout) -> Result<(), String> {
+    let mut session = Session {
+        input,
+        output: BufReader::new(output.take(MAX_REPLY_BYTES)),
+    };
+    let client = json!({ "name": "livefire-data", "version": env!("CARGO_PKG_VERSION") });
+    let hello =
+        json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
+    session.request(1, "initialize", hello)?;
+    session.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+    let listed = session.request(2, "tools/list", json!({}))?;
+
+    let tools = listed["tools"].as_array().into_iter().flatten();
+    let names: Vec<_> = tools.filter_map(|tool| tool["name"].as_str()).collect();
+    if names.len() == TOOLS.len() && TOOLS.iter().all(|tool| names.contains(tool)) {
+        Ok(())
+    } else {
+        Err(format!("its tools are {names:?}"))
+    }
+}
+
+struct Session<Output> {
+    input: ChildStdin,
+    output: Output,
+}
+
+impl<Output: BufRead> Session<Output> {
+    /// A server that has gone shows as the end of its output.
+    fn send(&mut self, message: &Value) {
+        let _ = self.input.write_all(format!("{message}\n").as_bytes());
+    }
+
+    fn request(&mut self, id: u64, method: &str, params: Value) -> Result<Value, String> {
+        self.send(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
+        for line in self.output.by_ref().lines().map_while(Result::ok) {
+            let message: Value = serde_json::from_str(&line)
+                .map_err(|_| format!("it printed what is not MCP: {line:.200}"))?;
+            if message["id"] == id {
+                return match message["error"]["message"].as_str() {
+                    Some(refusal) => Err(format!("it refused `{method}`: {refusal}")),
+                    None => Ok(message["result"].clone()),
+                };
+            }
+        }
+        Err(format!("it ended before answering `{method}`"))
+    }
+}

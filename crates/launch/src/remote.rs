@@ -1,0 +1,35 @@
+//! Reaching a lab's server, as `deploy/` sets it up.
+
+use crate::launch::{Launch, shell_line};
+
+/// Through a lab's forced command, which reads `options` from the command that ssh sends.
+pub fn over_ssh(destination: &str, ssh_options: &[String], options: &[String]) -> Launch {
+    let mut ssh = Launch::new("ssh", &["SSH_AUTH_SOCK"]);
+    ssh.flag("-T");
+    // ssh keeps the first value of a setting, so the user's come before ours.
+    for option in ssh_options {
+        ssh.option("-o", option);
+    }
+    ssh.option("-o", "BatchMode=yes")
+        .option("-o", "ServerAliveInterval=30")
+        .option("--", destination)
+        .option("livefire-mcp", shell_line(options));
+    ssh
+}
+
+/// In the one pod of a user's namespace.
+pub fn over_kubectl(namespace: &str, context: Option<&str>, options: &[String]) -> Launch {
+    let mut kubectl = Launch::new("kubectl", &["KUBECONFIG"]);
+    if let Some(context) = context {
+        kubectl.option("--context", context);
+    }
+    kubectl
+        .option("--namespace", namespace)
+        .flag("exec")
+        .flag("-i")
+        .flag("livefire-0")
+        .option("--container", "server")
+        .option("--", "/usr/local/bin/livefire-mcp");
+    kubectl.args.extend_from_slice(options);
+    kubectl
+}
