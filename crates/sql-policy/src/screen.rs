@@ -1,0 +1,102 @@
+//! The memory-safe front check: bounds size and nesting before any C++ sees the text, and gives
+//! names to what DuckDB then declines to serialise.
+//!
+//! Only `sqlparser`'s tokenizer is used. Its parser fails on a third of honest DuckDB queries, and
+//! nothing here authorises anything.
+
+use livefire_failure::Failure;
+use sqlparser::dialect::PostgreSqlDialect;
+use sqlparser::tokenizer::{Token, Tokenizer};
+
+use crate::refusal::{self, Place};
+
+pub(crate) const MAX_STATEMENT_BYTES: usize = 256 << 10;
+/// Open brackets at one point. DuckDB's own limit on expression depth is the same.
+pub(crate) const MAX_NESTING: usize = 1_000;
+
+/// How DuckDB's other statements begin.
+const OTHER_STATEMENTS: &str = "ABORT ALTER ANALYZE ATTACH BEGIN CALL CHECKPOINT COMMENT COMMIT \
+    CONNECT COPY CREATE DEALLOCATE DELETE DETACH DISCONNECT DROP END EXECUTE EXPLAIN EXPORT FORCE \
+    GRANT IMPORT INSERT INSTALL LOAD MERGE PRAGMA PREPARE RESET REVOKE ROLLBACK SET START TRUNCATE \
+    UPDATE USE VACUUM";
+const WRITES: [&str; 5] = ["COPY", "DELETE", "INSERT", "MERGE", "UPDATE"];
+
+/// What the tokens alone tell of a statement.
+#[derive(Default)]
+pub(crate) struct Outline {
+    second_statement: Option<Place>,
+    /// A write's keyword outside all brackets, as in `WITH … DELETE`.
+    write: Option<(String, Place)>,
+    pivot: Option<Place>,
+}
+
+/// Refuses a statement that is too large, too deeply nested, or plainly not a query.
+pub fn screen(sql: &str) -> Result<(), Failure> {
+    outline(sql).map(drop)
+}
+
+pub(crate) fn outline(sql: &str) -> Result<Outline, Failure> {
+    if sql.len() > MAX_STATEMENT_BYTES {
+        return Err(refusal::too_large(sql.len()));
+    }
+    if let Some(offset) = sql.find('\0') {
+        return Err(refusal::nul_byte(Place::of(sql, offset)));
+    }
+    // PostgreSQL's comments and strings end where DuckDB's do. On an error we keep the tokens so far.
+    let mut tokens = Vec::new();
+    let mut tokenizer = Tokenizer::new(&PostgreSqlDialect {}, sql).with_unescape(false);
+    tokenizer.tokenize_with_location_into_buf(&mut tokens).ok();
+
+    let mut outline = Outline::default();
+    let (mut depth, mut begun, mut ended) = (0_usize, false, false);
+    for spanned in tokens {
+        let place = Place::at(spanned.span.start.line, spanned.span.start.column);
+        match &spanned.token {
+            Token::Whitespace(_) => continue,
+            Token::SemiColon => {
+                ended = begun;
+                continue;
+            }
+            // A backtick quotes a name in DuckDB only, so later tokens may really be text.
+            Token::Char('`') => break,
+            Token::CustomBinaryOperator(operator) if operator.contains('`') => break,
+            Token::LParen | Token::LBracket | Token::LBrace => depth += 1,
+            Token::RParen | Token::RBracket | Token::RBrace => depth = depth.saturating_sub(1),
+            Token::Word(word) if word.quote_style.is_none() => {
+                let keyword = word.value.to_ascii_uppercase();
+                if !begun && OTHER_STATEMENTS.split(' ').any(|other| other == keyword) {
+                    return Err(refusal::not_a_select(&keyword, place));
+                } else if matches!(keyword.as_str(), "PIVOT" | "PIVOT_WIDER") {
+                    outline.pivot.get_or_insert(place);
+                } else if depth == 0 && WRITES.contains(&keyword.as_str()) {
+                    outline.write.get_or_insert((keyword, place));
+                }
+            }
+            _ => {}
+        }
+        if depth > MAX_NESTING {
+            return Err(refusal::too_deep());
+        }
+        if ended {
+            outline.second_statement.get_or_insert(place);
+        }
+        begun = true;
+    }
+    Ok(outline)
+}
+
+impl Outline {
+    pub(crate) fn second_statement(&self) -> Place {
+        self.second_statement.unwrap_or_default()
+    }
+
+    /// Why DuckDB parsed the text but found something other than SELECTs in it.
+    pub(crate) fn why_not_a_select(&self) -> Failure {
+        match (self.second_statement, &self.write, self.pivot) {
+            (Some(place), ..) => refusal::several_statements(place),
+            (_, Some((keyword, place)), _) => refusal::not_a_select(keyword, *place),
+            (.., Some(place)) => refusal::pivot_without_values(place),
+            _ => refusal::not_a_select("This statement", Place::default()),
+        }
+    }
+}
