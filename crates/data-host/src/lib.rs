@@ -1,1 +1,43 @@
 //! Answers one bounded SELECT over a bound dataset, in a worker process.
+//!
+//! DuckDB's memory limit and its interrupt both fail on one-line statements, so it runs in a child
+//! process that the operating system caps and that we kill. [`DataHost`] is the server's side, and
+//! `worker` is the child's. `docs/queries.md` describes the limits, the encoding and the digests.
+
+mod answer;
+mod cancel;
+mod describe;
+mod digest;
+mod encode;
+mod failures;
+mod host;
+mod json_text;
+mod limits;
+mod memory;
+mod process;
+mod protocol;
+mod reply;
+mod scratch;
+mod supervisor;
+mod turnstile;
+mod worker;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use answer::{
+    AnswerPath, Caps, Column, Conditions, CutBy, FoundInEvents, QueryAnswer, QueryReply,
+    QueryRequest, Truncation,
+};
+pub use cancel::Cancel;
+pub use describe::{DatasetInfo, Relation, Schema};
+pub use digest::{request_sha256, result_sha256, sql_sha256};
+pub use host::{DataHost, HostOptions};
+pub use limits::Limits;
+pub use livefire_dataset::Source;
+pub use scratch::ScratchDir;
+pub use worker::run_worker_if_asked;
+
+/// Our locks guard values that are whole at every step, so a panic elsewhere does not spoil them.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,84 @@
+//! Turns DuckDB's results into JSON that loses nothing, and cuts it to size.
+
+mod cell;
+mod page;
+mod scalar;
+mod value;
+
+use livefire_duck::{Connection, Result, Rows};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use self::cell::Cell;
+use self::page::Page;
+use self::value::Reader;
+use crate::answer::{Caps, Column, Truncation};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Value>>,
+    pub truncation: Option<Truncation>,
+}
+
+/// Runs `sql` until one reply is full; the rest of its result is never computed.
+pub(crate) fn first_page(connection: &Connection, sql: &str, caps: &Caps) -> Result<Table> {
+    let mut rows = connection.query(sql, &[])?;
+    let mut page = Page::new(columns(&rows)?, caps);
+    'result: while let Some(chunk) = rows.next_chunk()? {
+        let vectors = chunk.vectors()?;
+        let readers = Reader::each(connection, vectors.iter().take(page.width()))?;
+        for row in 0..chunk.row_count() {
+            let read = |cell_bytes| readers.iter().map(|r| r.cell(row, cell_bytes)).collect();
+            if !page.offer(read)? {
+                break 'result;
+            }
+        }
+    }
+    Ok(page.finish())
+}
+
+/// Gives `deliver` all rows of `sql` in batches, until it returns false.
+pub(crate) fn each_batch(
+    connection: &Connection,
+    sql: &str,
+    cell_bytes: usize,
+    mut deliver: impl FnMut(Vec<Vec<Value>>) -> bool,
+) -> Result<()> {
+    const BATCH_BYTES: usize = 256 << 10;
+    let mut rows = connection.query(sql, &[])?;
+    while let Some(chunk) = rows.next_chunk()? {
+        let vectors = chunk.vectors()?;
+        let readers = Reader::each(connection, vectors.iter())?;
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        for row in 0..chunk.row_count() {
+            let cells = readers.iter().map(|reader| reader.cell(row, cell_bytes));
+            let cells = cells.collect::<Result<Vec<Cell>>>()?;
+            bytes += cells
+                .iter()
+                .map(|cell| cell.json_len(cell_bytes))
+                .sum::<usize>();
+            batch.push(
+                cells
+                    .into_iter()
+                    .map(|cell| cell.into_json(cell_bytes))
+                    .collect(),
+            );
+            if bytes >= BATCH_BYTES || row + 1 == chunk.row_count() {
+                bytes = 0;
+                if !deliver(std::mem::take(&mut batch)) {
+                    return Ok(());
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn columns(rows: &Rows<'_>) -> Result<Vec<Column>> {
+    let column = |(name, logical_type): (String, livefire_duck::LogicalType)| {
+        let sql_type = logical_type.to_sql()?;
+        Ok(Column { name, sql_type })
+    };
+    rows.columns()?.into_iter().map(column).collect()
+}

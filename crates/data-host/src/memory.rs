@@ -1,0 +1,125 @@
+//! Shares out memory between DuckDB, the rest of its worker, the server and the spill files.
+
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+const MIB: u64 = 1 << 20;
+/// Heap that a worker gets however low the memory limit is.
+const BASE_HEAP: u64 = 128 * MIB;
+/// The server's own memory, the program's code and the worker's stacks.
+const OUTSIDE_HEAP: u64 = 192 * MIB;
+const LEAST_SPILL_WANTED: u64 = 8192 * MIB;
+
+/// DuckDB does not count strings, lists and plans against its limit, so the heap gets as much again.
+fn heap(memory_limit: u64) -> u64 {
+    2 * memory_limit + BASE_HEAP
+}
+
+pub(crate) fn ceiling(memory_limit: u64) -> u64 {
+    heap(memory_limit) + OUTSIDE_HEAP
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct MemoryPlan {
+    /// DuckDB's `memory_limit`.
+    pub engine_bytes: u64,
+    /// What the operating system lets the worker allocate.
+    pub heap_bytes: u64,
+    pub spill_bytes: u64,
+}
+
+/// The file system that holds the spill directory.
+#[derive(Clone, Copy, Default)]
+struct SpillSpace {
+    free_bytes: u64,
+    in_memory: bool,
+}
+
+impl MemoryPlan {
+    pub fn for_this_machine(memory_limit: u64, spill_directory: Option<&Path>) -> Self {
+        let space = spill_directory.and_then(spill_space).unwrap_or_default();
+        Self::new(memory_limit, container_limit(), space)
+    }
+
+    fn new(memory_limit: u64, container_limit: Option<u64>, space: SpillSpace) -> Self {
+        let mut heap_bytes = heap(memory_limit);
+        let wanted = LEAST_SPILL_WANTED.max(8 * memory_limit);
+        let mut spill_bytes = wanted.min(space.free_bytes / 4 * 3);
+        if let Some(container) = container_limit {
+            let mut usable = container.saturating_sub(OUTSIDE_HEAP).max(container / 2);
+            if space.in_memory {
+                spill_bytes = spill_bytes.min(usable.saturating_sub(heap_bytes).max(usable / 4));
+                usable -= spill_bytes;
+            }
+            heap_bytes = heap_bytes.min(usable);
+        }
+        Self {
+            engine_bytes: memory_limit.min(heap_bytes / 2),
+            heap_bytes,
+            spill_bytes,
+        }
+    }
+}
+
+fn spill_space(directory: &Path) -> Option<SpillSpace> {
+    let space = rustix::fs::statvfs(directory).ok()?;
+    #[cfg(target_os = "linux")]
+    let in_memory = rustix::fs::statfs(directory).ok()?.f_type == libc::TMPFS_MAGIC;
+    #[cfg(not(target_os = "linux"))]
+    let in_memory = false;
+    Some(SpillSpace {
+        free_bytes: space.f_bavail.saturating_mul(space.f_frsize),
+        in_memory,
+    })
+}
+
+/// The lowest memory limit of this process's control group and those above it, v1 or v2.
+fn container_limit() -> Option<u64> {
+    let memberships = fs::read_to_string("/proc/self/cgroup").ok()?;
+    let limit_of = |membership: &str| {
+        let (controllers, group) = membership.split_once(':')?.1.split_once(':')?;
+        let (mount, file) = match controllers {
+            "" => ("/sys/fs/cgroup", "memory.max"),
+            "memory" => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes"),
+            _ => return None,
+        };
+        let read = |group: &Path| {
+            let text = fs::read_to_string(Path::new(mount).join(group).join(file)).ok()?;
+            text.trim().parse::<u64>().ok()
+        };
+        let group = Path::new(group.trim_start_matches('/'));
+        group.ancestors().filter_map(read).min()
+    };
+    memberships.lines().filter_map(limit_of).min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TMPFS: SpillSpace = SpillSpace {
+        free_bytes: 1024 * MIB,
+        in_memory: true,
+    };
+
+    #[test]
+    fn the_default_limit_is_kept_in_the_default_container() {
+        let plan = MemoryPlan::new(512_000_000, Some(2048 * MIB), TMPFS);
+        assert_eq!(plan.engine_bytes, 512_000_000);
+        assert_eq!(plan.heap_bytes, heap(512_000_000));
+        assert!(plan.spill_bytes > 700 * MIB);
+    }
+
+    #[test]
+    fn heap_and_a_tmpfs_together_fit_any_container() {
+        for container in [512, 1024, 2048, 8192].map(|mebibytes| mebibytes * MIB) {
+            for limit in [64 * MIB, 512 * MIB, 16_384 * MIB] {
+                let plan = MemoryPlan::new(limit, Some(container), TMPFS);
+                assert!(plan.heap_bytes + plan.spill_bytes + OUTSIDE_HEAP <= container);
+                assert!(plan.engine_bytes <= limit.min(plan.heap_bytes / 2));
+            }
+        }
+    }
+}

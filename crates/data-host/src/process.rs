@@ -1,0 +1,166 @@
+//! One worker process, seen from the server.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStderr, Command, Stdio};
+use std::sync::Mutex;
+use std::thread::{self, JoinHandle};
+use std::time::Instant;
+
+use livefire_failure::{Failure, printable};
+use serde::Serialize;
+
+use crate::memory::MemoryPlan;
+use crate::protocol::{self, Open, Response, Setup};
+use crate::scratch::ScratchDir;
+use crate::worker::{OUT_OF_MEMORY_STATUS, WORKER_ARGUMENT};
+use crate::{failures, lock};
+
+/// The only variables that a worker inherits: those that it may need in order to be loaded.
+const LOADER_VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"];
+
+/// Its standard output is a socket for both directions. Its standard input is a pipe that is
+/// never written: the kernel closes it when the server ends, however that happens.
+pub(crate) struct WorkerProcess {
+    socket: UnixStream,
+    running: Mutex<Option<Running>>,
+}
+
+struct Running {
+    child: Child,
+    /// Yields whether the worker reported a failed allocation.
+    log: JoinHandle<bool>,
+    _spill: Option<ScratchDir>,
+}
+
+impl WorkerProcess {
+    /// Starts a worker and tells it what to open, without waiting for it to do so.
+    pub fn spawn(setup: &Setup, deadline: Instant) -> io::Result<Self> {
+        let spill = ScratchDir::new()
+            .inspect_err(|failure| tracing::info!("large queries cannot spill: {failure}"))
+            .ok()
+            .filter(|spill| spill.path().to_str().is_some());
+        let spill_directory = spill.as_ref().map(ScratchDir::path);
+        let open = Open {
+            setup: setup.clone(),
+            memory: MemoryPlan::for_this_machine(setup.memory_limit, spill_directory),
+            spill_directory: spill_directory.map(Path::to_path_buf),
+        };
+        if open.memory.engine_bytes < setup.memory_limit {
+            let bytes = open.memory.engine_bytes;
+            tracing::warn!("--memory-limit is lowered to {bytes} bytes, to fit the container");
+        }
+
+        let (socket, theirs) = UnixStream::pair()?;
+        let inherited = LOADER_VARIABLES.map(|name| Some((name, std::env::var_os(name)?)));
+        let mut child = Command::new(own_executable()?)
+            .arg0("livefire-worker")
+            .arg(WORKER_ARGUMENT)
+            .env_clear()
+            .envs(inherited.into_iter().flatten())
+            .envs([("TZ", "UTC"), ("LC_ALL", "C")])
+            .stdin(Stdio::piped())
+            .stdout(OwnedFd::from(theirs))
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let stderr = child.stderr.take();
+        let log = thread::Builder::new().spawn(|| stderr.is_some_and(relay_log))?;
+        let running = Running {
+            child,
+            log,
+            _spill: spill,
+        };
+        let process = Self {
+            socket,
+            running: Mutex::new(Some(running)),
+        };
+        process.send(&open, deadline)?;
+        Ok(process)
+    }
+
+    pub fn send(&self, message: &impl Serialize, deadline: Instant) -> io::Result<()> {
+        self.socket.set_write_timeout(Some(time_left(deadline)?))?;
+        protocol::send(&self.socket, message)
+    }
+
+    pub fn receive(&self, deadline: Instant) -> io::Result<Response> {
+        self.socket.set_read_timeout(Some(time_left(deadline)?))?;
+        protocol::receive(&self.socket)
+    }
+
+    /// Makes a `send` or a `receive` on another thread fail at once.
+    pub fn hang_up(&self) {
+        let _ = self.socket.shutdown(Shutdown::Both);
+    }
+
+    pub fn is_running(&self) -> bool {
+        let mut running = lock(&self.running);
+        (running.as_mut()).is_some_and(|running| matches!(running.child.try_wait(), Ok(None)))
+    }
+
+    /// Kills and reaps the worker, and removes its spill files. If it had ended by itself,
+    /// the failure says how.
+    pub fn stop(&self) -> Failure {
+        // Held to the end, so that a second caller also returns only once all is gone.
+        let mut slot = lock(&self.running);
+        let Some(mut running) = slot.take() else {
+            return failures::cancelled();
+        };
+        let _ = running.child.kill();
+        let status = running.child.wait();
+        self.hang_up();
+        let allocation_failed = running.log.join().unwrap_or_default();
+        match status.map(|status| (status.code(), status.signal())) {
+            _ if allocation_failed => failures::out_of_memory(),
+            Ok((Some(OUT_OF_MEMORY_STATUS), _)) => failures::out_of_memory(),
+            Ok((Some(code), _)) => failures::crashed(format!("it exited with status {code}")),
+            Ok((_, Some(signal))) => failures::crashed(format!("it ended on signal {signal}")),
+            _ => failures::crashed("it ended"),
+        }
+    }
+}
+
+impl Drop for WorkerProcess {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+fn time_left(deadline: Instant) -> io::Result<std::time::Duration> {
+    let left = deadline.saturating_duration_since(Instant::now());
+    if left.is_zero() {
+        return Err(io::ErrorKind::TimedOut.into());
+    }
+    Ok(left)
+}
+
+/// On Linux this is the running program even after an upgrade has replaced its file.
+fn own_executable() -> io::Result<PathBuf> {
+    let running = Path::new("/proc/self/exe");
+    if running.exists() {
+        return Ok(running.to_path_buf());
+    }
+    std::env::current_exe()
+        .or_else(|error| std::env::args_os().next().map(PathBuf::from).ok_or(error))
+}
+
+/// Passes the worker's standard error to the operator's log; says if it told of a failed allocation.
+fn relay_log(stderr: ChildStderr) -> bool {
+    const LONGEST_LINE: u64 = 4096;
+    let (mut stderr, mut line) = (BufReader::new(stderr), Vec::new());
+    let mut allocation_failed = false;
+    while let Ok(1..) = (&mut stderr)
+        .take(LONGEST_LINE)
+        .read_until(b'\n', &mut line)
+    {
+        let text = String::from_utf8_lossy(&line);
+        allocation_failed |= text.contains("memory allocation of") || text.contains("bad_alloc");
+        tracing::warn!("worker: {}", printable(text.trim_end()));
+        line.clear();
+    }
+    allocation_failed
+}

@@ -1,0 +1,44 @@
+//! DuckDB's own settings: what it may open, and that nothing can change them afterwards.
+
+use livefire_duck::{Connection, Database, Result, quote_literal};
+
+use super::plain_events::engine_path;
+use crate::protocol::Open;
+
+pub(super) fn open_database(open: &Open) -> Result<Database> {
+    let spill_directory = open.spill_directory.as_deref();
+    let threads = open.setup.threads.to_string();
+    Database::open(&[
+        ("threads", &threads),
+        ("async_threads", &threads),
+        ("memory_limit", &format!("{}B", open.memory.engine_bytes)),
+        // Empty turns spilling off. Otherwise this is the one directory that DuckDB may use.
+        (
+            "temp_directory",
+            spill_directory.and_then(|path| path.to_str()).unwrap_or(""),
+        ),
+        (
+            "max_temp_directory_size",
+            &format!("{}B", open.memory.spill_bytes),
+        ),
+        ("autoinstall_known_extensions", "false"),
+        ("autoload_known_extensions", "false"),
+        ("allow_community_extensions", "false"),
+        ("allow_persistent_secrets", "false"),
+    ])
+}
+
+/// The settings are global, so they also hold for connections that are opened later.
+pub(super) fn lock(connection: &Connection, files: &[String]) -> Result<()> {
+    let paths: Vec<_> = (files.iter().map(|file| quote_literal(&engine_path(file)))).collect();
+    connection.execute(&format!(
+        "SET GLOBAL TimeZone = 'UTC';
+         SET GLOBAL Calendar = 'gregorian';
+         SET GLOBAL lambda_syntax = 'ENABLE_SINGLE_ARROW';
+         SET GLOBAL parquet_metadata_cache = true;
+         SET GLOBAL allowed_paths = [{}];
+         SET GLOBAL enable_external_access = false;
+         SET GLOBAL lock_configuration = true;",
+        paths.join(", ")
+    ))
+}

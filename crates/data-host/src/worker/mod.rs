@@ -1,0 +1,123 @@
+//! The worker process: the policy, DuckDB and the encoder, where they can be killed.
+
+mod confine;
+mod engine;
+mod errors;
+mod find;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod lockdown;
+mod plain_events;
+
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fs, thread};
+
+use livefire_failure::Failure;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use self::engine::Engine;
+use crate::failures;
+use crate::protocol::{self, Open, Request, Response};
+
+pub(crate) const WORKER_ARGUMENT: &str = "--internal-query-worker";
+pub(crate) const OUT_OF_MEMORY_STATUS: i32 = 71;
+/// DuckDB plans a statement by recursion, a thousand levels deep at most.
+const QUERY_STACK_BYTES: usize = 64 << 20;
+const IDLE_BEFORE_TRIM: Duration = Duration::from_secs(3);
+
+/// Becomes the query worker, and never returns, if a [`crate::DataHost`] started this process.
+pub fn run_worker_if_asked() {
+    if std::env::args_os()
+        .nth(1)
+        .is_none_or(|first| first != WORKER_ARGUMENT)
+    {
+        return;
+    }
+    if let Err(error) = run() {
+        eprintln!("{WORKER_ARGUMENT} is only for this program's own use: {error}");
+        confine::exit_now(2);
+    }
+    confine::exit_now(0);
+}
+
+fn run() -> io::Result<()> {
+    let socket = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
+    socket.local_addr()?;
+    confine::send_stdout_to_stderr()?;
+    let open: Open = protocol::receive(&socket)?;
+    // Before any thread exists, so that all of them inherit it.
+    confine::before_threads(open.spill_directory.as_deref());
+
+    let spill_directory = open.spill_directory.clone();
+    let query_thread = thread::Builder::new().stack_size(QUERY_STACK_BYTES);
+    query_thread.spawn(move || {
+        // An error here means that the server has hung up. A panic is not survived either.
+        let outcome = std::panic::catch_unwind(|| serve(&socket, &open));
+        confine::exit_now(i32::from(outcome.is_err()));
+    })?;
+    wait_for_server_to_end(spill_directory);
+    Ok(())
+}
+
+/// Standard input is never written, and ends with the server's process, whichever of its
+/// threads started us.
+fn wait_for_server_to_end(spill_directory: Option<PathBuf>) {
+    let _ = io::stdin().read_to_end(&mut Vec::new());
+    if let Some(directory) = spill_directory {
+        let _ = fs::remove_dir_all(directory);
+    }
+}
+
+fn serve(socket: &UnixStream, open: &Open) -> io::Result<()> {
+    let opened = std::env::set_current_dir(&open.setup.base)
+        .map_err(failures::not_started)
+        .and_then(|()| Engine::open(open));
+    let mut engine = match opened {
+        Ok(engine) => engine,
+        Err(failure) => return protocol::send(socket, &Response::Failed(failure)),
+    };
+    confine::cap_memory(open.memory.heap_bytes);
+    protocol::send(
+        socket,
+        &Response::Opened {
+            rows: engine.rows(),
+        },
+    )?;
+    loop {
+        if !has_message_within(socket, IDLE_BEFORE_TRIM) {
+            confine::return_free_memory();
+        }
+        let response = answer(&mut engine, socket, protocol::receive(socket)?);
+        protocol::send(socket, &response.unwrap_or_else(Response::Failed))?;
+    }
+}
+
+fn answer(engine: &mut Engine, socket: &UnixStream, request: Request) -> Result<Response, Failure> {
+    Ok(match request {
+        Request::Bound { dataset_sha256 } => Response::Ready(engine.bind(&dataset_sha256)?),
+        Request::Query { statement, caps } => Response::Answered(engine.query(&statement, &caps)?),
+        Request::Scan {
+            statement,
+            max_cell_bytes,
+        } => {
+            engine.scan(&statement, max_cell_bytes as usize, |rows| {
+                let sent = protocol::send(socket, &Response::Rows(rows));
+                sent.and_then(|()| protocol::receive(socket))
+                    .unwrap_or(false)
+            })?;
+            Response::Done
+        }
+        Request::Parse { statement } => Response::Text(engine.parse_tree(&statement)?),
+        Request::Render { tree } => Response::Text(engine.render_tree(&tree)?),
+        Request::Find { values, addresses } => Response::Found(engine.find(&values, &addresses)?),
+    })
+}
+
+fn has_message_within(socket: &UnixStream, wait: Duration) -> bool {
+    let wait = Timespec::try_from(wait).ok();
+    poll(&mut [PollFd::new(socket, PollFlags::IN)], wait.as_ref()) != Ok(0)
+}

@@ -1,0 +1,153 @@
+//! Running statements.
+
+use std::ffi::CString;
+use std::ptr;
+
+use crate::error::{Error, Result};
+use crate::ffi::{get, sys};
+use crate::rows::Rows;
+use crate::types::LogicalType;
+use crate::value::Value;
+
+pub struct Connection {
+    pub(crate) raw: sys::duckdb_v2_connection_handle,
+}
+
+// SAFETY: a connection may move between threads; it is not `Sync`, so only one uses it at a time.
+unsafe impl Send for Connection {}
+
+impl Connection {
+    /// Runs every statement of `sql` to its end, and discards any rows.
+    pub fn execute(&self, sql: &str) -> Result<()> {
+        for statement in self.parse(sql)? {
+            let mut rows = self.start(&statement, &[])?;
+            while rows.next_chunk()?.is_some() {}
+        }
+        Ok(())
+    }
+
+    /// Starts exactly one statement, whose `$1`, `$2`… are `parameters`, as `VARCHAR`.
+    ///
+    /// Rows are computed as they are fetched. Drop them before starting another statement.
+    pub fn query(&self, sql: &str, parameters: &[&str]) -> Result<Rows<'_>> {
+        let statements = self.parse(sql)?;
+        let [statement] = statements.as_slice() else {
+            return Err(Error::other("expected exactly one statement"));
+        };
+        let values = parameters.iter().map(|text| self.text_value(text));
+        self.start(statement, &values.collect::<Result<Vec<_>>>()?)
+    }
+
+    /// Every row of a small result, each cell as text.
+    pub fn query_text(&self, sql: &str, parameters: &[&str]) -> Result<Vec<Vec<Option<String>>>> {
+        let mut rows = self.query(sql, parameters)?;
+        let mut table = Vec::new();
+        while let Some(chunk) = rows.next_chunk()? {
+            let vectors = chunk.vectors()?;
+            for row in 0..chunk.row_count() {
+                let cells = vectors.iter().map(|vector| vector.value(row)?.to_text());
+                table.push(cells.collect::<Result<_>>()?);
+            }
+        }
+        Ok(table)
+    }
+
+    /// The type that `text` names in SQL, such as `MAP(VARCHAR, VARCHAR)`.
+    pub fn logical_type(&self, text: &str) -> Result<LogicalType> {
+        let (factory, text) = (self.factory()?, sys::duckdb_v2_str::from(text));
+        // SAFETY: the factory lives as long as the connection, and the text outlives the call.
+        let raw = get(ptr::null_mut(), |out, error| unsafe {
+            sys::duckdb_v2_factory_create_type_from_text(factory, &raw const text, out, error)
+        })?;
+        Ok(LogicalType { raw })
+    }
+
+    /// `CAST(value AS target)`, under this connection's settings.
+    pub fn cast(&self, value: &Value, target: &LogicalType) -> Result<Value> {
+        let factory = self.factory()?;
+        // SAFETY: all three handles are live, and only borrowed.
+        let raw = get(ptr::null_mut(), |out, error| unsafe {
+            sys::duckdb_v2_value_cast(factory, value.raw, target.raw, out, error)
+        })?;
+        Ok(Value { raw })
+    }
+
+    /// Borrowed: valid for as long as the connection is.
+    pub(crate) fn factory(&self) -> Result<sys::duckdb_v2_factory_handle> {
+        // SAFETY: the connection is live.
+        get(ptr::null_mut(), |out, error| unsafe {
+            sys::duckdb_v2_connection_get_factory(self.raw, out, error)
+        })
+    }
+
+    pub(crate) fn text_value(&self, text: &str) -> Result<Value> {
+        let (factory, text) = (self.factory()?, sys::duckdb_v2_str::from(text));
+        // SAFETY: the factory is live, and the text is copied.
+        let raw = get(ptr::null_mut(), |out, error| unsafe {
+            sys::duckdb_v2_value_create_varchar(factory, &raw const text, out, error)
+        })?;
+        Ok(Value { raw })
+    }
+
+    fn parse(&self, sql: &str) -> Result<Vec<Statement>> {
+        let sql = CString::new(sql).map_err(|_| Error::other("the statement holds a NUL byte"))?;
+        // SAFETY: the connection is live, and the text is NUL-terminated and copied.
+        let iterator = StatementIterator(get(ptr::null_mut(), |out, error| unsafe {
+            sys::duckdb_v2_parse_sql(self.raw, sql.as_ptr(), false, out, error)
+        })?);
+        let mut statements = Vec::new();
+        loop {
+            // SAFETY: the iterator is live.
+            let raw = get(ptr::null_mut(), |out, error| unsafe {
+                sys::duckdb_v2_statement_iterator_next(iterator.0, out, error)
+            })?;
+            if raw.is_null() {
+                return Ok(statements);
+            }
+            statements.push(Statement(raw));
+        }
+    }
+
+    fn start(&self, statement: &Statement, parameters: &[Value]) -> Result<Rows<'_>> {
+        let handles: Vec<_> = parameters.iter().map(|value| value.raw).collect();
+        // SAFETY: the statement and the values are live, and DuckDB copies them. Null names
+        // bind by position.
+        let raw = get(ptr::null_mut(), |out, error| unsafe {
+            sys::duckdb_v2_statement_execute(
+                self.raw,
+                statement.0,
+                ptr::null(),
+                handles.as_ptr(),
+                handles.len() as u64,
+                out,
+                error,
+            )
+        })?;
+        Ok(Rows::new(raw))
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // SAFETY: we own the handle, and no `Rows` outlives us.
+        unsafe { sys::duckdb_v2_connection_destroy(&raw mut self.raw) };
+    }
+}
+
+struct StatementIterator(sys::duckdb_v2_statement_iterator_handle);
+
+impl Drop for StatementIterator {
+    fn drop(&mut self) {
+        // SAFETY: we own the handle; the statements that it yielded are independent of it.
+        unsafe { sys::duckdb_v2_statement_iterator_destroy(&raw mut self.0) };
+    }
+}
+
+struct Statement(sys::duckdb_v2_sql_statement_handle);
+
+impl Drop for Statement {
+    fn drop(&mut self) {
+        // SAFETY: we own the handle.
+        unsafe { sys::duckdb_v2_sql_statement_destroy(&raw mut self.0) };
+    }
+}

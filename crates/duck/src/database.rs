@@ -1,0 +1,88 @@
+//! One in-memory DuckDB instance.
+
+use std::ptr;
+
+use crate::connection::Connection;
+use crate::error::Result;
+use crate::ffi::{call, copy_text, get, sys};
+
+pub struct Database {
+    environment: sys::duckdb_v2_environment_handle,
+    pub(crate) raw: sys::duckdb_v2_instance_handle,
+}
+
+// SAFETY: an instance is made to be shared by connections on many threads.
+unsafe impl Send for Database {}
+// SAFETY: as above.
+unsafe impl Sync for Database {}
+
+impl Database {
+    /// Opens an empty in-memory database. `options` are spelt as `SET` takes them.
+    pub fn open(options: &[(&str, &str)]) -> Result<Self> {
+        let view = sys::duckdb_v2_str::from;
+        let views = options
+            .iter()
+            .map(|&(name, value)| (view(name), view(value)));
+        let (names, values): (Vec<_>, Vec<_>) = views.unzip();
+        let mut database = Self {
+            // SAFETY: only outputs are passed.
+            environment: get(ptr::null_mut(), |out, error| unsafe {
+                sys::duckdb_v2_environment_create(out, error)
+            })?,
+            raw: ptr::null_mut(),
+        };
+        // SAFETY: both arrays hold `options.len()` views of strings that outlive the call.
+        database.raw = get(ptr::null_mut(), |out, error| unsafe {
+            sys::duckdb_v2_instance_create_with_options(
+                database.environment,
+                names.as_ptr(),
+                values.as_ptr(),
+                options.len() as u64,
+                out,
+                error,
+            )
+        })?;
+        let path = sys::duckdb_v2_str::from(":memory:");
+        // SAFETY: the instance is live; the name and the options may be null.
+        call(|error| unsafe {
+            sys::duckdb_v2_instance_attach(
+                database.raw,
+                ptr::null(),
+                &raw const path,
+                ptr::null_mut(),
+                true,
+                error,
+            )
+        })?;
+        Ok(database)
+    }
+
+    /// A connection keeps the instance alive, also after `self` is dropped.
+    pub fn connect(&self) -> Result<Connection> {
+        // SAFETY: the instance is live.
+        let raw = get(ptr::null_mut(), |out, error| unsafe {
+            sys::duckdb_v2_connection_create(self.raw, out, error)
+        })?;
+        Ok(Connection { raw })
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        // SAFETY: we own both handles; either may be null.
+        unsafe {
+            sys::duckdb_v2_instance_destroy(&raw mut self.raw);
+            sys::duckdb_v2_environment_destroy(&raw mut self.environment);
+        }
+    }
+}
+
+/// The version of the linked DuckDB, such as `v2.0.1`.
+pub fn version() -> String {
+    let mut text = sys::duckdb_v2_str::default();
+    // SAFETY: the error slot is optional, and the text is static.
+    unsafe {
+        sys::duckdb_v2_library_version(&raw mut text, ptr::null_mut());
+        copy_text(text)
+    }
+}

@@ -1,0 +1,87 @@
+//! The calling conventions of DuckDB's v2 C API, in one place.
+
+use std::ffi::c_char;
+use std::{ptr, slice};
+
+pub(crate) use libduckdb_sys::v2 as sys;
+
+use crate::error::{Error, Result};
+
+/// The slot that every fallible function takes last.
+pub(crate) type ErrorSlot = *mut sys::duckdb_v2_error_info_handle;
+
+/// Runs one C call, and turns its status and error slot into a `Result`.
+pub(crate) fn call(function: impl FnOnce(ErrorSlot) -> sys::DUCKDB_V2_ERROR) -> Result<()> {
+    let mut info = ptr::null_mut();
+    let status = function(&raw mut info);
+    let mut outcome = Ok(());
+    if status != sys::DUCKDB_V2_ERROR::DUCKDB_V2_ERROR_NONE {
+        let mut message = sys::duckdb_v2_str::default();
+        // SAFETY: a null `info` is refused and leaves `message` empty; otherwise the text lives
+        // until `info` is destroyed below.
+        let message = unsafe {
+            sys::duckdb_v2_error_info_get_text(info, &raw mut message);
+            copy_text(message)
+        };
+        outcome = Err(Error::from_status(status, message));
+    }
+    // SAFETY: `info` is null or was handed to us by the call.
+    unsafe { sys::duckdb_v2_error_info_destroy(&raw mut info) };
+    outcome
+}
+
+/// Runs a C call that has one output, which starts as `initial`.
+pub(crate) fn get<T>(
+    mut initial: T,
+    function: impl FnOnce(*mut T, ErrorSlot) -> sys::DUCKDB_V2_ERROR,
+) -> Result<T> {
+    call(|error| function(&raw mut initial, error))?;
+    Ok(initial)
+}
+
+/// Runs a C call that renders text into a caller's buffer: once to size it, once to fill it.
+pub(crate) fn render(
+    function: impl Fn(*mut c_char, u64, *mut u64, ErrorSlot) -> sys::DUCKDB_V2_ERROR,
+) -> Result<String> {
+    let length = get(0, |out, error| function(ptr::null_mut(), 0, out, error))?;
+    let mut buffer = vec![0_u8; length as usize + 1];
+    let start = buffer.as_mut_ptr().cast();
+    get(0, |out, error| function(start, length + 1, out, error))?;
+    buffer.pop();
+    Ok(String::from_utf8_lossy(&buffer).into_owned())
+}
+
+/// # Safety
+/// `text` is empty, or its bytes stay valid and unchanged for `'a`.
+pub(crate) unsafe fn borrow_bytes<'a>(text: sys::duckdb_v2_str) -> &'a [u8] {
+    if text.ptr.is_null() {
+        return &[];
+    }
+    // SAFETY: the caller's promise.
+    unsafe { slice::from_raw_parts(text.ptr.cast(), text.len as usize) }
+}
+
+/// # Safety
+/// `text` is empty or valid now.
+pub(crate) unsafe fn copy_text(text: sys::duckdb_v2_str) -> String {
+    // SAFETY: the caller's promise; the bytes are copied at once.
+    String::from_utf8_lossy(unsafe { borrow_bytes(text) }).into_owned()
+}
+
+/// The bytes of one `VARCHAR` or `BLOB` element of a vector.
+///
+/// # Safety
+/// `element` is a non-NULL element of a live vector.
+pub(crate) unsafe fn element_bytes(element: &sys::duckdb_v2_bytes) -> &[u8] {
+    const LONGEST_INLINED: usize = 12;
+    // SAFETY: both arms of the union start with the length, which says which arm is in use.
+    unsafe {
+        let length = element.value.inlined.length as usize;
+        let start = if length <= LONGEST_INLINED {
+            element.value.inlined.inlined.as_ptr()
+        } else {
+            element.value.pointer.ptr.cast_const()
+        };
+        slice::from_raw_parts(start.cast(), length)
+    }
+}

@@ -1,0 +1,204 @@
+//! Scalar functions written in Rust, which take arguments of any type as text and cannot fail.
+
+use std::borrow::Cow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr;
+
+use crate::connection::Connection;
+use crate::error::{Error, Result};
+use crate::ffi::sys::DUCKDB_V2_FUNCTION_PROPERTY_KEY as Property;
+use crate::ffi::sys::DUCKDB_V2_FUNCTION_PROPERTY_VALUE as Setting;
+use crate::ffi::sys::DUCKDB_V2_LOGICAL_TYPE_ID as Id;
+use crate::ffi::{ErrorSlot, call, get, sys};
+use crate::scalar_input::Arguments;
+use crate::scalar_output::Column;
+use crate::types::LogicalType;
+
+/// The entries of one `MAP(VARCHAR, VARCHAR)`, whose keys must be distinct.
+pub type TextMap<'a> = Vec<(String, Cow<'a, str>)>;
+
+/// Computes a batch: one result for each row of the arguments, where `None` is NULL.
+#[derive(Clone, Copy)]
+pub enum Body {
+    Boolean(fn(&Arguments) -> Vec<Option<bool>>),
+    Double(fn(&Arguments) -> Vec<Option<f64>>),
+    Text(for<'a> fn(&'a Arguments) -> Vec<Option<Cow<'a, str>>>),
+    Map(for<'a> fn(&'a Arguments) -> Vec<Option<TextMap<'a>>>),
+}
+
+/// A pure function. Its body also sees the rows that have NULL arguments.
+pub struct ScalarFunction {
+    pub name: &'static str,
+    pub parameters: &'static [&'static str],
+    /// How many of the last parameters a call may leave out.
+    pub optional: usize,
+    pub body: Body,
+}
+
+impl Connection {
+    /// Adds the function for every connection of the database.
+    pub fn register_scalar(&self, function: &'static ScalarFunction) -> Result<()> {
+        let factory = self.factory()?;
+        // SAFETY: the factory lives as long as the connection.
+        let simple = |id| unsafe { simple_type(factory, id) };
+        let any = simple(Id::DUCKDB_V2_LOGICAL_TYPE_ID_ANY)?;
+        let returns = match function.body {
+            Body::Boolean(_) => simple(Id::DUCKDB_V2_LOGICAL_TYPE_ID_BOOLEAN)?,
+            Body::Double(_) => simple(Id::DUCKDB_V2_LOGICAL_TYPE_ID_DOUBLE)?,
+            Body::Text(_) => simple(Id::DUCKDB_V2_LOGICAL_TYPE_ID_VARCHAR)?,
+            Body::Map(_) => self.logical_type("MAP(VARCHAR, VARCHAR)")?,
+        };
+        let most = function.parameters.len();
+        for count in most.saturating_sub(function.optional)..=most {
+            // SAFETY: the factory is live.
+            let overload = Overload(get(ptr::null_mut(), |out, error| unsafe {
+                sys::duckdb_v2_scalar_function_create(factory, out, error)
+            })?);
+            overload.set_signature(&function.parameters[..count], &any, &returns)?;
+            overload.set_behaviour(function)?;
+            // SAFETY: both handles are live; DuckDB keeps a copy of the function.
+            call(|error| unsafe {
+                sys::duckdb_v2_connection_register_scalar_function(self.raw, overload.0, error)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// # Safety
+/// `factory` is live.
+pub(crate) unsafe fn simple_type(
+    factory: sys::duckdb_v2_factory_handle,
+    id: Id,
+) -> Result<LogicalType> {
+    // SAFETY: the caller's promise; a type with no parameters takes null arrays.
+    let raw = get(ptr::null_mut(), |out, error| unsafe {
+        sys::duckdb_v2_factory_create_type_from_id(
+            factory,
+            id,
+            ptr::null(),
+            ptr::null(),
+            0,
+            out,
+            error,
+        )
+    })?;
+    Ok(LogicalType { raw })
+}
+
+struct Overload(sys::duckdb_v2_scalar_function_handle);
+
+impl Overload {
+    fn set_signature(
+        &self,
+        parameters: &[&str],
+        any: &LogicalType,
+        returns: &LogicalType,
+    ) -> Result<()> {
+        let kind =
+            sys::DUCKDB_V2_FUNCTION_PARAMETER_KIND::DUCKDB_V2_FUNCTION_PARAMETER_KIND_STANDARD;
+        // SAFETY: the signature lives as long as the function, and names and types are copied.
+        unsafe {
+            let signature = get(ptr::null_mut(), |out, error| {
+                sys::duckdb_v2_scalar_function_get_signature(self.0, out, error)
+            })?;
+            for &parameter in parameters {
+                let name = sys::duckdb_v2_str::from(parameter);
+                let no_default = ptr::null_mut();
+                call(|error| {
+                    sys::duckdb_v2_function_signature_add_parameter(
+                        signature,
+                        &raw const name,
+                        any.raw,
+                        no_default,
+                        kind,
+                        error,
+                    )
+                })?;
+            }
+            call(|error| {
+                sys::duckdb_v2_function_signature_set_return_type(signature, returns.raw, error)
+            })
+        }
+    }
+
+    fn set_behaviour(&self, function: &'static ScalarFunction) -> Result<()> {
+        let name = sys::duckdb_v2_str::from(function.name);
+        let mut user_data = sys::duckdb_v2_opaque {
+            ptr: ptr::from_ref(function).cast_mut().cast(),
+            destroy: None,
+            equals: None,
+        };
+        let properties = [
+            (
+                Property::DUCKDB_V2_FUNCTION_PROPERTY_NULL_HANDLING,
+                Setting::DUCKDB_V2_FUNCTION_PROPERTY_NULL_HANDLING_SPECIAL,
+            ),
+            (
+                Property::DUCKDB_V2_FUNCTION_PROPERTY_FALLIBILITY,
+                Setting::DUCKDB_V2_FUNCTION_PROPERTY_FALLIBILITY_INFALLIBLE,
+            ),
+        ];
+        // SAFETY: the function is live, the name is copied, and the user data is static and only read.
+        unsafe {
+            call(|error| sys::duckdb_v2_scalar_function_set_name(self.0, &raw const name, error))?;
+            call(|error| {
+                sys::duckdb_v2_scalar_function_set_user_data(self.0, &raw mut user_data, error)
+            })?;
+            for (property, setting) in properties {
+                call(|error| {
+                    sys::duckdb_v2_scalar_function_set_property(self.0, property, setting, error)
+                })?;
+            }
+            call(|error| {
+                sys::duckdb_v2_scalar_function_set_exec_callback(self.0, Some(execute), error)
+            })
+        }
+    }
+}
+
+impl Drop for Overload {
+    fn drop(&mut self) {
+        // SAFETY: we own the handle.
+        unsafe { sys::duckdb_v2_scalar_function_destroy(&raw mut self.0) };
+    }
+}
+
+unsafe extern "C" fn execute(
+    info: sys::duckdb_v2_scalar_function_exec_info_handle,
+    context: sys::duckdb_v2_context_handle,
+    slot: ErrorSlot,
+) {
+    // SAFETY: DuckDB's handles are live for the call, and the user data is what `set_behaviour` stored.
+    let batch = || unsafe {
+        let function = get(ptr::null_mut(), |out, error| {
+            sys::duckdb_v2_scalar_function_exec_get_user_data(info, out, error)
+        })?;
+        let result = get(ptr::null_mut(), |out, error| {
+            sys::duckdb_v2_scalar_function_exec_get_result(info, out, error)
+        })?;
+        let arguments = Arguments::of_call(info, context)?;
+        let column = Column::new(result, arguments.row_count())?;
+        match (*function.cast::<ScalarFunction>()).body {
+            Body::Boolean(body) => column.write_plain(&body(&arguments)),
+            Body::Double(body) => column.write_plain(&body(&arguments)),
+            Body::Text(body) => column.write_texts(body(&arguments).iter().map(Option::as_deref)),
+            Body::Map(body) => column.write_maps(&body(&arguments)),
+        }
+    };
+    let outcome = catch_unwind(AssertUnwindSafe(batch));
+    if let Err(error) =
+        outcome.unwrap_or_else(|_| Err(Error::other("a function failed unexpectedly")))
+    {
+        // Only a lack of memory gets here, which is the one failure that DuckDB allows such a function.
+        let text = sys::duckdb_v2_str::from(error.message.as_str());
+        // SAFETY: the slot of a callback holds a live error, and the text is copied.
+        unsafe {
+            sys::duckdb_v2_error_info_set_code(
+                *slot,
+                sys::DUCKDB_V2_ERROR::DUCKDB_V2_ERROR_RESOURCE_OUT_OF_MEMORY,
+            );
+            sys::duckdb_v2_error_info_set_text(*slot, &raw const text);
+        }
+    }
+}

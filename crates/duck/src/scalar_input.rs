@@ -1,0 +1,168 @@
+//! The arguments of one call of a scalar function, read in place as text.
+
+use std::borrow::Cow;
+use std::ptr;
+
+use crate::error::Result;
+use crate::ffi::sys::DUCKDB_V2_LOGICAL_TYPE_ID as Id;
+use crate::ffi::{call, element_bytes, get, sys};
+use crate::scalar::simple_type;
+use crate::types::{LogicalType, TypeKind};
+
+/// A batch of rows. A `BLOB` is read as UTF-8, lossily; any other type as `CAST` writes it.
+pub struct Arguments {
+    row_count: usize,
+    columns: Vec<Argument>,
+}
+
+struct Argument {
+    /// Not flattened: that would copy every string that passed a filter.
+    view: sys::duckdb_v2_vector_view,
+    is_blob: bool,
+    /// Holds the text of an argument of another type.
+    _cast: Option<OwnedChunk>,
+}
+
+impl Arguments {
+    /// # Safety
+    /// Both handles are those of a running callback, which the result does not outlive.
+    pub(crate) unsafe fn of_call(
+        info: sys::duckdb_v2_scalar_function_exec_info_handle,
+        context: sys::duckdb_v2_context_handle,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise. The counts of the kinds of argument that we never declare may be null.
+        unsafe {
+            let row_count = get(0, |out, error| {
+                sys::duckdb_v2_scalar_function_exec_get_row_count(info, out, error)
+            })?;
+            let none = ptr::null_mut();
+            let count = get(0, |out, error| {
+                sys::duckdb_v2_scalar_function_exec_get_arg_count(
+                    info, out, none, none, none, error,
+                )
+            })?;
+            let argument = |index| {
+                let vector = get(ptr::null_mut(), |out, error| {
+                    sys::duckdb_v2_scalar_function_exec_get_arg(info, index, out, error)
+                })?;
+                Argument::new(vector, context)
+            };
+            Ok(Self {
+                row_count: row_count as usize,
+                columns: (0..count).map(argument).collect::<Result<_>>()?,
+            })
+        }
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.row_count
+    }
+
+    /// `None` for NULL, and for an argument that the call left out.
+    #[inline]
+    pub fn text(&self, argument: usize, row: usize) -> Option<Cow<'_, str>> {
+        let Argument { view, is_blob, .. } = self
+            .columns
+            .get(argument)
+            .filter(|_| row < self.row_count)?;
+        // SAFETY: a selection has an entry for each row, which indexes the mask and the strings.
+        // DuckDB keeps every `VARCHAR` valid UTF-8.
+        unsafe {
+            let index = if view.sel.is_null() {
+                row
+            } else {
+                *view.sel.add(row) as usize
+            };
+            if !view.validity.is_null() && *view.validity.add(index / 64) & (1 << (index % 64)) == 0
+            {
+                return None;
+            }
+            let bytes = element_bytes(&*view.data.cast::<sys::duckdb_v2_bytes>().add(index));
+            Some(match is_blob {
+                true => String::from_utf8_lossy(bytes),
+                false => Cow::Borrowed(str::from_utf8_unchecked(bytes)),
+            })
+        }
+    }
+}
+
+impl Argument {
+    /// # Safety
+    /// Both handles are live for as long as the result is.
+    unsafe fn new(
+        mut vector: sys::duckdb_v2_vector_handle,
+        context: sys::duckdb_v2_context_handle,
+    ) -> Result<Self> {
+        use sys::DUCKDB_V2_VECTOR_TYPE::DUCKDB_V2_VECTOR_TYPE_OTHER as COMPRESSED;
+        // SAFETY: the caller's promise; a vector of the cast's chunk lives as long as the chunk.
+        unsafe {
+            let raw = get(ptr::null_mut(), |out, error| {
+                sys::duckdb_v2_vector_get_logical_type(vector, out, error)
+            })?;
+            let kind = LogicalType { raw }.kind()?;
+            let mut cast = None;
+            if !matches!(kind, TypeKind::Text | TypeKind::Blob) {
+                let chunk;
+                (chunk, vector) = cast_to_text(vector, context)?;
+                cast = Some(chunk);
+            }
+            let layout = get(COMPRESSED, |out, error| {
+                sys::duckdb_v2_vector_get_vector_type(vector, out, error)
+            })?;
+            if layout == COMPRESSED {
+                call(|error| sys::duckdb_v2_vector_flatten(vector, error))?;
+            }
+            let view = get(std::mem::zeroed(), |out, error| {
+                sys::duckdb_v2_vector_get_view(vector, out, error)
+            })?;
+            Ok(Self {
+                view,
+                is_blob: kind == TypeKind::Blob,
+                _cast: cast,
+            })
+        }
+    }
+}
+
+/// # Safety
+/// Both handles are live. The vector that is returned lives as long as the chunk.
+unsafe fn cast_to_text(
+    source: sys::duckdb_v2_vector_handle,
+    context: sys::duckdb_v2_context_handle,
+) -> Result<(OwnedChunk, sys::duckdb_v2_vector_handle)> {
+    // SAFETY: the caller's promise; the cast's two optional outputs may be null.
+    unsafe {
+        let factory = get(ptr::null_mut(), |out, error| {
+            sys::duckdb_v2_context_get_factory(context, out, error)
+        })?;
+        let text = simple_type(factory, Id::DUCKDB_V2_LOGICAL_TYPE_ID_VARCHAR)?;
+        let chunk = OwnedChunk(get(ptr::null_mut(), |out, error| {
+            sys::duckdb_v2_data_chunk_create(factory, &raw const text.raw, 1, out, error)
+        })?);
+        let target = get(ptr::null_mut(), |out, error| {
+            sys::duckdb_v2_data_chunk_get_vector(chunk.0, 0, out, error)
+        })?;
+        let mode = sys::DUCKDB_V2_CAST_MODE::DUCKDB_V2_CAST_MODE_TRY;
+        call(|error| {
+            sys::duckdb_v2_vector_cast(
+                factory,
+                source,
+                target,
+                mode,
+                ptr::null_mut(),
+                ptr::null_mut(),
+                error,
+            )
+        })?;
+        Ok((chunk, target))
+    }
+}
+
+struct OwnedChunk(sys::duckdb_v2_data_chunk_handle);
+
+impl Drop for OwnedChunk {
+    fn drop(&mut self) {
+        // SAFETY: we own the handle.
+        unsafe { sys::duckdb_v2_data_chunk_destroy(&raw mut self.0) };
+    }
+}

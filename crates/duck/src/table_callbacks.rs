@@ -1,0 +1,267 @@
+//! What DuckDB calls to read a [`Table`].
+//!
+//! Every callback is given handles that are live for the call, and gets back only state that
+//! the callbacks for the same `T` stored. Their `SAFETY` comments rest on that.
+
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::error::{Error, Result};
+use crate::expression::Expression;
+use crate::ffi::sys::DUCKDB_V2_ERROR as Status;
+use crate::ffi::{ErrorSlot, borrow_bytes, call, get, sys};
+use crate::table::Table;
+use crate::table_cells::{Output, Storage};
+use crate::types::LogicalType;
+
+pub(crate) struct Registration<T> {
+    pub(crate) table: Arc<T>,
+    pub(crate) name: String,
+    pub(crate) function_name: String,
+    pub(crate) columns: Vec<(String, String, Option<Storage>)>,
+    /// Whether a filter has been offered since a statement last named the table.
+    pub(crate) optimising: AtomicBool,
+}
+
+struct Running<T: Table> {
+    scan: T::Scan,
+    storages: Vec<Option<Storage>>,
+}
+
+/// Hands `value` to DuckDB, which frees it.
+pub(crate) fn opaque<V: Send + 'static>(value: V) -> sys::duckdb_v2_opaque {
+    unsafe extern "C" fn destroy<V>(data: *mut c_void) {
+        // SAFETY: DuckDB passes the box made below, once.
+        drop(unsafe { Box::from_raw(data.cast::<V>()) });
+    }
+    sys::duckdb_v2_opaque {
+        ptr: Box::into_raw(Box::new(value)).cast(),
+        destroy: Some(destroy::<V>),
+        equals: None,
+    }
+}
+
+type StateGetter<H> = unsafe extern "C" fn(H, *mut *mut c_void, ErrorSlot) -> Status;
+
+/// # Safety
+/// `info` is live, and what `getter` returns was stored with `opaque::<V>`.
+unsafe fn state<H, V>(info: H, getter: StateGetter<H>) -> Result<ptr::NonNull<V>> {
+    // SAFETY: the caller's promise.
+    let data = get(ptr::null_mut(), |out, e| unsafe { getter(info, out, e) })?;
+    ptr::NonNull::new(data.cast()).ok_or_else(|| Error::other("a table scan lost its state"))
+}
+
+/// # Safety
+/// As for [`state`], and the registration outlives `'a`.
+unsafe fn registration<'a, H, T>(info: H, getter: StateGetter<H>) -> Result<&'a Registration<T>> {
+    // SAFETY: the caller's promise.
+    Ok(unsafe { state::<H, Arc<Registration<T>>>(info, getter)?.as_ref() })
+}
+
+/// Runs a callback's body, and reports its error or panic with `status`.
+fn report(slot: ErrorSlot, status: Status, body: impl FnOnce() -> Result<()>) {
+    let message = match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(())) => return,
+        Ok(Err(error)) => error.message,
+        Err(_) => "a table scan failed unexpectedly".to_owned(),
+    };
+    let text = sys::duckdb_v2_str::from(message.as_str());
+    // SAFETY: the slot of a callback holds a live error, and the text is copied.
+    unsafe {
+        sys::duckdb_v2_error_info_set_code(*slot, status);
+        sys::duckdb_v2_error_info_set_text(*slot, &raw const text);
+    }
+}
+
+pub(crate) unsafe extern "C" fn replace<T: Table>(
+    info: sys::duckdb_v2_replacement_scan_info_handle,
+    _: sys::duckdb_v2_context_handle,
+    slot: ErrorSlot,
+) {
+    // SAFETY: see the module. We own both qualified names, and use neither after destroying it.
+    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+        let ours = registration::<_, T>(info, sys::duckdb_v2_replacement_scan_get_user_data)?;
+        let mut asked = get(ptr::null_mut(), |out, e| {
+            sys::duckdb_v2_replacement_scan_get_name(info, out, e)
+        })?;
+        let first_part = get(sys::duckdb_v2_str::default(), |out, e| {
+            sys::duckdb_v2_qname_get_part(asked, 0, out, e)
+        });
+        let is_ours =
+            first_part.map(|part| borrow_bytes(part).eq_ignore_ascii_case(ours.name.as_bytes()));
+        sys::duckdb_v2_qname_destroy(&raw mut asked);
+        if !is_ours? {
+            return Ok(());
+        }
+        ours.optimising.store(false, Ordering::Relaxed);
+        let text = sys::duckdb_v2_str::from(ours.function_name.as_str());
+        let mut function = get(ptr::null_mut(), |out, e| {
+            sys::duckdb_v2_qname_parse(&raw const text, out, e)
+        })?;
+        let outcome = call(|e| sys::duckdb_v2_replacement_scan_set_function_name(info, function, e));
+        sys::duckdb_v2_qname_destroy(&raw mut function);
+        outcome
+    });
+}
+
+pub(crate) unsafe extern "C" fn bind<T: Table>(
+    info: sys::duckdb_v2_function_bind_info_handle,
+    result: sys::duckdb_v2_table_function_bind_info_handle,
+    context: sys::duckdb_v2_context_handle,
+    slot: ErrorSlot,
+) {
+    let status = Status::DUCKDB_V2_ERROR_QUERY_NOT_IMPLEMENTED;
+    // SAFETY: see the module.
+    report(slot, status, || unsafe {
+        let ours = registration::<_, T>(info, sys::duckdb_v2_function_bind_get_user_data)?;
+        // The optimiser copies a scan by binding it again, which would lose the filters that the
+        // original promised to apply. On "not implemented" it keeps the plan that it has.
+        if ours.optimising.load(Ordering::Relaxed) {
+            return Err(Error::other("a filtered scan cannot be copied"));
+        }
+        let factory = get(ptr::null_mut(), |out, e| {
+            sys::duckdb_v2_context_get_factory(context, out, e)
+        })?;
+        for (name, type_name, _) in &ours.columns {
+            let name = sys::duckdb_v2_str::from(name.as_str());
+            let text = sys::duckdb_v2_str::from(type_name.as_str());
+            let logical_type = LogicalType {
+                raw: get(ptr::null_mut(), |out, e| {
+                    sys::duckdb_v2_factory_create_type_from_text(factory, &raw const text, out, e)
+                })?,
+            };
+            let (name, kind) = (&raw const name, logical_type.raw);
+            call(|e| sys::duckdb_v2_table_function_bind_add_result_column(result, name, kind, e))?;
+        }
+        let rows = ours.table.row_count();
+        call(|e| sys::duckdb_v2_table_function_bind_set_cardinality(result, rows, false, e))?;
+        let mut plan = opaque(Mutex::new(T::Plan::default()));
+        call(|e| sys::duckdb_v2_function_bind_set_bind_data(info, &raw mut plan, e))
+    });
+}
+
+pub(crate) unsafe extern "C" fn offer<T: Table>(
+    info: sys::duckdb_v2_table_function_filter_pushdown_info_handle,
+    _: sys::duckdb_v2_context_handle,
+    slot: ErrorSlot,
+) {
+    use sys::{
+        duckdb_v2_table_function_filter_pushdown_accept as accept,
+        duckdb_v2_table_function_filter_pushdown_get_bind_data as bind_data,
+        duckdb_v2_table_function_filter_pushdown_get_column_count as column_count,
+        duckdb_v2_table_function_filter_pushdown_get_column_index as column_index,
+        duckdb_v2_table_function_filter_pushdown_get_filter as filter,
+        duckdb_v2_table_function_filter_pushdown_get_filter_count as filter_count,
+        duckdb_v2_table_function_filter_pushdown_get_user_data as user_data,
+    };
+    // SAFETY: see the module.
+    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+        let ours = registration::<_, T>(info, user_data)?;
+        ours.optimising.store(true, Ordering::Relaxed);
+        let plan = state::<_, Mutex<T::Plan>>(info, bind_data)?.as_ref();
+        let mut plan = plan.lock().unwrap_or_else(PoisonError::into_inner);
+        let columns = (0..get(0, |out, e| column_count(info, out, e))?)
+            .map(|at| Ok(get(0, |out, e| column_index(info, at, out, e))? as usize))
+            .collect::<Result<Vec<_>>>()?;
+        for at in 0..get(0, |out, e| filter_count(info, out, e))? {
+            let raw = get(ptr::null_mut(), |out, e| filter(info, at, out, e))?;
+            let expression = Expression::copy(raw, &columns, 0)?;
+            if ours.table.offer(&mut plan, &expression) {
+                call(|e| accept(info, at, e))?;
+            }
+        }
+        Ok(())
+    });
+}
+
+pub(crate) unsafe extern "C" fn start<T: Table>(
+    info: sys::duckdb_v2_table_function_init_global_info_handle,
+    _: sys::duckdb_v2_context_handle,
+    slot: ErrorSlot,
+) {
+    use sys::{
+        duckdb_v2_table_function_init_global_get_bind_data as bind_data,
+        duckdb_v2_table_function_init_global_get_column_count as column_count,
+        duckdb_v2_table_function_init_global_get_column_index as column_index,
+        duckdb_v2_table_function_init_global_get_user_data as user_data,
+        duckdb_v2_table_function_init_global_set_global_state as set_state,
+        duckdb_v2_table_function_init_global_set_max_threads as set_max_threads,
+    };
+    /// DuckDB lowers this to its `threads` setting.
+    const ALL_THREADS: u64 = 1024;
+    // SAFETY: see the module.
+    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+        let ours = registration::<_, T>(info, user_data)?;
+        let plan = state::<_, Mutex<T::Plan>>(info, bind_data)?.as_ref();
+        let plan = plan.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut columns, mut storages) = (Vec::new(), Vec::new());
+        for at in 0..get(0, |out, e| column_count(info, out, e))? {
+            let column = get(0, |out, e| column_index(info, at, out, e))? as usize;
+            let declared = ours.columns.get(column);
+            let (_, _, storage) = declared.ok_or_else(|| Error::other("an undeclared column"))?;
+            columns.push(column);
+            storages.push(*storage);
+        }
+        let scan = ours.table.start(&plan, &columns)?;
+        let mut running = opaque(Running::<T> { scan, storages });
+        call(|e| set_state(info, &raw mut running, e))?;
+        call(|e| set_max_threads(info, ALL_THREADS, e))
+    });
+}
+
+pub(crate) unsafe extern "C" fn join<T: Table>(
+    info: sys::duckdb_v2_table_function_init_local_info_handle,
+    _: sys::duckdb_v2_context_handle,
+    slot: ErrorSlot,
+) {
+    // SAFETY: see the module.
+    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+        let mut cursor = opaque(T::Cursor::default());
+        call(|e| sys::duckdb_v2_table_function_init_local_set_local_state(info, &raw mut cursor, e))
+    });
+}
+
+pub(crate) unsafe extern "C" fn fill<T: Table>(
+    info: sys::duckdb_v2_table_function_exec_info_handle,
+    _: sys::duckdb_v2_context_handle,
+    slot: ErrorSlot,
+) {
+    use sys::{
+        duckdb_v2_table_function_exec_get_global_state as global_state,
+        duckdb_v2_table_function_exec_get_local_state as local_state,
+        duckdb_v2_table_function_exec_get_output_chunk as output_chunk,
+        duckdb_v2_table_function_exec_get_user_data as user_data,
+    };
+    // SAFETY: see the module. A local state is used by one thread at a time, and the chunk has
+    // been reset and holds the columns that `start` was told of.
+    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+        let ours = registration::<_, T>(info, user_data)?;
+        let running = state::<_, Running<T>>(info, global_state)?.as_ref();
+        let cursor = state::<_, T::Cursor>(info, local_state)?.as_mut();
+        let chunk = get(ptr::null_mut(), |out, e| output_chunk(info, out, e))?;
+        let mut output = Output::new(chunk, &running.storages);
+        ours.table.fill(&running.scan, cursor, &mut output)?;
+        output.finish()
+    });
+}
+
+pub(crate) unsafe extern "C" fn batch<T: Table>(
+    info: sys::duckdb_v2_table_function_partition_data_info_handle,
+    _: sys::duckdb_v2_context_handle,
+    slot: ErrorSlot,
+) {
+    use sys::{
+        duckdb_v2_table_function_partition_data_get_local_state as local_state,
+        duckdb_v2_table_function_partition_data_get_user_data as user_data,
+        duckdb_v2_table_function_partition_data_set_batch_index as set_batch_index,
+    };
+    // SAFETY: see the module.
+    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+        let ours = registration::<_, T>(info, user_data)?;
+        let cursor = state::<_, T::Cursor>(info, local_state)?.as_ref();
+        call(|e| set_batch_index(info, ours.table.batch(cursor), e))
+    });
+}

@@ -1,0 +1,127 @@
+//! SQL types.
+
+use std::ptr;
+
+use crate::error::Result;
+use crate::ffi::sys::DUCKDB_V2_LOGICAL_TYPE_ID as Id;
+use crate::ffi::{call, copy_text, get, render, sys};
+use crate::value::Value;
+
+/// The families of types that are read differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TypeKind {
+    /// `VARCHAR`, and its alias `JSON`.
+    Text,
+    Blob,
+    List,
+    Array,
+    Map,
+    Struct,
+    Tuple,
+    Union,
+    Variant,
+    /// Read with [`Value::scalar`].
+    Scalar,
+}
+
+pub struct LogicalType {
+    pub(crate) raw: sys::duckdb_v2_logical_type_handle,
+}
+
+// SAFETY: a type is immutable, and its shared parts are counted atomically.
+unsafe impl Send for LogicalType {}
+// SAFETY: as above.
+unsafe impl Sync for LogicalType {}
+
+impl LogicalType {
+    /// # Safety
+    /// `borrowed` is a live type.
+    pub(crate) unsafe fn copy_of(borrowed: sys::duckdb_v2_logical_type_handle) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let raw = get(ptr::null_mut(), |out, error| unsafe {
+            sys::duckdb_v2_logical_type_copy(borrowed, out, error)
+        })?;
+        Ok(Self { raw })
+    }
+
+    /// The type as SQL spells it.
+    pub fn to_sql(&self) -> Result<String> {
+        // SAFETY: the type is live, and `render` passes a buffer of the stated capacity.
+        render(|buffer, capacity, length, error| unsafe {
+            sys::duckdb_v2_logical_type_to_text(self.raw, buffer, capacity, length, error)
+        })
+    }
+
+    pub fn kind(&self) -> Result<TypeKind> {
+        Ok(match self.id()? {
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_VARCHAR => TypeKind::Text,
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_BLOB => TypeKind::Blob,
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_LIST => TypeKind::List,
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_ARRAY => TypeKind::Array,
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_MAP => TypeKind::Map,
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_STRUCT => TypeKind::Struct,
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TUPLE => TypeKind::Tuple,
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_UNION => TypeKind::Union,
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_VARIANT => TypeKind::Variant,
+            _ => TypeKind::Scalar,
+        })
+    }
+
+    /// The names of a struct's fields or a union's members.
+    pub fn member_names(&self) -> Result<Vec<String>> {
+        // SAFETY: the type is live.
+        let count = get(0, |out, error| unsafe {
+            sys::duckdb_v2_logical_type_get_param_count(self.raw, out, error)
+        })?;
+        (0..count)
+            .map(|index| Ok(self.parameter(index)?.0))
+            .collect()
+    }
+
+    pub(crate) fn parameter(&self, index: u64) -> Result<(String, Value)> {
+        let (mut name, mut raw) = (sys::duckdb_v2_str::default(), ptr::null_mut());
+        // SAFETY: the type is live, and the index is checked by DuckDB.
+        call(|error| unsafe {
+            sys::duckdb_v2_logical_type_get_param(
+                self.raw,
+                index,
+                &raw mut name,
+                &raw mut raw,
+                error,
+            )
+        })?;
+        // SAFETY: the name lives as long as the type.
+        Ok((unsafe { copy_text(name) }, Value { raw }))
+    }
+
+    pub(crate) fn id(&self) -> Result<Id> {
+        // The engine has ids that the C enum lacks, so the output is read as a number first.
+        // SAFETY: the type is live, and the C enum is 32 bits wide.
+        let number = get(0_u32, |out, error| unsafe {
+            sys::duckdb_v2_logical_type_get_id(self.raw, out.cast(), error)
+        })?;
+        Ok(match number {
+            // SAFETY: each of these numbers is a variant of the enum.
+            1..=3
+            | 6
+            | 10..=23
+            | 25..=36
+            | 39
+            | 49
+            | 50
+            | 54
+            | 60
+            | 100..=102
+            | 104
+            | 107..=110 => unsafe { std::mem::transmute::<u32, Id>(number) },
+            _ => Id::DUCKDB_V2_LOGICAL_TYPE_ID_INVALID,
+        })
+    }
+}
+
+impl Drop for LogicalType {
+    fn drop(&mut self) {
+        // SAFETY: we own the handle.
+        unsafe { sys::duckdb_v2_logical_type_destroy(&raw mut self.raw) };
+    }
+}

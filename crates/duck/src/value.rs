@@ -1,0 +1,204 @@
+//! One owned SQL value.
+
+use std::ptr;
+
+use crate::error::Result;
+use crate::ffi::sys::DUCKDB_V2_LOGICAL_TYPE_ID as Id;
+use crate::ffi::{ErrorSlot, copy_text, get, render, sys};
+use crate::types::LogicalType;
+
+/// A value that is not nested, exactly as DuckDB holds it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Scalar {
+    Null,
+    Boolean(bool),
+    /// Any integer that fits.
+    Integer(i128),
+    Float(f32),
+    Double(f64),
+    /// A decimal or a very large integer, in full.
+    Digits(String),
+    /// Days since 1970. `±i32::MAX` are the infinities.
+    Date(i32),
+    /// Since midnight.
+    Time {
+        nanos: i64,
+        utc_offset_seconds: Option<i32>,
+    },
+    /// Since 1970. `±i64::MAX` ticks are the infinities.
+    Timestamp {
+        ticks: i64,
+        ticks_per_second: i64,
+        /// Whether it is an instant, and not a reading of some wall clock.
+        zoned: bool,
+    },
+    Interval {
+        months: i32,
+        days: i32,
+        micros: i64,
+    },
+    /// Any other type, as DuckDB casts it to `VARCHAR`.
+    Text(String),
+}
+
+pub struct Value {
+    pub(crate) raw: sys::duckdb_v2_value_handle,
+}
+
+// SAFETY: a value is immutable, and its shared parts are counted atomically.
+unsafe impl Send for Value {}
+// SAFETY: as above.
+unsafe impl Sync for Value {}
+
+type Getter<T> =
+    unsafe extern "C" fn(sys::duckdb_v2_value_handle, *mut T, ErrorSlot) -> sys::DUCKDB_V2_ERROR;
+
+impl Value {
+    pub fn is_null(&self) -> Result<bool> {
+        self.read(false, sys::duckdb_v2_value_is_null)
+    }
+
+    /// The value as DuckDB casts it to `VARCHAR`; `None` for NULL.
+    pub fn to_text(&self) -> Result<Option<String>> {
+        if self.is_null()? {
+            return Ok(None);
+        }
+        self.text(self.logical_type()?.id()?).map(Some)
+    }
+
+    pub fn scalar(&self) -> Result<Scalar> {
+        if self.is_null()? {
+            return Ok(Scalar::Null);
+        }
+        let timestamp = |getter, ticks_per_second, zoned| {
+            Ok(Scalar::Timestamp {
+                ticks: self.read(0, getter)?,
+                ticks_per_second,
+                zoned,
+            })
+        };
+        let id = self.logical_type()?.id()?;
+        Ok(match id {
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_BOOLEAN => {
+                Scalar::Boolean(self.read(false, sys::duckdb_v2_value_get_bool)?)
+            }
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TINYINT
+            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_SMALLINT
+            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_INTEGER
+            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_BIGINT
+            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_UTINYINT
+            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_USMALLINT
+            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_UINTEGER => Scalar::Integer(self.to_i64()?.into()),
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_UBIGINT
+            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_HUGEINT
+            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_UHUGEINT
+            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_BIGNUM => {
+                let digits = self.text(id)?;
+                digits
+                    .parse()
+                    .map_or(Scalar::Digits(digits), Scalar::Integer)
+            }
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_DECIMAL => Scalar::Digits(self.text(id)?),
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_FLOAT => {
+                Scalar::Float(self.read(0.0, sys::duckdb_v2_value_get_float)?)
+            }
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_DOUBLE => {
+                Scalar::Double(self.read(0.0, sys::duckdb_v2_value_get_double)?)
+            }
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_DATE => {
+                Scalar::Date(self.read(0, sys::duckdb_v2_value_get_date)?)
+            }
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIME => Scalar::Time {
+                nanos: self.read(0, sys::duckdb_v2_value_get_time)? * 1_000,
+                utc_offset_seconds: None,
+            },
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIME_NS => Scalar::Time {
+                nanos: self.read(0, sys::duckdb_v2_value_get_time_ns)?,
+                utc_offset_seconds: None,
+            },
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIME_TZ => {
+                unpack_zoned_time(self.read(0, sys::duckdb_v2_value_get_time_tz)?)
+            }
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP_SEC => {
+                timestamp(sys::duckdb_v2_value_get_timestamp_sec, 1, false)?
+            }
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP_MS => {
+                timestamp(sys::duckdb_v2_value_get_timestamp_ms, 1_000, false)?
+            }
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP => {
+                timestamp(sys::duckdb_v2_value_get_timestamp, 1_000_000, false)?
+            }
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP_NS => {
+                timestamp(sys::duckdb_v2_value_get_timestamp_ns, 1_000_000_000, false)?
+            }
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP_TZ => {
+                timestamp(sys::duckdb_v2_value_get_timestamp_tz, 1_000_000, true)?
+            }
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP_TZ_NS => timestamp(
+                sys::duckdb_v2_value_get_timestamp_tz_ns,
+                1_000_000_000,
+                true,
+            )?,
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_INTERVAL => {
+                let zero = sys::duckdb_v2_interval_t {
+                    months: 0,
+                    days: 0,
+                    micros: 0,
+                };
+                let interval = self.read(zero, sys::duckdb_v2_value_get_interval)?;
+                Scalar::Interval {
+                    months: interval.months,
+                    days: interval.days,
+                    micros: interval.micros,
+                }
+            }
+            _ => Scalar::Text(self.text(id)?),
+        })
+    }
+
+    /// An error for NULL, and for a value that does not cast to `BIGINT`.
+    pub fn to_i64(&self) -> Result<i64> {
+        self.read(0, sys::duckdb_v2_value_get_bigint)
+    }
+
+    pub fn logical_type(&self) -> Result<LogicalType> {
+        let raw = self.read(ptr::null_mut(), sys::duckdb_v2_value_get_logical_type)?;
+        Ok(LogicalType { raw })
+    }
+
+    fn text(&self, id: Id) -> Result<String> {
+        if id == Id::DUCKDB_V2_LOGICAL_TYPE_ID_VARCHAR {
+            let text = self.read(Default::default(), sys::duckdb_v2_value_get_varchar)?;
+            // SAFETY: the text lives as long as the value.
+            return Ok(unsafe { copy_text(text) });
+        }
+        // SAFETY: the value is live, and `render` passes a buffer of the stated capacity.
+        render(|buffer, capacity, length, error| unsafe {
+            sys::duckdb_v2_value_to_string(self.raw, buffer, capacity, length, error)
+        })
+    }
+
+    fn read<T>(&self, initial: T, getter: Getter<T>) -> Result<T> {
+        // SAFETY: the value is live, and each getter checks its type before it writes one `T`.
+        get(initial, |out, error| unsafe {
+            getter(self.raw, out, error)
+        })
+    }
+}
+
+impl Drop for Value {
+    fn drop(&mut self) {
+        // SAFETY: we own the handle.
+        unsafe { sys::duckdb_v2_value_destroy(&raw mut self.raw) };
+    }
+}
+
+/// `TIMETZ` keeps microseconds in its high 40 bits, and a reversed, biased offset in the rest.
+fn unpack_zoned_time(bits: u64) -> Scalar {
+    const OFFSET_BITS: u32 = 24;
+    const LARGEST_OFFSET: i32 = 16 * 60 * 60 - 1;
+    Scalar::Time {
+        nanos: (bits >> OFFSET_BITS) as i64 * 1_000,
+        utc_offset_seconds: Some(LARGEST_OFFSET - (bits & ((1 << OFFSET_BITS) - 1)) as i32),
+    }
+}
