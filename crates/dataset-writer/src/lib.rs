@@ -1,1 +1,165 @@
 //! Writes events as a dataset in the open-bots layout.
+//!
+//! Events arrive in any order and are gathered by UTC day (`days`). A day that has filled a part
+//! becomes one Parquet file (`part`), on a background thread (`pool`). Parts are cut by size
+//! alone, so the same events in the same order always give the same bytes. Everything is written
+//! in a hidden directory, and moved into place at the end (`staging`).
+
+mod address;
+mod days;
+mod part;
+mod pool;
+mod row;
+mod staging;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use livefire_failure::{Failure, Stage};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+pub use address::Address;
+use address::SeenAddresses;
+use days::{Budget, Days};
+use pool::Pool;
+use staging::Staging;
+
+/// One row of `events`. Its `row_id` is its place in the order of `push`.
+#[derive(Clone, Copy, Debug)]
+pub struct Event<'a> {
+    pub address: Address<'a>,
+    /// Microseconds since 1970, UTC. `None` is a NULL `event_time`, filed under 1970-01-01.
+    pub time_micros: Option<i64>,
+    pub host: &'a str,
+    pub source: &'a str,
+    pub sourcetype: &'a str,
+    pub raw_bytes: &'a [u8],
+    /// The text of `raw`, where it is not just `raw_bytes` read as lossy UTF-8.
+    pub raw: Option<&'a str>,
+}
+
+/// What was written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Summary {
+    pub rows: u64,
+    pub parquet_files: u64,
+    pub parquet_bytes: u64,
+    /// The SHA-256 of each event's `raw_bytes` and a newline, in `row_id` order.
+    pub bronze_sha256: String,
+}
+
+/// A dataset in the making. Dropping it unfinished removes all that it wrote.
+pub struct DatasetWriter {
+    // Declared before `staging`, so that its threads end before their directory is removed.
+    pool: Pool,
+    days: Days,
+    staging: Staging,
+    destination: PathBuf,
+    addresses: SeenAddresses,
+    bronze: Sha256,
+    rows: u64,
+    payload_bytes: u64,
+}
+
+impl DatasetWriter {
+    /// Starts a dataset at `directory`, which must be absent or empty.
+    pub fn create(directory: &Path) -> Result<Self, Failure> {
+        Self::with_budget(directory, Budget::DEFAULT)
+    }
+
+    fn with_budget(directory: &Path, budget: Budget) -> Result<Self, Failure> {
+        let staging = Staging::create(directory)?;
+        let failed = |error| write_failed(directory, &error);
+        Ok(Self {
+            pool: Pool::start(staging.path().join("parquet/events")).map_err(failed)?,
+            days: Days::new(staging.path(), budget).map_err(failed)?,
+            staging,
+            destination: directory.to_owned(),
+            addresses: SeenAddresses::default(),
+            bronze: Sha256::new(),
+            rows: 0,
+            payload_bytes: 0,
+        })
+    }
+
+    /// Adds an event. The addresses of one origin must ascend, which is what proves them unique.
+    pub fn push(&mut self, event: Event<'_>) -> Result<(), Failure> {
+        let failed = |error| write_failed(&self.destination, &error);
+        self.addresses.admit(event.address).map_err(failed)?;
+        self.bronze.update(event.raw_bytes);
+        self.bronze.update(b"\n");
+        if let Some(part) = self.days.add(self.rows, &event).map_err(failed)? {
+            self.pool.submit(part).map_err(failed)?;
+        }
+        self.rows += 1;
+        self.payload_bytes += event.raw_bytes.len() as u64;
+        Ok(())
+    }
+
+    /// Writes the manifests, with `provenance` as `manifests/provenance.json`, and publishes.
+    ///
+    /// On `Ok` the dataset is whole and synced. After an error or a crash the destination holds
+    /// no manifests, so nothing can bind it.
+    pub fn finish(mut self, provenance: &Value) -> Result<Summary, Failure> {
+        let summary = self
+            .write_remainder(provenance)
+            .map_err(|error| write_failed(&self.destination, &error))?;
+        self.staging.publish()?;
+        Ok(summary)
+    }
+
+    fn write_remainder(&mut self, provenance: &Value) -> io::Result<Summary> {
+        while let Some(part) = self.days.take_remaining()? {
+            self.pool.submit(part)?;
+        }
+        let written = self.pool.finish()?;
+        if written.rows != self.rows || self.rows == 0 {
+            let counts = format!("{} of {} events were stored", written.rows, self.rows);
+            return Err(io::Error::other(counts));
+        }
+        let bronze_sha256 = hex::encode(self.bronze.finalize_reset());
+        let validation = json!({
+            "rows": self.rows,
+            "row_count_valid": true,
+            "sha256": bronze_sha256,
+            "sha256_valid": true,
+            "event_addresses_unique": true,
+            "duplicate_event_addresses": 0,
+        });
+        let parquet = json!({
+            "status": "PASS",
+            "rows": written.rows,
+            "parquet_files": written.files,
+            "raw_bytes": self.payload_bytes,
+            "parquet_bytes": written.bytes,
+        });
+        self.staging.write_manifest("provenance.json", provenance)?;
+        self.staging
+            .write_manifest("validation.json", &validation)?;
+        self.staging.write_manifest("parquet.json", &parquet)?;
+        Ok(Summary {
+            rows: written.rows,
+            parquet_files: written.files,
+            parquet_bytes: written.bytes,
+            bronze_sha256,
+        })
+    }
+}
+
+/// Whether `name` is that of the hidden directory in which some writer is, or was, at work.
+pub fn is_staging_name(name: &std::ffi::OsStr) -> bool {
+    name.as_encoded_bytes()
+        .starts_with(staging::PREFIX.as_bytes())
+}
+
+fn write_failed(directory: &Path, error: &io::Error) -> Failure {
+    Failure::new(
+        Stage::Dataset,
+        "dataset_write_failed",
+        format!("cannot write a dataset at {}: {error}", directory.display()),
+        "Nothing was kept. Choose a directory that you may write to, on a disk with free space.",
+    )
+}
