@@ -1,1 +1,20 @@
-//! Reads fields from log events, searches and decodes their text.
+//! Reads fields from log events, and searches and decodes their text.
+//!
+//! Events are untrusted. Nothing here fails, recurses with the depth of its input, or takes more
+//! than linear time; what cannot be read is `None`.
+
+mod decode;
+mod entropy;
+mod escapes;
+mod field;
+mod formats;
+mod network;
+mod search;
+
+pub use decode::{decode_base64, decode_hex, decode_url};
+pub use entropy::text_entropy;
+pub use field::{FieldName, fields};
+pub use formats::Format;
+pub use formats::zeek::zeek_columns;
+pub use network::{Cidr, is_private_ip, registered_domain};
+pub use search::{Term, hidden_readings, required_fragments};

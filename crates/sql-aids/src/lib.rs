@@ -1,1 +1,135 @@
-//! The hunter's SQL functions, relations, hints and warnings.
+//! What a hunter gets beyond the bare `events` table: functions that read logs, the relations
+//! `sources` and `fields`, hints for errors and warnings for silent misses.
+//!
+//! `docs/sql-aids.md` is the reference.
+
+mod functions;
+mod hints;
+mod overview;
+mod relations;
+mod schema;
+mod survey;
+mod tree;
+mod unknown_column;
+mod warnings;
+
+use std::borrow::Cow;
+
+use livefire_duck::{Connection, Result};
+use serde_json::Value;
+
+pub use overview::SourcesSummary;
+use overview::Sourcetype;
+use relations::RELATIONS;
+pub use schema::{describe_functions, describe_relations, function_names, relation_names};
+pub use survey::Survey;
+pub use warnings::Answered;
+
+/// A cautious rate for a survey. A hint starts one only if that leaves it inside the timeout.
+const SURVEYED_ROWS_PER_SECOND: u64 = 50_000;
+
+/// The aids on one connection, which every method must be given. Each scan of `events` is made
+/// when it is first needed, and only once.
+#[derive(Default)]
+pub struct Aids {
+    sourcetypes: Option<Vec<Sourcetype>>,
+    survey: Option<Survey>,
+    created_relations: Vec<&'static str>,
+}
+
+impl Aids {
+    /// Adds the functions to the connection's whole database. It reads no data.
+    pub fn register(connection: &Connection) -> Result<Self> {
+        for function in &functions::FUNCTIONS {
+            connection.register_scalar(&function.scalar)?;
+        }
+        Ok(Self::default())
+    }
+
+    /// Takes a stored survey of this dataset, after which nothing here scans `events`.
+    pub fn use_survey(&mut self, survey: Survey) {
+        self.sourcetypes = Some(
+            survey
+                .sources
+                .iter()
+                .map(|source| source.counted.clone())
+                .collect(),
+        );
+        self.survey = Some(survey);
+    }
+
+    /// Creates the relations that a statement names, given its `json_serialize_sql`.
+    pub fn prepare(&mut self, connection: &Connection, tree: &Value) -> Result<()> {
+        for relation in &RELATIONS {
+            if !self.created_relations.contains(&relation.name)
+                && tree::may_read(tree, relation.name)
+            {
+                relation.create(connection, self.survey(connection)?)?;
+                self.created_relations.push(relation.name);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn summary(&mut self, connection: &Connection) -> Result<SourcesSummary> {
+        self.sourcetypes(connection).map(SourcesSummary::of)
+    }
+
+    /// A better next step than the general one, for a statement that failed with `message`.
+    pub fn hint(
+        &mut self,
+        connection: &Connection,
+        statement: &str,
+        message: &str,
+        timeout_seconds: u64,
+    ) -> Option<String> {
+        let Some(name) = unknown_column::unknown_name(statement, message) else {
+            return hints::by_kind_of_error(statement, message);
+        };
+        Some(unknown_column::hint(name, statement, || {
+            let rows: u64 = self
+                .sourcetypes(connection)
+                .ok()?
+                .iter()
+                .map(|entry| entry.rows)
+                .sum();
+            (rows <= timeout_seconds.saturating_mul(SURVEYED_ROWS_PER_SECOND)).then_some(())?;
+            self.survey(connection).ok()
+        }))
+    }
+
+    /// The same for the same statement, rows and dataset: at most five, each under 500 bytes.
+    pub fn warnings(&mut self, connection: &Connection, answered: &Answered<'_>) -> Vec<String> {
+        // A dataset that cannot be counted by sourcetype only goes without that warning.
+        warnings::warnings(answered, || {
+            self.sourcetypes(connection).unwrap_or_default()
+        })
+    }
+
+    fn sourcetypes(&mut self, connection: &Connection) -> Result<&[Sourcetype]> {
+        computed_once(&mut self.sourcetypes, || {
+            overview::count_sourcetypes(connection)
+        })
+        .map(Vec::as_slice)
+    }
+
+    fn survey(&mut self, connection: &Connection) -> Result<&Survey> {
+        computed_once(&mut self.survey, || Survey::take(connection))
+    }
+}
+
+fn computed_once<T>(slot: &mut Option<T>, compute: impl FnOnce() -> Result<T>) -> Result<&T> {
+    Ok(match slot {
+        Some(value) => value,
+        None => slot.insert(compute()?),
+    })
+}
+
+/// Text from a statement or a log, cut to what a hint or a warning has room for.
+fn shortened(text: &str) -> Cow<'_, str> {
+    const LONGEST: usize = 80;
+    match text.len() {
+        ..=LONGEST => Cow::Borrowed(text),
+        _ => Cow::Owned(format!("{}…", &text[..text.floor_char_boundary(LONGEST)])),
+    }
+}

@@ -1,0 +1,185 @@
+//! Reads one field of an event by name, or lists them all.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::ops::ControlFlow;
+
+use crate::formats::{self, Escaped, Pair, Scope, content, json};
+
+/// A field's name, prepared once for reading from many events. Letter case matters.
+///
+/// | Name | Reads |
+/// | --- | --- |
+/// | `userIdentity.arn`, `Parameters[0].Name`, `$.eventName` | A path in JSON |
+/// | `Account Name` | The first field of that name |
+/// | `Account Name[1]` | The second |
+/// | `New Logon.Account Name` | The one under that heading or element |
+///
+/// Outside JSON, `_` also stands for a space or a dot, as in Splunk's `Account_Name` and `id_orig_h`.
+#[derive(Clone, Copy, Debug)]
+pub struct FieldName<'n> {
+    written: &'n str,
+    /// The name and the number of `name[number]`.
+    repeat: Option<(&'n str, usize)>,
+}
+
+impl<'n> FieldName<'n> {
+    pub fn new(written: &'n str) -> Self {
+        let repeat = written.strip_suffix(']').and_then(|start| {
+            let (name, number) = start.rsplit_once('[')?;
+            Some((name, number.parse().ok()?))
+        });
+        Self { written, repeat }
+    }
+
+    /// The field's value, unescaped. Only Zeek's tab-separated logs need `sourcetype`.
+    pub fn read<'a>(&self, raw: &'a str, sourcetype: Option<&str>) -> Option<Cow<'a, str>> {
+        let mut search = Search::default();
+        let mut visitor = |pair| search.consider(self, pair);
+        let json = formats::visit(content(raw), sourcetype, &mut visitor)
+            .continue_value()
+            .flatten();
+        let in_json = || {
+            let text = json?;
+            json::find(text, self.written).or_else(|| {
+                let path = self.written.strip_prefix('$')?;
+                json::find(text, path.strip_prefix('.').unwrap_or(path))
+            })
+        };
+        let exact = search.exact.map(Escaped::decode);
+        exact
+            .or_else(in_json)
+            .or_else(|| search.loose.map(Escaped::decode))
+    }
+}
+
+/// The best matches so far for a name among an event's pairs.
+#[derive(Default)]
+struct Search<'a> {
+    exact: Option<Escaped<'a>>,
+    /// The first match under another spelling, which an exact one later on still beats.
+    loose: Option<Escaped<'a>>,
+    exact_repeats: usize,
+    loose_repeats: usize,
+}
+
+impl<'a> Search<'a> {
+    #[inline]
+    fn consider(&mut self, wanted: &FieldName<'_>, pair: Pair<'a>) -> ControlFlow<()> {
+        let mut is_exact = is_called(&pair, wanted.written, |a, b| a == b);
+        let mut is_loose = false;
+        if let Some((name, number)) = wanted.repeat {
+            if is_called(&pair, name, |a, b| a == b) {
+                is_exact |= self.exact_repeats == number;
+                self.exact_repeats += 1;
+            }
+            if is_called(&pair, name, is_spelling_of) {
+                is_loose = self.loose_repeats == number;
+                self.loose_repeats += 1;
+            }
+        }
+        if is_exact {
+            self.exact = Some(pair.value);
+            return ControlFlow::Break(());
+        }
+        if self.loose.is_none() {
+            // `SystemTime` and `TimeCreated` both lead to `TimeCreated.SystemTime`.
+            let is_half = matches!(pair.scope, Scope::Element(element)
+                if wanted.written == element || wanted.written == pair.name);
+            if is_loose || is_half || is_called(&pair, wanted.written, is_spelling_of) {
+                self.loose = Some(pair.value);
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+#[inline]
+fn is_called(pair: &Pair<'_>, wanted: &str, same: impl Fn(&str, &str) -> bool) -> bool {
+    let is_in = |scope: &str| {
+        wanted
+            .split_at_checked(scope.len())
+            .is_some_and(|(start, rest)| {
+                rest.strip_prefix('.')
+                    .is_some_and(|name| same(name, pair.name) && same(start, scope))
+            })
+    };
+    match pair.scope {
+        Scope::Event => same(wanted, pair.name),
+        Scope::Section(section) => same(wanted, pair.name) || is_in(section),
+        Scope::Element(element) => is_in(element),
+    }
+}
+
+fn is_spelling_of(wanted: &str, name: &str) -> bool {
+    wanted.len() == name.len()
+        && wanted
+            .bytes()
+            .zip(name.bytes())
+            .all(|(wanted, byte)| wanted == byte || (wanted == b'_' && matches!(byte, b' ' | b'.')))
+}
+
+/// Every field of the event, in order, each under a distinct name that [`FieldName`] reads.
+pub fn fields<'a>(raw: &'a str, sourcetype: Option<&str>) -> Vec<(String, Cow<'a, str>)> {
+    let mut pairs = Vec::new();
+    let json = formats::visit(content(raw), sourcetype, &mut |pair| {
+        pairs.push(pair);
+        ControlFlow::Continue(())
+    });
+    let mut listing = Listing::default();
+    listing.add_pairs(&pairs);
+    if let ControlFlow::Continue(Some(text)) = json {
+        json::list(text, &mut |path, value| {
+            listing.add(path.to_owned(), value);
+        });
+    }
+    listing.fields
+}
+
+#[derive(Default)]
+struct Listing<'a> {
+    fields: Vec<(String, Cow<'a, str>)>,
+    /// The names that lead to an earlier value, listed or not.
+    taken: HashSet<String>,
+}
+
+impl<'a> Listing<'a> {
+    /// Takes the name if it is free, and says whether it was.
+    fn add(&mut self, name: String, value: Option<Cow<'a, str>>) -> bool {
+        let is_free = self.taken.insert(name.clone());
+        self.fields
+            .extend(value.filter(|_| is_free).map(|value| (name, value)));
+        is_free
+    }
+
+    /// The first pair of a name is listed under it. Where the name repeats, each pair is also
+    /// listed under its section, or failing that under its number.
+    fn add_pairs(&mut self, pairs: &[Pair<'a>]) {
+        let own_name = |pair: &Pair<'_>| match pair.scope {
+            Scope::Element(element) => format!("{element}.{}", pair.name),
+            _ => pair.name.to_owned(),
+        };
+        let mut totals = HashMap::<String, usize>::new();
+        for pair in pairs {
+            *totals.entry(own_name(pair)).or_default() += 1;
+        }
+        let mut seen = HashMap::<String, usize>::new();
+        for pair in pairs {
+            let name = own_name(pair);
+            let value = pair.value.decode();
+            let repeats = totals.get(&name).is_some_and(|&total| total > 1);
+            let mut is_listed = self.add(name.clone(), Some(value.clone()));
+            if let Scope::Section(section) = pair.scope {
+                let qualified = format!("{section}.{name}");
+                let is_wanted = repeats || !is_listed;
+                is_listed |= self.add(qualified.clone(), is_wanted.then(|| value.clone()));
+                *seen.entry(qualified).or_default() += 1;
+            }
+            let number = seen.entry(name.clone()).or_default();
+            if !is_listed {
+                self.add(format!("{name}[{number}]"), Some(value));
+            }
+            *number += 1;
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Finds a term in an event, whatever its letter case and its JSON or XML escaping.
+//!
+//! The definition is in `readings`: the folded term is part of a folded reading. All else here
+//! avoids building those readings.
+
+mod readings;
+mod scan;
+
+use std::cmp::Reverse;
+
+use memchr::memmem;
+
+use readings::{find_in_readings, fold, has_disguised_text, is_plain};
+use scan::find_ignoring_case;
+
+/// How many of a term's fragments are looked for before the event is decoded.
+const FRAGMENTS_CHECKED: usize = 4;
+
+/// A search term, prepared once for many events.
+#[derive(Clone, Debug)]
+pub struct Term {
+    folded: String,
+    /// Its longest runs of plain characters.
+    fragments: Vec<String>,
+    /// How JSON writes it, if that differs only by backslashes before backslashes and quotes.
+    in_json: Option<String>,
+}
+
+impl Term {
+    pub fn new(term: &str) -> Self {
+        let folded = fold(term);
+        let mut fragments: Vec<&str> = Vec::new();
+        for fragment in plain_runs(&folded) {
+            fragments.push(fragment);
+            fragments.sort_by_key(|fragment| Reverse(fragment.len()));
+            fragments.truncate(FRAGMENTS_CHECKED);
+        }
+        let fragments = fragments.into_iter().map(str::to_owned).collect();
+        let in_json = folded
+            .contains(['\\', '"'])
+            .then(|| folded.replace('\\', "\\\\").replace('"', "\\\""));
+        Self {
+            folded,
+            fragments,
+            in_json,
+        }
+    }
+
+    pub fn is_in(&self, raw: &str) -> bool {
+        self.quick_answer(raw).unwrap_or_else(|| {
+            find_in_readings(raw, |reading| self.position_in(&fold(reading))).is_some()
+        })
+    }
+
+    /// The first match with `width` characters around it, half on each side where there is room.
+    /// It is cut from the least decoded reading that holds the term.
+    pub fn snippet(&self, raw: &str, width: usize) -> Option<String> {
+        if self.quick_answer(raw) == Some(false) {
+            return None;
+        }
+        find_in_readings(raw, |reading| {
+            let folded = fold(reading);
+            let at = self.position_in(&folded)?;
+            // Folding keeps the number of characters, though not of bytes.
+            let start = folded[..at].chars().count();
+            let length = self.folded.chars().count();
+            let room_after = folded[at + self.folded.len()..].chars().count();
+            let before = start.min(width - room_after.min(width.div_ceil(2)));
+            let after = room_after.min(width - before);
+            let around = reading.chars().skip(start - before);
+            Some(around.take(before + length + after).collect())
+        })
+    }
+
+    fn position_in(&self, folded: &str) -> Option<usize> {
+        // Preparing a search costs as much as the term is long.
+        (self.folded.len() <= folded.len()).then_some(())?;
+        memmem::find(folded.as_bytes(), self.folded.as_bytes())
+    }
+
+    /// The answer, where the event as written settles it.
+    fn quick_answer(&self, raw: &str) -> Option<bool> {
+        if self.folded.is_empty() {
+            return Some(true);
+        }
+        let find = |needle: &str| find_ignoring_case(raw.as_bytes(), needle.as_bytes());
+        if !self
+            .fragments
+            .iter()
+            .all(|fragment| find(fragment).is_some())
+        {
+            return (!has_disguised_text(raw)).then_some(false);
+        }
+        let is_one_fragment = self
+            .fragments
+            .first()
+            .is_some_and(|f| f.len() == self.folded.len());
+        if is_one_fragment {
+            return Some(true);
+        }
+        // With a backslash just before it, the match may start inside an escape.
+        let starts_cleanly = |at: usize| !raw.as_bytes()[at.saturating_sub(5)..at].contains(&b'\\');
+        if self
+            .in_json
+            .as_deref()
+            .and_then(find)
+            .is_some_and(starts_cleanly)
+            || find(&self.folded).is_some()
+        {
+            return Some(true);
+        }
+        let cannot_leave_ascii = || raw.is_ascii() && !scan::any_disguise(raw.as_bytes(), |_| true);
+        (!self.folded.is_ascii() && cannot_leave_ascii()).then_some(false)
+    }
+}
+
+fn plain_runs(folded: &str) -> impl Iterator<Item = &str> {
+    folded.split(|c| !is_plain(c)).filter(|run| !run.is_empty())
+}
+
+/// Lower-case ASCII strings for an index to filter on. If [`Term::is_in`] holds for an event, each
+/// is part of the event in ASCII lower case, or of one of its [`hidden_readings`].
+pub fn required_fragments(term: &str) -> Vec<String> {
+    plain_runs(&fold(term)).map(str::to_owned).collect()
+}
+
+/// Gives `each` the case-folded readings of an event that disguises ordinary characters, as
+/// `\u006dimikatz` does. Few events do, and the others get no call.
+pub fn hidden_readings(raw: &str, mut each: impl FnMut(&str)) {
+    if has_disguised_text(raw) {
+        find_in_readings(raw, |reading| {
+            each(&fold(reading));
+            None::<()>
+        });
+    }
+}

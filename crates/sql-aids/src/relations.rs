@@ -1,0 +1,72 @@
+//! `sources` and `fields` as tables, which exist only once a statement has named them.
+
+use livefire_duck::{Connection, Error, Result};
+use serde_json::{Map, Value, json};
+
+use crate::survey::Survey;
+
+pub(crate) struct Relation {
+    pub(crate) name: &'static str,
+    /// Each name is a member of the survey's rows.
+    pub(crate) columns: &'static [(&'static str, &'static str)],
+    pub(crate) description: &'static str,
+    pub(crate) example: &'static str,
+    rows_as_json: fn(&Survey) -> serde_json::Result<String>,
+}
+
+pub(crate) static RELATIONS: [Relation; 2] = [
+    Relation {
+        name: "sources",
+        columns: &[
+            ("sourcetype", "VARCHAR"),
+            ("rows", "BIGINT"),
+            ("hosts", "BIGINT"),
+            ("first_time", "TIMESTAMP WITH TIME ZONE"),
+            ("last_time", "TIMESTAMP WITH TIME ZONE"),
+            ("format", "VARCHAR"),
+        ],
+        description: "One row per sourcetype, largest first.",
+        example: "SELECT * FROM sources",
+        rows_as_json: |survey| serde_json::to_string(&survey.sources),
+    },
+    Relation {
+        name: "fields",
+        columns: &[
+            ("sourcetype", "VARCHAR"),
+            ("name", "VARCHAR"),
+            ("coverage", "DOUBLE"),
+            ("examples", "VARCHAR[]"),
+            ("expression", "VARCHAR"),
+            ("sampled_rows", "BIGINT"),
+        ],
+        description: "The fields inside raw, per sourcetype, from a deterministic sample: rare ones may be missing. coverage is 0 to 1.",
+        example: "SELECT expression, examples FROM fields WHERE sourcetype = 'syslog'",
+        rows_as_json: |survey| serde_json::to_string(&survey.fields),
+    },
+];
+
+impl Relation {
+    /// Creates the table on this connection only. After a failure it is safe to call again.
+    pub(crate) fn create(&self, connection: &Connection, survey: &Survey) -> Result<()> {
+        let name = self.name;
+        let columns = self.columns.iter();
+        let definitions: Vec<_> = columns
+            .clone()
+            .map(|(column, kind)| format!("\"{column}\" {kind}"))
+            .collect();
+        connection.execute(&format!(
+            "CREATE OR REPLACE TEMP TABLE {name} ({})",
+            definitions.join(", ")
+        ))?;
+
+        let shape: Map<String, Value> = columns
+            .map(|&(column, kind)| (column.into(), kind.into()))
+            .collect();
+        let insert = format!(
+            "INSERT INTO {name} SELECT unnest(entry) FROM (SELECT unnest(from_json_strict($1, '{}')) AS entry)",
+            json!([shape])
+        );
+        let rows = (self.rows_as_json)(survey).map_err(|error| Error::other(error.to_string()))?;
+        connection.query_text(&insert, &[&rows]).map(drop)
+    }
+}

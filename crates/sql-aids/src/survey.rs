@@ -1,0 +1,220 @@
+//! The contents of `sources` and `fields`, from one pass over `events`.
+//!
+//! `verify` replays queries on them and the index stores them, so nothing here may depend on the
+//! order in which rows arrive: the sample and the examples are chosen by each event's address.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use livefire_duck::{Connection, Result, quote_literal};
+use livefire_log_text::{Format, fields};
+use serde::{Deserialize, Serialize};
+
+use crate::overview::{Sourcetype, cells, count, count_sourcetypes};
+
+/// A sourcetype with more rows than this is sampled down to about as many.
+const SAMPLE_ROWS: usize = 2_000;
+/// With very many sourcetypes, each gets a share of this many rows, but at least the minimum.
+const ALL_SAMPLE_ROWS: usize = 400_000;
+const MIN_SAMPLE_ROWS: usize = 100;
+/// Logs that use values as keys have endless names; the shortest are kept.
+const MAX_NAMES: usize = 2_000;
+const MAX_NAME_BYTES: usize = 200;
+const EXAMPLES: usize = 3;
+const EXAMPLE_CHARS: usize = 60;
+
+const HOSTS: &str = "SELECT sourcetype, count(DISTINCT host) FROM events GROUP BY sourcetype";
+const SAMPLE: &str = "
+    WITH strides AS (
+        SELECT sourcetype, ceil(count(*) / $1::BIGINT)::UBIGINT AS stride FROM events GROUP BY sourcetype)
+    SELECT events.sourcetype::VARCHAR, (hash(event_address) >> 32)::BIGINT, raw::VARCHAR
+    FROM events JOIN strides ON events.sourcetype IS NOT DISTINCT FROM strides.sourcetype
+    WHERE hash(event_address) % stride = 0";
+
+/// The rows of `sources` and `fields`. Equal datasets give equal surveys, whatever their layout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Survey {
+    pub(crate) sources: Vec<Source>,
+    pub(crate) fields: Vec<Field>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Source {
+    #[serde(flatten)]
+    pub(crate) counted: Sourcetype,
+    hosts: u64,
+    format: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Field {
+    pub(crate) sourcetype: Option<String>,
+    pub(crate) name: String,
+    coverage: f64,
+    examples: Vec<String>,
+    pub(crate) expression: String,
+    sampled_rows: u64,
+}
+
+impl Survey {
+    /// Reads whatever `events` is on the connection, which needs none of our functions.
+    pub fn take(connection: &Connection) -> Result<Self> {
+        let sourcetypes = count_sourcetypes(connection)?;
+        let mut hosts = HashMap::new();
+        for row in connection.query_text(HOSTS, &[])? {
+            let [sourcetype, distinct] = cells(row)?;
+            hosts.insert(sourcetype, count(distinct)?);
+        }
+        let share = ALL_SAMPLE_ROWS / sourcetypes.len().max(1);
+        let mut samples = read_samples(connection, share.clamp(MIN_SAMPLE_ROWS, SAMPLE_ROWS))?;
+        let mut survey = Self {
+            sources: Vec::new(),
+            fields: Vec::new(),
+        };
+        for counted in sourcetypes {
+            let sample = samples.remove(&counted.sourcetype).unwrap_or_default();
+            let (format, hosts) = (
+                sample.format().name().to_owned(),
+                hosts.get(&counted.sourcetype).copied().unwrap_or(0),
+            );
+            survey
+                .fields
+                .extend(sample.into_fields(&counted.sourcetype));
+            survey.sources.push(Source {
+                counted,
+                hosts,
+                format,
+            });
+        }
+        Ok(survey)
+    }
+}
+
+fn read_samples(
+    connection: &Connection,
+    rows_each: usize,
+) -> Result<HashMap<Option<String>, Sample>> {
+    let mut samples = HashMap::<Option<String>, Sample>::new();
+    let mut rows = connection.query(SAMPLE, &[&rows_each.to_string()])?;
+    while let Some(chunk) = rows.next_chunk()? {
+        let columns = chunk.vectors()?;
+        for row in 0..chunk.row_count() {
+            let text = |column: usize| columns[column].bytes(row).map(String::from_utf8_lossy);
+            let sourcetype = text(0);
+            let rank = columns[1].value(row)?.to_i64()?;
+            let sample = samples
+                .entry(sourcetype.as_deref().map(str::to_owned))
+                .or_default();
+            sample.add(&text(2).unwrap_or_default(), sourcetype.as_deref(), rank);
+        }
+    }
+    Ok(samples)
+}
+
+/// What the sampled events of one sourcetype hold.
+#[derive(Default)]
+struct Sample {
+    rows: u64,
+    formats: BTreeMap<Format, u64>,
+    /// By length and name, so that the same names are dropped in any order of rows.
+    names: BTreeMap<(usize, String), Sightings>,
+}
+
+#[derive(Default)]
+struct Sightings {
+    rows: u64,
+    needs_sourcetype: bool,
+    /// The distinct values of the events of lowest rank.
+    examples: Vec<(i64, String)>,
+}
+
+impl Sample {
+    fn add(&mut self, raw: &str, sourcetype: Option<&str>, rank: i64) {
+        let format = Format::of(raw);
+        self.rows += 1;
+        *self.formats.entry(format).or_default() += 1;
+        for (name, value) in fields(raw, sourcetype) {
+            if !is_listed(&name) {
+                continue;
+            }
+            let sightings = self.names.entry((name.len(), name)).or_default();
+            sightings.rows += 1;
+            sightings.needs_sourcetype |= format == Format::ZeekTsv;
+            sightings.offer_example(rank, &value);
+            if self.names.len() > MAX_NAMES {
+                self.names.pop_last();
+            }
+        }
+    }
+
+    /// The commonest format. Prose with no fields counts only if there is nothing else.
+    fn format(&self) -> Format {
+        let with_fields = self
+            .formats
+            .iter()
+            .filter(|(format, _)| **format != Format::Text);
+        with_fields
+            .max_by_key(|(_, rows)| **rows)
+            .map_or(Format::Text, |(format, _)| *format)
+    }
+
+    fn into_fields(self, sourcetype: &Option<String>) -> impl Iterator<Item = Field> {
+        let mut names: Vec<_> = self
+            .names
+            .into_iter()
+            .map(|((_, name), seen)| (name, seen))
+            .collect();
+        names.sort_by(|(a, seen_a), (b, seen_b)| {
+            (Reverse(seen_a.rows), a).cmp(&(Reverse(seen_b.rows), b))
+        });
+        names.into_iter().map(move |(name, seen)| Field {
+            sourcetype: sourcetype.clone(),
+            coverage: (seen.rows as f64 / self.rows as f64 * 1e4).round() / 1e4,
+            examples: seen.examples.into_iter().map(|(_, value)| value).collect(),
+            expression: expression(&name, seen.needs_sourcetype),
+            sampled_rows: self.rows,
+            name,
+        })
+    }
+}
+
+impl Sightings {
+    fn offer_example(&mut self, rank: i64, value: &str) {
+        let is_outranked = self
+            .examples
+            .get(EXAMPLES - 1)
+            .is_some_and(|(last, _)| *last < rank);
+        if is_outranked || value.is_empty() {
+            return;
+        }
+        let shown = match value.char_indices().nth(EXAMPLE_CHARS) {
+            Some((end, _)) => format!("{}…", &value[..end]).into(),
+            None => std::borrow::Cow::Borrowed(value),
+        };
+        match self
+            .examples
+            .iter_mut()
+            .find(|(_, example)| *example == shown)
+        {
+            Some((lowest, _)) => *lowest = rank.min(*lowest),
+            None => self.examples.push((rank, shown.into_owned())),
+        }
+        self.examples.sort();
+        self.examples.truncate(EXAMPLES);
+    }
+}
+
+/// The first element of an array stands for the rest. A statement cannot hold a NUL.
+fn is_listed(name: &str) -> bool {
+    let is_later_element =
+        |after: &str| after.starts_with(|c| matches!(c, '1'..='9')) && !after.ends_with(']');
+    name.len() <= MAX_NAME_BYTES
+        && !name.contains('\0')
+        && !name.split('[').skip(1).any(is_later_element)
+}
+
+/// The SQL that reads a field.
+pub(crate) fn expression(name: &str, needs_sourcetype: bool) -> String {
+    let more = if needs_sourcetype { ", sourcetype" } else { "" };
+    format!("field(raw, {}{more})", quote_literal(name))
+}

@@ -1,0 +1,107 @@
+//! The hint for a name that is no column, and is most likely a field inside `raw`.
+
+use livefire_duck::quote_literal;
+
+use crate::shortened;
+use crate::survey::{Field, Survey, expression};
+
+const SOURCETYPES_SHOWN: usize = 3;
+const LONGEST_NAME: usize = 200;
+/// When one of these is unknown, a subquery has left it out.
+const COLUMNS_OF_EVENTS: [&str; 9] = [
+    "event_address",
+    "row_id",
+    "event_time",
+    "event_date",
+    "host",
+    "source",
+    "sourcetype",
+    "raw",
+    "raw_bytes",
+];
+/// Splunk's names for columns.
+const SPLUNK_COLUMNS: [(&str, &str); 2] = [("_time", "event_time"), ("_raw", "raw")];
+
+/// The name that a statement on `events` could not bind, with its dots.
+pub(crate) fn unknown_name<'a>(statement: &'a str, message: &'a str) -> Option<&'a str> {
+    let after = |start: &str, end: char| Some(message.split_once(start)?.1.split_once(end)?.0);
+    let column = after("Referenced column \"", '"')
+        .or_else(|| after("does not have a column named \"", '"'))
+        .or_else(|| after("Cannot extract field '", '\''));
+    // `userIdentity.arn` is taken for a table and its column.
+    let path = || {
+        let start = statement.find(&format!("{}.", after("Referenced table \"", '"')?))?;
+        statement[start..]
+            .split(|c: char| !(c.is_alphanumeric() || c == '_' || c == '.'))
+            .next()
+    };
+    let name = column.or_else(path)?;
+    let last_part = name.rsplit('.').next()?;
+    let is_column = COLUMNS_OF_EVENTS
+        .iter()
+        .any(|column| column.eq_ignore_ascii_case(last_part));
+    (!is_column && name.len() <= LONGEST_NAME && statement.to_ascii_lowercase().contains("events"))
+        .then_some(name)
+}
+
+/// `survey` is only called when it is needed, and may decline.
+pub(crate) fn hint<'s>(
+    name: &str,
+    statement: &str,
+    survey: impl FnOnce() -> Option<&'s Survey>,
+) -> String {
+    if let Some((_, column)) = SPLUNK_COLUMNS.iter().find(|(splunk, _)| *splunk == name) {
+        return format!("Here that column is {column}.");
+    }
+    let known = survey().map_or(&[][..], |survey| &survey.fields);
+    let is_named_in_statement = |field: &Field| {
+        field
+            .sourcetype
+            .as_ref()
+            .is_some_and(|sourcetype| statement.contains(&quote_literal(sourcetype)))
+    };
+    // The survey has the largest sourcetypes first, and the first of equals wins.
+    let best = known
+        .iter()
+        .filter_map(|field| Some((likeness(name, &field.name)?, field)))
+        .min_by_key(|&(likeness, field)| (!is_named_in_statement(field), likeness));
+    let Some((_, best)) = best else {
+        return format!(
+            "sql_schema lists the columns. If this is a field inside raw, write {}; the relation `fields` has the names. If it is text, put it in single quotes.",
+            expression(name, true)
+        );
+    };
+    let others = known
+        .iter()
+        .filter(|field| field.expression == best.expression && field.sourcetype != best.sourcetype);
+    let sourcetypes: Vec<_> = std::iter::once(best)
+        .chain(others)
+        .filter_map(|field| Some(quote_literal(&shortened(field.sourcetype.as_ref()?))))
+        .take(SOURCETYPES_SHOWN)
+        .collect();
+    format!(
+        "That is a field inside raw, not a column: write {}. Sourcetypes that have it include {}.",
+        best.expression,
+        sourcetypes.join(", ")
+    )
+}
+
+/// Ordered from the best match.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Likeness {
+    Same,
+    OtherSpelling,
+    EndOfPath,
+}
+
+fn likeness(asked: &str, field: &str) -> Option<Likeness> {
+    let letters = |name: &str| name.replace(['_', ' ', '.'], "").to_ascii_lowercase();
+    if asked == field {
+        Some(Likeness::Same)
+    } else if letters(asked) == letters(field) {
+        Some(Likeness::OtherSpelling)
+    } else {
+        let (_, last) = field.rsplit_once('.')?;
+        (letters(asked) == letters(last)).then_some(Likeness::EndOfPath)
+    }
+}
