@@ -1,1 +1,34 @@
-//! An MCP server and a CLI for replayable threat hunts over a read-only log dataset.
+//! The two programs, `livefire-mcp` and `livefire-data`. Nothing here is for other crates.
+
+mod appliance;
+mod commands;
+mod mcp;
+mod options;
+mod output;
+mod tools;
+
+use std::io;
+use std::process::ExitCode;
+
+#[doc(hidden)]
+pub fn server_main() -> ExitCode {
+    start();
+    mcp::run()
+}
+
+#[doc(hidden)]
+pub fn data_main() -> ExitCode {
+    start();
+    output::print(commands::run())
+}
+
+fn start() {
+    livefire_data_host::run_worker_if_asked();
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_max_level(tracing::Level::WARN)
+        .with_target(false)
+        .without_time()
+        .log_internal_errors(false)
+        .init();
+}

@@ -1,0 +1,80 @@
+//! Opens the dataset and the hunt that the options name.
+
+use std::sync::Arc;
+
+use livefire_data_host::{DataHost, HostOptions, ScratchDir};
+use livefire_dataset::Source;
+use livefire_failure::Failure;
+use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, Desk, HuntOptions, Interface, Sharing};
+
+use crate::options::{HuntSharing, Options, Role};
+
+/// Where the dataset is. Keep it while the files are in use: dropping it removes the demo's.
+pub(crate) struct Located {
+    pub source: Source,
+    _demo_files: Option<ScratchDir>,
+}
+
+pub(crate) fn locate(options: &Options) -> Result<Located, Failure> {
+    let mut demo_files = None;
+    let source = if options.demo {
+        let root = demo_files.insert(ScratchDir::new()?).path().join("demo");
+        livefire_demo::write_dataset(&root)?;
+        Source::OutputRoot(root)
+    } else if let (Some(file), Some(data_root)) = (&options.catalogue, &options.data_root) {
+        Source::Catalogue {
+            file: file.clone(),
+            data_root: data_root.clone(),
+            skip_object_verification: options.skip_object_verification,
+        }
+    } else {
+        Source::OutputRoot(options.output_root().to_owned())
+    };
+    Ok(Located {
+        source,
+        _demo_files: demo_files,
+    })
+}
+
+pub(crate) fn host_options(options: &Options) -> HostOptions {
+    HostOptions {
+        limits: options.limits(),
+        aids: !options.no_aids,
+        index_dir: options.index_dir.clone(),
+    }
+}
+
+/// A dataset that has passed every gate, and the engine over it.
+pub(crate) struct Appliance {
+    pub host: Arc<DataHost>,
+    _located: Located,
+}
+
+impl Appliance {
+    pub(crate) fn open(options: &Options) -> Result<Self, Failure> {
+        let located = locate(options)?;
+        Ok(Self {
+            host: Arc::new(DataHost::open(&located.source, host_options(options))?),
+            _located: located,
+        })
+    }
+
+    pub(crate) fn desk(&self, options: &Options, interface: Interface) -> Result<Desk, Failure> {
+        let hunt = HuntOptions {
+            ledger_dir: options.ledger_dir()?,
+            ledger_display_dir: options.ledger_display_dir.clone(),
+            hunt_id: options.hunt_id.clone(),
+            sharing: match options.hunt_sharing {
+                HuntSharing::Session => Sharing::Session,
+                HuntSharing::Process => Sharing::Process,
+            },
+            role: match options.role {
+                Role::Lead => livefire_hunt::Role::Lead,
+                Role::Worker => livefire_hunt::Role::Worker,
+            },
+            interface,
+            max_ledger_bytes: options.max_ledger_bytes.unwrap_or(DEFAULT_MAX_LEDGER_BYTES),
+        };
+        Desk::new(Arc::clone(&self.host), hunt)
+    }
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    livefire_mcp::data_main()
+}

@@ -1,0 +1,11 @@
+//! `livefire-data catalogue`.
+
+use livefire_failure::Failure;
+
+use crate::appliance::Appliance;
+use crate::options::Options;
+use crate::output::Outcome;
+
+pub(crate) fn run(options: &Options) -> Result<Outcome, Failure> {
+    Outcome::document(Appliance::open(options)?.host.dataset().catalogue())
+}

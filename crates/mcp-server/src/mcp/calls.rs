@@ -1,0 +1,111 @@
+//! The tool calls in flight: their order, their cancellation and their end.
+
+use std::time::Duration;
+
+use livefire_data_host::Cancel;
+use livefire_failure::{Failure, Stage};
+use serde_json::Value;
+use tokio::sync::{Mutex, watch};
+
+use crate::output::internal_error;
+use crate::tools::Tool;
+
+const MAX_CALLS_IN_FLIGHT: usize = 20_000;
+/// How long a look at the hunt waits for flags sent before it, which a long query may hold up.
+const WRITE_PATIENCE: Duration = Duration::from_secs(1);
+
+pub(super) struct Calls {
+    /// Queries, flags and the seal run in the order sent, as each may rest on the one before.
+    turn: Mutex<()>,
+    in_flight: Tally,
+    writes_in_flight: Tally,
+    ending: watch::Sender<bool>,
+}
+
+impl Calls {
+    pub(super) fn new() -> Self {
+        Self {
+            turn: Mutex::new(()),
+            in_flight: Tally::default(),
+            writes_in_flight: Tally::default(),
+            ending: watch::Sender::new(false),
+        }
+    }
+
+    /// Runs `work` on a blocking thread in its turn. A cancelled call still runs, with its
+    /// `Cancel` set, so that the ledger records it.
+    pub(super) async fn run(
+        &self,
+        tool: Tool,
+        cancelled: impl Future<Output = ()>,
+        work: impl FnOnce(&Cancel) -> Result<Value, Failure> + Send + 'static,
+    ) -> Result<Value, Failure> {
+        if self.in_flight.count() >= MAX_CALLS_IN_FLIGHT {
+            return Err(Failure::new(
+                Stage::Request,
+                "too_many_calls",
+                format!("{MAX_CALLS_IN_FLIGHT} calls are already waiting"),
+                "Wait for their replies, then send this one again.",
+            ));
+        }
+        let _in_flight = self.in_flight.enter();
+        let _writing = (!tool.is_read_only()).then(|| self.writes_in_flight.enter());
+        let cancel = Cancel::new();
+        let for_work = cancel.clone();
+        let done = async {
+            let _turn = match tool {
+                Tool::SqlQuery | Tool::SubmitFlag | Tool::FinalizeFlags => {
+                    Some(self.turn.lock().await)
+                }
+                Tool::DatabaseInfo | Tool::SqlSchema | Tool::ListFlags => {
+                    let _ =
+                        tokio::time::timeout(WRITE_PATIENCE, self.writes_in_flight.empty()).await;
+                    None
+                }
+            };
+            tokio::task::spawn_blocking(move || work(&for_work)).await
+        };
+        tokio::pin!(done);
+        let mut ending = self.ending.subscribe();
+        let joined = tokio::select! {
+            biased;
+            _ = ending.wait_for(|&ending| ending) => None,
+            () = cancelled => None,
+            joined = &mut done => Some(joined),
+        };
+        let joined = match joined {
+            Some(joined) => joined,
+            None => {
+                cancel.cancel();
+                done.await
+            }
+        };
+        joined.map_err(|error| internal_error(&error))?
+    }
+
+    pub(super) async fn all_done(&self) {
+        self.in_flight.empty().await;
+    }
+
+    pub(super) fn cancel_all(&self) {
+        self.ending.send_replace(true);
+    }
+}
+
+/// Counts the guards that are alive.
+#[derive(Default)]
+struct Tally(watch::Sender<()>);
+
+impl Tally {
+    fn enter(&self) -> watch::Receiver<()> {
+        self.0.subscribe()
+    }
+
+    fn count(&self) -> usize {
+        self.0.receiver_count()
+    }
+
+    async fn empty(&self) {
+        self.0.closed().await;
+    }
+}

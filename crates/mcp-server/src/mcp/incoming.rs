@@ -1,0 +1,142 @@
+//! Reads one line of input as a message. No line, however broken or long, ends the session.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use livefire_failure::{Failure, Stage};
+use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage, RequestId};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::output::error_document;
+use crate::tools::{MAX_MESSAGE_BYTES, message_too_large};
+
+/// How far into an oversized message we look for its id, which some clients put last.
+const MAX_SKIMMED_BYTES: u64 = 4 * MAX_MESSAGE_BYTES as u64;
+
+pub(super) enum Line {
+    Message(Box<ClientJsonRpcMessage>),
+    /// Holds the JSON-RPC error to answer with.
+    Refused(Value),
+    Ignored,
+}
+
+/// `None` at the end of input.
+pub(super) fn read_line(input: &mut impl BufRead) -> io::Result<Option<Line>> {
+    let mut line = Vec::new();
+    if input
+        .take(MAX_MESSAGE_BYTES as u64 + 1)
+        .read_until(b'\n', &mut line)?
+        == 0
+    {
+        return Ok(None);
+    }
+    if line.len() <= MAX_MESSAGE_BYTES || line.ends_with(b"\n") {
+        return Ok(Some(parse(&line)));
+    }
+    let mut rest = RestOfLine {
+        input,
+        ended: false,
+    };
+    let id = skim_id(BufReader::new(
+        line.as_slice().chain(&mut rest).take(MAX_SKIMMED_BYTES),
+    ));
+    io::copy(&mut rest, &mut io::sink())?;
+    Ok(Some(Line::Refused(error_answer(
+        id,
+        ErrorCode::INVALID_REQUEST,
+        &message_too_large(),
+    ))))
+}
+
+fn parse(line: &[u8]) -> Line {
+    let line = line
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(line)
+        .trim_ascii();
+    if line.is_empty() {
+        return Line::Ignored;
+    }
+    let refuse = |code, cause: &str| {
+        let failure = Failure::new(
+            Stage::Request,
+            "invalid_message",
+            format!("the line is not a JSON-RPC 2.0 request: {cause}"),
+            "Send one JSON-RPC object per line, in UTF-8; batches are not supported.",
+        );
+        Line::Refused(error_answer(skim_id(line), code, &failure))
+    };
+    let mut message: Value = match serde_json::from_slice(line) {
+        Ok(message) => message,
+        Err(error) => return refuse(ErrorCode::PARSE_ERROR, &error.to_string()),
+    };
+    // We send no requests, so an answer belongs to nothing.
+    if message.get("method").is_none() && message.get("result").or(message.get("error")).is_some() {
+        return Line::Ignored;
+    }
+    let is_notification = message.get("id").is_none() && message["method"].is_string();
+    unwrap_arguments(&mut message);
+    match serde_json::from_value(message) {
+        Ok(request @ JsonRpcMessage::Request(_)) => Line::Message(Box::new(request)),
+        Ok(notification) if is_notification => Line::Message(Box::new(notification)),
+        Err(_) if is_notification => Line::Ignored,
+        _ => refuse(
+            ErrorCode::INVALID_REQUEST,
+            "check its `jsonrpc`, `id`, `method` and `params`",
+        ),
+    }
+}
+
+/// Some clients pass a model's arguments on as they came: null, or JSON in a string.
+fn unwrap_arguments(message: &mut Value) {
+    let Some(arguments) = message.pointer_mut("/params/arguments") else {
+        return;
+    };
+    if arguments.is_null() {
+        *arguments = json!({});
+    } else if let Some(Ok(object @ Value::Object(_))) = arguments.as_str().map(serde_json::from_str)
+    {
+        *arguments = object;
+    }
+}
+
+/// The id of a request that we cannot take, so that its sender is not left waiting. Skipping the
+/// other fields needs neither memory nor valid UTF-8.
+fn skim_id(message: impl Read) -> Value {
+    #[derive(Deserialize)]
+    struct Envelope {
+        id: RequestId,
+        #[serde(rename = "method")]
+        _method: serde::de::IgnoredAny,
+    }
+    serde_json::from_reader(message).map_or(Value::Null, |envelope: Envelope| {
+        envelope.id.into_json_value()
+    })
+}
+
+pub(super) fn error_answer(id: Value, code: ErrorCode, failure: &Failure) -> Value {
+    let error =
+        json!({ "code": code, "message": failure.to_string(), "data": error_document(failure) });
+    json!({ "jsonrpc": "2.0", "id": id, "error": error })
+}
+
+/// Reads up to and including the next newline.
+struct RestOfLine<'a, R> {
+    input: &'a mut R,
+    ended: bool,
+}
+
+impl<R: BufRead> Read for RestOfLine<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.ended {
+            return Ok(0);
+        }
+        let available = self.input.fill_buf()?;
+        let available = &available[..available.len().min(buffer.len())];
+        let newline = available.iter().position(|&byte| byte == b'\n');
+        let length = newline.map_or(available.len(), |at| at + 1);
+        buffer[..length].copy_from_slice(&available[..length]);
+        self.ended = newline.is_some();
+        self.input.consume(length);
+        Ok(length)
+    }
+}

@@ -1,0 +1,139 @@
+//! The `livefire-mcp` program: one MCP session over standard input and output.
+
+mod caller;
+mod calls;
+mod handler;
+mod incoming;
+mod signals;
+mod transport;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use livefire_failure::Failure;
+use livefire_hunt::{Desk, Interface};
+use rmcp::ServiceExt;
+use rmcp::model::{ClientRequest, ErrorCode, JsonRpcMessage};
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::Transport;
+
+use self::calls::Calls;
+use self::handler::Handler;
+use self::transport::Stdio;
+use crate::appliance::Appliance;
+use crate::options::{Options, ignore_empty_variables};
+use crate::output::internal_error;
+
+/// How long a server that failed to start waits for a client to tell.
+const CLIENT_PATIENCE: Duration = Duration::from_secs(5);
+/// How long cancelled calls get to record that in the ledger, as the process ends.
+const LAST_RECORDS_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Serve a log dataset to a threat-hunting agent, as MCP over standard input and output.
+#[derive(Parser)]
+#[command(name = "livefire-mcp", version)]
+struct Cli {
+    #[command(flatten)]
+    options: Options,
+}
+
+pub(crate) fn command_line() -> clap::Command {
+    ignore_empty_variables(Cli::command())
+}
+
+fn parse_options() -> Options {
+    let mut command_line = command_line();
+    let matches = command_line.get_matches_mut();
+    Options::from_arg_matches(&matches)
+        .and_then(|mut options| options.settle(&matches).map(|()| options))
+        .unwrap_or_else(|error| error.format(&mut command_line).exit())
+}
+
+/// The appliance, for whichever comes first to close it: the end of the session, or a signal.
+#[derive(Clone, Default)]
+struct Running(Arc<Mutex<Option<Appliance>>>);
+
+impl Running {
+    fn open(&self, options: &Options) -> Result<Desk, Failure> {
+        let appliance = Appliance::open(options)?;
+        let desk = appliance.desk(options, Interface::Mcp)?;
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(appliance);
+        Ok(desk)
+    }
+
+    fn close(&self) {
+        if let Some(appliance) = self.0.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            appliance.host.shutdown();
+        }
+    }
+}
+
+pub(crate) fn run() -> ExitCode {
+    let options = parse_options();
+    let running = Running::default();
+    let served = serve(&options, &running);
+    running.close();
+    served.unwrap_or_else(|error| {
+        tracing::error!("{}", internal_error(&error));
+        ExitCode::FAILURE
+    })
+}
+
+fn serve(options: &Options, running: &Running) -> io::Result<ExitCode> {
+    let on_signal = running.clone();
+    signals::exit_on_signal(move || on_signal.close())?;
+    // One thread starts calls in the order of their arrival; the work is on blocking threads.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?;
+    let calls = Arc::new(Calls::new());
+    let stdio = Stdio::start(Arc::clone(&calls))?;
+    let status = match running.open(options) {
+        Ok(desk) => runtime.block_on(converse(Handler::new(desk, calls, options), stdio)),
+        Err(failure) => {
+            tracing::error!("{failure}");
+            if !io::stdin().is_terminal() {
+                runtime.block_on(tell_client(&failure, stdio));
+            }
+            Ok(ExitCode::FAILURE)
+        }
+    };
+    runtime.shutdown_timeout(LAST_RECORDS_PATIENCE);
+    status
+}
+
+async fn converse(handler: Handler, stdio: Stdio) -> io::Result<ExitCode> {
+    if io::stdin().is_terminal() {
+        tracing::warn!(
+            "waiting for an MCP client on standard input; at a shell, use livefire-data"
+        );
+    }
+    match handler.serve(stdio).await {
+        Ok(session) => drop(session.waiting().await?),
+        Err(ServerInitializeError::ConnectionClosed(_)) => {}
+        Err(error) => return Err(io::Error::other(error)),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Clients hide standard error, but show an error in answer to `initialize`. A newer client
+/// tries `server/discover` first, so every request up to that one gets the same answer.
+async fn tell_client(failure: &Failure, mut stdio: Stdio) {
+    while let Ok(Some(message)) = tokio::time::timeout(CLIENT_PATIENCE, stdio.receive()).await {
+        let JsonRpcMessage::Request(request) = message else {
+            continue;
+        };
+        let id = request.id.into_json_value();
+        let sent = transport::write_message(&incoming::error_answer(
+            id,
+            ErrorCode::INTERNAL_ERROR,
+            failure,
+        ));
+        if sent.is_err() || matches!(request.request, ClientRequest::InitializeRequest(_)) {
+            break;
+        }
+    }
+}

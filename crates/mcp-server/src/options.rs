@@ -1,0 +1,311 @@
+//! The options that both programs take, from flags and from `LIVEFIRE_*` variables.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::builder::BoolishValueParser;
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, Command, ValueEnum};
+use livefire_data_host::Limits;
+use livefire_failure::{Failure, Stage};
+
+const DEFAULT_OUTPUT_ROOT: &str = "../open-bots/v3/output";
+
+/// What the user gave. A limit is `None` where the default applies.
+#[derive(Args, Clone, Debug)]
+pub(crate) struct Options {
+    /// The open-bots output directory, or an imported dataset [default: ../open-bots/v3/output]
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_OUTPUT_ROOT",
+        value_name = "DIR",
+        help_heading = "Dataset"
+    )]
+    pub output_root: Option<PathBuf>,
+
+    /// Bind the snapshot that this catalogue lists (needs --data-root)
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_CATALOGUE",
+        value_name = "FILE",
+        help_heading = "Dataset"
+    )]
+    pub catalogue: Option<PathBuf>,
+
+    /// Where the catalogue's objects are
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_DATA_ROOT",
+        value_name = "DIR",
+        help_heading = "Dataset"
+    )]
+    pub data_root: Option<PathBuf>,
+
+    /// Trust the catalogue's digests instead of hashing its objects
+    #[arg(long, global = true, env = "LIVEFIRE_SKIP_OBJECT_VERIFICATION", value_parser = BoolishValueParser::new(), help_heading = "Dataset")]
+    pub skip_object_verification: bool,
+
+    /// Use the built-in synthetic dataset
+    #[arg(long, global = true, env = "LIVEFIRE_DEMO", value_parser = BoolishValueParser::new(), help_heading = "Dataset")]
+    pub demo: bool,
+
+    /// The index that `livefire-data index` builds, for faster queries
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_INDEX_DIR",
+        value_name = "DIR",
+        help_heading = "Dataset"
+    )]
+    pub index_dir: Option<PathBuf>,
+
+    /// Offer the bare `events` table: no extra functions, relations, hints or warnings
+    #[arg(long, global = true, env = "LIVEFIRE_NO_AIDS", value_parser = BoolishValueParser::new(), help_heading = "Dataset")]
+    pub no_aids: bool,
+
+    // Not global: after `query` the same flag is the request, not the ceiling.
+    /// Ceiling on a reply's rows [default: 100]
+    #[arg(
+        long,
+        env = "LIVEFIRE_MAX_ROWS",
+        value_name = "N",
+        help_heading = "Limits"
+    )]
+    pub max_rows: Option<u64>,
+
+    /// Ceiling on a reply's whole JSON [default: 262144]
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_MAX_OUTPUT_BYTES",
+        value_name = "BYTES",
+        help_heading = "Limits"
+    )]
+    pub max_output_bytes: Option<u64>,
+
+    /// Ceiling on one cell [default: 32768]
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_MAX_CELL_BYTES",
+        value_name = "BYTES",
+        help_heading = "Limits"
+    )]
+    pub max_cell_bytes: Option<u64>,
+
+    /// How long a query may take [default: 60]
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_QUERY_TIMEOUT_SECONDS",
+        value_name = "SECONDS",
+        help_heading = "Limits"
+    )]
+    pub query_timeout_seconds: Option<u64>,
+
+    /// The engine's memory, in DuckDB's notation [default: 512MB]
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_MEMORY_LIMIT",
+        value_name = "SIZE",
+        help_heading = "Limits"
+    )]
+    pub memory_limit: Option<String>,
+
+    /// The engine's threads [default: 2]
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_THREADS",
+        value_name = "N",
+        help_heading = "Limits"
+    )]
+    pub threads: Option<u64>,
+
+    /// Ceiling on one hunt's ledger; a full one can still be sealed [default: 4294967296]
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_MAX_LEDGER_BYTES",
+        value_name = "BYTES",
+        help_heading = "Limits"
+    )]
+    pub max_ledger_bytes: Option<u64>,
+
+    /// Where ledgers are kept [default: $XDG_DATA_HOME or ~/.local/share, then livefire-mcp/hunts]
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_LEDGER_DIR",
+        value_name = "DIR",
+        help_heading = "Hunt"
+    )]
+    pub ledger_dir: Option<PathBuf>,
+
+    /// Where the user sees the ledger directory, when a container sees it elsewhere
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_LEDGER_DISPLAY_DIR",
+        value_name = "DIR",
+        help_heading = "Hunt"
+    )]
+    pub ledger_display_dir: Option<PathBuf>,
+
+    /// Create or join the named hunt
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_HUNT_ID",
+        value_name = "NAME",
+        help_heading = "Hunt"
+    )]
+    pub hunt_id: Option<String>,
+
+    /// Who shares a hunt that has no --hunt-id
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_HUNT_SHARING",
+        value_enum,
+        default_value_t,
+        help_heading = "Hunt"
+    )]
+    pub hunt_sharing: HuntSharing,
+
+    /// Whether this process may seal its hunt
+    #[arg(
+        long,
+        global = true,
+        env = "LIVEFIRE_ROLE",
+        value_enum,
+        default_value_t,
+        help_heading = "Hunt"
+    )]
+    pub role: Role,
+
+    /// Send tool errors without `isError`, for clients that block a server after a few
+    #[arg(long, global = true, env = "LIVEFIRE_SOFT_ERRORS", value_parser = BoolishValueParser::new(), help_heading = "Hunt")]
+    pub soft_errors: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum HuntSharing {
+    /// All agents of one Codex session
+    #[default]
+    Session,
+    /// Nobody: each process has its own
+    Process,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Role {
+    /// It may, unless the caller is a Codex subagent
+    #[default]
+    Lead,
+    /// It may not
+    Worker,
+}
+
+/// Makes `command` read an empty variable as an unset one, as shells and Compose files mean it.
+pub(crate) fn ignore_empty_variables(command: Command) -> Command {
+    command.mut_args(|arg| {
+        let value = arg.get_env().and_then(std::env::var_os);
+        let arg = arg.hide_env_values(true);
+        if value.is_some_and(|value| value.is_empty()) {
+            arg.env(None)
+        } else {
+            arg
+        }
+    })
+}
+
+impl Options {
+    /// Leaves exactly one way to the dataset, and checks the limits. An error is wrong usage.
+    pub(crate) fn settle(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        let usage = |message: &str| clap::Error::raw(ErrorKind::ArgumentConflict, message);
+        self.choose_dataset(|id| matches.value_source(id) == Some(ValueSource::CommandLine))
+            .map_err(usage)?;
+        self.limits()
+            .validate()
+            .map_err(|failure| usage(&format!("{}\n{}", failure.message, failure.hint)))
+    }
+
+    /// A flag wins over a variable, and either over `LIVEFIRE_OUTPUT_ROOT`, which the image sets.
+    fn choose_dataset(&mut self, is_flag: impl Fn(&str) -> bool) -> Result<(), &'static str> {
+        if ["output_root", "catalogue", "demo"]
+            .into_iter()
+            .any(&is_flag)
+        {
+            self.demo &= is_flag("demo");
+            self.catalogue.take_if(|_| !is_flag("catalogue"));
+        }
+        if self.demo || self.catalogue.is_some() {
+            self.output_root.take_if(|_| !is_flag("output_root"));
+        }
+        let ways = [
+            self.output_root.is_some(),
+            self.catalogue.is_some(),
+            self.demo,
+        ];
+        if ways.into_iter().filter(|&given| given).count() > 1 {
+            return Err("give only one of --output-root, --catalogue and --demo");
+        }
+        match (&self.catalogue, &self.data_root) {
+            (Some(_), None) => Err("--catalogue needs --data-root, the directory of its objects"),
+            (None, Some(_)) if is_flag("data_root") => {
+                Err("--data-root needs --catalogue; for an open-bots directory use --output-root")
+            }
+            (None, _) if self.skip_object_verification => {
+                Err("--skip-object-verification works only with --catalogue")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn output_root(&self) -> &Path {
+        self.output_root
+            .as_deref()
+            .unwrap_or(Path::new(DEFAULT_OUTPUT_ROOT))
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        let default = Limits::default();
+        Limits {
+            max_rows: self.max_rows.unwrap_or(default.max_rows),
+            max_output_bytes: self.max_output_bytes.unwrap_or(default.max_output_bytes),
+            max_cell_bytes: self.max_cell_bytes.unwrap_or(default.max_cell_bytes),
+            query_timeout_seconds: self
+                .query_timeout_seconds
+                .unwrap_or(default.query_timeout_seconds),
+            memory_limit: self.memory_limit.clone().unwrap_or(default.memory_limit),
+            threads: self.threads.unwrap_or(default.threads),
+        }
+    }
+
+    pub(crate) fn ledger_dir(&self) -> Result<PathBuf, Failure> {
+        self.ledger_dir
+            .clone()
+            .or_else(|| default_ledger_dir(std::env::var_os("XDG_DATA_HOME"), std::env::home_dir()))
+            .ok_or_else(|| {
+                Failure::new(
+                    Stage::Ledger,
+                    "ledger_dir_unknown",
+                    "there is no home directory to keep ledgers under",
+                    "Pass --ledger-dir, or set HOME or XDG_DATA_HOME.",
+                )
+            })
+    }
+}
+
+/// The XDG specification has a relative `XDG_DATA_HOME` ignored.
+fn default_ledger_dir(data_home: Option<OsString>, home: Option<PathBuf>) -> Option<PathBuf> {
+    let data_home = data_home.map(PathBuf::from).filter(|dir| dir.is_absolute());
+    let data_home = data_home.or_else(|| Some(home?.join(".local/share")))?;
+    Some(data_home.join("livefire-mcp/hunts"))
+}

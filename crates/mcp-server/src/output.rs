@@ -1,0 +1,81 @@
+//! What a command prints, and the exit status that goes with it.
+
+use std::fmt::Write as _;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use livefire_failure::{Failure, Stage, is_directive};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+/// The result of a command that ran to its end.
+pub(crate) enum Outcome {
+    /// One JSON document, and exit status 0.
+    Document(Value),
+    /// One JSON document that reports a failed check, and exit status 1.
+    FailedCheck(Value),
+    /// Our own text as it is, such as a configuration to paste, and exit status 0.
+    Text(String),
+}
+
+impl Outcome {
+    pub(crate) fn document(document: impl Serialize) -> Result<Self, Failure> {
+        serde_json::to_value(document)
+            .map(Self::Document)
+            .map_err(|error| internal_error(&error))
+    }
+}
+
+/// For what only a fault of ours can cause.
+pub(crate) fn internal_error(cause: &dyn std::error::Error) -> Failure {
+    Failure::new(
+        Stage::Request,
+        "internal_error",
+        format!("the request failed inside livefire-mcp: {cause}"),
+        "Try again; if it recurs, report it with the request and the standard error output.",
+    )
+}
+
+pub(crate) fn error_document(failure: &Failure) -> Value {
+    json!({ "error": failure })
+}
+
+pub(crate) fn print(result: Result<Outcome, Failure>) -> ExitCode {
+    let mut stdout = io::stdout().lock();
+    let pretty = stdout.is_terminal();
+    let (text, status) = match result {
+        Ok(Outcome::Text(text)) => (text, ExitCode::SUCCESS),
+        Ok(Outcome::Document(document)) => (render(&document, pretty), ExitCode::SUCCESS),
+        Ok(Outcome::FailedCheck(document)) => (render(&document, pretty), ExitCode::FAILURE),
+        Err(failure) => (render(&error_document(&failure), pretty), ExitCode::FAILURE),
+    };
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            tracing::error!("cannot write to standard output: {error}");
+            ExitCode::FAILURE
+        }
+        _ => status,
+    }
+}
+
+/// JSON lets C1 controls and direction marks through, and terminals obey them. Their `\u`
+/// escapes are the same JSON value.
+fn render(document: &Value, pretty: bool) -> String {
+    let json = if pretty {
+        format!("{document:#}\n")
+    } else {
+        format!("{document}\n")
+    };
+    let mut text = String::with_capacity(json.len());
+    for character in json.chars() {
+        if character != '\n' && is_directive(character) {
+            let _ = write!(text, "\\u{:04x}", u32::from(character));
+        } else {
+            text.push(character);
+        }
+    }
+    text
+}

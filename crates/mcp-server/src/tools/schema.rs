@@ -1,0 +1,102 @@
+//! Input schemas in the small subset of JSON Schema that every client accepts: no references,
+//! no alternatives and one type per value.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+type Object = Map<String, Value>;
+
+/// Keywords that are copied as they are; `flatten` deals with those that hold schemas.
+const PLAIN_KEYWORDS: [&str; 6] = [
+    "required",
+    "minimum",
+    "maximum",
+    "minItems",
+    "maxItems",
+    "maxLength",
+];
+
+pub(super) fn flat<T: JsonSchema>() -> Object {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let mut schema = flatten(
+        settings
+            .into_generator()
+            .into_root_schema_for::<T>()
+            .as_value(),
+    );
+    schema.shift_remove("description");
+    schema
+}
+
+pub(super) fn no_arguments() -> Object {
+    flatten(&json!({ "type": "object", "properties": {} }))
+}
+
+pub(super) fn without(mut schema: Object, property: &str) -> Object {
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.shift_remove(property);
+    }
+    schema
+}
+
+fn flatten(schema: &Value) -> Object {
+    let mut flat = merge_alternatives(schema);
+    if let Some(kind) = one_or_many(&schema["type"]).find(|kind| *kind != "null") {
+        flat.insert("type".into(), kind.clone());
+    }
+    if let Some(text) = schema["description"].as_str() {
+        flat.insert("description".into(), text.replace('\n', " ").into());
+    }
+    let choices: Vec<_> = one_or_many(&schema["enum"])
+        .chain(one_or_many(&schema["const"]))
+        .cloned()
+        .collect();
+    if !choices.is_empty() {
+        flat.insert("enum".into(), choices.into());
+    }
+    if let Some(properties) = schema["properties"].as_object() {
+        let properties = properties
+            .iter()
+            .map(|(name, schema)| (name.clone(), flatten(schema).into()));
+        flat.insert("properties".into(), Value::Object(properties.collect()));
+    }
+    if let Some(items) = schema.get("items") {
+        flat.insert("items".into(), flatten(items).into());
+    }
+    for keyword in PLAIN_KEYWORDS {
+        if let Some(value) = schema.get(keyword) {
+            flat.insert(keyword.into(), value.clone());
+        }
+    }
+    flat
+}
+
+/// Alternatives arise from `Option<T>`, which becomes `T`, and from enums whose variants have
+/// doc comments, which become one list.
+fn merge_alternatives(schema: &Value) -> Object {
+    let alternatives = ["anyOf", "oneOf", "allOf"]
+        .into_iter()
+        .flat_map(|keyword| one_or_many(&schema[keyword]))
+        .filter(|alternative| alternative["type"] != "null");
+    let mut merged = Object::new();
+    for mut alternative in alternatives.map(flatten) {
+        if let (Some(Value::Array(choices)), Some(Value::Array(more))) =
+            (merged.get_mut("enum"), alternative.get_mut("enum"))
+        {
+            choices.append(more);
+            merged.shift_remove("description");
+        } else {
+            merged.extend(alternative);
+        }
+    }
+    merged
+}
+
+/// The items of an array, or a lone value, without nulls.
+fn one_or_many(value: &Value) -> impl Iterator<Item = &Value> {
+    let values = value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice);
+    values.iter().filter(|value| !value.is_null())
+}
