@@ -71,7 +71,7 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             optional: 0,
             body: Body::Text(decode_hex),
         },
-        description: "Hex digits to text.",
+        description: "",
         example: "decode_hex(field(raw, 'proctitle'))",
     },
     Function {
@@ -81,7 +81,7 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             optional: 0,
             body: Body::Text(decode_url),
         },
-        description: "Undoes percent-encoding.",
+        description: "",
         example: "decode_url(field(raw, 'uri'))",
     },
     Function {

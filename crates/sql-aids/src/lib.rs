@@ -20,8 +20,8 @@ use serde_json::Value;
 
 pub use overview::SourcesSummary;
 use overview::Sourcetype;
-use relations::RELATIONS;
-pub use schema::{describe_functions, describe_relations, function_names, relation_names};
+pub use relations::{RELATIONS, Relation, names_a_relation, relation_names};
+pub use schema::{FunctionDescription, describe_functions, function_names};
 pub use survey::Survey;
 pub use warnings::Answered;
 

@@ -4,17 +4,18 @@ use livefire_duck::{Connection, Error, Result};
 use serde_json::{Map, Value, json};
 
 use crate::survey::Survey;
+use crate::tree;
 
-pub(crate) struct Relation {
-    pub(crate) name: &'static str,
-    /// Each name is a member of the survey's rows.
-    pub(crate) columns: &'static [(&'static str, &'static str)],
-    pub(crate) description: &'static str,
-    pub(crate) example: &'static str,
+pub struct Relation {
+    pub name: &'static str,
+    /// Names and types. Each name is a member of the survey's rows.
+    pub columns: &'static [(&'static str, &'static str)],
+    pub description: &'static str,
+    pub example: &'static str,
     rows_as_json: fn(&Survey) -> serde_json::Result<String>,
 }
 
-pub(crate) static RELATIONS: [Relation; 2] = [
+pub static RELATIONS: [Relation; 2] = [
     Relation {
         name: "sources",
         columns: &[
@@ -44,6 +45,15 @@ pub(crate) static RELATIONS: [Relation; 2] = [
         rows_as_json: |survey| serde_json::to_string(&survey.fields),
     },
 ];
+
+pub fn relation_names() -> impl Iterator<Item = &'static str> {
+    RELATIONS.iter().map(|relation| relation.name)
+}
+
+/// Whether a statement, given as its `json_serialize_sql`, may read one of the relations.
+pub fn names_a_relation(tree: &Value) -> bool {
+    relation_names().any(|name| tree::may_read(tree, name))
+}
 
 impl Relation {
     /// Creates the table on this connection only. After a failure it is safe to call again.

@@ -1,55 +1,38 @@
-//! What `sql_schema` says of the aids. Every hunter reads it, so each byte has to earn its place.
+//! What `sql_schema` says of the functions. Every hunter reads it, so each byte has to earn its place.
 
-use serde_json::{Value, json};
+use livefire_duck::ScalarFunction;
+use serde::{Deserialize, Serialize};
 
-use crate::functions::{FUNCTIONS, Function};
-use crate::relations::RELATIONS;
+use crate::functions::FUNCTIONS;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FunctionDescription {
+    /// Such as `snippet(raw, term [, width])`.
+    signature: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    description: String,
+    example: String,
+}
 
 pub fn function_names() -> impl Iterator<Item = &'static str> {
     FUNCTIONS.iter().map(|function| function.scalar.name)
 }
 
-pub fn relation_names() -> impl Iterator<Item = &'static str> {
-    RELATIONS.iter().map(|relation| relation.name)
-}
-
-/// `{name, columns: [{name, type}], description, example}` for each relation.
-pub fn describe_relations() -> Vec<Value> {
-    let column = |&(name, kind): &(&str, &str)| json!({"name": name, "type": kind});
-    RELATIONS
-        .iter()
-        .map(|relation| {
-            json!({
-                "name": relation.name,
-                "columns": relation.columns.iter().map(column).collect::<Vec<_>>(),
-                "description": relation.description,
-                "example": relation.example,
-            })
-        })
-        .collect()
-}
-
-/// `{name, arguments, description, example}` for each function.
-pub fn describe_functions() -> Vec<Value> {
+pub fn describe_functions() -> Vec<FunctionDescription> {
     FUNCTIONS
         .iter()
-        .map(|function| {
-            json!({
-                "name": function.scalar.name,
-                "arguments": arguments(function),
-                "description": function.description,
-                "example": function.example,
-            })
+        .map(|function| FunctionDescription {
+            signature: signature(&function.scalar),
+            description: function.description.to_owned(),
+            example: function.example.to_owned(),
         })
         .collect()
 }
 
-/// Such as `raw, term [, width]`.
-fn arguments(Function { scalar, .. }: &Function) -> String {
-    let (required, optional) = scalar
+fn signature(function: &ScalarFunction) -> String {
+    let (required, optional) = function
         .parameters
-        .split_at(scalar.parameters.len() - scalar.optional);
-    optional
-        .iter()
-        .fold(required.join(", "), |all, name| format!("{all} [, {name}]"))
+        .split_at(function.parameters.len() - function.optional);
+    let optional: String = optional.iter().map(|name| format!(" [, {name}]")).collect();
+    format!("{}({}{optional})", function.name, required.join(", "))
 }
