@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::unescape::{unescape_json, unescape_xml};
+use crate::unescape::{unescape_backslashes, unescape_xml};
 
 /// JSON in a string of a JSON event, inside a nested cell that was cut to text.
 const MAX_ESCAPE_LEVELS: usize = 3;
@@ -117,7 +117,7 @@ fn push_readings(all: &mut Vec<u8>, text: &str) {
         if let Some(decoded) = unescape_xml(&reading) {
             push(all, &decoded);
         }
-        match unescape_json(&reading) {
+        match unescape_backslashes(&reading) {
             Some(decoded) => reading = Cow::Owned(decoded),
             None => break,
         }

@@ -3,8 +3,8 @@
 /// The longest entity is `&#x10FFFF;`.
 const MAX_ENTITY_BYTES: usize = 10;
 
-/// `text` with JSON's escapes decoded, if it has any.
-pub(crate) fn unescape_json(text: &str) -> Option<String> {
+/// `text` with JSON's escapes and a blob's `\xNN` decoded, if it has any.
+pub(crate) fn unescape_backslashes(text: &str) -> Option<String> {
     unescape(text, '\\', |escape| {
         let character = match escape.as_bytes().get(1)? {
             plain @ (b'"' | b'\\' | b'/') => char::from(*plain),
@@ -13,6 +13,7 @@ pub(crate) fn unescape_json(text: &str) -> Option<String> {
             b'n' => '\n',
             b'r' => '\r',
             b't' => '\t',
+            b'x' => return decode_bytes(escape),
             _ => return decode_code_units(escape),
         };
         Some((character, 2))
@@ -48,6 +49,17 @@ fn decode_code_units(escape: &str) -> Option<(char, usize)> {
     let units = [Some(unit(0)?), unit(6)].into_iter().flatten();
     let character = char::decode_utf16(units).next()?.ok()?;
     Some((character, character.len_utf16() * 6))
+}
+
+/// The one to four `\xNN` of a character's UTF-8.
+fn decode_bytes(escape: &str) -> Option<(char, usize)> {
+    let byte = |index: usize| {
+        let digits = escape.get(index * 4..index * 4 + 4)?.strip_prefix("\\x")?;
+        u8::from_str_radix(digits, 16).ok()
+    };
+    let bytes: Vec<u8> = (0..4).map_while(byte).collect();
+    let character = bytes.utf8_chunks().next()?.valid().chars().next()?;
+    Some((character, character.len_utf8() * 4))
 }
 
 /// `decode` is given the text from a `mark` on, and answers with a character and the bytes used.

@@ -1,6 +1,7 @@
 //! Whether values and addresses occur anywhere in `events`.
 
 use std::collections::HashSet;
+use std::net::IpAddr;
 
 use livefire_duck::{Connection, Result};
 use livefire_log_text::Term;
@@ -17,6 +18,44 @@ const SEARCHED: [(&str, bool); 5] = [
     ("raw", false),
 ];
 
+enum Sought {
+    Text(Term),
+    /// Counts only whole: 192.0.2.1 is not in 192.0.2.15. Its digits have the given radix.
+    Ip(Term, String, u32),
+}
+
+impl Sought {
+    fn new(value: &str) -> Self {
+        let term = Term::new(value);
+        match value.parse() {
+            Ok(IpAddr::V4(_)) => Self::Ip(term, value.to_owned(), 10),
+            Ok(IpAddr::V6(_)) => Self::Ip(term, value.to_ascii_lowercase(), 16),
+            Err(_) => Self::Text(term),
+        }
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        match self {
+            Self::Text(term) => term.is_in(text),
+            Self::Ip(term, ip, radix) => term.is_in(text) && holds_whole(text, ip, *radix),
+        }
+    }
+}
+
+fn holds_whole(text: &str, ip: &str, radix: u32) -> bool {
+    let text = text.to_ascii_lowercase();
+    let is_digit = |character: char| character.is_digit(radix);
+    text.match_indices(ip).any(|(start, _)| {
+        let (before, after) = (&text[..start], &text[start + ip.len()..]);
+        // The digits of `%20`, `\x22` and `\u0022` belong to the escape.
+        let follows_escape = matches!(
+            before.as_bytes(),
+            [.., b'%', _, _] | [.., b'\\', b'x', _, _] | [.., b'\\', b'u', _, _, _, _]
+        );
+        (follows_escape || !before.ends_with(is_digit)) && !after.starts_with(is_digit)
+    })
+}
+
 pub(super) fn find(
     connection: &Connection,
     columns: &[Column],
@@ -24,8 +63,8 @@ pub(super) fn find(
     addresses: &[String],
 ) -> Result<FoundInEvents> {
     let has = |name: &str| (columns.iter()).any(|column| column.name.eq_ignore_ascii_case(name));
-    let terms = values.iter().map(|value| Term::new(value));
-    let mut missing: Vec<(usize, Term)> = terms.enumerate().collect();
+    let terms = values.iter().map(|value| Sought::new(value));
+    let mut missing: Vec<(usize, Sought)> = terms.enumerate().collect();
     for (column, repeats) in SEARCHED {
         if has(column) && !missing.is_empty() {
             let distinct = if repeats { "DISTINCT" } else { "" };
@@ -48,7 +87,11 @@ pub(super) fn find(
 }
 
 /// One pass for all terms, which ends as soon as none is missing.
-fn strike_off(connection: &Connection, sql: &str, missing: &mut Vec<(usize, Term)>) -> Result<()> {
+fn strike_off(
+    connection: &Connection,
+    sql: &str,
+    missing: &mut Vec<(usize, Sought)>,
+) -> Result<()> {
     let mut rows = connection.query(sql, &[])?;
     while !missing.is_empty()
         && let Some(chunk) = rows.next_chunk()?
@@ -68,4 +111,30 @@ fn existing_addresses(connection: &Connection, addresses: &[String]) -> Result<H
                WHERE address IN (SELECT unnest($1::JSON::VARCHAR[]))";
     let rows = connection.query_text(sql, &[&json_text::of(addresses)])?;
     Ok(rows.into_iter().flatten().flatten().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Sought;
+
+    #[test]
+    fn an_ip_address_is_found_only_whole() {
+        for (value, text, is_found) in [
+            ("192.0.2.1", "from 192.0.2.1:443.", true),
+            ("192.0.2.1", "192.0.2.15 and 192.0.2.1", true),
+            ("192.0.2.1", "ping%20192.0.2.1", true),
+            ("192.0.2.1", r"\u0022192.0.2.1\u0022", true),
+            ("192.0.2.1", "192.0.2.15", false),
+            ("92.0.2.1", "192.0.2.1", false),
+            ("2001:DB8::a", "[2001:db8::A]", true),
+            ("2001:db8::a", "2001:db8::ab", false),
+            ("192.0.2.", "192.0.2.15", true),
+        ] {
+            assert_eq!(
+                Sought::new(value).is_in(text),
+                is_found,
+                "{value} in {text}"
+            );
+        }
+    }
 }

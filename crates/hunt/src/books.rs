@@ -1,0 +1,295 @@
+//! One hunt's ledger, as a writer sees it.
+//!
+//! Every rule is checked against the file under its lock, so one process is only the simple case
+//! of many. The lock is held for a look or an append, never while a query runs.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use livefire_failure::{Failure, Stage};
+use livefire_hunt_records::{
+    Finalization, Flag, Head, Kind, Opened, Series, Totals, Writer, excerpt, ledger_failure,
+    ledger_path,
+};
+use livefire_ledger::{Entry, Ledger, LedgerError, Locked};
+use serde::{Deserialize, Serialize};
+
+use crate::HuntOptions;
+
+/// Queries leave one part in this many of the size limit free, so that findings still fit.
+const FLAG_RESERVE_DIVISOR: u64 = 10;
+
+pub(crate) struct Hunt {
+    pub(crate) id: String,
+    /// The ledger's path as the user sees it.
+    pub(crate) shown_path: String,
+    max_bytes: u64,
+    state: Mutex<(Ledger, Remembered)>,
+}
+
+/// What this process has read already. A ledger only grows, so none of it goes stale.
+#[derive(Default)]
+struct Remembered {
+    last_sequence: u64,
+    totals: Totals,
+    is_sealed: bool,
+    flags_by_key: HashMap<String, u64>,
+    flags_read: u64,
+    /// Where the last of the flags read ends.
+    flags_end: u64,
+}
+
+/// The fields by which records are found.
+#[derive(Deserialize)]
+struct Signpost {
+    kind: Kind,
+    totals: Totals,
+}
+
+impl Hunt {
+    /// Opens the file, creating it empty if need be.
+    pub(crate) fn open(options: &HuntOptions, id: String) -> Result<Self, Failure> {
+        let path = ledger_path(&options.ledger_dir, &id)?;
+        let shown_path = match &options.ledger_display_dir {
+            Some(directory) => ledger_path(directory, &id)?,
+            None => std::path::absolute(&path).unwrap_or_else(|_| path.clone()),
+        };
+        let shown_path = shown_path.display().to_string();
+        let ledger = Ledger::open(&path).map_err(|error| ledger_failure(&shown_path, &error))?;
+        Ok(Self {
+            id,
+            shown_path,
+            max_bytes: options.max_ledger_bytes,
+            state: Mutex::new((ledger, Remembered::default())),
+        })
+    }
+
+    /// Runs `work` with the ledger locked and up to date.
+    pub(crate) fn locked<T>(
+        &self,
+        work: impl FnOnce(&mut Books) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        // A panic leaves nothing half done: what is remembered changes only after the file.
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let (ledger, remembered) = &mut *state;
+        let ledger = self.explain(ledger.lock())?;
+        if let Some(last) = ledger.last()
+            && last.sequence != remembered.last_sequence
+        {
+            let Signpost { kind, totals } = self.read(last)?;
+            remembered.note_last(last, kind, totals);
+        }
+        work(&mut Books {
+            hunt: self,
+            ledger,
+            remembered,
+        })
+    }
+
+    pub(crate) fn read<'a, T: Deserialize<'a>>(&self, entry: &'a Entry) -> Result<T, Failure> {
+        self.explain(entry.fields())
+    }
+
+    pub(crate) fn sealed_refusal(&self) -> Failure {
+        Failure::new(
+            Stage::Ledger,
+            "hunt_sealed",
+            format!("hunt {} is sealed, and takes nothing more", self.id),
+            "Stop and report; list_flags still works. To hunt again, the user starts or resumes a \
+             client session, whose lead calls database_info first, or gives another --hunt-id.",
+        )
+    }
+
+    fn explain<T>(&self, result: Result<T, LedgerError>) -> Result<T, Failure> {
+        result.map_err(|error| ledger_failure(&self.shown_path, &error))
+    }
+
+    fn size_limit(&self, kind: Kind) -> u64 {
+        match kind {
+            Kind::Opened | Kind::Finalization => u64::MAX,
+            Kind::Flag => self.max_bytes,
+            _ => self.max_bytes - self.max_bytes / FLAG_RESERVE_DIVISOR,
+        }
+    }
+}
+
+impl Remembered {
+    fn note_last(&mut self, last: &Entry, kind: Kind, totals: Totals) {
+        self.last_sequence = last.sequence;
+        self.totals = totals;
+        self.is_sealed = kind == Kind::Finalization;
+    }
+}
+
+/// The finalization, and the digest of its line.
+pub(crate) struct Seal {
+    pub(crate) finalization: Finalization,
+    pub(crate) time: jiff::Timestamp,
+    pub(crate) head_sha256: String,
+}
+
+impl Seal {
+    fn new(entry: &Entry, finalization: Finalization) -> Self {
+        Self {
+            finalization,
+            time: entry.time,
+            head_sha256: entry.sha256(),
+        }
+    }
+}
+
+/// A hunt that nobody else can write to for the moment.
+pub(crate) struct Books<'a> {
+    hunt: &'a Hunt,
+    ledger: Locked<'a>,
+    remembered: &'a mut Remembered,
+}
+
+impl Books<'_> {
+    pub(crate) fn totals(&self) -> Totals {
+        self.remembered.totals
+    }
+
+    pub(crate) fn state(&self) -> &'static str {
+        match self.remembered.is_sealed {
+            true => "sealed",
+            false => "open",
+        }
+    }
+
+    pub(crate) fn seal(&self) -> Result<Option<Seal>, Failure> {
+        let Some(last) = self.ledger.last().filter(|_| self.remembered.is_sealed) else {
+            return Ok(None);
+        };
+        Ok(Some(Seal::new(last, self.hunt.read(last)?)))
+    }
+
+    /// Writes the first record, or else checks that the hunt is about the same dataset.
+    pub(crate) fn join(&mut self, writer: &Writer, ours: &Opened) -> Result<(), Failure> {
+        let Some(first) = self.hunt.explain(self.ledger.first())? else {
+            return self.append(Kind::Opened, writer, ours).map(drop);
+        };
+        let theirs: Opened = self.hunt.read(&first)?;
+        if theirs.dataset_sha256 == ours.dataset_sha256 {
+            return Ok(());
+        }
+        Err(Failure::new(
+            Stage::Ledger,
+            "dataset_mismatch",
+            format!(
+                "hunt {} is about the dataset_sha256 {}, but this process has bound {}",
+                self.hunt.id,
+                excerpt(&theirs.dataset_sha256, 64),
+                ours.dataset_sha256
+            ),
+            "Start with that hunt's dataset, or use another --hunt-id or a new client session.",
+        ))
+    }
+
+    pub(crate) fn check_open(&self) -> Result<(), Failure> {
+        match self.remembered.is_sealed {
+            true => Err(self.hunt.sealed_refusal()),
+            false => Ok(()),
+        }
+    }
+
+    /// Refuses early what `append` would refuse after the work was done.
+    pub(crate) fn check_takes(&self, kind: Kind) -> Result<(), Failure> {
+        self.check_open()?;
+        let limit = self.hunt.size_limit(kind);
+        if self.ledger.size() >= limit {
+            return self.hunt.explain(Err(LedgerError::Full(limit)));
+        }
+        Ok(())
+    }
+
+    /// On `Ok` the record is on disk.
+    pub(crate) fn append(
+        &mut self,
+        kind: Kind,
+        writer: &Writer,
+        body: &impl Serialize,
+    ) -> Result<&Entry, Failure> {
+        #[derive(Serialize)]
+        struct Whole<'a, T> {
+            #[serde(flatten)]
+            head: Head,
+            #[serde(flatten)]
+            body: &'a T,
+        }
+        self.check_open()?;
+        let totals = self.totals().with_one_more(kind);
+        let head = Head {
+            kind,
+            writer: writer.clone(),
+            totals,
+        };
+        let limit = self.hunt.size_limit(kind);
+        let appended = self.ledger.append(&Whole { head, body }, limit);
+        let entry = self.hunt.explain(appended)?;
+        self.remembered.note_last(entry, kind, totals);
+        Ok(entry)
+    }
+
+    pub(crate) fn append_seal(
+        &mut self,
+        writer: &Writer,
+        finalization: Finalization,
+    ) -> Result<Seal, Failure> {
+        let entry = self.append(Kind::Finalization, writer, &finalization)?;
+        Ok(Seal::new(entry, finalization))
+    }
+
+    /// To be called before a record that another process may have written is acknowledged.
+    pub(crate) fn sync(&self) -> Result<(), Failure> {
+        self.hunt.explain(self.ledger.sync())
+    }
+
+    /// The record of a query or a flag that the totals say exists, at or after the byte `from`.
+    pub(crate) fn find(&self, series: Series, number: u64, from: u64) -> Result<Entry, Failure> {
+        let (kind, count): (Kind, fn(Totals) -> u64) = match series {
+            Series::Query => (Kind::Query, |totals| totals.queries),
+            Series::Flag => (Kind::Flag, |totals| totals.flags),
+        };
+        let mut is_the_one = false;
+        let found = self.ledger.search(from, |entry| {
+            let signpost: Signpost = entry.fields()?;
+            let reached = count(signpost.totals) >= number;
+            if reached {
+                is_the_one = signpost.kind == kind && count(signpost.totals) == number;
+            }
+            Ok(reached)
+        });
+        let found = found.and_then(|found| {
+            found.filter(|_| is_the_one).ok_or(LedgerError::Broken {
+                place: series.id(number),
+                problem: "has no record".to_owned(),
+            })
+        });
+        self.hunt.explain(found)
+    }
+
+    /// The flag that was submitted under an idempotency key.
+    pub(crate) fn flag_under(&mut self, key: &str) -> Result<Option<Flag>, Failure> {
+        #[derive(Deserialize)]
+        struct Keyed {
+            client_submission_id: String,
+        }
+        while self.remembered.flags_read < self.totals().flags {
+            let number = self.remembered.flags_read + 1;
+            let entry = self.find(Series::Flag, number, self.remembered.flags_end)?;
+            let key = self.hunt.read::<Keyed>(&entry)?.client_submission_id;
+            self.remembered.flags_by_key.insert(key, number);
+            self.remembered.flags_read = number;
+            self.remembered.flags_end = entry.end();
+        }
+        match self.remembered.flags_by_key.get(key) {
+            Some(&number) => Ok(Some(self.hunt.read(&self.find(
+                Series::Flag,
+                number,
+                0,
+            )?)?)),
+            None => Ok(None),
+        }
+    }
+}

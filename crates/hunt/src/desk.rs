@@ -1,0 +1,137 @@
+//! The six tools. Each method's answer is the whole reply, and is within the byte ceiling.
+
+use std::sync::Arc;
+
+use livefire_data_host::{Cancel, DataHost};
+use livefire_failure::Failure;
+use livefire_hunt_records::Opened;
+use serde_json::{Value, json};
+
+use crate::books::{Books, Hunt};
+use crate::fit::{fit, fit_failure};
+use crate::seating::Seating;
+use crate::{Caller, FinalizeArgs, FlagSubmission, HuntOptions, ListFlagsArgs, QueryArgs};
+use crate::{listing, normalise, querying, sealing, submission};
+
+const RAISE_THE_CEILING: &str = "The operator can raise --max-output-bytes.";
+
+/// One process's place in its hunt. Calls may come from several threads at once.
+pub struct Desk {
+    host: Arc<DataHost>,
+    seating: Seating,
+}
+
+impl Desk {
+    /// Touches no ledger: a client says which hunt it is in only with its first call.
+    pub fn new(host: Arc<DataHost>, options: HuntOptions) -> Result<Self, Failure> {
+        let seating = Seating::new(options)?;
+        Ok(Self { host, seating })
+    }
+
+    pub fn database_info(&self, caller: &Caller) -> Result<Value, Failure> {
+        self.within_ceiling(RAISE_THE_CEILING, || {
+            let mut reply = json!({});
+            if self.seating.keeps_ledger() {
+                let hunt = self.hunt_for(caller, never_a_repeat)?;
+                reply["hunt_id"] = json!(hunt.id);
+                reply["ledger_path"] = json!(hunt.shown_path);
+                reply["ledger_state"] = hunt.locked(|books| Ok(books.state()))?.into();
+                reply["role"] = json!(self.seating.writer(caller).role);
+            }
+            for (name, value) in json!(self.host.info()?).as_object().into_iter().flatten() {
+                reply[name] = value.clone();
+            }
+            Ok(reply)
+        })
+    }
+
+    pub fn sql_schema(&self) -> Result<Value, Failure> {
+        self.within_ceiling(RAISE_THE_CEILING, || Ok(json!(self.host.schema()?)))
+    }
+
+    pub fn sql_query(
+        &self,
+        args: QueryArgs,
+        caller: &Caller,
+        cancel: &Cancel,
+    ) -> Result<Value, Failure> {
+        // The host has cut the rows already, leaving room for the ids.
+        let reply = if self.seating.keeps_ledger() {
+            self.hunt_for(caller, never_a_repeat).and_then(|hunt| {
+                let writer = self.seating.writer(caller);
+                querying::recorded(&hunt, &self.host, &writer, &args, cancel)
+            })
+        } else {
+            querying::unrecorded(&self.host, &args, cancel)
+        };
+        reply.map_err(|failure| fit_failure(failure, self.ceiling()))
+    }
+
+    pub fn submit_flag(
+        &self,
+        args: FlagSubmission,
+        caller: &Caller,
+        cancel: &Cancel,
+    ) -> Result<Value, Failure> {
+        self.within_ceiling("The flag is accepted, and whole in the ledger.", || {
+            let claim = normalise::claim(args)?;
+            let hunt = self.hunt_for(caller, |books| submission::is_repeat(books, &claim))?;
+            let writer = self.seating.writer(caller);
+            submission::submit(&hunt, &self.host, &writer, claim, cancel)
+        })
+    }
+
+    pub fn list_flags(&self, args: ListFlagsArgs, caller: &Caller) -> Result<Value, Failure> {
+        self.within_ceiling(RAISE_THE_CEILING, || {
+            let hunt = self.hunt_for(caller, never_a_repeat)?;
+            let cursor = args.cursor.as_deref();
+            hunt.locked(|books| listing::page(&hunt, books, cursor, self.ceiling()))
+        })
+    }
+
+    pub fn finalize_flags(&self, args: FinalizeArgs, caller: &Caller) -> Result<Value, Failure> {
+        self.within_ceiling("All decisions are recorded; list_flags shows each.", || {
+            let writer = self.seating.writer(caller);
+            writer.role.check_may_finalize()?;
+            let request = normalise::finalization(args)?;
+            let hunt = self.hunt_for(caller, |books| sealing::is_repeat(books, &request))?;
+            hunt.locked(|books| sealing::finalize(&hunt, books, &writer, request))
+        })
+    }
+
+    fn hunt_for(
+        &self,
+        caller: &Caller,
+        is_repeat: impl FnOnce(&mut Books) -> Result<bool, Failure>,
+    ) -> Result<Arc<Hunt>, Failure> {
+        let dataset = self.host.dataset();
+        let opening = |hunt_id: &str| Opened {
+            hunt_id: hunt_id.to_owned(),
+            dataset_sha256: dataset.dataset_sha256().to_owned(),
+            bronze_sha256: dataset.bronze_sha256().map(str::to_owned),
+            rows: dataset.rows(),
+            parquet_files: dataset.files().len() as u64,
+            gates: json!(dataset.gates()),
+        };
+        self.seating.hunt_for(caller, opening, is_repeat)
+    }
+
+    fn ceiling(&self) -> usize {
+        self.host.options().limits.max_output_bytes as usize
+    }
+
+    fn within_ceiling(
+        &self,
+        hint_if_cut: &str,
+        answer: impl FnOnce() -> Result<Value, Failure>,
+    ) -> Result<Value, Failure> {
+        match answer() {
+            Ok(reply) => Ok(fit(reply, self.ceiling(), hint_if_cut)),
+            Err(failure) => Err(fit_failure(failure, self.ceiling())),
+        }
+    }
+}
+
+fn never_a_repeat(_: &mut Books) -> Result<bool, Failure> {
+    Ok(false)
+}

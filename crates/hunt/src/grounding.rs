@@ -1,0 +1,91 @@
+//! Grounds a flag: first in the rows that it cites, and then in `events`.
+
+use livefire_data_host::{Cancel, DataHost};
+use livefire_failure::Failure;
+use livefire_hunt_records::{Claim, Grounded, Grounding, RowText, Ungrounded, UngroundedReason};
+use serde_json::Value;
+
+/// Which of a claim's values have been seen in cited rows so far.
+pub(crate) struct Sightings {
+    indicators: Values,
+    addresses: Values,
+}
+
+impl Sightings {
+    pub(crate) fn new(claim: &Claim) -> Self {
+        Self {
+            indicators: Values::new(claim.indicator_values()),
+            addresses: Values::new(claim.event_addresses.iter().map(String::as_str)),
+        }
+    }
+
+    pub(crate) fn look_in(&mut self, rows: &[Vec<Value>]) {
+        let text = RowText::new(rows);
+        self.indicators.mark(|value| text.holds_indicator(value));
+        self.addresses.mark(|address| text.holds_address(address));
+    }
+
+    /// A statement can return anything, so what the rows hold must also be in the dataset.
+    /// A search that fails costs the flag its grounding, and not its place in the hunt.
+    pub(crate) fn confirm_in_events(
+        self,
+        host: &DataHost,
+        cancel: &Cancel,
+    ) -> Result<Grounding, Failure> {
+        let found = host.find_in_events(&self.indicators.seen(), &self.addresses.seen(), cancel);
+        let found = match found {
+            Err(failure) if cancel.is_cancelled() || failure.code == "query_cancelled" => {
+                return Err(failure);
+            }
+            other => other.unwrap_or_default(),
+        };
+        Ok(Grounding {
+            indicators: self.indicators.sort(found.values),
+            event_addresses: self.addresses.sort(found.addresses),
+        })
+    }
+}
+
+/// Each value, and whether it was seen.
+struct Values(Vec<(String, bool)>);
+
+impl Values {
+    fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(
+            values
+                .into_iter()
+                .map(|each| (each.into(), false))
+                .collect(),
+        )
+    }
+
+    fn mark(&mut self, occurs: impl Fn(&str) -> bool) {
+        for (value, is_seen) in &mut self.0 {
+            *is_seen = *is_seen || occurs(value);
+        }
+    }
+
+    fn seen(&self) -> Vec<String> {
+        let seen = self.0.iter().filter(|(_, is_seen)| *is_seen);
+        seen.map(|(value, _)| value.clone()).collect()
+    }
+
+    /// `in_events` has one answer for each value seen, or none if the search failed.
+    fn sort(self, in_events: Vec<bool>) -> Grounded {
+        let mut in_events = in_events.into_iter();
+        let mut sorted = Grounded::default();
+        for (value, is_seen) in self.0 {
+            let reason = match is_seen.then(|| in_events.next()) {
+                None => UngroundedReason::NotInCitedRows,
+                Some(None) => UngroundedReason::EventsNotSearched,
+                Some(Some(false)) => UngroundedReason::NotInEvents,
+                Some(Some(true)) => {
+                    sorted.grounded.push(value);
+                    continue;
+                }
+            };
+            sorted.ungrounded.push(Ungrounded { value, reason });
+        }
+        sorted
+    }
+}

@@ -1,0 +1,72 @@
+//! `finalize_flags`.
+
+use livefire_failure::{Failure, Stage};
+use livefire_hunt_records::{Disposition, Finalization, Writer, quoted};
+use serde_json::{Value, json};
+
+use crate::books::{Books, Hunt, Seal};
+
+/// The decisions are checked under the lock that the seal is written under, so a racing flag is
+/// either before the seal and decided, or refused.
+pub(crate) fn finalize(
+    hunt: &Hunt,
+    books: &mut Books,
+    writer: &Writer,
+    request: Finalization,
+) -> Result<Value, Failure> {
+    let seal = match books.seal()? {
+        None => {
+            request.check(books.totals().flags)?;
+            books.append_seal(writer, request)?
+        }
+        Some(seal) if seal.finalization.is_repeat_of(&request) => {
+            books.sync()?;
+            seal
+        }
+        Some(seal) if seal.finalization.client_request_id == request.client_request_id => {
+            return Err(conflict(&request));
+        }
+        Some(_) => return Err(hunt.sealed_refusal()),
+    };
+    let mut reply = json!({"hunt_id": hunt.id, "ledger_state": books.state()});
+    for (name, value) in summary(&seal).as_object().into_iter().flatten() {
+        reply[name] = value.clone();
+    }
+    reply["decisions"] = json!(seal.finalization.decisions);
+    Ok(reply)
+}
+
+pub(crate) fn is_repeat(books: &Books, request: &Finalization) -> Result<bool, Failure> {
+    let seal = books.seal()?;
+    Ok(seal.is_some_and(|seal| seal.finalization.is_repeat_of(request)))
+}
+
+/// All but the decisions themselves.
+pub(crate) fn summary(seal: &Seal) -> Value {
+    let count = |disposition| {
+        let decisions = seal.finalization.decisions.iter();
+        decisions
+            .filter(|each| each.disposition == disposition)
+            .count()
+    };
+    json!({
+        "ledger_head_sha256": seal.head_sha256,
+        "client_request_id": seal.finalization.client_request_id,
+        "sealed_at": format!("{:.6}", seal.time),
+        "accepted": count(Disposition::Accepted),
+        "merged": count(Disposition::Merged),
+        "rejected": count(Disposition::Rejected),
+    })
+}
+
+fn conflict(request: &Finalization) -> Failure {
+    Failure::new(
+        Stage::Request,
+        "request_id_conflict",
+        format!(
+            "the `client_request_id` {} has already sealed this hunt, with other decisions",
+            quoted(&request.client_request_id)
+        ),
+        "Decisions cannot be changed. list_flags shows the ones that stand.",
+    )
+}

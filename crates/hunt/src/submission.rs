@@ -1,0 +1,111 @@
+//! `submit_flag`.
+
+use livefire_data_host::{Cancel, DataHost};
+use livefire_failure::{Failure, Stage};
+use livefire_hunt_records::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer, quoted};
+use serde_json::{Value, json};
+
+use crate::books::{Books, Hunt};
+use crate::grounding::Sightings;
+
+/// Keeps the request that decides them all within the size of one message.
+const MAX_FLAGS: u64 = 1_000;
+
+enum Admission {
+    Repeat(Box<Flag>),
+    /// With the numbers of the cited queries.
+    New(Vec<u64>),
+}
+
+pub(crate) fn submit(
+    hunt: &Hunt,
+    host: &DataHost,
+    writer: &Writer,
+    claim: Claim,
+    cancel: &Cancel,
+) -> Result<Value, Failure> {
+    let cited = match hunt.locked(|books| admit(books, &claim))? {
+        Admission::Repeat(first) => return Ok(reply(hunt, &first)),
+        Admission::New(cited) => cited,
+    };
+    let mut query_references = Vec::new();
+    let mut sightings = Sightings::new(&claim);
+    for number in cited {
+        let entry = hunt.locked(|books| books.find(Series::Query, number, 0))?;
+        let query: Query = hunt.read(&entry)?;
+        sightings.look_in(&query.rows);
+        query_references.push(query.reference());
+    }
+    let grounding = sightings.confirm_in_events(host, cancel)?;
+    hunt.locked(|books| {
+        // The lock was free meanwhile, so another agent may have sealed the hunt or used the key.
+        if let Admission::Repeat(first) = admit(books, &claim)? {
+            return Ok(reply(hunt, &first));
+        }
+        let flag = Flag {
+            flag_id: Series::Flag.id(books.totals().flags + 1),
+            status: FlagStatus::ModelSubmittedUnverified,
+            claim,
+            query_references,
+            grounding,
+        };
+        books.append(Kind::Flag, writer, &flag)?;
+        Ok(reply(hunt, &flag))
+    })
+}
+
+pub(crate) fn is_repeat(books: &mut Books, claim: &Claim) -> Result<bool, Failure> {
+    let first = books.flag_under(&claim.client_submission_id)?;
+    Ok(first.is_some_and(|first| first.claim.is_repeat_of(claim)))
+}
+
+fn admit(books: &mut Books, claim: &Claim) -> Result<Admission, Failure> {
+    if let Some(first) = books.flag_under(&claim.client_submission_id)? {
+        if first.claim.is_repeat_of(claim) {
+            books.sync()?;
+            return Ok(Admission::Repeat(first.into()));
+        }
+        books.check_open()?;
+        return Err(conflict(claim, &first));
+    }
+    books.check_takes(Kind::Flag)?;
+    let totals = books.totals();
+    if totals.flags >= MAX_FLAGS {
+        return Err(Failure::new(
+            Stage::Ledger,
+            "too_many_flags",
+            format!("this hunt has {MAX_FLAGS} flags, the most that one can have"),
+            "Finalize it, and go on in another hunt. One flag can cover many events.",
+        ));
+    }
+    claim.cited_numbers(totals.queries).map(Admission::New)
+}
+
+fn conflict(claim: &Claim, first: &Flag) -> Failure {
+    let key = &claim.client_submission_id;
+    Failure::new(
+        Stage::Request,
+        "submission_id_conflict",
+        format!(
+            "the `client_submission_id` {} already names {}, which has other content",
+            quoted(key),
+            quoted(&first.flag_id)
+        ),
+        format!(
+            "Keys are shared by all agents of the hunt: prefix a new key with your agent_label, \
+             as in {}. A flag cannot be changed.",
+            quoted(&format!("{}-{key}", claim.agent_label))
+        ),
+    )
+}
+
+/// Made from the record alone, so that a repeat gets the first answer.
+fn reply(hunt: &Hunt, flag: &Flag) -> Value {
+    json!({
+        "flag_id": flag.flag_id,
+        "hunt_id": hunt.id,
+        "status": flag.status,
+        "grounding": flag.grounding,
+        "query_references": flag.query_references,
+    })
+}
