@@ -22,7 +22,7 @@ pub enum Client {
 
 impl Client {
     /// No client cuts a reply of this size, even one that shows its text and its JSON, both.
-    pub const MAX_OUTPUT_BYTES: usize = 16 << 10;
+    pub const MAX_OUTPUT_BYTES: u64 = 16 << 10;
 
     /// Hermes blocks a server for a minute after three `isError` results in a row.
     pub fn needs_soft_errors(self) -> bool {

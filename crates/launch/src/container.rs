@@ -7,8 +7,8 @@ use crate::launch::Launch;
 const MIB: u64 = 1 << 20;
 /// Spill files and the demo dataset. Being a tmpfs, it counts as the container's memory.
 const TMP_MIB: u64 = 1024;
-/// The server's own process, beside the engine's.
-const SERVER_MIB: u64 = 512;
+/// The memory limit is rounded up to a multiple of this, which also leaves room for page cache.
+const MEMORY_STEP_MIB: u64 = 512;
 
 /// Codex strips these unless it is told not to, and without them a rootless or remote engine is
 /// not found.
@@ -32,17 +32,18 @@ const ENGINE_VARIABLES: &[&str] = &[
 pub struct Container {
     pub engine: Engine,
     pub image: String,
-    /// The most that the query engine's process may take. The container's limit lies above it, so
+    /// The most that the server and its worker take. The container's limit lies above it, so
     /// that a greedy query fails alone.
-    pub engine_memory_bytes: u64,
-    pub engine_threads: usize,
+    pub memory_ceiling_bytes: u64,
+    pub threads: u64,
 }
 
 impl Container {
     /// `run`, up to the mounts. The container has no name, so that any number can run at once.
     pub(crate) fn hardened_run(&self) -> Launch {
-        let memory_mib = self.engine_memory_bytes.div_ceil(MIB) + TMP_MIB + SERVER_MIB;
-        let processes = self.engine_threads.saturating_mul(4).max(256);
+        let needed_mib = self.memory_ceiling_bytes.div_ceil(MIB) + TMP_MIB;
+        let memory_mib = needed_mib.next_multiple_of(MEMORY_STEP_MIB);
+        let processes = self.threads.saturating_mul(4).max(256);
         let mut run = Launch::new(self.engine.program(), ENGINE_VARIABLES);
         run.flag("run")
             .flag("-i")

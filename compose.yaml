@@ -1,0 +1,51 @@
+# The server and the CLI, hardened. Run `make image` first; docs/containers.md has the variables.
+#
+#   export LIVEFIRE_OUTPUT_ROOT=../open-bots/v3/output LIVEFIRE_USER="$(id -u):$(id -g)"
+#   docker compose run --rm -T mcp
+#   docker compose run --rm -T cli info
+
+x-hardened: &hardened
+  image: ${LIVEFIRE_IMAGE:-livefire-mcp}
+  pull_policy: never
+  user: ${LIVEFIRE_USER:-65532:65532}
+  stdin_open: true
+  init: true
+  network_mode: none
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: [no-new-privileges]
+  pids_limit: 256
+  mem_limit: 2560m
+  memswap_limit: 2560m
+  tmpfs: ["/tmp:rw,noexec,nosuid,nodev,size=1024m,mode=1777"]
+  logging: { driver: none }
+  labels: [app=livefire-mcp]
+
+x-dataset: &dataset
+  type: bind
+  source: ${LIVEFIRE_OUTPUT_ROOT:-../open-bots/v3/output}
+  target: /data
+  read_only: true
+
+services:
+  mcp:
+    <<: *hardened
+    volumes:
+      - *dataset
+      - ${LIVEFIRE_LEDGER_DIR:-ledger}:/ledger
+      - ${LIVEFIRE_INDEX_DIR:-index}:/index:ro
+
+  cli:
+    <<: *hardened
+    entrypoint: [/usr/local/bin/livefire-data]
+    profiles: [cli]
+    volumes:
+      - *dataset
+      - ${LIVEFIRE_LEDGER_DIR:-ledger}:/ledger
+      # Writable here, for the `index` command.
+      - ${LIVEFIRE_INDEX_DIR:-index}:/index
+      - ${LIVEFIRE_OUT_DIR:-.}:/out
+
+volumes:
+  ledger:
+  index:

@@ -1,0 +1,88 @@
+#!/usr/bin/env bash
+set -euo pipefail
+
+usage() {
+    cat <<'USAGE'
+Usage: scripts/build-image.sh [--source | --binaries DIR]
+
+Builds the image. On Linux with Cargo it is made from the local build, so that DuckDB is compiled
+once and no registry is needed. Elsewhere it is compiled in a container.
+
+  --source        Compile in a container, even where Cargo is installed
+  --binaries DIR  Take both programs, statically linked for Linux, from DIR
+
+  ENGINE          docker or podman (default: the first that answers)
+  IMAGE           The tag (default: livefire-mcp)
+  RUST_IMAGE      Another base for --source
+USAGE
+}
+
+fail() {
+    echo "build-image: $*" >&2
+    exit 1
+}
+
+find_engine() {
+    local engine
+    for engine in ${ENGINE:-docker podman}; do
+        if "$engine" info >/dev/null 2>&1; then
+            echo "$engine"
+            return
+        fi
+    done
+    fail "no container engine answers (tried: ${ENGINE:-docker podman}). Install or start Docker or Podman."
+}
+
+can_link_statically() {
+    # The compiler answers with an absolute path only for a library that it has.
+    [[ $(uname -s) == Linux ]] && hash cargo python3 cc 2>/dev/null &&
+        [[ $(cc -print-file-name=libc.a) == /* && $(cc -print-file-name=libstdc++.a) == /* ]]
+}
+
+# Docker's classic builder runs every stage, needed or not, so each route is given only its own.
+build_from_source() {
+    echo "Compiling in a container. The first time, DuckDB takes about 94 minutes of CPU, spread over your cores." >&2
+    sed '/^FROM scratch AS prebuilt/,/^$/d' Containerfile >"$work/Containerfile"
+    "${build[@]}" ${RUST_IMAGE:+--build-arg "RUST_IMAGE=$RUST_IMAGE"} .
+}
+
+build_from_binaries() {
+    deploy/image/make-rootfs.sh "$1" "$work/context/dist/rootfs"
+    sed '/^# BEGIN source route/,/^# END source route/d' Containerfile >"$work/Containerfile"
+    "${build[@]}" --quiet --build-arg BINARIES=prebuilt "$work/context" >/dev/null
+}
+
+route=local
+case "$#:${1-}" in
+    0:) can_link_statically || route=source ;;
+    1:--source) route=source ;;
+    2:--binaries) route=binaries binaries=$(cd "$2" && pwd) ;;
+    1:-h | 1:--help) usage && exit ;;
+    *) usage >&2 && exit 2 ;;
+esac
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+engine=$(find_engine)
+image=${IMAGE:-livefire-mcp}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+# A Docker client without buildx refuses BuildKit, and the classic builder will do.
+if [[ ${DOCKER_BUILDKIT-} == 1 ]] && ! "$engine" buildx version >/dev/null 2>&1; then
+    unset DOCKER_BUILDKIT
+fi
+build=("$engine" build --file "$work/Containerfile" --tag "$image"
+    --build-arg "VERSION=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)"
+    --build-arg "REVISION=$(git rev-parse HEAD 2>/dev/null || echo unknown)")
+
+case $route in
+    source) build_from_source ;;
+    binaries) build_from_binaries "$binaries" ;;
+    local)
+        scripts/build-static.sh "$work/binaries"
+        build_from_binaries "$work/binaries"
+        ;;
+esac
+
+version=$("$engine" run --rm --pull never --network none --ulimit nofile=1024 --ulimit nproc=4096 "$image" --version) ||
+    fail "the image was built, but its program does not start. Is it linked statically, for this architecture?"
+echo "Built the image $image ($version) with $engine." >&2
