@@ -101,7 +101,8 @@ pub(crate) unsafe extern "C" fn replace<T: Table>(
         let mut function = get(ptr::null_mut(), |out, e| {
             sys::duckdb_v2_qname_parse(&raw const text, out, e)
         })?;
-        let outcome = call(|e| sys::duckdb_v2_replacement_scan_set_function_name(info, function, e));
+        let outcome =
+            call(|e| sys::duckdb_v2_replacement_scan_set_function_name(info, function, e));
         sys::duckdb_v2_qname_destroy(&raw mut function);
         outcome
     });

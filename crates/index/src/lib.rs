@@ -1,1 +1,19 @@
-//! A derived copy of a dataset, laid out for hunting.
+//! A derived, disposable copy of a dataset's events, laid out for hunting.
+//!
+//! [`Builder`] writes one, [`Index`] opens and checks it, and [`Session`] runs statements on it.
+//! DuckDB's optimiser hands each use of `events` the filters that hold for that use. `filter`
+//! turns them into tests that can only drop rows which those filters drop, and `scan` applies the
+//! tests to the layout in `format`. `docs/index.md` describes the whole.
+
+mod build;
+mod filter;
+mod format;
+mod index;
+mod scan;
+mod session;
+mod statement;
+mod table;
+
+pub use build::{Builder, Unpublished};
+pub use index::{Index, Unusable};
+pub use session::{Session, Taken};

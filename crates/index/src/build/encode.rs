@@ -1,0 +1,208 @@
+//! Turning a batch of rows into a stored segment.
+
+use std::collections::HashMap;
+use std::io;
+use std::ops::Range;
+
+use super::batch::Batch;
+use super::members;
+use crate::format::manifest::Layout;
+use crate::format::page::{Cell, Cells, PAGE_ROWS, Strings, encode_words};
+use crate::format::segment::{Block, Segment, Zone};
+use crate::format::store::{Extent, Parts};
+use crate::format::tokens::{TableBuilder, Token, text_tokens};
+use crate::format::traits::{Traits, is_disguised};
+use crate::format::wire::Writer;
+
+const BLOCK_BYTES: usize = 128 << 10;
+/// Shapes with less text than this in a segment share blocks.
+const SMALLEST_SHAPE: usize = 16 << 10;
+const LONGEST_BOUND: usize = 256;
+
+pub(super) struct Encoded {
+    pub(super) bytes: Vec<u8>,
+    pub(super) directory: Extent,
+    pub(super) rows: usize,
+}
+
+/// Rows of one kind share blocks. Events of one shape tend to have one event id, so a filter on
+/// that id skips the others' blocks.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Kind {
+    sourcetype: usize,
+    traits: Traits,
+    shape: u64,
+}
+
+struct Row {
+    number: usize,
+    kind: Kind,
+    bytes: usize,
+    member_tokens: Range<usize>,
+}
+
+pub(super) fn encode(batch: &Batch, layouts: &[Layout]) -> io::Result<Encoded> {
+    let mut member_tokens = Vec::new();
+    let rows = stored_order(batch, &mut member_tokens);
+    let groups = cut_into_blocks(&rows);
+    let mut parts = Parts::new()?;
+    let mut table = TableBuilder::new(groups.len(), rows.iter().map(|row| row.bytes).sum());
+    let (mut blocks, mut start, mut payload) = (Vec::new(), 0, Writer::default());
+    for group in groups {
+        let text_of = |row: &Row| batch.text(row.number).unwrap_or_default();
+        payload.0.clear();
+        Strings::encode(&mut payload, &group.iter().map(text_of).collect::<Vec<_>>());
+        let text = parts.push(&payload.0)?;
+        payload.0.make_ascii_lowercase();
+        text_tokens(&payload.0, |token| table.add(token));
+        for row in group {
+            for &token in &member_tokens[row.member_tokens.clone()] {
+                table.add(token);
+            }
+        }
+        table.end_block(blocks.len());
+        let lengths = group.iter().map(|row| batch.longest(row.number));
+        blocks.push(Block {
+            start,
+            rows: group.len(),
+            first_row: group[0].number,
+            sourcetype: group[0].kind.sourcetype,
+            traits: group[0].kind.traits,
+            longest: lengths.max().unwrap_or(0),
+            text,
+        });
+        start += group.len();
+    }
+    let pages = encode_pages(batch, layouts, &rows, &mut parts)?;
+    let zone = |(column, &layout)| zone(batch, column, layout);
+    let segment = Segment {
+        rows: rows.len(),
+        sourcetypes: batch.sourcetypes.clone(),
+        blocks,
+        pages,
+        zones: layouts.iter().enumerate().map(zone).collect(),
+        token_pages: table.finish(&mut parts)?,
+    };
+    Ok(Encoded {
+        directory: parts.push(&segment.encode())?,
+        bytes: parts.bytes,
+        rows: rows.len(),
+    })
+}
+
+/// The batch's rows by kind, and within a kind in the dataset's order.
+fn stored_order(batch: &Batch, member_tokens: &mut Vec<Token>) -> Vec<Row> {
+    let mut rows = Vec::with_capacity(batch.rows());
+    let mut kind_bytes: HashMap<Kind, usize> = HashMap::new();
+    for number in 0..batch.rows() {
+        let first_token = member_tokens.len();
+        let text = batch.text(number);
+        let (traits, shape) = text.map_or((Traits::NULL, 0), |text| classify(text, member_tokens));
+        let kind = Kind {
+            sourcetype: batch.row_sourcetypes[number],
+            traits,
+            shape,
+        };
+        let bytes = text.map_or(0, <[u8]>::len) + 1;
+        *kind_bytes.entry(kind).or_default() += bytes;
+        rows.push(Row {
+            number,
+            kind,
+            bytes,
+            member_tokens: first_token..member_tokens.len(),
+        });
+    }
+    for row in &mut rows {
+        if kind_bytes[&row.kind] < SMALLEST_SHAPE {
+            row.kind.shape = 0;
+        }
+    }
+    rows.sort_unstable_by_key(|row| (row.kind, row.number));
+    rows
+}
+
+fn classify(text: &[u8], member_tokens: &mut Vec<Token>) -> (Traits, u64) {
+    let when = |holds, traits| if holds { traits } else { Traits::NONE };
+    let disguise = when(is_disguised(text), Traits::DISGUISED);
+    if let Some(shape) = members::collect(text, member_tokens) {
+        return (disguise, shape);
+    }
+    let is_byte_escape = |at: usize| text.get(at + 1) == Some(&b'x');
+    let has_byte_escapes = memchr::memchr_iter(b'\\', text).any(is_byte_escape);
+    let traits = disguise | Traits::NOT_JSON | when(has_byte_escapes, Traits::BYTE_ESCAPES);
+    (traits, members::text_shape(text))
+}
+
+/// Each kind's rows, in blocks of about equal size.
+fn cut_into_blocks(rows: &[Row]) -> Vec<&[Row]> {
+    let mut blocks = Vec::new();
+    for kind in rows.chunk_by(|left, right| left.kind == right.kind) {
+        let total: usize = kind.iter().map(|row| row.bytes).sum();
+        let target = total.div_ceil(total.div_ceil(BLOCK_BYTES));
+        let mut filled = 0;
+        blocks.extend(kind.split_inclusive(|row| {
+            filled += row.bytes;
+            let is_last = filled >= target;
+            if is_last {
+                filled = 0;
+            }
+            is_last
+        }));
+    }
+    blocks
+}
+
+fn encode_pages(
+    batch: &Batch,
+    layouts: &[Layout],
+    rows: &[Row],
+    parts: &mut Parts,
+) -> io::Result<Vec<Vec<Extent>>> {
+    let mut columns = vec![Vec::new(); layouts.len() + 1];
+    for (column, pages) in columns.iter_mut().enumerate() {
+        for rows in rows.chunks(PAGE_ROWS) {
+            let numbers = rows.iter().map(|row| row.number);
+            let page = match layouts.get(column) {
+                None => encode_words(&numbers.map(|row| Some(row as i64)).collect::<Vec<_>>()),
+                Some(Layout::Words) => {
+                    let words = numbers.map(|row| batch.words[column][row]);
+                    encode_words(&words.collect::<Vec<_>>())
+                }
+                Some(Layout::Cells) => {
+                    let cells = numbers.map(|row| batch.cell(column, row));
+                    Cells::encode(&cells.collect::<Vec<_>>())
+                }
+                Some(Layout::Text | Layout::Sourcetype | Layout::Absent) => break,
+            };
+            pages.push(parts.push(&page)?);
+        }
+    }
+    Ok(columns)
+}
+
+fn zone(batch: &Batch, column: usize, layout: Layout) -> Zone {
+    match layout {
+        Layout::Words => {
+            let words = batch.words[column].iter().flatten();
+            let bounds = words.clone().min().zip(words.max());
+            bounds.map_or(Zone::AllNull, |(&low, &high)| Zone::Words(low, high))
+        }
+        Layout::Cells => {
+            let mut bounds: Option<(&[u8], &[u8])> = None;
+            for row in 0..batch.rows() {
+                match batch.cell(column, row) {
+                    Cell::Null => {}
+                    Cell::Bytes(bytes) if bytes.len() <= LONGEST_BOUND => {
+                        let (low, high) = bounds.unwrap_or((bytes, bytes));
+                        bounds = Some((low.min(bytes), high.max(bytes)));
+                    }
+                    Cell::Bytes(_) | Cell::Text => return Zone::Unknown,
+                }
+            }
+            bounds.map_or(Zone::AllNull, |(low, high)| {
+                Zone::Bytes(low.to_vec(), high.to_vec())
+            })
+        }
+        Layout::Text | Layout::Sourcetype | Layout::Absent => Zone::Unknown,
+    }
+}

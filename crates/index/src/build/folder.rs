@@ -1,0 +1,130 @@
+//! The index directory while a build holds it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::format::manifest::{DataFile, MANIFEST_NAME, Manifest, digest_text};
+
+const UNFINISHED_DATA: &str = "events.unfinished";
+const UNFINISHED_MANIFEST: &str = "index.unfinished";
+
+/// Holds the directory's lock, which the system releases however the process ends.
+pub(super) struct Folder {
+    path: PathBuf,
+    handle: File,
+}
+
+impl Folder {
+    /// Creates the directory if need be, and calls `waiting` if another build holds it.
+    pub(super) fn lock(path: &Path, waiting: impl FnOnce()) -> io::Result<Self> {
+        fs::create_dir_all(path)?;
+        let handle = File::open(path)?;
+        match handle.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                waiting();
+                handle.lock()?;
+            }
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
+        let folder = Self {
+            path: path.to_owned(),
+            handle,
+        };
+        folder.discard_unfinished();
+        Ok(folder)
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether `index.json` is some other program's, which a build must not replace.
+    pub(super) fn holds_foreign_manifest(&self) -> io::Result<bool> {
+        let Ok(bytes) = fs::read(self.path.join(MANIFEST_NAME)) else {
+            return Ok(false);
+        };
+        let other_json = serde_json::from_slice::<serde_json::Value>(&bytes)
+            .is_ok_and(|document| document.get("xxh3_128").is_none());
+        Ok(other_json && self.data_files()?.is_empty())
+    }
+
+    pub(super) fn start_data(&self) -> io::Result<DataWriter> {
+        Ok(DataWriter {
+            file: File::create_new(self.path.join(UNFINISHED_DATA))?,
+            hasher: Xxh3Default::new(),
+            bytes: 0,
+        })
+    }
+
+    /// On `Ok` the new index is on disk. After an error or a crash the directory holds the old
+    /// index or the new one, whole, because the manifest is renamed into place last.
+    pub(super) fn publish(&self, manifest: &Manifest) -> io::Result<()> {
+        let unfinished = self.path.join(UNFINISHED_MANIFEST);
+        let mut file = File::create_new(&unfinished)?;
+        file.write_all(&manifest.encode()?)?;
+        file.sync_all()?;
+        let data = self.path.join(manifest.data_file.name());
+        fs::rename(self.path.join(UNFINISHED_DATA), &data)?;
+        fs::rename(unfinished, self.path.join(MANIFEST_NAME))?;
+        self.handle.sync_all()?;
+        let replaced = self.data_files()?.into_iter().filter(|path| *path != data);
+        replaced.into_iter().try_for_each(fs::remove_file)
+    }
+
+    fn data_files(&self) -> io::Result<Vec<PathBuf>> {
+        let is_data = |name: &str| {
+            let digest = name.strip_prefix(DataFile::PREFIX);
+            let digest = digest.and_then(|rest| rest.strip_suffix(DataFile::SUFFIX));
+            digest.is_some_and(|digest| digest.len() == 32)
+        };
+        let mut files = Vec::new();
+        for entry in fs::read_dir(&self.path)? {
+            let entry = entry?;
+            if entry.file_name().to_str().is_some_and(is_data) {
+                files.push(entry.path());
+            }
+        }
+        Ok(files)
+    }
+
+    /// They are usually absent; one that cannot be removed fails the next build by name.
+    fn discard_unfinished(&self) {
+        for name in [UNFINISHED_DATA, UNFINISHED_MANIFEST] {
+            let _ = fs::remove_file(self.path.join(name));
+        }
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        self.discard_unfinished();
+    }
+}
+
+pub(super) struct DataWriter {
+    file: File,
+    hasher: Xxh3Default,
+    bytes: u64,
+}
+
+impl DataWriter {
+    /// Returns where the bytes start.
+    pub(super) fn append(&mut self, bytes: &[u8]) -> io::Result<u64> {
+        self.file.write_all(bytes)?;
+        self.hasher.update(bytes);
+        self.bytes += bytes.len() as u64;
+        Ok(self.bytes - bytes.len() as u64)
+    }
+
+    pub(super) fn finish(self) -> io::Result<DataFile> {
+        self.file.sync_all()?;
+        Ok(DataFile {
+            bytes: self.bytes,
+            xxh3_128: digest_text(self.hasher.digest128()),
+        })
+    }
+}

@@ -1,0 +1,236 @@
+//! Building an index: one pass over `events`, holding a few segments at a time.
+
+mod batch;
+mod encode;
+mod folder;
+mod members;
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::thread::{self, JoinHandle};
+use std::{io, mem};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use livefire_duck::{Connection, Storage, quote_identifier};
+use livefire_failure::{Failure, Stage};
+
+use self::batch::{Batch, Incoming};
+use self::encode::{Encoded, encode};
+use self::folder::{DataWriter, Folder};
+use crate::format::manifest::{
+    Column, Layout, MANIFEST_NAME, Manifest, SegmentEntry, this_version,
+};
+use crate::format::store::Parts;
+use crate::index::Index;
+
+/// Each encoder holds a segment, about 64 MB with its tables.
+const MOST_ENCODERS: usize = 4;
+
+/// The sole right to build in one directory.
+pub struct Builder {
+    folder: Folder,
+}
+
+/// Rows that are written but not yet published. Dropping it leaves the directory as it was.
+pub struct Unpublished<'a> {
+    folder: &'a Folder,
+    data: DataWriter,
+    columns: Vec<Column>,
+    segments: Vec<SegmentEntry>,
+    rows: u64,
+}
+
+impl Builder {
+    /// Waits for any other build in `directory` to end, calling `waiting` first.
+    pub fn lock(directory: &Path, waiting: impl FnOnce()) -> Result<Self, Failure> {
+        let failed = |error| unwritable(directory, &error);
+        let folder = Folder::lock(directory, waiting).map_err(failed)?;
+        if folder.holds_foreign_manifest().map_err(failed)? {
+            return Err(Failure::new(
+                Stage::Request,
+                "index_dir_occupied",
+                format!(
+                    "{} holds an {MANIFEST_NAME} that is not ours",
+                    directory.display()
+                ),
+                "Give --index-dir a directory of its own.",
+            ));
+        }
+        Ok(Self { folder })
+    }
+
+    /// The directory's index, if it is whole and of this dataset.
+    pub fn current(&self, dataset_sha256: &str) -> Option<Index> {
+        let index = Index::open(self.folder.path()).ok()?;
+        index.confirm_dataset(dataset_sha256).ok().map(|()| index)
+    }
+
+    /// Copies the `events` of `connection`. A terminal is shown the progress towards `rows`.
+    pub fn write(
+        &self,
+        connection: &Connection,
+        rows: u64,
+        threads: usize,
+    ) -> Result<Unpublished<'_>, Failure> {
+        let data = self.folder.start_data();
+        let mut index = Unpublished {
+            folder: &self.folder,
+            columns: columns(connection)?,
+            data: data.map_err(|error| unwritable(self.folder.path(), &error))?,
+            segments: Vec::new(),
+            rows: 0,
+        };
+        index.copy(connection, &progress_bar(rows), threads)?;
+        Ok(index)
+    }
+}
+
+impl Unpublished<'_> {
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// Makes this the directory's index, and reads it back. [`Index::summaries`] returns `summaries`.
+    pub fn publish(self, dataset_sha256: &str, summaries: &[u8]) -> Result<Index, Failure> {
+        let Self {
+            folder, mut data, ..
+        } = self;
+        let publish = || {
+            let mut parts = Parts::new()?;
+            let summaries = parts.push(summaries)?;
+            let base = data.append(&parts.bytes)?;
+            folder.publish(&Manifest {
+                dataset_sha256: dataset_sha256.to_owned(),
+                built_by: this_version(),
+                rows: self.rows,
+                data_file: data.finish()?,
+                columns: self.columns,
+                summaries: summaries.shifted(base),
+                segments: self.segments,
+            })?;
+            Index::open(folder.path()).map_err(|cause| io::Error::other(cause.to_string()))
+        };
+        publish().map_err(|error| unwritable(folder.path(), &error))
+    }
+
+    fn copy(
+        &mut self,
+        connection: &Connection,
+        progress: &ProgressBar,
+        threads: usize,
+    ) -> Result<(), Failure> {
+        let selected = self.columns.iter().map(|column| match column.layout {
+            Layout::Absent => "NULL::BOOLEAN".to_owned(),
+            _ => quote_identifier(&column.name),
+        });
+        let sql = format!(
+            "SELECT {} FROM events",
+            selected.collect::<Vec<_>>().join(", ")
+        );
+        let mut result = connection.query(&sql, &[]).map_err(unreadable)?;
+        let mut encoders = VecDeque::new();
+        let mut batch = Batch::new(self.columns.len());
+        while let Some(chunk) = result.next_chunk().map_err(unreadable)? {
+            let vectors = chunk.vectors().map_err(unreadable)?;
+            let incoming = Incoming::new(vectors, &self.columns).map_err(unreadable)?;
+            for row in 0..chunk.row_count() {
+                batch.push(&incoming, row, &mut self.columns);
+                if batch.is_full() {
+                    self.drain(&mut encoders, threads.clamp(1, MOST_ENCODERS) - 1, progress)?;
+                    let full = mem::replace(&mut batch, Batch::new(self.columns.len()));
+                    encoders.push_back(self.start_encoder(full));
+                }
+            }
+        }
+        if batch.rows() > 0 {
+            encoders.push_back(self.start_encoder(batch));
+        }
+        self.drain(&mut encoders, 0, progress)
+    }
+
+    fn start_encoder(&self, batch: Batch) -> JoinHandle<io::Result<Encoded>> {
+        let layouts: Vec<_> = self.columns.iter().map(|column| column.layout).collect();
+        thread::spawn(move || encode(&batch, &layouts))
+    }
+
+    /// Writes the oldest segments, in order, until only `keep` are being encoded.
+    fn drain(
+        &mut self,
+        encoders: &mut VecDeque<JoinHandle<io::Result<Encoded>>>,
+        keep: usize,
+        progress: &ProgressBar,
+    ) -> Result<(), Failure> {
+        let failed = |error| unwritable(self.folder.path(), &error);
+        for encoder in encoders.drain(..encoders.len().saturating_sub(keep)) {
+            let crashed = |_| Err(io::Error::other("an encoder failed unexpectedly"));
+            let segment = encoder.join().unwrap_or_else(crashed).map_err(failed)?;
+            let base = self.data.append(&segment.bytes).map_err(failed)?;
+            let directory = segment.directory.shifted(base);
+            self.segments.push(SegmentEntry { base, directory });
+            self.rows += segment.rows as u64;
+            progress.set_position(self.rows);
+        }
+        Ok(())
+    }
+}
+
+fn columns(connection: &Connection) -> Result<Vec<Column>, Failure> {
+    let describe = || -> livefire_duck::Result<Vec<Column>> {
+        let mut columns = Vec::new();
+        for (name, kind) in connection.query("FROM events LIMIT 0", &[])?.columns()? {
+            let type_name = kind.to_sql()?;
+            let is = |wanted: &str| name.eq_ignore_ascii_case(wanted) && type_name == "VARCHAR";
+            let layout = match kind.storage()? {
+                _ if is("raw") => Layout::Text,
+                _ if is("sourcetype") => Layout::Sourcetype,
+                Some(Storage::Word(_)) => Layout::Words,
+                Some(Storage::Bytes) => Layout::Cells,
+                None => Layout::Absent,
+            };
+            columns.push(Column {
+                name,
+                type_name,
+                layout,
+                repeats_text: false,
+            });
+        }
+        Ok(columns)
+    };
+    let columns = describe().map_err(unreadable)?;
+    if !columns.iter().any(|column| column.layout == Layout::Text) {
+        return Err(Failure::new(
+            Stage::Dataset,
+            "index_unsupported",
+            "the dataset has no VARCHAR column named `raw`, which is what an index is built around",
+            "Query this dataset without an index.",
+        ));
+    }
+    Ok(columns)
+}
+
+/// It draws nothing unless standard error is a terminal.
+fn progress_bar(rows: u64) -> ProgressBar {
+    let template = "Indexing {wide_bar} {human_pos}/{human_len} events, {eta} left";
+    let style = ProgressStyle::with_template(template);
+    ProgressBar::new(rows)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+fn unreadable(error: livefire_duck::Error) -> Failure {
+    Failure::new(
+        Stage::Engine,
+        "index_read_failed",
+        format!("the dataset could not be read for indexing: {error}"),
+        "If memory ran out, raise --memory-limit; otherwise check the dataset with `livefire-data info`.",
+    )
+}
+
+fn unwritable(directory: &Path, error: &io::Error) -> Failure {
+    Failure::new(
+        Stage::Request,
+        "index_dir_unwritable",
+        format!("cannot write an index in {}: {error}", directory.display()),
+        "Give --index-dir a writable directory with about as much free space as the dataset takes.",
+    )
+}

@@ -1,0 +1,307 @@
+//! From DuckDB's bound filter to a predicate.
+
+use livefire_duck::{Comparison, Expression, Operator, Scalar};
+
+use super::like::Like;
+use super::reading::{Reading, text_constant};
+use super::{Predicate, Shape, TextTest, regex, tokens_to_look_up};
+use crate::format::manifest::{Column, Layout};
+
+/// Beyond these, looking each value up costs more than it saves.
+const MOST_VALUES: usize = 100;
+const LONGEST_PATTERN: usize = 4096;
+const MICROS_PER_DAY: i64 = 86_400_000_000;
+
+pub(crate) struct Translation {
+    pub(crate) predicate: Predicate,
+    /// Whether it holds only where the filter is true.
+    pub(crate) is_exact: bool,
+}
+
+impl Translation {
+    fn exact(predicate: Predicate) -> Self {
+        Self {
+            predicate,
+            is_exact: true,
+        }
+    }
+
+    fn loose(predicate: Predicate) -> Self {
+        Self {
+            predicate,
+            is_exact: false,
+        }
+    }
+}
+
+pub(crate) fn translate(filter: &Expression, columns: &[Column]) -> Translation {
+    Translator { columns }.filter(filter, false)
+}
+
+struct Translator<'a> {
+    columns: &'a [Column],
+}
+
+impl Translator<'_> {
+    /// With `negated`, describes the rows on which `filter` is false; never those where it is NULL.
+    fn filter(&self, filter: &Expression, negated: bool) -> Translation {
+        let operands = filter.operands.as_slice();
+        let translation = match (&filter.operator, operands) {
+            (Operator::Not, [inner]) => Some(self.filter(inner, !negated)),
+            (Operator::And, _) => Some(self.connect(operands, negated, !negated)),
+            (Operator::Or, _) => Some(self.connect(operands, negated, negated)),
+            (Operator::IsNotNull, [value]) if !negated => Some(self.present(value)),
+            (Operator::IsNull, [value]) if negated => Some(self.present(value)),
+            (Operator::Compare(comparison), [left, right]) => {
+                let comparison = if negated {
+                    opposite(*comparison)
+                } else {
+                    *comparison
+                };
+                Some(if matches!(left.operator, Operator::Constant(_)) {
+                    self.compare(right, mirrored(comparison), left)
+                } else {
+                    self.compare(left, comparison, right)
+                })
+            }
+            (Operator::Between, [value, low, high]) if !negated => {
+                let low = self.compare(value, Comparison::GreaterOrEqual, low);
+                let high = self.compare(value, Comparison::LessOrEqual, high);
+                let both = Predicate::all([low.predicate, high.predicate]);
+                Some(Translation::loose(both))
+            }
+            (Operator::In, [value, list @ ..]) => Some(self.one_of(value, list, negated)),
+            (Operator::NotIn, [value, list @ ..]) => Some(self.one_of(value, list, !negated)),
+            (Operator::Call(name), [value, arguments @ ..]) => {
+                self.search(name, value, arguments, negated)
+            }
+            _ => None,
+        };
+        translation.unwrap_or(Translation::loose(Predicate::ALWAYS))
+    }
+
+    fn connect(&self, operands: &[Expression], negated: bool, needs_all: bool) -> Translation {
+        let members: Vec<_> = operands
+            .iter()
+            .map(|one| self.filter(one, negated))
+            .collect();
+        let is_exact = members.iter().all(|member| member.is_exact);
+        let predicates = members.into_iter().map(|member| member.predicate);
+        let predicate = if needs_all {
+            Predicate::all(predicates)
+        } else {
+            Predicate::any(predicates)
+        };
+        Translation {
+            predicate,
+            is_exact,
+        }
+    }
+
+    /// All that is known of a test that is NULL when `value` is.
+    fn present(&self, value: &Expression) -> Translation {
+        if let (Operator::Cast, [inner]) = (&value.operator, value.operands.as_slice()) {
+            return self.present(inner);
+        }
+        let reading = Reading::of(value, self.columns);
+        Translation::loose(reading.map_or(Predicate::ALWAYS, |reading| reading.present()))
+    }
+
+    fn compare(&self, value: &Expression, how: Comparison, other: &Expression) -> Translation {
+        let list = std::slice::from_ref(other);
+        let bounds = || {
+            let bound = word_constant(other, &value.type_name)?;
+            Some(match how {
+                Comparison::Less => (i64::MIN, bound.checked_sub(1)?),
+                Comparison::LessOrEqual => (i64::MIN, bound),
+                Comparison::Greater => (bound.checked_add(1)?, i64::MAX),
+                _ => (bound, i64::MAX),
+            })
+        };
+        match how {
+            Comparison::Equal => self.one_of(value, list, false),
+            Comparison::NotEqual => self.one_of(value, list, true),
+            _ => bounds()
+                .and_then(|range| self.within(value, vec![range]))
+                .unwrap_or_else(|| self.present(value)),
+        }
+    }
+
+    fn one_of(&self, value: &Expression, list: &[Expression], negated: bool) -> Translation {
+        let words = || {
+            let word = |item| word_constant(item, &value.type_name);
+            let mut words: Vec<_> = list.iter().map(word).collect::<Option<_>>()?;
+            words.sort_unstable();
+            let ranges = words.into_iter().map(|word| (word, word));
+            self.within(value, ranges.collect()).filter(|_| !negated)
+        };
+        let texts = || {
+            let texts: Vec<_> = list.iter().map(text_constant).collect::<Option<_>>()?;
+            let reading = Reading::of(value, self.columns)?;
+            one_of_texts(&reading, &texts, negated)
+        };
+        words()
+            .or_else(texts)
+            .unwrap_or_else(|| self.present(value))
+    }
+
+    /// `value` is in one of `ranges`, which ascend.
+    fn within(&self, value: &Expression, ranges: Vec<(i64, i64)>) -> Option<Translation> {
+        let column_of = |expression: &Expression| match expression.operator {
+            Operator::Column(at) => Some((at, self.columns.get(at)?)),
+            _ => None,
+        };
+        if let Some((column, declared)) = column_of(value) {
+            let exact = Translation::exact(Predicate::Within { column, ranges });
+            return declared.is_ordered_word().then_some(exact);
+        }
+        let [operand] = value.operands.as_slice() else {
+            return None;
+        };
+        let (column, declared) = column_of(operand)?;
+        let is_instant = declared.is_ordered_word() && declared.type_name.starts_with("TIMESTAMP");
+        match &value.operator {
+            // The time zone is locked to UTC.
+            Operator::Cast if is_instant && value.type_name == "DATE" => {
+                let start = |day: i64| day.saturating_mul(MICROS_PER_DAY);
+                let end = |day| start(day).saturating_add(MICROS_PER_DAY - 1);
+                let days = ranges.into_iter();
+                let ranges = days
+                    .map(|(first, last)| (start(first), end(last)))
+                    .collect();
+                Some(Translation::loose(Predicate::Within { column, ranges }))
+            }
+            Operator::Call(name)
+                if matches!(name.as_str(), "length" | "len" | "strlen" | "octet_length")
+                    && matches!(declared.layout, Layout::Text | Layout::Cells) =>
+            {
+                let least = usize::try_from(ranges.first()?.0).ok()?;
+                Some(Translation::loose(Predicate::Long(least)))
+            }
+            _ => None,
+        }
+    }
+
+    /// A function that looks for a constant in `value`.
+    fn search(
+        &self,
+        name: &str,
+        value: &Expression,
+        arguments: &[Expression],
+        negated: bool,
+    ) -> Option<Translation> {
+        let reading = Reading::of(value, self.columns).filter(|_| value.type_name == "VARCHAR")?;
+        let texts: Vec<_> = arguments.iter().map(text_constant).collect::<Option<_>>()?;
+        let (&text, options) = texts.split_first()?;
+        if text.len() > LONGEST_PATTERN {
+            return None;
+        }
+        let fits = |like, any_case, negated| Some(fits(&reading, like, any_case, negated));
+        let loose = |found| {
+            Some(Translation::loose(Predicate::all([
+                reading.present(),
+                found,
+            ])))
+        };
+        match (name, options) {
+            ("~~", []) => fits(Like::parse(text), false, negated),
+            ("!~~", []) => fits(Like::parse(text), false, !negated),
+            ("~~*", []) => fits(Like::parse(&text.to_ascii_lowercase()), true, negated),
+            ("!~~*", []) => fits(Like::parse(&text.to_ascii_lowercase()), true, !negated),
+            ("contains", []) => fits(Like::of_literals(&["", text, ""]), false, negated),
+            ("prefix" | "starts_with" | "^@", []) => {
+                fits(Like::of_literals(&[text, ""]), false, negated)
+            }
+            ("suffix" | "ends_with", []) => fits(Like::of_literals(&["", text]), false, negated),
+            ("regexp_matches" | "regexp_full_match", _) => {
+                // The option `l` makes the pattern a literal.
+                if negated || options.iter().any(|options| options.contains('l')) {
+                    return loose(Predicate::ALWAYS);
+                }
+                loose(regex::required(text, &|literal| reading.holding(literal)))
+            }
+            ("has_text", []) if !negated => loose(reading.searched()?.holding(text)),
+            _ => None,
+        }
+    }
+}
+
+fn one_of_texts(reading: &Reading, texts: &[&str], negated: bool) -> Option<Translation> {
+    match reading.as_is() {
+        Some(lowered) if !lowered || texts.iter().all(|text| text.is_ascii()) => {
+            let mut values: Vec<_> = texts.iter().map(|text| text.as_bytes().to_vec()).collect();
+            values.sort_unstable();
+            let only = (values.len() == 1).then(|| values[0].as_slice());
+            Some(Translation::exact(Predicate::Text(Box::new(TextTest {
+                column: reading.column,
+                lowered,
+                negated,
+                tokens: tokens_to_look_up(only.filter(|_| !negated)),
+                shape: Shape::OneOf(values),
+            }))))
+        }
+        _ if negated || texts.len() > MOST_VALUES => None,
+        _ => {
+            let values = Predicate::any(texts.iter().map(|text| reading.equal_to(text)));
+            Some(Translation::loose(Predicate::all([
+                reading.present(),
+                values,
+            ])))
+        }
+    }
+}
+
+fn fits(reading: &Reading, like: Like, any_case: bool, negated: bool) -> Translation {
+    let is_ascii = like.literals().all(<[u8]>::is_ascii);
+    match reading.as_is().map(|lowered| lowered || any_case) {
+        Some(lowered) if !lowered || is_ascii => {
+            Translation::exact(Predicate::Text(Box::new(TextTest {
+                column: reading.column,
+                lowered,
+                negated,
+                tokens: tokens_to_look_up(like.literals().filter(|_| !negated)),
+                shape: Shape::Like(like),
+            })))
+        }
+        _ => {
+            let literals = like.literals().filter(|_| !negated);
+            let held = literals.map(|literal| reading.holding(&String::from_utf8_lossy(literal)));
+            Translation::loose(Predicate::all(held.chain([reading.present()])))
+        }
+    }
+}
+
+/// The word that stores a constant of this type.
+fn word_constant(expression: &Expression, type_name: &str) -> Option<i64> {
+    if expression.type_name != type_name {
+        return None;
+    }
+    match expression.operator {
+        Operator::Constant(Scalar::Integer(value)) => value.try_into().ok(),
+        Operator::Constant(Scalar::Date(days)) => Some(days.into()),
+        Operator::Constant(Scalar::Timestamp { ticks, .. }) => Some(ticks),
+        _ => None,
+    }
+}
+
+fn opposite(comparison: Comparison) -> Comparison {
+    match comparison {
+        Comparison::Equal => Comparison::NotEqual,
+        Comparison::NotEqual => Comparison::Equal,
+        Comparison::Less => Comparison::GreaterOrEqual,
+        Comparison::LessOrEqual => Comparison::Greater,
+        Comparison::Greater => Comparison::LessOrEqual,
+        Comparison::GreaterOrEqual => Comparison::Less,
+    }
+}
+
+/// The comparison with its sides swapped.
+fn mirrored(comparison: Comparison) -> Comparison {
+    match comparison {
+        Comparison::Equal | Comparison::NotEqual => comparison,
+        Comparison::Less => Comparison::Greater,
+        Comparison::LessOrEqual => Comparison::GreaterOrEqual,
+        Comparison::Greater => Comparison::Less,
+        Comparison::GreaterOrEqual => Comparison::LessOrEqual,
+    }
+}

@@ -1,0 +1,139 @@
+//! `index.json`: which dataset an index is of, and the digests of its files.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::store::Extent;
+
+pub(crate) const MANIFEST_NAME: &str = "index.json";
+const FORMAT: u32 = 1;
+
+/// How the index holds a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Layout {
+    /// `raw`, in blocks.
+    Text,
+    /// Once for each block.
+    Sourcetype,
+    Words,
+    Cells,
+    /// Of a type that the index does not store. A statement that reads it takes the plain path.
+    Absent,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Column {
+    pub(crate) name: String,
+    #[serde(rename = "type")]
+    pub(crate) type_name: String,
+    pub(crate) layout: Layout,
+    /// Whether some row holds the same bytes here as in `raw`, and so points to it.
+    pub(crate) repeats_text: bool,
+}
+
+impl Column {
+    pub(crate) fn needs_text(&self) -> bool {
+        self.layout == Layout::Text || self.repeats_text
+    }
+
+    /// Whether values order as the words that store them do.
+    pub(crate) fn is_ordered_word(&self) -> bool {
+        let ordered = [
+            "TINYINT",
+            "SMALLINT",
+            "INTEGER",
+            "BIGINT",
+            "DATE",
+            "TIMESTAMP",
+            "TIMESTAMP WITH TIME ZONE",
+        ];
+        ordered.contains(&self.type_name.as_str())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SegmentEntry {
+    pub(crate) base: u64,
+    pub(crate) directory: Extent,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct DataFile {
+    pub(crate) bytes: u64,
+    pub(crate) xxh3_128: String,
+}
+
+impl DataFile {
+    pub(crate) const PREFIX: &str = "events-";
+    pub(crate) const SUFFIX: &str = ".blocks";
+
+    /// Named by its digest, so that a new file never replaces one that a manifest still names.
+    pub(crate) fn name(&self) -> String {
+        format!("{}{}{}", Self::PREFIX, self.xxh3_128, Self::SUFFIX)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub(crate) dataset_sha256: String,
+    /// Column types and summaries depend on these versions.
+    pub(crate) built_by: String,
+    pub(crate) rows: u64,
+    pub(crate) data_file: DataFile,
+    pub(crate) columns: Vec<Column>,
+    pub(crate) summaries: Extent,
+    pub(crate) segments: Vec<SegmentEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<'a> {
+    format: u32,
+    /// Of the exact bytes of `index`.
+    xxh3_128: String,
+    #[serde(borrow)]
+    index: &'a RawValue,
+}
+
+pub(crate) enum Unreadable {
+    Malformed,
+    OtherVersion,
+}
+
+pub(crate) fn this_version() -> String {
+    let (ours, engine) = (env!("CARGO_PKG_VERSION"), livefire_duck::version());
+    format!("livefire-mcp {ours}, DuckDB {engine}")
+}
+
+pub(crate) fn digest_text(digest: u128) -> String {
+    format!("{digest:032x}")
+}
+
+impl Manifest {
+    pub(crate) fn encode(&self) -> serde_json::Result<Vec<u8>> {
+        let index = serde_json::value::to_raw_value(self)?;
+        serde_json::to_vec(&Envelope {
+            format: FORMAT,
+            xxh3_128: digest_text(xxh3_128(index.get().as_bytes())),
+            index: &index,
+        })
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
+        let envelope: Envelope =
+            serde_json::from_slice(bytes).map_err(|_| Unreadable::Malformed)?;
+        if envelope.format != FORMAT {
+            return Err(Unreadable::OtherVersion);
+        }
+        let index = envelope.index.get();
+        if digest_text(xxh3_128(index.as_bytes())) != envelope.xxh3_128 {
+            return Err(Unreadable::Malformed);
+        }
+        let manifest: Self = serde_json::from_str(index).map_err(|_| Unreadable::OtherVersion)?;
+        if manifest.built_by != this_version() {
+            return Err(Unreadable::OtherVersion);
+        }
+        Ok(manifest)
+    }
+}

@@ -1,0 +1,193 @@
+//! The values of one column for a run of stored rows, and the rows of a block of `raw`.
+
+use std::collections::HashMap;
+
+use xxhash_rust::xxh3::Xxh3DefaultBuilder;
+
+use super::Damage;
+use super::wire::{Reader, Writer};
+
+pub(crate) const PAGE_ROWS: usize = 1024;
+
+/// Words are stored as differences, which are small for times and row numbers.
+pub(crate) fn encode_words(values: &[Option<i64>]) -> Vec<u8> {
+    let mut writer = Writer::default();
+    let nulls: Vec<usize> = (0..values.len())
+        .filter(|&row| values[row].is_none())
+        .collect();
+    let mut previous = 0;
+    writer.list(values, |writer, value| {
+        let value = value.unwrap_or(previous);
+        writer.signed(value.wrapping_sub(previous));
+        previous = value;
+    });
+    writer.list(&nulls, |writer, &row| writer.count(row));
+    writer.0
+}
+
+pub(crate) fn decode_words(page: &[u8]) -> Result<Vec<Option<i64>>, Damage> {
+    let mut reader = Reader(page);
+    let mut previous = 0_i64;
+    let mut values = reader.list(|reader| {
+        previous = previous.wrapping_add(reader.signed()?);
+        Ok(Some(previous))
+    })?;
+    for row in reader.list(Reader::count)? {
+        *values.get_mut(row).ok_or_else(Damage::malformed)? = None;
+    }
+    Ok(values)
+}
+
+/// Byte strings laid end to end after their lengths.
+#[derive(Default)]
+pub(crate) struct Strings {
+    buffer: Vec<u8>,
+    /// Where each string starts in `buffer`, and then where the last one ends.
+    bounds: Vec<u32>,
+}
+
+impl Strings {
+    pub(crate) fn encode(writer: &mut Writer, strings: &[&[u8]]) {
+        writer.list(strings, |writer, string| writer.count(string.len()));
+        for string in strings {
+            writer.0.extend_from_slice(string);
+        }
+    }
+
+    /// Reuses this value's memory for the strings that `fill` puts in a buffer.
+    pub(crate) fn reload(
+        &mut self,
+        fill: impl FnOnce(&mut Vec<u8>) -> Result<(), Damage>,
+    ) -> Result<(), Damage> {
+        self.bounds.clear();
+        fill(&mut self.buffer)?;
+        let mut reader = Reader(&self.buffer);
+        let lengths = reader.list(Reader::count)?;
+        let mut end = self.buffer.len() - reader.0.len();
+        self.bounds.push(end as u32);
+        for length in lengths {
+            end = end.saturating_add(length);
+            self.bounds.push(end as u32);
+        }
+        if end > self.buffer.len() {
+            return Err(Damage::malformed());
+        }
+        Ok(())
+    }
+
+    /// Becomes `other` in ASCII lower case.
+    pub(crate) fn fold_from(&mut self, other: &Self) {
+        self.bounds.clone_from(&other.bounds);
+        self.buffer.clear();
+        self.buffer
+            .extend(other.buffer.iter().map(u8::to_ascii_lowercase));
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.bounds.len().saturating_sub(1)
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, at: usize) -> &[u8] {
+        &self.buffer[self.bounds[at] as usize..self.bounds[at + 1] as usize]
+    }
+
+    /// What follows the last string.
+    fn rest(&self) -> &[u8] {
+        &self.buffer[self.bounds.last().map_or(0, |&end| end as usize)..]
+    }
+}
+
+/// One value of a `VARCHAR` or `BLOB` column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cell<'a> {
+    Null,
+    /// The same bytes as the row's `raw`, as nearly all of `raw_bytes` is.
+    Text,
+    Bytes(&'a [u8]),
+}
+
+const NULL: usize = 0;
+const TEXT: usize = 1;
+/// The next unused entry, so that a column of unique values has one code throughout.
+const NEXT: usize = 2;
+const FIRST_ENTRY: usize = 3;
+
+/// The distinct values of a page, and a code for each row.
+pub(crate) struct Cells {
+    entries: Strings,
+    codes: Vec<u16>,
+}
+
+impl Cells {
+    pub(crate) fn encode(cells: &[Cell]) -> Vec<u8> {
+        let mut known = HashMap::with_hasher(Xxh3DefaultBuilder);
+        let mut entries = Vec::new();
+        let mut codes = Writer::default();
+        codes.list(cells, |codes, cell| {
+            codes.count(match *cell {
+                Cell::Null => NULL,
+                Cell::Text => TEXT,
+                Cell::Bytes(bytes) => known.get(bytes).copied().unwrap_or_else(|| {
+                    known.insert(bytes, FIRST_ENTRY + entries.len());
+                    entries.push(bytes);
+                    NEXT
+                }),
+            });
+        });
+        let mut page = Writer::default();
+        Strings::encode(&mut page, &entries);
+        page.0.append(&mut codes.0);
+        page.0
+    }
+
+    pub(crate) fn decode(page: Vec<u8>) -> Result<Self, Damage> {
+        let mut entries = Strings::default();
+        entries.reload(|buffer| {
+            *buffer = page;
+            Ok(())
+        })?;
+        let mut next = FIRST_ENTRY;
+        let codes = Reader(entries.rest()).list(|reader| {
+            let mut code = reader.count()?;
+            if code == NEXT {
+                code = next;
+                next += 1;
+            }
+            if code >= FIRST_ENTRY + entries.len() {
+                return Err(Damage::malformed());
+            }
+            Ok(code as u16)
+        })?;
+        Ok(Self { entries, codes })
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, row: usize) -> Cell<'_> {
+        match usize::from(self.codes[row]) {
+            NULL => Cell::Null,
+            TEXT => Cell::Text,
+            code => Cell::Bytes(self.entries.get(code - FIRST_ENTRY)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_keep_nulls_and_extremes() {
+        let values = [None, Some(i64::MAX), Some(i64::MIN), None, Some(0)];
+        assert_eq!(decode_words(&encode_words(&values)).unwrap(), values);
+    }
+
+    #[test]
+    fn cells_tell_empty_from_null_and_from_text() {
+        let (empty, host) = (Cell::Bytes(b""), Cell::Bytes(b"web01"));
+        let cells = [host, Cell::Null, empty, Cell::Text, host, empty];
+        let page = Cells::decode(Cells::encode(&cells)).unwrap();
+        let read: Vec<_> = (0..cells.len()).map(|row| page.get(row)).collect();
+        assert_eq!(read, cells);
+    }
+}

@@ -1,0 +1,152 @@
+//! Which blocks of a segment may hold a wanted row, from its directory and tokens alone.
+
+use super::retain_any;
+use crate::filter::{Predicate, Shape, TextTest};
+use crate::format::Damage;
+use crate::format::manifest::Layout;
+use crate::format::segment::{Block, Segment, Zone};
+use crate::format::tokens::{Table, Token};
+use crate::format::traits::Traits;
+use crate::index::Index;
+
+/// Less text than this is quicker to search than to look another token up for.
+const WORTH_A_LOOK_UP: u32 = 24 << 10;
+
+pub(super) fn candidates(
+    index: &Index,
+    segment: &Segment,
+    predicate: &Predicate,
+) -> Result<Vec<u16>, Damage> {
+    let mut blocks = (0..segment.blocks.len() as u16).collect();
+    let tokens = Table::new(&index.store, segment);
+    Pruner {
+        index,
+        segment,
+        tokens,
+    }
+    .retain(predicate, &mut blocks)?;
+    Ok(blocks)
+}
+
+struct Pruner<'a> {
+    index: &'a Index,
+    segment: &'a Segment,
+    tokens: Table<'a>,
+}
+
+impl<'a> Pruner<'a> {
+    fn retain(&mut self, predicate: &Predicate, blocks: &mut Vec<u16>) -> Result<(), Damage> {
+        if blocks.is_empty() {
+            return Ok(());
+        }
+        let layout = |column: usize| self.index.columns()[column].layout;
+        match predicate {
+            Predicate::All(members) => {
+                for member in members {
+                    self.retain(member, blocks)?;
+                }
+            }
+            Predicate::Any(members) => {
+                retain_any(members, blocks, |member, some| self.retain(member, some))?;
+            }
+            Predicate::Within { column, ranges } => {
+                if !words_overlap(&self.segment.zones[*column], ranges) {
+                    blocks.clear();
+                }
+            }
+            Predicate::Text(test) if layout(test.column) == Layout::Text => {
+                blocks.retain(|&at| !self.block(at).traits.has_any(Traits::NULL));
+                let doubts = if test.lowered {
+                    Traits::DISGUISED
+                } else {
+                    Traits::NONE
+                };
+                self.retain_holding(&test.tokens, doubts, blocks)?;
+            }
+            Predicate::Text(test) if layout(test.column) == Layout::Sourcetype => {
+                self.retain_sourcetypes(blocks, |name| test.passes(name));
+            }
+            Predicate::Text(test) => {
+                if !bytes_overlap(&self.segment.zones[test.column], test) {
+                    blocks.clear();
+                }
+            }
+            Predicate::Mentions {
+                column,
+                literal,
+                tokens,
+                doubts,
+            } => match layout(*column) {
+                Layout::Text => self.retain_holding(tokens, *doubts, blocks)?,
+                Layout::Sourcetype => {
+                    self.retain_sourcetypes(blocks, |name| super::may_mention(name, literal));
+                }
+                _ => {}
+            },
+            Predicate::Member { token, doubts } => {
+                self.retain_holding(&[*token], *doubts, blocks)?;
+            }
+            Predicate::Long(least) => blocks.retain(|&at| self.block(at).longest >= *least),
+        }
+        Ok(())
+    }
+
+    fn block(&self, at: u16) -> &'a Block {
+        &self.segment.blocks[usize::from(at)]
+    }
+
+    fn retain_sourcetypes(&self, blocks: &mut Vec<u16>, passes: impl Fn(&[u8]) -> bool) {
+        let names = self.segment.sourcetypes.iter();
+        let passed: Vec<_> = names
+            .map(|name| name.as_deref().is_some_and(&passes))
+            .collect();
+        blocks.retain(|&at| passed[self.block(at).sourcetype]);
+    }
+
+    fn retain_holding(
+        &mut self,
+        tokens: &[Token],
+        doubts: Traits,
+        blocks: &mut Vec<u16>,
+    ) -> Result<(), Damage> {
+        let is_doubtful = |at: &mut u16| self.block(*at).traits.has_any(doubts);
+        let doubtful: Vec<_> = blocks.extract_if(.., is_doubtful).collect();
+        for &token in tokens {
+            let sizes = blocks.iter().map(|&at| self.block(at).text.size);
+            if sizes.fold(0, u32::saturating_add) < WORTH_A_LOOK_UP {
+                break;
+            }
+            self.tokens.retain(token, blocks)?;
+        }
+        blocks.extend(doubtful);
+        blocks.sort_unstable();
+        Ok(())
+    }
+}
+
+fn words_overlap(zone: &Zone, ranges: &[(i64, i64)]) -> bool {
+    match *zone {
+        Zone::Words(least, greatest) => {
+            let mut ranges = ranges.iter();
+            ranges.any(|&(low, high)| low <= greatest && least <= high)
+        }
+        Zone::AllNull => false,
+        Zone::Unknown | Zone::Bytes(..) => true,
+    }
+}
+
+fn bytes_overlap(zone: &Zone, test: &TextTest) -> bool {
+    match (zone, &test.shape) {
+        (Zone::AllNull, _) => false,
+        _ if test.negated || test.lowered => true,
+        (Zone::Bytes(least, greatest), Shape::OneOf(values)) => values
+            .iter()
+            .any(|value| least <= value && value <= greatest),
+        (Zone::Bytes(least, greatest), Shape::Like(like)) => {
+            let prefix = like.prefix();
+            prefix <= greatest.as_slice()
+                && (least.as_slice() <= prefix || least.starts_with(prefix))
+        }
+        (Zone::Unknown | Zone::Words(..), _) => true,
+    }
+}

@@ -1,0 +1,171 @@
+//! Reading the wanted rows of an index: segments, then blocks, then rows.
+
+mod blocks;
+mod cursor;
+mod pages;
+mod rows;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use livefire_duck::Output;
+use memchr::memmem::Finder;
+
+pub(crate) use self::cursor::Cursor;
+use self::pages::Pages;
+use self::rows::BlockReader;
+use crate::filter::Predicate;
+use crate::format::Damage;
+use crate::format::manifest::{Column, Layout};
+use crate::index::Index;
+
+/// One use of `events`. Threads take whole segments from it.
+pub(crate) struct Scan {
+    predicate: Predicate,
+    columns: Vec<usize>,
+    needs_text: bool,
+    next_segment: AtomicUsize,
+}
+
+pub(crate) enum ScanError {
+    Damage(Damage),
+    Engine(livefire_duck::Error),
+}
+
+impl From<Damage> for ScanError {
+    fn from(damage: Damage) -> Self {
+        Self::Damage(damage)
+    }
+}
+
+impl Scan {
+    pub(crate) fn new(index: &Index, mut predicate: Predicate, columns: &[usize]) -> Self {
+        cheapest_first(&mut predicate, index.columns());
+        Self {
+            predicate,
+            columns: columns.to_vec(),
+            needs_text: columns.iter().any(|&at| index.columns()[at].needs_text()),
+            next_segment: AtomicUsize::new(0),
+        }
+    }
+
+    pub(crate) fn fill(
+        &self,
+        index: &Index,
+        cursor: &mut Cursor,
+        output: &mut Output,
+    ) -> Result<(), ScanError> {
+        while !(cursor.has_rows_left() && cursor.gather(index, self)?) {
+            let next = self.next_segment.fetch_add(1, Ordering::Relaxed);
+            if next >= index.segment_count() {
+                return Ok(());
+            }
+            cursor.enter(index, self, next)?;
+        }
+        let segment = index.segment(cursor.segment)?;
+        let written = cursor.write(index, segment, self, output);
+        written.map_err(ScanError::Engine)
+    }
+
+    /// About what share of the index this scan reads: of its text if it needs any, or else of its
+    /// rows. It looks at a few segments, and decompresses no text.
+    pub(crate) fn share(&self, index: &Index) -> Result<f64, Damage> {
+        const SAMPLED_SEGMENTS: usize = 3;
+        let is_text = |leaf: &Predicate| cost(leaf, index.columns()) == Cost::Text;
+        let by_text = self.needs_text || self.predicate.has_leaf(&is_text);
+        let step = index.segment_count().div_ceil(SAMPLED_SEGMENTS).max(1);
+        let (mut read, mut total) = (0.0, f64::MIN_POSITIVE);
+        for number in (step / 2..index.segment_count()).step_by(step) {
+            let segment = index.segment(number)?;
+            let mut pages = Pages::new(segment);
+            let candidates = blocks::candidates(index, segment, &self.predicate)?;
+            for (at, block) in segment.blocks.iter().enumerate() {
+                let weight = if by_text {
+                    block.text.size as usize
+                } else {
+                    block.rows
+                } as f64;
+                total += weight;
+                if candidates.binary_search(&(at as u16)).is_ok() {
+                    let mut reader = BlockReader {
+                        index,
+                        segment,
+                        block,
+                        pages: &mut pages,
+                        text: None,
+                    };
+                    let wanted = reader.wanted_rows(&self.predicate)?.len();
+                    read += weight * wanted as f64 / block.rows as f64;
+                }
+            }
+        }
+        Ok(read / total)
+    }
+}
+
+impl Cursor {
+    pub(crate) fn batch(&self) -> u64 {
+        self.segment as u64
+    }
+}
+
+/// What a test has to read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cost {
+    Directory,
+    Words,
+    Tokens,
+    Cells,
+    Text,
+}
+
+fn cost(predicate: &Predicate, columns: &[Column]) -> Cost {
+    let of_column = |column: usize| match columns[column].layout {
+        Layout::Sourcetype => Cost::Directory,
+        Layout::Text => Cost::Text,
+        _ => Cost::Cells,
+    };
+    match predicate {
+        Predicate::All(members) | Predicate::Any(members) => {
+            let costs = members.iter().map(|member| cost(member, columns));
+            costs.max().unwrap_or(Cost::Directory)
+        }
+        Predicate::Long(_) => Cost::Directory,
+        Predicate::Within { .. } => Cost::Words,
+        Predicate::Member { .. } => Cost::Tokens,
+        Predicate::Text(test) => of_column(test.column),
+        Predicate::Mentions { column, .. } => of_column(*column),
+    }
+}
+
+fn cheapest_first(predicate: &mut Predicate, columns: &[Column]) {
+    if let Predicate::All(members) | Predicate::Any(members) = predicate {
+        for member in members.iter_mut() {
+            cheapest_first(member, columns);
+        }
+        members.sort_by_cached_key(|member| cost(member, columns));
+    }
+}
+
+/// Keeps the `items`, which ascend, that `retain` keeps for at least one of the `members`.
+fn retain_any(
+    members: &[Predicate],
+    items: &mut Vec<u16>,
+    mut retain: impl FnMut(&Predicate, &mut Vec<u16>) -> Result<(), Damage>,
+) -> Result<(), Damage> {
+    let mut undecided = std::mem::take(items);
+    let mut kept = Vec::new();
+    for member in members {
+        kept.clone_from(&undecided);
+        retain(member, &mut kept)?;
+        let mut found = kept.iter().peekable();
+        undecided.retain(|item| found.next_if_eq(&item).is_none());
+        items.extend_from_slice(&kept);
+    }
+    items.sort_unstable();
+    Ok(())
+}
+
+/// For the short columns, which have no traits: any value that is not ASCII gets the benefit.
+fn may_mention(value: &[u8], literal: &Finder) -> bool {
+    !value.is_ascii() || literal.find(&value.to_ascii_lowercase()).is_some()
+}

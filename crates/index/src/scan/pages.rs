@@ -1,0 +1,69 @@
+//! The pages of one segment, decoded as they are needed.
+
+use crate::format::Damage;
+use crate::format::manifest::Layout;
+use crate::format::page::{Cell, Cells, PAGE_ROWS, decode_words};
+use crate::format::segment::Segment;
+use crate::index::Index;
+
+enum Page {
+    Unread,
+    Words(Vec<Option<i64>>),
+    Cells(Cells),
+}
+
+#[derive(Default)]
+pub(super) struct Pages {
+    /// By column.
+    decoded: Vec<Vec<Page>>,
+}
+
+impl Pages {
+    pub(super) fn new(segment: &Segment) -> Self {
+        let unread = |extents: &Vec<_>| extents.iter().map(|_| Page::Unread).collect();
+        Self {
+            decoded: segment.pages.iter().map(unread).collect(),
+        }
+    }
+
+    /// Makes `column` readable at each of these stored positions.
+    pub(super) fn load(
+        &mut self,
+        index: &Index,
+        segment: &Segment,
+        column: usize,
+        positions: impl Iterator<Item = usize>,
+    ) -> Result<(), Damage> {
+        let declared = index.columns().get(column);
+        let holds_cells = declared.is_some_and(|column| column.layout == Layout::Cells);
+        for at in positions.map(|position| position / PAGE_ROWS) {
+            let page = &mut self.decoded[column][at];
+            if !matches!(page, Page::Unread) {
+                continue;
+            }
+            let bytes = index.store.read(segment.pages[column][at])?;
+            *page = if holds_cells {
+                Page::Cells(Cells::decode(bytes)?)
+            } else {
+                Page::Words(decode_words(&bytes)?)
+            };
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn word(&self, column: usize, position: usize) -> Option<i64> {
+        match &self.decoded[column][position / PAGE_ROWS] {
+            Page::Words(words) => words[position % PAGE_ROWS],
+            _ => unreachable!("`load` comes first"),
+        }
+    }
+
+    #[inline]
+    pub(super) fn cell(&self, column: usize, position: usize) -> Cell<'_> {
+        match &self.decoded[column][position / PAGE_ROWS] {
+            Page::Cells(cells) => cells.get(position % PAGE_ROWS),
+            _ => unreachable!("`load` comes first"),
+        }
+    }
+}

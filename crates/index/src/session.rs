@@ -1,0 +1,129 @@
+//! Running a statement against the index, or learning that it should take the plain path.
+
+use std::sync::Arc;
+
+use livefire_duck::Connection;
+use serde_json::Value;
+
+use crate::filter::Predicate;
+use crate::format::Damage;
+use crate::format::segment::Zone;
+use crate::index::{Index, Unusable};
+use crate::statement::{Leading, Rivalry, Statement};
+use crate::table::{Attempt, EventsTable};
+
+/// Each window of an ordered statement spans this many times the segments of the one before.
+const WINDOW_GROWTH: usize = 6;
+
+/// How much of a statement's result a caller took.
+pub trait Taken {
+    fn row_count(&self) -> u64;
+    /// Whether the result had rows that the caller did not want.
+    fn left_rows(&self) -> bool;
+}
+
+/// A connection on which `events` is an index.
+pub struct Session {
+    connection: Connection,
+    table: Arc<EventsTable>,
+}
+
+enum Outcome<T> {
+    Answered(T),
+    Declined,
+    Failed,
+}
+
+impl Session {
+    /// No relation named `events` may be visible to `connection`.
+    pub fn new(connection: Connection, index: Index) -> livefire_duck::Result<Self> {
+        let table = Arc::new(EventsTable::new(index));
+        connection.register_table("events", Arc::clone(&table))?;
+        Ok(Self { connection, table })
+    }
+
+    /// Has `execute` run the statement whose parse tree is `tree`, perhaps several times.
+    ///
+    /// `Ok(None)` means that the caller must run it on the dataset's own files: those are likely
+    /// to be quicker, or the statement failed here, and only they can say whether it fails.
+    /// After an error, do that too, and drop the session.
+    pub fn run<T: Taken>(
+        &self,
+        tree: &Value,
+        mut execute: impl FnMut(&Connection) -> livefire_duck::Result<T>,
+    ) -> Result<Option<T>, Unusable> {
+        let Some(statement) = Statement::read(tree, self.table.index.columns()) else {
+            return Ok(None);
+        };
+        let outcome = self.attempt(statement.rivalry, None, &mut execute)?;
+        Ok(match (outcome, statement.leading) {
+            (Outcome::Answered(answer), _) => Some(answer),
+            (Outcome::Declined, Some(leading)) => self.run_in_windows(leading, &mut execute)?,
+            (Outcome::Declined | Outcome::Failed, _) => None,
+        })
+    }
+
+    /// Tries the events at the leading end first, then ever more of them.
+    fn run_in_windows<T: Taken>(
+        &self,
+        leading: Leading,
+        execute: &mut impl FnMut(&Connection) -> livefire_duck::Result<T>,
+    ) -> Result<Option<T>, Damage> {
+        let windows = self.windows(leading)?.into_iter().map(Some);
+        for window in windows.chain([None]) {
+            let is_everything = window.is_none();
+            let Outcome::Answered(answer) = self.attempt(Rivalry::default(), window, execute)?
+            else {
+                break;
+            };
+            if is_everything || answer.left_rows() || leading.limit == Some(answer.row_count()) {
+                return Ok(Some(answer));
+            }
+        }
+        Ok(None)
+    }
+
+    fn windows(&self, leading: Leading) -> Result<Vec<Predicate>, Damage> {
+        let index = &self.table.index;
+        // For each segment, the window that just holds all of it.
+        let mut ranges = Vec::new();
+        for number in 0..index.segment_count() {
+            if let Zone::Words(least, greatest) = index.segment(number)?.zones[leading.column] {
+                ranges.push(if leading.descending {
+                    (least, i64::MAX)
+                } else {
+                    (i64::MIN, greatest)
+                });
+            }
+        }
+        ranges.sort_unstable_by_key(|&(low, high)| high.abs_diff(low));
+        let spans = std::iter::successors(Some(1), |span| Some(span * WINDOW_GROWTH));
+        let worthwhile = spans.take_while(|span| span * 3 <= ranges.len());
+        let window = |span: usize| Predicate::Within {
+            column: leading.column,
+            ranges: vec![ranges[span - 1]],
+        };
+        Ok(worthwhile.map(window).collect())
+    }
+
+    fn attempt<T>(
+        &self,
+        rivalry: Rivalry,
+        window: Option<Predicate>,
+        execute: &mut impl FnMut(&Connection) -> livefire_duck::Result<T>,
+    ) -> Result<Outcome<T>, Damage> {
+        *self.table.attempt() = Attempt {
+            rivalry,
+            window,
+            ..Attempt::default()
+        };
+        let result = execute(&self.connection);
+        let attempt = std::mem::take(&mut *self.table.attempt());
+        match (attempt.damage, result) {
+            (Some(damage), _) => Err(damage),
+            (None, _) if attempt.declined => Ok(Outcome::Declined),
+            (None, Ok(answer)) => Ok(Outcome::Answered(answer)),
+            (None, Err(_)) => Ok(Outcome::Failed),
+        }
+    }
+}
