@@ -18,7 +18,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use livefire_failure::{Failure, Stage};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 pub use address::Address;
@@ -103,7 +104,7 @@ impl DatasetWriter {
     ///
     /// On `Ok` the dataset is whole and synced. After an error or a crash the destination holds
     /// no manifests, so nothing can bind it.
-    pub fn finish(mut self, provenance: &Value) -> Result<Summary, Failure> {
+    pub fn finish(mut self, provenance: &impl Serialize) -> Result<Summary, Failure> {
         let summary = self
             .write_remainder(provenance)
             .map_err(|error| write_failed(&self.destination, &error))?;
@@ -111,7 +112,7 @@ impl DatasetWriter {
         Ok(summary)
     }
 
-    fn write_remainder(&mut self, provenance: &Value) -> io::Result<Summary> {
+    fn write_remainder(&mut self, provenance: &impl Serialize) -> io::Result<Summary> {
         while let Some(part) = self.days.take_remaining()? {
             self.pool.submit(part)?;
         }

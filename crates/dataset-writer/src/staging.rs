@@ -5,11 +5,11 @@
 //! binds, last. A rename never replaces a directory that holds anything.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use livefire_failure::{Failure, Stage};
-use serde_json::Value;
+use serde::Serialize;
 use tempfile::TempDir;
 
 use crate::{is_staging_name, write_failed};
@@ -60,10 +60,11 @@ impl Staging {
         self.directory.path()
     }
 
-    pub(crate) fn write_manifest(&self, name: &str, content: &Value) -> io::Result<()> {
-        let mut file = File::create_new(self.path().join("manifests").join(name))?;
-        file.write_all(format!("{content:#}\n").as_bytes())?;
-        file.sync_all()
+    pub(crate) fn write_manifest(&self, name: &str, content: &impl Serialize) -> io::Result<()> {
+        let mut file = BufWriter::new(File::create_new(self.path().join("manifests").join(name))?);
+        serde_json::to_writer_pretty(&mut file, content)?;
+        file.write_all(b"\n")?;
+        file.into_inner()?.sync_all()
     }
 
     pub(crate) fn publish(mut self) -> Result<(), Failure> {

@@ -1,0 +1,126 @@
+//! What well-known field names mean, whatever their letter case and punctuation.
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// The event's time. Of several, the lowest rank wins.
+    Time(u8),
+    Host(u8),
+    Mark(Mark),
+    /// An object that may hold more fields with a role.
+    Group,
+}
+
+/// Fields that show which product wrote a record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mark {
+    SplunkRaw,
+    Source,
+    Sourcetype,
+    AuditData,
+    Workload,
+    Operation,
+    EventSource,
+    EventName,
+    AwsAccount,
+    Channel,
+    EventId,
+    Provider,
+    UtcTime,
+    OsqueryClock,
+    ZeekPath,
+    ZeekOrigin,
+    ZeekSensor,
+}
+
+impl Mark {
+    pub(crate) const COUNT: usize = Self::ZeekSensor as usize + 1;
+}
+
+pub(crate) fn role(name: &[u8]) -> Option<Role> {
+    let mut buffer = [0; 20];
+    let mut length = 0;
+    for byte in folded(name) {
+        *buffer.get_mut(length)? = byte;
+        length += 1;
+    }
+    Some(match &buffer[..length] {
+        b"_time" => Role::Time(0),
+        b"@timestamp" => Role::Time(1),
+        b"timecreated" | b"systemtime" => Role::Time(2),
+        b"eventtime" | b"creationtime" | b"unixtime" | b"_realtimetimestamp" => Role::Time(3),
+        b"timestamp" | b"ts" | b"timestamputc" | b"eventtimestamp" => Role::Time(4),
+        b"timegenerated" | b"activitydatetime" | b"createddatetime" | b"published" => Role::Time(5),
+        b"datetime" | b"dateandtime" | b"datetimeutc" | b"time" | b"timeutc" => Role::Time(6),
+        b"creationdate" | b"date" | b"dateutc" => Role::Time(7),
+
+        b"hostname" | b"_hostname" | b"computer" | b"computername" | b"machinename" => {
+            Role::Host(0)
+        }
+        b"hostidentifier" | b"host" => Role::Host(1),
+        b"devicename" | b"devname" => Role::Host(2),
+
+        b"result" | b"_source" | b"event" | b"system" | b"winlog" | b"id" => Role::Group,
+        other => Role::Mark(mark(other)?),
+    })
+}
+
+fn mark(folded_name: &[u8]) -> Option<Mark> {
+    Some(match folded_name {
+        b"_raw" => Mark::SplunkRaw,
+        b"source" => Mark::Source,
+        b"sourcetype" => Mark::Sourcetype,
+        b"auditdata" => Mark::AuditData,
+        b"workload" => Mark::Workload,
+        b"operation" => Mark::Operation,
+        b"eventsource" => Mark::EventSource,
+        b"eventname" => Mark::EventName,
+        b"recipientaccountid" => Mark::AwsAccount,
+        b"channel" | b"logname" => Mark::Channel,
+        b"eventid" | b"eventcode" => Mark::EventId,
+        b"providername" => Mark::Provider,
+        b"utctime" => Mark::UtcTime,
+        b"calendartime" => Mark::OsqueryClock,
+        b"_path" | b"@stream" => Mark::ZeekPath,
+        b"idorigh" | b"fuid" => Mark::ZeekOrigin,
+        b"@system" | b"_systemname" => Mark::ZeekSensor,
+        _ => return None,
+    })
+}
+
+/// Lower case, with no punctuation but a leading `_` or `@`.
+fn folded(name: &[u8]) -> impl Iterator<Item = u8> {
+    let name = name.trim_ascii_start();
+    let sigil = name
+        .first()
+        .copied()
+        .filter(|byte| matches!(byte, b'_' | b'@'));
+    let letters = name
+        .iter()
+        .filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
+    sigil.into_iter().chain(letters.map(u8::to_ascii_lowercase))
+}
+
+pub(crate) fn same(name: &[u8], other: &str) -> bool {
+    folded(name).eq(folded(other.as_bytes()))
+}
+
+pub(crate) fn contains(name: &[u8], word: &str) -> bool {
+    name.windows(word.len())
+        .any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+pub(crate) fn sounds_like_time(name: &[u8]) -> bool {
+    ["time", "date", "created"]
+        .iter()
+        .any(|word| contains(name, word))
+        || [&b"_at"[..], b"At", b"_ts"]
+            .iter()
+            .any(|ending| name.ends_with(ending))
+}
+
+/// Names for when something other than the event happened, or will.
+pub(crate) fn is_other_time(name: &[u8]) -> bool {
+    ["expir", "birth", "valid", "until", "next", "export"]
+        .iter()
+        .any(|word| contains(name, word))
+}

@@ -1,0 +1,104 @@
+//! What the importer has to say about one file, with repeats counted instead of listed.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Topic {
+    // Some of the file is not in the dataset.
+    Unreadable,
+    NotALog,
+    Damaged,
+    // All of it is, but something needs a look.
+    Malformed,
+    Oversized,
+    BadChecksum,
+    AmbiguousDate,
+    TimeFieldMissing,
+    NoTime,
+    YearDoubtful,
+    TimesDisagree,
+    ClockChange,
+    // How it was read.
+    YearAssumed,
+    ShortYear,
+    OrderAssumed,
+    ZoneAssumed,
+    NotEvents,
+    PassedOver,
+}
+
+impl Topic {
+    pub(crate) fn is_loss(self) -> bool {
+        self <= Self::Damaged
+    }
+
+    pub(crate) fn is_warning(self) -> bool {
+        self < Self::YearAssumed
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Note {
+    pub(crate) code: Topic,
+    /// About the first occurrence.
+    pub(crate) message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) first_line: Option<u64>,
+    pub(crate) count: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Notes {
+    notes: BTreeMap<Topic, Note>,
+    /// Whether positions are byte offsets, which messages state for themselves.
+    pub(crate) is_binary: bool,
+}
+
+impl Notes {
+    pub(crate) fn add(&mut self, topic: Topic, line: u64, message: impl FnOnce() -> String) {
+        let note = self.notes.entry(topic).or_insert_with(|| Note {
+            code: topic,
+            message: message(),
+            first_line: (!self.is_binary).then_some(line),
+            count: 0,
+        });
+        note.count += 1;
+    }
+
+    /// Adds a note about the file as a whole. It comes before any others on its topic.
+    pub(crate) fn add_general(&mut self, topic: Topic, mut message: String) {
+        let mut count = 1;
+        if let Some(earlier) = self.notes.get(&topic) {
+            message = format!("{message}; also, {}", earlier.message);
+            count += earlier.count;
+        }
+        let note = Note {
+            code: topic,
+            message,
+            first_line: None,
+            count,
+        };
+        self.notes.insert(topic, note);
+    }
+
+    /// Records text that is left out because it describes the events, such as a title.
+    pub(crate) fn not_an_event(&mut self, line: u64, text: &[u8]) {
+        const QUOTED: u64 = 10;
+        self.add(Topic::NotEvents, line, || {
+            "not events, so left out:".to_owned()
+        });
+        if let Some(note) = self.notes.get_mut(&Topic::NotEvents)
+            && note.count <= QUOTED
+        {
+            let excerpt = String::from_utf8_lossy(&text[..text.len().min(120)]);
+            note.message.push_str(&format!(" `{excerpt}`"));
+        }
+    }
+
+    pub(crate) fn into_list(self) -> Vec<Note> {
+        self.notes.into_values().collect()
+    }
+}

@@ -1,0 +1,70 @@
+//! Shows on standard error how far the import is, and carries the request to stop it.
+
+use std::cell::Cell;
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
+use livefire_failure::{Failure, Stage};
+
+/// Without a terminal there is no bar, but a line this often.
+const LINE_INTERVAL: Duration = Duration::from_secs(5);
+
+pub(crate) struct Progress<'a> {
+    bar: ProgressBar,
+    next_line: Cell<Option<Instant>>,
+    interrupted: &'a AtomicBool,
+}
+
+impl<'a> Progress<'a> {
+    pub(crate) fn start(files: usize, bytes: u64, interrupted: &'a AtomicBool) -> Self {
+        let noun = if files == 1 { "file" } else { "files" };
+        say(&format!(
+            "Importing {files} {noun}, {}",
+            DecimalBytes(bytes)
+        ));
+        let template = "{wide_bar} {percent}% {decimal_bytes_per_sec}, {eta} left";
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::new(bytes)
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear);
+        let has_bar = io::stderr().is_terminal() && !bar.is_hidden();
+        Self {
+            bar,
+            next_line: Cell::new((!has_bar).then(|| Instant::now() + LINE_INTERVAL)),
+            interrupted,
+        }
+    }
+
+    pub(crate) fn advance(&self, bytes: u64) {
+        self.bar.inc(bytes);
+        if self
+            .next_line
+            .get()
+            .is_some_and(|due| Instant::now() >= due)
+        {
+            self.next_line.set(Some(Instant::now() + LINE_INTERVAL));
+            let (done, total) = (self.bar.position(), self.bar.length().unwrap_or(0).max(1));
+            say(&format!("{}% ({})", done * 100 / total, DecimalBytes(done)));
+        }
+    }
+
+    pub(crate) fn check_interrupt(&self) -> Result<(), Failure> {
+        if !self.interrupted.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        Err(Failure::new(
+            Stage::Request,
+            "import_interrupted",
+            "the import was interrupted",
+            "Nothing was written. Run the same command to start again.",
+        ))
+    }
+}
+
+/// A closed standard error is no reason to stop importing.
+fn say(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}

@@ -1,0 +1,199 @@
+//! The small pieces that spellings of dates and times are made of.
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = [
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+];
+/// Hours east of UTC. Names with several meanings, such as CST, IST and BST, are left out.
+const ZONES: [(&str, i32); 24] = [
+    ("Z", 0),
+    ("UTC", 0),
+    ("GMT", 0),
+    ("WET", 0),
+    ("WEST", 1),
+    ("CET", 1),
+    ("CEST", 2),
+    ("EET", 2),
+    ("EEST", 3),
+    ("MSK", 3),
+    ("SGT", 8),
+    ("HKT", 8),
+    ("JST", 9),
+    ("AEST", 10),
+    ("AEDT", 11),
+    ("NZST", 12),
+    ("NZDT", 13),
+    ("EDT", -4),
+    ("EST", -5),
+    ("CDT", -5),
+    ("MDT", -6),
+    ("MST", -7),
+    ("PDT", -7),
+    ("PST", -8),
+];
+
+/// The unread rest of a text. A method that returns `None` may have consumed some of it, so
+/// optional pieces go through `attempt`.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor<'a>(pub(super) &'a [u8]);
+
+impl<'a> Cursor<'a> {
+    pub(super) fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let mut ahead = *self;
+        let value = read(&mut ahead)?;
+        *self = ahead;
+        Some(value)
+    }
+
+    fn take_while(&mut self, belongs: impl Fn(&u8) -> bool) -> &'a [u8] {
+        let length = self.0.iter().take_while(|byte| belongs(byte)).count();
+        let (taken, rest) = self.0.split_at(length);
+        self.0 = rest;
+        taken
+    }
+
+    pub(super) fn one_of(&mut self, choices: &[u8]) -> Option<u8> {
+        let (first, rest) = self.0.split_first()?;
+        choices.contains(first).then(|| {
+            self.0 = rest;
+            *first
+        })
+    }
+
+    pub(super) fn literal(&mut self, text: &str) -> Option<()> {
+        let (start, rest) = self.0.split_at_checked(text.len())?;
+        start
+            .eq_ignore_ascii_case(text.as_bytes())
+            .then(|| self.0 = rest)
+    }
+
+    /// Skips spaces, the no-break ones that locales put before AM and PM included.
+    pub(super) fn spaces(&mut self) -> bool {
+        let before = self.0.len();
+        while let [b' ' | b'\t', rest @ ..]
+        | [0xc2, 0xa0, rest @ ..]
+        | [0xe2, 0x80, 0xaf, rest @ ..] = self.0
+        {
+            self.0 = rest;
+        }
+        self.0.len() < before
+    }
+
+    pub(super) fn digits(&mut self) -> &'a [u8] {
+        self.take_while(u8::is_ascii_digit)
+    }
+
+    /// A whole run of digits, of one of the given lengths.
+    pub(super) fn number(&mut self, lengths: &[usize]) -> Option<i32> {
+        let digits = self.digits();
+        lengths.contains(&digits.len()).then(|| value(digits))
+    }
+
+    /// The first `length` digits of a longer run.
+    pub(super) fn fixed(&mut self, length: usize) -> Option<i32> {
+        let digits = self.0.split_off(..length)?;
+        digits.iter().all(u8::is_ascii_digit).then(|| value(digits))
+    }
+
+    /// Digits after a decimal mark, in millionths.
+    pub(super) fn fraction(&mut self) -> Option<i64> {
+        let digits = self.digits();
+        let kept = &digits[..digits.len().min(6)];
+        (!kept.is_empty()).then(|| i64::from(value(kept)) * 10_i64.pow(6 - kept.len() as u32))
+    }
+
+    pub(super) fn word(&mut self) -> &'a [u8] {
+        self.take_while(u8::is_ascii_alphabetic)
+    }
+
+    fn name_among(&mut self, names: &[&str]) -> Option<i32> {
+        let word = self.word();
+        let abbreviates = |name: &&str| {
+            name.as_bytes()
+                .get(..word.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(word))
+        };
+        let index = names
+            .iter()
+            .position(abbreviates)
+            .filter(|_| word.len() >= 3)?;
+        self.one_of(b".");
+        Some(index as i32 + 1)
+    }
+
+    pub(super) fn month_name(&mut self) -> Option<i32> {
+        self.name_among(&MONTHS)
+    }
+
+    pub(super) fn weekday(&mut self) -> Option<()> {
+        self.name_among(&WEEKDAYS)?;
+        self.one_of(b",");
+        self.spaces().then_some(())
+    }
+
+    /// Whether the time is after noon.
+    pub(super) fn meridiem(&mut self) -> Option<bool> {
+        self.spaces();
+        let is_pm = self.one_of(b"AaPp")?.eq_ignore_ascii_case(&b'p');
+        self.literal("m").or_else(|| self.literal(".m."))?;
+        self.word().is_empty().then_some(is_pm)
+    }
+
+    /// `+02`, `+0200` or `+02:00`, in seconds.
+    pub(super) fn numeric_offset(&mut self) -> Option<i32> {
+        let sign = if self.one_of(b"+-")? == b'-' { -1 } else { 1 };
+        let (hours, minutes) = match self.digits() {
+            both @ [_, _, _, _] => (value(&both[..2]), value(&both[2..])),
+            hours @ ([_] | [_, _]) => {
+                let minutes = self.attempt(|rest| rest.one_of(b":").and(rest.number(&[2])));
+                (value(hours), minutes.unwrap_or(0))
+            }
+            _ => return None,
+        };
+        (hours <= 14 && minutes < 60).then_some(sign * (hours * 3600 + minutes * 60))
+    }
+
+    /// An offset or the name of a zone, in seconds east of UTC.
+    pub(super) fn zone(&mut self) -> Option<i32> {
+        let is_apart = self.spaces();
+        let before = self.0.len();
+        if let Some(offset) = self.attempt(Self::numeric_offset) {
+            // ` -3` after a time is more likely the start of the message.
+            return (!is_apart || before - self.0.len() >= "+0000".len()).then_some(offset);
+        }
+        let word = self.word();
+        let (_, hours) = ZONES.iter().find(|(name, hours)| match hours {
+            0 => name.as_bytes().eq_ignore_ascii_case(word),
+            _ => name.as_bytes() == word,
+        })?;
+        let shift = self.attempt(Self::numeric_offset).unwrap_or(0);
+        // A host called `EST-fw1` is not a zone.
+        let is_whole = !matches!(self.0, [b'-' | b'_' | b'0'..=b'9', ..]);
+        is_whole.then_some(hours * 3600 + shift)
+    }
+}
+
+/// Of at most nine digits.
+pub(super) fn value(digits: &[u8]) -> i32 {
+    let digits = digits.iter().map(|digit| i32::from(digit - b'0'));
+    digits.fold(0, |sum, digit| sum * 10 + digit)
+}

@@ -1,0 +1,275 @@
+//! Reads a time as it is written, leaving open what the text leaves open.
+
+use super::cursor::{Cursor, value};
+
+const SECOND: i64 = 1_000_000;
+/// How far into a line of free text a time is looked for.
+const SEARCH_BYTES: usize = 160;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stamp {
+    /// Microseconds since 1970.
+    Instant(i64),
+    Civil {
+        date: Date,
+        micros_of_day: i64,
+        /// Seconds east of UTC.
+        offset: Option<i32>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Date {
+    Full {
+        year: i32,
+        month: i32,
+        day: i32,
+    },
+    Yearless {
+        month: i32,
+        day: i32,
+    },
+    /// Such as `01/02/2024` or `1.2.24`: three numbers, in the order written.
+    Numeric([i32; 3]),
+}
+
+impl Stamp {
+    /// A field's whole value. A date alone is its midnight.
+    pub(crate) fn from_value(text: &[u8]) -> Option<Self> {
+        Self::from_spelled_value(text).or_else(|| {
+            let mut rest = Cursor(text.trim_ascii());
+            epoch(&mut rest).filter(|_| rest.0.is_empty())
+        })
+    }
+
+    /// As `from_value`, but a bare number is not taken for a time.
+    pub(crate) fn from_spelled_value(text: &[u8]) -> Option<Self> {
+        let mut rest = Cursor(text.trim_ascii());
+        if rest.literal("/Date(").is_some() {
+            return epoch(&mut rest);
+        }
+        if let Some(stamp) = rest.attempt(date_and_time) {
+            // Only a zone's name may follow, as in `(Pacific Daylight Time)`.
+            let is_whole = rest.0.len() <= 40 && !rest.0.iter().any(u8::is_ascii_digit);
+            return is_whole.then_some(stamp);
+        }
+        rest.attempt(Cursor::weekday);
+        let date = date(&mut rest).filter(|date| !matches!(date, Date::Yearless { .. }))?;
+        rest.0.is_empty().then_some(Self::Civil {
+            date,
+            micros_of_day: 0,
+            offset: None,
+        })
+    }
+
+    /// A date and time at the very start of `text`, and what follows it.
+    pub(crate) fn from_start(text: &[u8]) -> Option<(Self, &[u8])> {
+        let mut rest = Cursor(text);
+        Some((date_and_time(&mut rest)?, rest.0))
+    }
+
+    /// Seconds, milliseconds or the like since 1970 at the very start of `text`.
+    pub(crate) fn from_epoch_at_start(text: &[u8]) -> Option<Self> {
+        epoch(&mut Cursor(text))
+    }
+
+    /// The first date and time near the start of a line of free text.
+    pub(crate) fn find(line: &[u8]) -> Option<Self> {
+        let starts_word = |at: &usize| {
+            line[*at].is_ascii_alphanumeric() && (*at == 0 || !line[at - 1].is_ascii_alphanumeric())
+        };
+        (0..line.len().min(SEARCH_BYTES))
+            .filter(starts_word)
+            .find_map(|at| date_and_time(&mut Cursor(&line[at..])))
+    }
+
+    /// The same time, from a source that is defined to write UTC.
+    pub(crate) fn in_utc(mut self) -> Self {
+        if let Self::Civil { offset, .. } = &mut self {
+            offset.get_or_insert(0);
+        }
+        self
+    }
+}
+
+/// The unit follows from the size: any of them is read from 1973 on.
+fn epoch(text: &mut Cursor<'_>) -> Option<Stamp> {
+    const SECONDS_FROM_1601: i64 = 11_644_473_600;
+    let digits = text.digits();
+    let whole: i64 = str::from_utf8(digits).ok()?.parse().ok()?;
+    let fraction = text.attempt(|rest| rest.one_of(b".,").and(rest.fraction()));
+    let fraction = fraction.unwrap_or(0);
+    Some(Stamp::Instant(match digits.len() {
+        9 | 10 => whole * SECOND + fraction,
+        12 | 13 => whole * 1000 + fraction / 1000,
+        15 | 16 => whole,
+        // Windows' FILETIME.
+        18 => whole / 10 - SECONDS_FROM_1601 * SECOND,
+        19 => whole / 1000,
+        _ => return None,
+    }))
+}
+
+fn date_and_time(text: &mut Cursor<'_>) -> Option<Stamp> {
+    if let Some(stamp) = text.attempt(compact) {
+        return Some(stamp);
+    }
+    text.attempt(Cursor::weekday);
+    let mut date = date(text)?;
+
+    let is_spaced = text.spaces();
+    let has_mark = text.one_of(b"Tt:_,@-").is_some() || text.literal("at ").is_some();
+    text.spaces();
+    if !is_spaced && !has_mark {
+        return None;
+    }
+    let micros_of_day = time_of_day(text)?;
+    let mut offset = text.attempt(Cursor::zone);
+
+    // `ctime` and `date` write the year last.
+    if let Date::Yearless { month, day } = date
+        && let Some(year) = text.attempt(trailing_year)
+    {
+        date = Date::Full { year, month, day };
+        offset = offset.or_else(|| text.attempt(Cursor::zone));
+    }
+    Some(Stamp::Civil {
+        date,
+        micros_of_day,
+        offset,
+    })
+}
+
+/// `20240131T101500Z`, `20240131 101500` or `20240131101500`.
+fn compact(text: &mut Cursor<'_>) -> Option<Stamp> {
+    let (year, month, day) = (text.fixed(4)?, text.fixed(2)?, text.fixed(2)?);
+    text.one_of(b"T _-");
+    let micros_of_day = text.attempt(time_of_day).or_else(|| {
+        let (hour, minute, second) = (text.fixed(2)?, text.fixed(2)?, text.number(&[2])?);
+        let fraction = text.attempt(|rest| rest.one_of(b".").and(rest.fraction()));
+        Some(since_midnight(hour, minute, second)? + fraction.unwrap_or(0))
+    })?;
+    (is_year(year) && is_day(month, day)).then(|| Stamp::Civil {
+        date: Date::Full { year, month, day },
+        micros_of_day,
+        offset: text.attempt(Cursor::zone),
+    })
+}
+
+fn date(text: &mut Cursor<'_>) -> Option<Date> {
+    if let Some(month) = text.attempt(Cursor::month_name) {
+        gap(text);
+        let day = text.number(&[1, 2])?;
+        return named_month_date(text, month, day);
+    }
+    let first = text.digits();
+    if first.len() == 4 {
+        let mark = text.one_of(b"-/. ")?;
+        let month = text
+            .attempt(Cursor::month_name)
+            .or_else(|| text.number(&[1, 2]))?;
+        text.one_of(&[mark])?;
+        let (year, day) = (value(first), text.number(&[1, 2])?);
+        return is_day(month, day).then_some(Date::Full { year, month, day });
+    }
+    let first = matches!(first.len(), 1 | 2).then(|| value(first))?;
+    if let Some(month) = text.attempt(|rest| {
+        ordinal_suffix(rest);
+        gap(rest);
+        rest.month_name()
+    }) {
+        return named_month_date(text, month, first);
+    }
+    let mark = text.one_of(b"-/.")?;
+    let second = text.number(&[1, 2])?;
+    text.one_of(&[mark])?;
+    let third = text.number(&[2, 4])?;
+    (is_day(first, second) || is_day(second, first) || third < 100 && is_day(second, third))
+        .then_some(Date::Numeric([first, second, third]))
+}
+
+/// Reads the year, if there is one, after a day and a named month in either order.
+fn named_month_date(text: &mut Cursor<'_>, month: i32, day: i32) -> Option<Date> {
+    ordinal_suffix(text);
+    let year = text.attempt(|rest| {
+        let is_joined = rest.0.starts_with(b"-") || rest.0.starts_with(b"/");
+        gap(rest);
+        match rest.digits() {
+            digits @ [_, _, _, _] => Some(value(digits)),
+            digits @ [_, _] if is_joined || !rest.0.starts_with(b":") => {
+                Some(full_year(value(digits)))
+            }
+            _ => None,
+        }
+    });
+    is_day(month, day).then_some(match year {
+        Some(year) => Date::Full { year, month, day },
+        None => Date::Yearless { month, day },
+    })
+}
+
+fn ordinal_suffix(text: &mut Cursor<'_>) {
+    ["st", "nd", "rd", "th"]
+        .iter()
+        .find_map(|suffix| text.literal(suffix));
+}
+
+fn gap(text: &mut Cursor<'_>) {
+    text.one_of(b"-/.,");
+    text.spaces();
+}
+
+fn trailing_year(text: &mut Cursor<'_>) -> Option<i32> {
+    text.spaces().then_some(())?;
+    // A zone that `Cursor::zone` does not know.
+    text.attempt(|rest| {
+        let word = rest.word();
+        let is_zone = word.len() <= 5 && word.ends_with(b"T");
+        (is_zone && rest.spaces()).then_some(())
+    });
+    let year = text.number(&[4]).filter(|year| is_year(*year))?;
+    matches!(text.0, [] | [b' ' | b'\t' | b']' | b':' | b',' | b'"', ..]).then_some(year)
+}
+
+fn time_of_day(text: &mut Cursor<'_>) -> Option<i64> {
+    let mut hour = text.number(&[1, 2])?;
+    let mark = text.one_of(b":.-")?;
+    let minute = text.number(&[2])?;
+    let second = text.attempt(|rest| rest.one_of(&[mark]).and(rest.number(&[2])));
+    if mark != b':' && second.is_none() {
+        return None;
+    }
+    let fraction = text.attempt(|rest| match rest.one_of(b".,")? {
+        b'.' => rest.fraction(),
+        // After a comma may come the next column instead, such as an address.
+        _ => rest
+            .fraction()
+            .filter(|_| !matches!(rest.0, [b'.' | b',', ..])),
+    });
+    if let Some(is_pm) = text.attempt(Cursor::meridiem).filter(|_| hour <= 12) {
+        hour = hour % 12 + if is_pm { 12 } else { 0 };
+    }
+    Some(since_midnight(hour, minute, second.unwrap_or(0))? + fraction.unwrap_or(0))
+}
+
+fn since_midnight(hour: i32, minute: i32, second: i32) -> Option<i64> {
+    (hour < 24 && minute < 60 && second <= 60)
+        .then_some(i64::from(hour * 3600 + minute * 60 + second) * SECOND)
+}
+
+pub(super) fn is_day(month: i32, day: i32) -> bool {
+    (1..=12).contains(&month) && (1..=31).contains(&day)
+}
+
+/// Earlier and later years are placeholders, such as 0001, 1601 and 9999.
+pub(super) fn is_year(year: i32) -> bool {
+    (1970..2100).contains(&year)
+}
+
+pub(super) fn full_year(year: i32) -> i32 {
+    match year {
+        0..70 => year + 2000,
+        70..100 => year + 1900,
+        _ => year,
+    }
+}
