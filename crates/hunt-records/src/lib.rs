@@ -22,3 +22,6 @@ pub use record::{
     Settings, Totals, Writer,
 };
 pub use refusal::{excerpt, invalid_argument, ledger_failure, quoted};
+
+#[cfg(test)]
+mod tests;

@@ -36,7 +36,6 @@ impl Desk {
                 reply["hunt_id"] = json!(hunt.id);
                 reply["ledger_path"] = json!(hunt.shown_path);
                 reply["ledger_state"] = hunt.locked(|books| Ok(books.state()))?.into();
-                reply["role"] = json!(self.seating.writer(caller).role);
             }
             for (name, value) in json!(self.host.info()?).as_object().into_iter().flatten() {
                 reply[name] = value.clone();

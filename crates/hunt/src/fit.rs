@@ -146,3 +146,34 @@ fn cut(value: &mut Value, text_bytes: usize, items: usize) {
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reply() -> Value {
+        let item = json!({"id": "a", "text": "é\"\u{1}𝄞".repeat(40), "sql_sha256": "f".repeat(64)});
+        json!({"flag_id": "flag-000001", "prose": "\\".repeat(3000), "items": vec![item; 30]})
+    }
+
+    #[test]
+    fn a_reply_that_fits_exactly_is_untouched() {
+        assert_eq!(fit(reply(), json_bytes(&reply()), "hint"), reply());
+    }
+
+    #[test]
+    fn a_larger_one_fits_and_names_what_was_cut() {
+        let whole = reply();
+        for ceiling in (200..json_bytes(&whole)).step_by(331) {
+            let cut = fit(whole.clone(), ceiling, "hint");
+            assert!(cut.to_string().len() <= ceiling, "{ceiling}");
+            let changed = ["flag_id", "prose", "items"].into_iter();
+            let changed: Vec<_> = changed.filter(|name| cut[name] != whole[name]).collect();
+            assert_eq!(cut["truncation"]["fields"], json!(changed));
+            assert_eq!(cut["flag_id"], whole["flag_id"]);
+            for item in cut["items"].as_array().unwrap() {
+                assert_eq!(item["sql_sha256"], whole["items"][0]["sql_sha256"]);
+            }
+        }
+    }
+}

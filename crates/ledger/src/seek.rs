@@ -11,6 +11,7 @@ use crate::LedgerError;
 use crate::line::{Entry, Line, Link, MAX_LINE_BYTES, too_long};
 
 const BLOCK_BYTES: usize = 8 << 10;
+const ENVELOPE_BYTES: usize = 256;
 
 /// The first `size` bytes of a ledger.
 #[derive(Clone, Copy)]
@@ -96,6 +97,14 @@ impl<'a> View<'a> {
             link.check(first)?;
         }
         Ok(first)
+    }
+
+    /// Tells a file that grew from one that was written over. A record's start has its link.
+    pub(crate) fn still_holds(self, entry: &Entry) -> io::Result<bool> {
+        let expected = &entry.text.as_bytes()[..entry.text.len().min(ENVELOPE_BYTES)];
+        let mut found = vec![0; expected.len()];
+        self.file.read_exact_at(&mut found, entry.offset)?;
+        Ok(found == expected)
     }
 
     pub(crate) fn tip(self) -> Result<Tip, LedgerError> {

@@ -234,9 +234,13 @@ fn a_record_past_the_size_limit_is_not_written() {
 
 #[test]
 fn a_ledger_removed_replaced_or_shortened_in_use_is_not_written_to() {
-    let changes: [fn(&Path); 3] = [
+    let changes: [fn(&Path); 4] = [
         |path| fs::remove_file(path).unwrap(),
         |path| fs::write(path, "").unwrap(),
+        |path| {
+            fs::write(path, "").unwrap();
+            ledger_of(path, &["another", "hunt"]);
+        },
         |path| {
             let copy = path.with_extension("copy");
             fs::copy(path, &copy).unwrap();
@@ -262,7 +266,7 @@ fn other_files_and_newer_formats_are_refused() {
         ("a shopping list\n", "other than a ledger"),
         ("{\"event\":1}\n", "other than a ledger"),
         (newer.as_str(), "format version 2"),
-        ("{\"format_version\":3}\n", "format version 3"),
+        ("{\"format_version\":3}\n{\"n\":2}\n", "format version 3"),
     ] {
         fs::write(&path, content).unwrap();
         let joined = Ledger::open(&path).and_then(|mut ledger| ledger.lock()?.first());

@@ -55,7 +55,14 @@ impl Ledger {
         }
         if size > self.tip.size {
             let file = &self.file;
-            self.tip = View { file, size }.tip()?;
+            let view = View { file, size };
+            match &self.tip.last {
+                // The first record says whether the rest is ours to read.
+                None => drop(view.first()?),
+                Some(last) if !view.still_holds(last)? => return Err(LedgerError::Replaced),
+                Some(_) => {}
+            }
+            self.tip = view.tip()?;
         }
         Ok(())
     }
