@@ -1,1 +1,11 @@
 //! Lists, replays, reports on and scores recorded hunts.
+
+mod agents;
+mod history;
+mod hunts;
+mod report;
+mod score;
+
+pub use hunts::list_hunts;
+pub use report::{WrittenReport, write_report};
+pub use score::score;

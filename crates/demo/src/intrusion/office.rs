@@ -137,7 +137,7 @@ pub(super) fn move_to_file_server(script: &mut Script) {
             id: "remote-service",
             title: "svc-backup logs on to fs01 from ws-finance01 and installs the Updater service",
             technique: "T1021.002",
-            indicators: &["updsvc.exe", "svc-backup"],
+            indicators: &["updsvc.exe"],
         },
     );
     let logon = Audit::NetworkLogon {

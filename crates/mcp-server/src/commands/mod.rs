@@ -3,6 +3,15 @@
 mod catalogue;
 mod completions;
 mod demo;
+mod host_files;
+mod hunts;
+mod launch_command;
+mod placement;
+mod register;
+mod report;
+mod score;
+mod index;
+mod import;
 mod tools;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
@@ -38,8 +47,22 @@ enum Command {
     ListFlags(tools::ListFlagsArgs),
     /// Decide on every flag and seal the hunt, from JSON on standard input (needs --hunt-id)
     FinalizeFlags,
+    /// List the hunts in the ledger directory
+    Hunts,
+    /// Write a hunt up as HTML, Markdown or an indicator CSV (needs --hunt-id)
+    Report(report::Args),
+    /// Score a hunt against an answer key (needs --hunt-id)
+    Score(score::Args),
     /// Write out the synthetic demo dataset and its answer key
     Demo(demo::Args),
+    /// Bind the dataset, and register the server with Codex, Hermes, Pi or Claude Code
+    Register(register::Args),
+    /// Print the hardened command line of the server or the CLI, for scripts
+    LaunchCommand(launch_command::Args),
+    /// Build the index that makes queries fast, in --index-dir or the user's cache directory
+    Index,
+    /// Turn log files into a dataset
+    Import(import::Args),
     /// Print a catalogue of the bound dataset, for --catalogue
     Catalogue,
     /// Print a shell's completion script
@@ -55,7 +78,14 @@ impl Command {
             Self::SubmitFlag => tools::with_input(Tool::SubmitFlag, options),
             Self::ListFlags(args) => tools::list_flags(args, options),
             Self::FinalizeFlags => tools::with_input(Tool::FinalizeFlags, options),
+            Self::Hunts => hunts::run(options),
+            Self::Report(args) => report::run(&args, options),
+            Self::Score(args) => score::run(&args, options),
             Self::Demo(args) => demo::run(&args),
+            Self::Register(args) => register::run(&args, options),
+            Self::LaunchCommand(args) => launch_command::run(&args, options),
+            Self::Index => index::run(options),
+            Self::Import(args) => import::run(args),
             Self::Catalogue => catalogue::run(options),
             Self::Completions(args) => completions::run(&args),
         }

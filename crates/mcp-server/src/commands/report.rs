@@ -1,0 +1,31 @@
+//! `livefire-data report`.
+
+use std::path::PathBuf;
+
+use livefire_failure::Failure;
+
+use crate::appliance;
+use crate::options::Options;
+use crate::output::Outcome;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The file to write: .html for a page, .md for Markdown, .csv for the indicators
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
+    let located = appliance::locate(options)?;
+    let written = livefire_review::write_report(
+        &options.ledger_dir()?,
+        options.hunt_id.as_deref().unwrap_or_default(),
+        &located.source,
+        &appliance::host_options(options),
+        &args.out,
+    )?;
+    match (written.has_broken_ledger(), Outcome::document(written)?) {
+        (true, Outcome::Document(document)) => Ok(Outcome::FailedCheck(document)),
+        (_, outcome) => Ok(outcome),
+    }
+}

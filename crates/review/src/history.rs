@@ -1,0 +1,190 @@
+//! A whole hunt in memory, less its rows, which a second reading hands out one query at a time.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use livefire_failure::{Failure, Stage};
+use livefire_hunt_records::{
+    Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, Totals, Writer, excerpt,
+};
+
+const STATEMENT_CHARACTERS_KEPT: usize = 1500;
+
+/// A query that was tried.
+pub(crate) struct Attempt {
+    pub(crate) sequence: u64,
+    pub(crate) writer: Writer,
+    /// Only its start, if it is long.
+    pub(crate) statement: String,
+    pub(crate) purpose: Option<String>,
+    pub(crate) result: Result<Answered, Failure>,
+}
+
+pub(crate) struct Answered {
+    pub(crate) query_id: String,
+    pub(crate) row_count: u64,
+    pub(crate) truncated: bool,
+}
+
+pub(crate) struct Submission {
+    pub(crate) flag: Flag,
+    pub(crate) writer: Writer,
+    /// What the hunt had spent when this was submitted.
+    pub(crate) totals: Totals,
+    /// None while the hunt is open.
+    pub(crate) decision: Option<Decision>,
+}
+
+impl Submission {
+    pub(crate) fn disposition(&self) -> Option<Disposition> {
+        self.decision.as_ref().map(|decision| decision.disposition)
+    }
+
+    pub(crate) fn is_rejected(&self) -> bool {
+        self.disposition() == Some(Disposition::Rejected)
+    }
+
+    /// How many of its indicators and addresses are grounded, and how many there are.
+    pub(crate) fn grounded_values(&self) -> (usize, usize) {
+        let grounding = &self.flag.grounding;
+        let lists = [&grounding.indicators, &grounding.event_addresses];
+        let grounded: usize = lists.iter().map(|list| list.grounded.len()).sum();
+        let ungrounded: usize = lists.iter().map(|list| list.ungrounded.len()).sum();
+        (grounded, grounded + ungrounded)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct History {
+    ledger_dir: PathBuf,
+    pub(crate) hunt_id: String,
+    /// None while the ledger is still empty.
+    pub(crate) opened: Option<Opened>,
+    /// The times of the first record and of the last.
+    pub(crate) period: Option<(Timestamp, Timestamp)>,
+    pub(crate) records: usize,
+    pub(crate) totals: Totals,
+    pub(crate) attempts: Vec<Attempt>,
+    pub(crate) submissions: Vec<Submission>,
+    pub(crate) is_sealed: bool,
+    pub(crate) head_sha256: Option<String>,
+    /// Why reading stopped early. All else here comes from the records before that place.
+    pub(crate) fault: Option<Failure>,
+}
+
+impl History {
+    /// Fails where not even the first record is sound; a later fault is kept as `fault`.
+    pub(crate) fn read(ledger_dir: &Path, hunt_id: &str) -> Result<Self, Failure> {
+        let mut reader = HuntReader::open(ledger_dir, hunt_id)?;
+        let mut history = Self {
+            ledger_dir: ledger_dir.to_owned(),
+            hunt_id: hunt_id.to_owned(),
+            ..Self::default()
+        };
+        while let Some(record) = reader.next() {
+            match record {
+                Ok(record) => {
+                    history.add(record);
+                    history.head_sha256 = reader.head_sha256().map(str::to_owned);
+                }
+                Err(fault) if history.opened.is_none() => return Err(fault),
+                Err(fault) => history.fault = Some(fault),
+            }
+        }
+        Ok(history)
+    }
+
+    fn add(&mut self, record: Record) {
+        let start = self.period.map_or(record.time, |(start, _)| start);
+        self.period = Some((start, record.time));
+        self.records += 1;
+        self.totals = record.totals;
+        let (statement, purpose, result) = match record.body {
+            Body::Query(query) => {
+                let answered = Answered {
+                    query_id: query.query_id,
+                    row_count: query.row_count,
+                    truncated: query.truncated,
+                };
+                (query.statement, query.purpose, Ok(answered))
+            }
+            Body::FailedQuery(failed) => (failed.statement, failed.purpose, Err(failed.error)),
+            Body::Flag(flag) => {
+                return self.submissions.push(Submission {
+                    flag,
+                    writer: record.writer,
+                    totals: record.totals,
+                    decision: None,
+                });
+            }
+            Body::Finalization(finalization) => return self.seal(finalization.decisions),
+            Body::Opened(opened) => return self.opened = Some(opened),
+            Body::Unknown => return,
+        };
+        self.attempts.push(Attempt {
+            sequence: record.sequence,
+            writer: record.writer,
+            statement: excerpt(&statement, STATEMENT_CHARACTERS_KEPT),
+            purpose,
+            result,
+        });
+    }
+
+    fn seal(&mut self, decisions: Vec<Decision>) {
+        let mut by_flag: HashMap<_, _> = decisions
+            .into_iter()
+            .map(|decision| (decision.flag_id.clone(), decision))
+            .collect();
+        for submission in &mut self.submissions {
+            submission.decision = by_flag.remove(&submission.flag.flag_id);
+        }
+        self.is_sealed = true;
+    }
+
+    /// Reads the same records again, and shows `visit` each successful query with its rows and
+    /// its place in `attempts`.
+    pub(crate) fn for_each_query(
+        &self,
+        mut visit: impl FnMut(usize, &Query),
+    ) -> Result<(), Failure> {
+        let mut reader = HuntReader::open(&self.ledger_dir, &self.hunt_id)?;
+        let mut attempt = 0..self.attempts.len();
+        for record in reader.by_ref().take(self.records) {
+            match record?.body {
+                Body::Query(query) => attempt
+                    .next()
+                    .into_iter()
+                    .for_each(|place| visit(place, &query)),
+                Body::FailedQuery(_) => drop(attempt.next()),
+                _ => {}
+            }
+        }
+        if reader.head_sha256() != self.head_sha256.as_deref() {
+            return Err(Failure::new(
+                Stage::Ledger,
+                "ledger_broken",
+                format!(
+                    "the ledger of {} was rewritten while it was being read",
+                    self.hunt_id
+                ),
+                "Run the command again once nothing else is changing the file.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// As `database_info` has it, or `broken`.
+    pub(crate) fn state(&self) -> &'static str {
+        match (&self.fault, self.is_sealed) {
+            (Some(_), _) => "broken",
+            (None, true) => "sealed",
+            (None, false) => "open",
+        }
+    }
+
+    pub(crate) fn count(&self, disposition: Disposition) -> usize {
+        let decided = self.submissions.iter().filter_map(Submission::disposition);
+        decided.filter(|&decided| decided == disposition).count()
+    }
+}

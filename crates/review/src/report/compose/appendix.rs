@@ -1,0 +1,193 @@
+//! What was set aside, what went wrong, and what pins the report to its ledger and dataset.
+
+use livefire_hunt_records::Disposition;
+
+use super::{capped_list, link, severity_badge};
+use crate::history::{Answered, Attempt, Submission};
+use crate::report::document::{
+    Block, Line, Span, code, list, muted, note, paragraph, separated, text,
+};
+use crate::report::study::Study;
+use crate::report::wording::{counted, number};
+
+pub(super) fn leads(study: &Study<'_>) -> Vec<Block> {
+    let merged = study.findings.iter().flat_map(|finding| {
+        finding.merged.iter().map(|submission| {
+            let into = format!("finding {}", finding.rank);
+            let mut row = lead_row(submission);
+            row.push(vec![link(finding, into)]);
+            row
+        })
+    });
+    let merged: Vec<_> = merged.collect();
+    let rejected: Vec<_> = study.leads(Disposition::Rejected).map(lead_row).collect();
+    let mut blocks = Vec::new();
+    if !merged.is_empty() {
+        blocks.push(Block::Subheading("Merged"));
+        blocks.push(list(
+            &[
+                "Flag", "Severity", "Lead", "Agent", "Reason", "Cites", "Into",
+            ],
+            merged,
+        ));
+    }
+    if !rejected.is_empty() {
+        blocks.push(Block::Subheading("Rejected"));
+        blocks.push(list(
+            &["Flag", "Severity", "Lead", "Agent", "Reason", "Cites"],
+            rejected,
+        ));
+    }
+    if blocks.is_empty() {
+        blocks.push(paragraph("No flag has been merged or rejected."));
+    }
+    blocks
+}
+
+fn lead_row(submission: &Submission) -> Vec<Line> {
+    let claim = &submission.flag.claim;
+    vec![
+        vec![code(&submission.flag.flag_id)],
+        vec![severity_badge(claim.severity)],
+        vec![text(&claim.title), muted(format!(" · {}", claim.summary))],
+        vec![text(&claim.agent_label)],
+        Vec::from_iter(
+            submission
+                .decision
+                .as_ref()
+                .map(|decision| text(&decision.reason)),
+        ),
+        separated(claim.query_ids.iter().map(code), ", "),
+    ]
+}
+
+pub(super) fn queries(study: &Study<'_>) -> Vec<Block> {
+    let failed = |attempt: &Attempt| {
+        let error = attempt.result.as_ref().err()?;
+        Some(vec![
+            code(error.code.as_ref()),
+            muted(format!(" {}", error.message)),
+        ])
+    };
+    let rows_if = |attempt: &Attempt, holds: fn(&Answered) -> bool| {
+        let answered = attempt
+            .result
+            .as_ref()
+            .ok()
+            .filter(|answered| holds(answered))?;
+        Some(vec![text(counted(answered.row_count, "row"))])
+    };
+    let mut blocks = query_list(study, "Failed", failed);
+    blocks.extend(query_list(study, "Empty", |attempt| {
+        rows_if(attempt, |answered| {
+            answered.row_count == 0 && !answered.truncated
+        })
+    }));
+    blocks.extend(query_list(study, "Truncated", |attempt| {
+        rows_if(attempt, |answered| answered.truncated)
+    }));
+    if blocks.is_empty() {
+        blocks.push(paragraph(
+            "No query failed, came back empty or was truncated.",
+        ));
+    }
+    blocks
+}
+
+/// The queries for which `result` has something to say.
+fn query_list(
+    study: &Study<'_>,
+    heading: &'static str,
+    result: impl Fn(&Attempt) -> Option<Line>,
+) -> Vec<Block> {
+    let attempts = study.history.attempts.iter().enumerate();
+    let rows = attempts.filter_map(|(place, attempt)| {
+        let result = result(attempt)?;
+        let name = match &attempt.result {
+            Ok(answered) => answered.query_id.clone(),
+            Err(_) => format!("record {}", attempt.sequence),
+        };
+        let mut asked = Vec::from_iter(
+            attempt
+                .purpose
+                .iter()
+                .map(|purpose| text(format!("{purpose} "))),
+        );
+        asked.push(Span::Quoted(
+            attempt.statement.trim().to_owned(),
+            Vec::new(),
+        ));
+        Some(vec![
+            vec![code(name)],
+            vec![text(study.roster.name_of_attempt(place))],
+            asked,
+            result,
+        ])
+    });
+    let mut rows = rows.peekable();
+    if rows.peek().is_none() {
+        return Vec::new();
+    }
+    let mut blocks = vec![Block::Subheading(heading)];
+    blocks.extend(capped_list(
+        &["Query", "Agent", "Purpose and SQL", "Result"],
+        rows,
+    ));
+    blocks
+}
+
+pub(super) fn digests(study: &Study<'_>) -> Vec<Block> {
+    let history = study.history;
+    let (Some(opened), Some(head)) = (&history.opened, &history.head_sha256) else {
+        return vec![paragraph("An empty ledger has no digests.")];
+    };
+    let bronze = opened
+        .bronze_sha256
+        .as_ref()
+        .map_or_else(|| muted("not reported"), code);
+    let size = format!(
+        "{} in {}",
+        counted(opened.rows, "event"),
+        counted(opened.parquet_files, "Parquet file")
+    );
+    let head_label = if history.fault.is_some() {
+        "Last sound record"
+    } else {
+        "Ledger head"
+    };
+    let mut facts = vec![
+        (
+            "Hunt",
+            vec![
+                code(&opened.hunt_id),
+                muted(format!(
+                    " {}, {} records",
+                    history.state(),
+                    number(history.records)
+                )),
+            ],
+        ),
+        (head_label, vec![code(head)]),
+        ("Dataset", vec![text(size)]),
+        ("Dataset SHA-256", vec![code(&opened.dataset_sha256)]),
+        ("Bronze SHA-256", vec![bronze]),
+        (
+            "Report written by",
+            vec![text(concat!("livefire-data ", env!("CARGO_PKG_VERSION")))],
+        ),
+    ];
+    if history.is_sealed && history.fault.is_none() {
+        let command = format!(
+            "livefire-data verify --hunt-id {} --head {head}",
+            history.hunt_id
+        );
+        facts.push(("Check it yourself", vec![code(command)]));
+    }
+    vec![
+        Block::Facts(facts),
+        note(
+            "Whoever can write the ledger can rewrite its whole chain. A head kept elsewhere, \
+             such as in this report, shows whether they did.",
+        ),
+    ]
+}

@@ -1,0 +1,249 @@
+//! One card per finding: the claim, its benign reading, its grounding and its evidence.
+
+use livefire_hunt_records::{
+    Claim, Flag, Grounded, Outcome, QueryReference, UngroundedReason, excerpt,
+};
+
+use super::{disposition_name, heading, severity_badge, severity_tone};
+use crate::report::document::{
+    Block, Card, Line, Span, Tone, badge, code, list, muted, note, paragraph, separated, text,
+};
+use crate::report::evidence::Evidence;
+use crate::report::study::{Finding, Study};
+use crate::report::wording::{counted, number, period};
+
+const MAX_ADDRESSES_LISTED: usize = 12;
+const MAX_STATEMENT_CHARACTERS: usize = 20_000;
+
+pub(super) fn cards(study: &Study<'_>) -> Vec<Block> {
+    if study.findings.is_empty() {
+        return vec![paragraph("There are no findings.")];
+    }
+    study
+        .findings
+        .iter()
+        .map(|finding| card(study, finding))
+        .collect()
+}
+
+fn card(study: &Study<'_>, finding: &Finding<'_>) -> Block {
+    let flag = &finding.submission.flag;
+    let mut blocks = vec![
+        Block::Paragraph(labels(finding)),
+        Block::Facts(facts(finding)),
+    ];
+    blocks.extend(grounding(flag));
+    blocks.push(Block::Subheading("Evidence"));
+    for reference in &flag.query_references {
+        blocks.extend(cited_query(
+            study,
+            reference,
+            finding.evidence.get(&reference.query_id),
+        ));
+    }
+    Block::Card(Card {
+        anchor: flag.flag_id.clone(),
+        tone: severity_tone(flag.claim.severity),
+        heading: heading(finding),
+        blocks,
+    })
+}
+
+fn labels(finding: &Finding<'_>) -> Line {
+    let flag = &finding.submission.flag;
+    let claim = &flag.claim;
+    let mut labels = vec![
+        severity_badge(claim.severity),
+        badge(Tone::Plain, format!("confidence {}", claim.confidence)),
+        badge(
+            Tone::Plain,
+            disposition_name(finding.submission.disposition()),
+        ),
+    ];
+    labels.extend(
+        claim
+            .outcome
+            .map(|outcome| badge(Tone::Plain, outcome_name(outcome))),
+    );
+    labels.push(code(&flag.flag_id));
+    separated(labels, " ")
+}
+
+fn outcome_name(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Attempted => "attempted",
+        Outcome::Succeeded => "succeeded",
+        Outcome::Reverted => "reverted",
+        Outcome::Unknown => "outcome unknown",
+    }
+}
+
+fn facts(finding: &Finding<'_>) -> Vec<(&'static str, Line)> {
+    let submission = finding.submission;
+    let claim = &submission.flag.claim;
+    let benign_reading = match claim.alternative_explanation.trim() {
+        "" => muted("None was given."),
+        reading => text(reading),
+    };
+    let mut facts = vec![
+        ("What happened", vec![text(&claim.summary)]),
+        ("What shows it", vec![text(&claim.evidence_summary)]),
+        ("Benign reading", vec![benign_reading]),
+    ];
+    if let Some(decision) = &submission.decision {
+        facts.push(("Lead's reason", vec![text(&decision.reason)]));
+    }
+    if let (Some(&first), Some(&last)) = (finding.times.first(), finding.times.last()) {
+        facts.push(("When", vec![text(period(first, last))]));
+    }
+    facts.push(("Classification", classification(claim)));
+    let mut finder = vec![
+        text(&claim.agent_label),
+        muted(format!(" · {}", claim.hunt_scope)),
+    ];
+    finder.extend(
+        submission
+            .writer
+            .model
+            .iter()
+            .map(|model| muted(format!(" · {model}"))),
+    );
+    facts.push(("Found by", finder));
+    if !finding.merged.is_empty() {
+        let merged = finding.merged.iter().map(|each| Span::Link {
+            anchor: "leads".to_owned(),
+            text: format!("{} ({})", each.flag.flag_id, each.flag.claim.agent_label),
+        });
+        facts.push(("Also reported as", separated(merged, ", ")));
+    }
+    facts
+}
+
+fn classification(claim: &Claim) -> Line {
+    let mut line = vec![code(&claim.classification)];
+    if !claim.attack_techniques.is_empty() {
+        line.push(muted(" · ATT&CK "));
+        line.push(text(claim.attack_techniques.join(", ")));
+    }
+    line
+}
+
+fn grounding(flag: &Flag) -> Vec<Block> {
+    let mut blocks = vec![Block::Subheading("Grounding")];
+    if flag.claim.indicators.is_empty() {
+        blocks.push(note("The flag names no indicators."));
+    } else {
+        let rows = flag.claim.indicators.iter().map(|indicator| {
+            let role = indicator.role.as_deref().map(text);
+            let verdict = grounding_badge(&flag.grounding.indicators, &indicator.value);
+            vec![
+                vec![code(&indicator.value)],
+                vec![text(&indicator.kind)],
+                Vec::from_iter(role),
+                vec![verdict],
+            ]
+        });
+        blocks.push(list(&["Indicator", "Kind", "Role", "Grounding"], rows));
+    }
+    blocks.extend(addresses(&flag.grounding.event_addresses));
+    blocks
+}
+
+fn grounding_badge(grounding: &Grounded, value: &str) -> Span {
+    let ungrounded = grounding.ungrounded.iter().find(|each| each.value == value);
+    match ungrounded.map(|each| each.reason) {
+        None => badge(Tone::Good, "grounded"),
+        Some(UngroundedReason::NotInCitedRows) => {
+            badge(Tone::Warning, "ungrounded: not in the cited rows")
+        }
+        Some(UngroundedReason::NotInEvents) => badge(Tone::Bad, "ungrounded: not in the dataset"),
+        Some(UngroundedReason::EventsNotSearched) => {
+            badge(Tone::Warning, "ungrounded: dataset not searched")
+        }
+    }
+}
+
+fn addresses(grounding: &Grounded) -> Vec<Block> {
+    let grounded: Vec<&String> = grounding.grounded.iter().collect();
+    let ungrounded: Vec<&String> = grounding
+        .ungrounded
+        .iter()
+        .map(|each| &each.value)
+        .collect();
+    let lists = [
+        (Tone::Good, "grounded", grounded),
+        (Tone::Warning, "ungrounded", ungrounded),
+    ];
+    let lists = lists
+        .into_iter()
+        .filter(|(_, _, addresses)| !addresses.is_empty());
+    let lines = lists.map(|(tone, verdict, addresses)| {
+        let count = counted(addresses.len(), "event address");
+        let mut line = vec![badge(tone, format!("{count} {verdict}")), text(" ")];
+        line.extend(separated(
+            addresses
+                .iter()
+                .take(MAX_ADDRESSES_LISTED)
+                .map(|&address| code(address)),
+            ", ",
+        ));
+        if addresses.len() > MAX_ADDRESSES_LISTED {
+            line.push(text(format!(
+                " and {} more",
+                number(addresses.len() - MAX_ADDRESSES_LISTED)
+            )));
+        }
+        Block::Note(line)
+    });
+    lines.collect()
+}
+
+fn cited_query(
+    study: &Study<'_>,
+    reference: &QueryReference,
+    evidence: Option<&Evidence>,
+) -> Vec<Block> {
+    let (verdict, reason) = study.replay.of(&reference.query_id);
+    let mut about = vec![
+        code(&reference.query_id),
+        muted(format!(
+            " · {} · replay ",
+            counted(reference.row_count, "row")
+        )),
+        verdict.badge(),
+    ];
+    about.extend(reason.map(|reason| muted(format!(" {reason}"))));
+    if reference.truncated {
+        about.extend([muted(" · "), badge(Tone::Warning, "truncated")]);
+    }
+    let attempt = study.attempt_of_query.get(reference.query_id.as_str());
+    let purpose = attempt.and_then(|&attempt| study.history.attempts[attempt].purpose.as_ref());
+    about.extend(
+        purpose
+            .into_iter()
+            .flat_map(|purpose| [muted(" · "), text(purpose)]),
+    );
+
+    let statement = excerpt(reference.statement.trim(), MAX_STATEMENT_CHARACTERS);
+    let mut blocks = vec![Block::Paragraph(about), Block::Sql(statement)];
+    let mut small_print = Vec::new();
+    if let Some(evidence) = evidence.filter(|evidence| !evidence.table.rows.is_empty()) {
+        blocks.push(Block::Table(evidence.table.clone()));
+        let shown = evidence.table.rows.len();
+        if (shown as u64) < reference.row_count {
+            let rows = counted(reference.row_count, "row");
+            small_print.push(text(format!(
+                "Showing {shown} of {rows}, those with the flag's values first. "
+            )));
+        }
+        if evidence.columns_left_out > 0 {
+            small_print.push(text(format!(
+                "Not shown: {}. ",
+                counted(evidence.columns_left_out, "column")
+            )));
+        }
+    }
+    small_print.extend([text("Result SHA-256: "), code(&reference.result_sha256)]);
+    blocks.push(Block::Note(small_print));
+    blocks
+}

@@ -1,0 +1,107 @@
+//! Turns a study into the report's sections.
+//!
+//! Every paragraph starts with our own words, which the Markdown writer relies on.
+
+mod appendix;
+mod coverage;
+mod findings;
+mod summary;
+
+use livefire_hunt_records::{Disposition, Severity};
+
+use super::document::{Block, Document, Line, Section, Span, Tone, badge, list, note};
+use super::study::{Finding, Study};
+use super::wording::{counted, number, period};
+
+/// Longer lists are cut, and say so: the ledger has the rest.
+const MAX_LIST_ROWS: usize = 200;
+
+pub(super) fn document(study: &Study<'_>) -> Document {
+    let section = |anchor, heading, blocks| Section {
+        anchor,
+        heading,
+        blocks,
+    };
+    Document {
+        title: format!("Threat hunt report: {}", study.history.hunt_id),
+        subtitle: subtitle(study),
+        sections: vec![
+            section("summary", "Summary", summary::overview(study)),
+            section("timeline", "Timeline", summary::timeline(study)),
+            section("findings", "Findings", findings::cards(study)),
+            section("coverage", "Coverage", coverage::matrices(study)),
+            section("leads", "Merged and rejected leads", appendix::leads(study)),
+            section(
+                "queries",
+                "Failed, empty and truncated queries",
+                appendix::queries(study),
+            ),
+            section("digests", "Digests", appendix::digests(study)),
+        ],
+    }
+}
+
+fn subtitle(study: &Study<'_>) -> String {
+    let history = study.history;
+    match (history.period, &history.opened) {
+        (Some((first, last)), Some(opened)) => format!(
+            "Hunted {}, over {}. The ledger is {}.",
+            period(first, last),
+            counted(opened.rows, "event"),
+            history.state()
+        ),
+        _ => "The ledger has no records yet.".to_owned(),
+    }
+}
+
+fn capped_list(header: &[&str], rows: impl Iterator<Item = Vec<Line>>) -> Vec<Block> {
+    let mut rows = rows.fuse();
+    let mut blocks = vec![list(header, rows.by_ref().take(MAX_LIST_ROWS))];
+    let more = rows.count();
+    if more > 0 {
+        blocks.push(note(format!("The ledger holds {} more.", number(more))));
+    }
+    blocks
+}
+
+pub(super) fn severity_name(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Critical => "critical",
+        Severity::High => "high",
+        Severity::Medium => "medium",
+        Severity::Low => "low",
+        Severity::Informational => "informational",
+    }
+}
+
+pub(super) fn disposition_name(disposition: Option<Disposition>) -> &'static str {
+    match disposition {
+        Some(Disposition::Accepted) => "accepted",
+        Some(Disposition::Merged) => "merged",
+        Some(Disposition::Rejected) => "rejected",
+        None => "undecided",
+    }
+}
+
+fn severity_tone(severity: Severity) -> Tone {
+    match severity {
+        Severity::Critical => Tone::Critical,
+        Severity::High => Tone::High,
+        Severity::Medium => Tone::Medium,
+        Severity::Low => Tone::Low,
+        Severity::Informational => Tone::Plain,
+    }
+}
+
+fn severity_badge(severity: Severity) -> Span {
+    badge(severity_tone(severity), severity_name(severity))
+}
+
+fn heading(finding: &Finding<'_>) -> String {
+    format!("{}. {}", finding.rank, finding.submission.flag.claim.title)
+}
+
+fn link(finding: &Finding<'_>, text: String) -> Span {
+    let anchor = finding.submission.flag.flag_id.clone();
+    Span::Link { anchor, text }
+}

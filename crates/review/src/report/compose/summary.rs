@@ -1,0 +1,236 @@
+//! The first screen: how far the report can be trusted, what was found, and when it happened.
+
+use livefire_hunt_records::{Disposition, Severity};
+
+use super::{heading, link, severity_badge, severity_name, severity_tone};
+use crate::report::document::{
+    Block, Lane, Line, Tone, badge, list, muted, note, paragraph, separated, text,
+};
+use crate::report::study::{Finding, Study};
+use crate::report::wording::{counted, number, period};
+
+const MAX_LANES: usize = 60;
+
+pub(super) fn overview(study: &Study<'_>) -> Vec<Block> {
+    let mut blocks = warnings(study);
+    blocks.push(outcome(study));
+    blocks.push(figures(study));
+    if !study.findings.is_empty() {
+        let header = [
+            "No.",
+            "Severity",
+            "Finding",
+            "Confidence",
+            "Grounded",
+            "Replay",
+            "Agent",
+        ];
+        blocks.push(list(
+            &header,
+            study
+                .findings
+                .iter()
+                .map(|finding| ranking_row(study, finding)),
+        ));
+    }
+    blocks.push(note(
+        "Findings are the agents' readings, and stay model_submitted_unverified. Grounding and \
+         replay show that the evidence is in the dataset, not that the reading is right.",
+    ));
+    blocks
+}
+
+fn warnings(study: &Study<'_>) -> Vec<Block> {
+    let history = study.history;
+    let mut blocks = Vec::new();
+    if let Some(fault) = &history.fault {
+        let detail = format!(
+            "Do not rely on this report. It shows only the {} before the fault: {}.",
+            counted(history.records, "record"),
+            fault.message
+        );
+        blocks.push(Block::Notice(
+            Tone::Bad,
+            "The ledger's chain is broken.",
+            detail,
+        ));
+    } else if !history.is_sealed {
+        let detail = "The lead has not decided on its flags, and more may come.".to_owned();
+        blocks.push(Block::Notice(
+            Tone::Warning,
+            "This hunt is still open.",
+            detail,
+        ));
+    }
+    blocks.push(study.replay.notice());
+    blocks
+}
+
+fn outcome(study: &Study<'_>) -> Block {
+    let history = study.history;
+    let (merged, rejected) = (
+        history.count(Disposition::Merged),
+        history.count(Disposition::Rejected),
+    );
+    let mut sentences = vec![match study.findings.len() {
+        0 if history.fault.is_some() => "Nothing was found before the fault.".to_owned(),
+        0 if history.is_sealed => "Nothing was found.".to_owned(),
+        0 => "Nothing was found so far.".to_owned(),
+        count if history.is_sealed => format!(
+            "The lead accepted {}: {}.",
+            counted(count, "finding"),
+            by_severity(study)
+        ),
+        count => format!(
+            "The agents have submitted {}: {}.",
+            counted(count, "finding"),
+            by_severity(study)
+        ),
+    }];
+    if merged + rejected > 0 {
+        let flags = counted(history.submissions.len(), "flag");
+        sentences.push(format!(
+            "Of {flags} submitted, the lead merged {merged} and rejected {rejected}."
+        ));
+    }
+    let times = || study.findings.iter().flat_map(|finding| &finding.times);
+    if let (Some(&first), Some(&last)) = (times().min(), times().max()) {
+        sentences.push(format!("The evidence dates from {}.", period(first, last)));
+    }
+    if study.findings.is_empty() {
+        sentences.push(
+            "That does not show that the logs are clean: see Coverage for what was examined."
+                .to_owned(),
+        );
+    }
+    paragraph(sentences.join(" "))
+}
+
+fn by_severity(study: &Study<'_>) -> String {
+    let severity = |finding: &Finding<'_>| -> Severity { finding.submission.flag.claim.severity };
+    let groups = study
+        .findings
+        .chunk_by(|left, right| severity(left) == severity(right));
+    let counts = groups.map(|group| {
+        format!(
+            "{} {}",
+            number(group.len()),
+            severity_name(severity(&group[0]))
+        )
+    });
+    counts.collect::<Vec<_>>().join(", ")
+}
+
+fn figures(study: &Study<'_>) -> Block {
+    let totals = study.history.totals;
+    let agents = study.roster.headcount();
+    let queries = totals.queries + totals.failed_queries;
+    let mut figures = vec![
+        (
+            number(study.findings.len()),
+            if study.findings.len() == 1 {
+                "finding"
+            } else {
+                "findings"
+            },
+        ),
+        (number(agents), if agents == 1 { "agent" } else { "agents" }),
+        (
+            number(queries),
+            if queries == 1 { "query" } else { "queries" },
+        ),
+    ];
+    let counts = || {
+        study
+            .findings
+            .iter()
+            .map(|finding| finding.submission.grounded_values())
+    };
+    let grounded: usize = counts().map(|count| count.0).sum();
+    let values: usize = counts().map(|count| count.1).sum();
+    if values > 0 {
+        figures.push((
+            format!("{} of {}", number(grounded), number(values)),
+            "values grounded",
+        ));
+    }
+    if let Ok(coverage) = &study.coverage {
+        let all = coverage.by_sourcetype.len();
+        let seen = all - coverage.unseen().len();
+        figures.push((
+            format!("{} of {}", number(seen), number(all)),
+            "sourcetypes examined",
+        ));
+    }
+    Block::Figures(figures)
+}
+
+fn ranking_row(study: &Study<'_>, finding: &Finding<'_>) -> Vec<Line> {
+    let claim = &finding.submission.flag.claim;
+    let grounded = match finding.submission.grounded_values() {
+        (_, 0) => muted("no values"),
+        (grounded, all) if grounded == all => text(format!("{grounded} of {all}")),
+        (grounded, all) => badge(Tone::Warning, format!("{grounded} of {all}")),
+    };
+    let cells = [
+        muted(finding.rank.to_string()),
+        severity_badge(claim.severity),
+        link(finding, claim.title.clone()),
+        text(claim.confidence.to_string()),
+        grounded,
+        study.replay.worst(&claim.query_ids).badge(),
+        text(&claim.agent_label),
+    ];
+    cells.map(|cell| vec![cell]).to_vec()
+}
+
+pub(super) fn timeline(study: &Study<'_>) -> Vec<Block> {
+    let mut lanes: Vec<Lane> = study.findings.iter().filter_map(lane).collect();
+    if lanes.is_empty() {
+        return vec![paragraph(
+            "No finding has evidence with a known time, so there is nothing to draw.",
+        )];
+    }
+    let left_out = lanes.len().saturating_sub(MAX_LANES);
+    lanes.truncate(MAX_LANES);
+    lanes.sort_by_key(|lane| lane.first);
+    let (first, last) = (lanes[0].first, lanes.iter().map(|lane| lane.last).max());
+    let when = period(first, last.unwrap_or(first));
+    let mut caption = vec![text(format!(
+        "Each dot is an event that a finding rests on: {when}."
+    ))];
+    if left_out > 0 {
+        caption.push(text(format!(
+            " Left out: the {} ranked lowest.",
+            counted(left_out, "finding")
+        )));
+    }
+    let undated: Vec<_> = study
+        .findings
+        .iter()
+        .filter(|finding| finding.times.is_empty())
+        .collect();
+    if !undated.is_empty() {
+        caption.push(text(" Findings whose evidence has no known time: "));
+        caption.extend(separated(
+            undated
+                .iter()
+                .map(|finding| link(finding, finding.rank.to_string())),
+            ", ",
+        ));
+        caption.push(text("."));
+    }
+    vec![Block::Timeline(lanes), Block::Note(caption)]
+}
+
+fn lane(finding: &Finding<'_>) -> Option<Lane> {
+    let flag = &finding.submission.flag;
+    Some(Lane {
+        anchor: flag.flag_id.clone(),
+        label: heading(finding),
+        tone: severity_tone(flag.claim.severity),
+        first: *finding.times.first()?,
+        last: *finding.times.last()?,
+        times: finding.times.clone(),
+    })
+}

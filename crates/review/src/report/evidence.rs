@@ -1,0 +1,195 @@
+//! Picks, from a cited query's rows, those that bear on a flag, and the part of each to show.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::ops::Range;
+
+use jiff::Timestamp;
+use livefire_hunt_records::{Claim, Query, RowText};
+use serde_json::Value;
+
+use super::document::{Layout, Line, Span, Table, muted};
+
+const MAX_ROWS: usize = 10;
+const MAX_COLUMNS: usize = 16;
+const MAX_CELL_BYTES: usize = 1600;
+/// No further row is added to a table that has this much text.
+const TABLE_BYTES: usize = 10_000;
+const BYTES_BEFORE_MATCH: usize = 200;
+const MAX_EVENTS_PLACED: usize = 100;
+
+/// Why a row bears on a flag, weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Bearing {
+    Cited,
+    HoldsIndicator,
+    HoldsAddress,
+}
+
+/// What one cited query shows for one flag.
+pub(super) struct Evidence {
+    pub(super) table: Table,
+    pub(super) columns_left_out: usize,
+    /// The strongest bearing of any row. `times` and `addresses` are from the rows that have it.
+    pub(super) bearing: Bearing,
+    pub(super) times: Vec<Timestamp>,
+    pub(super) addresses: Vec<String>,
+}
+
+impl Evidence {
+    pub(super) fn select(claim: &Claim, query: &Query) -> Self {
+        let indicators = claim.indicator_values();
+        let addresses: HashSet<&str> = claim.event_addresses.iter().map(String::as_str).collect();
+        let mut rows: Vec<(Bearing, &Vec<Value>)> = (query.rows.iter())
+            .map(|row| (bearing(row, &addresses, &indicators), row))
+            .collect();
+        rows.sort_by_key(|(bearing, _)| Reverse(*bearing));
+        let strongest = rows.first().map_or(Bearing::Cited, |(bearing, _)| *bearing);
+        let best_rows = || {
+            let best = rows.iter().take_while(|(bearing, _)| *bearing == strongest);
+            best.map(|(_, row)| *row).take(MAX_EVENTS_PLACED)
+        };
+        let names = query.columns.iter().map(|column| column.name.as_str());
+        Self {
+            table: Table {
+                layout: Layout::Rows,
+                header: names
+                    .take(MAX_COLUMNS)
+                    .map(|name| livefire_hunt_records::excerpt(name, 60))
+                    .collect(),
+                rows: shown_rows(rows.iter().map(|(_, row)| *row), &indicators),
+            },
+            columns_left_out: query.columns.len().saturating_sub(MAX_COLUMNS),
+            bearing: strongest,
+            times: best_rows().flat_map(|row| times_in(query, row)).collect(),
+            addresses: best_rows()
+                .filter_map(|row| cell_named("event_address", query, row))
+                .map(str::to_owned)
+                .collect(),
+        }
+    }
+}
+
+/// The text of `row` in the first column called `name`.
+pub(super) fn cell_named<'r>(name: &str, query: &Query, row: &'r [Value]) -> Option<&'r str> {
+    let mut columns = query.columns.iter();
+    let place = columns.position(|column| column.name.eq_ignore_ascii_case(name))?;
+    row.get(place)?.as_str()
+}
+
+fn bearing(row: &Vec<Value>, addresses: &HashSet<&str>, indicators: &[&str]) -> Bearing {
+    let items = row.iter().filter_map(Value::as_array).flatten();
+    let mut texts = row.iter().chain(items).filter_map(Value::as_str);
+    if texts.any(|text| addresses.contains(text)) {
+        return Bearing::HoldsAddress;
+    }
+    let text = RowText::new(std::slice::from_ref(row));
+    if indicators.iter().any(|value| text.holds_indicator(value)) {
+        Bearing::HoldsIndicator
+    } else {
+        Bearing::Cited
+    }
+}
+
+fn times_in<'r>(query: &'r Query, row: &'r [Value]) -> impl Iterator<Item = Timestamp> + 'r {
+    let cells = query.columns.iter().zip(row);
+    let times = cells.filter(|(column, _)| column.type_name.starts_with("TIMESTAMP"));
+    times.filter_map(|(_, cell)| parse_time(cell))
+}
+
+/// A time without a zone is UTC, as the engine's time zone is.
+pub(super) fn parse_time(cell: &Value) -> Option<Timestamp> {
+    let text = cell.as_str()?;
+    text.parse().or_else(|_| format!("{text}Z").parse()).ok()
+}
+
+fn shown_rows<'r>(
+    rows: impl Iterator<Item = &'r Vec<Value>>,
+    indicators: &[&str],
+) -> Vec<Vec<Line>> {
+    let mut bytes = 0;
+    let mut shown = Vec::new();
+    for row in rows.take(MAX_ROWS) {
+        if bytes >= TABLE_BYTES {
+            break;
+        }
+        let cells = row.iter().take(MAX_COLUMNS).map(|value| {
+            let whole = match value {
+                Value::Null => return vec![muted("NULL")],
+                Value::String(text) => text.clone(),
+                other => other.to_string(),
+            };
+            let part = window(&whole, indicators);
+            bytes += part.len();
+            let marks = matches(&part, indicators);
+            vec![Span::Quoted(part, marks)]
+        });
+        shown.push(cells.collect());
+    }
+    shown
+}
+
+/// The start of a long text, or else the part around its first indicator.
+fn window(text: &str, indicators: &[&str]) -> String {
+    if text.len() <= MAX_CELL_BYTES {
+        return text.to_owned();
+    }
+    let start = match matches(text, indicators).first() {
+        Some(first) if first.end > MAX_CELL_BYTES => first.start.saturating_sub(BYTES_BEFORE_MATCH),
+        _ => 0,
+    };
+    let start = text.floor_char_boundary(start);
+    let end = text.floor_char_boundary(start + MAX_CELL_BYTES);
+    let ellipsis = |is_cut| if is_cut { "…" } else { "" };
+    format!(
+        "{}{}{}",
+        ellipsis(start > 0),
+        &text[start..end],
+        ellipsis(end < text.len())
+    )
+}
+
+/// Where the indicators stand in `text`, in any ASCII case: ascending, and never overlapping.
+fn matches(text: &str, indicators: &[&str]) -> Vec<Range<usize>> {
+    let folded = text.to_ascii_lowercase();
+    let mut found: Vec<Range<usize>> = Vec::new();
+    for value in indicators {
+        let value = value.to_ascii_lowercase();
+        found.extend(
+            folded
+                .match_indices(&value)
+                .map(|(start, _)| start..start + value.len()),
+        );
+    }
+    found.sort_by_key(|range| range.start);
+    found.dedup_by(|next, kept| {
+        let overlaps = next.start <= kept.end;
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+        }
+        overlaps
+    });
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn overlapping_indicators_are_one_highlight() {
+        assert_eq!(
+            matches("é Web-Deploy web", &["web", "b-deploy"]),
+            [3..13, 14..17]
+        );
+    }
+
+    #[test]
+    fn a_long_cell_is_cut_between_characters_around_its_indicator() {
+        let text = format!("{0}needle{0}", "€".repeat(5000));
+        let part = window(&text, &["NEEDLE"]);
+        assert!(part.starts_with("…€") && part.ends_with("€…") && part.contains("needle"));
+        assert!(part.len() <= MAX_CELL_BYTES + 2 * "…".len());
+        assert!(window(&text, &["absent"]).starts_with('€'));
+    }
+}

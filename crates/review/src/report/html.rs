@@ -1,0 +1,143 @@
+//! Writes a report as one page. `maud` escapes every value, and the page's policy allows nothing
+//! but its own stylesheet, should that ever fail.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use sha2::{Digest, Sha256};
+
+use super::document::{Block, Document, Layout, Span, Table, Tone, visible};
+use super::timeline;
+
+const STYLE: &str = include_str!("style.css");
+/// A cell that is longer may wrap anywhere; shorter ones, such as times and ids, stay whole.
+const MAX_UNWRAPPED_BYTES: usize = 32;
+
+pub(super) fn render(document: &Document) -> String {
+    // Browsers hash the text after reading CRLF as LF, and a checkout may have CRLF.
+    let style = STYLE.replace('\r', "");
+    let policy = format!(
+        "default-src 'none'; style-src 'sha256-{}'; base-uri 'none'; form-action 'none'",
+        STANDARD.encode(Sha256::digest(&style))
+    );
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(policy);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (visible(&document.title)) }
+                style { (PreEscaped(style)) }
+            }
+            body {
+                header {
+                    h1 { (visible(&document.title)) }
+                    p { (visible(&document.subtitle)) }
+                    nav {
+                        @for section in &document.sections {
+                            a href={ "#" (section.anchor) } { (section.heading) }
+                        }
+                    }
+                }
+                main {
+                    @for section in &document.sections {
+                        section id=(section.anchor) {
+                            h2 { (section.heading) }
+                            @for each in &section.blocks { (block(each, false)) "\n" }
+                        }
+                    }
+                }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+pub(super) fn class(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Critical => "critical",
+        Tone::High => "high",
+        Tone::Medium => "medium",
+        Tone::Low => "low",
+        Tone::Plain => "plain",
+        Tone::Good => "good",
+        Tone::Warning => "warning",
+        Tone::Bad => "bad",
+    }
+}
+
+fn block(content: &Block, is_in_card: bool) -> Markup {
+    html! {
+        @match content {
+            Block::Subheading(heading) => {
+                @if is_in_card { h4 { (heading) } } @else { h3 { (heading) } }
+            }
+            Block::Paragraph(spans) => p { (line(spans)) },
+            Block::Note(spans) => p.note { (line(spans)) },
+            Block::Notice(tone, headline, detail) => {
+                p.notice.(class(*tone)) { strong { (headline) } " " (visible(detail)) }
+            }
+            Block::Figures(figures) => div.figures {
+                @for (figure, caption) in figures { div { b { (figure) } " " (caption) } }
+            },
+            Block::Facts(facts) => dl {
+                @for (label, spans) in facts { dt { (label) } dd { (line(spans)) } }
+            },
+            Block::Table(content) => (table(content)),
+            Block::Sql(statement) => pre { code { (visible(statement)) } },
+            Block::Timeline(lanes) => div.scrolls { (timeline::draw(lanes)) },
+            Block::Card(card) => article.(class(card.tone)) id=(card.anchor) {
+                h3 { (visible(&card.heading)) }
+                @for each in &card.blocks { (block(each, true)) "\n" }
+            },
+        }
+    }
+}
+
+fn table(table: &Table) -> Markup {
+    let layout = match table.layout {
+        Layout::List => "list",
+        Layout::Rows => "rows",
+        Layout::Matrix => "matrix",
+    };
+    html! {
+        div.scrolls {
+            table.(layout) {
+                thead { tr { @for name in &table.header { th scope="col" { span { (visible(name)) } } } } }
+                tbody {
+                    @for row in &table.rows { tr { @for cell in row { td { (line(cell)) } } } "\n" }
+                }
+            }
+        }
+    }
+}
+
+fn line(spans: &[Span]) -> Markup {
+    html! {
+        @for span in spans {
+            @match span {
+                Span::Text(text) => (visible(text)),
+                Span::Muted(text) => span.muted { (visible(text)) },
+                Span::Code(text) => code.whole[text.len() <= MAX_UNWRAPPED_BYTES] { (visible(text)) },
+                Span::Badge(tone, text) => span.badge.(class(*tone)) { (visible(text)) },
+                Span::Link { anchor, text } => a href={ "#" (anchor) } { (visible(text)) },
+                Span::Quoted(text, marks) => {
+                    @let is_short = text.len() <= MAX_UNWRAPPED_BYTES;
+                    samp.whole[is_short].long[!is_short] { (highlighted(text, marks)) }
+                }
+            }
+        }
+    }
+}
+
+fn highlighted(text: &str, marks: &[std::ops::Range<usize>]) -> Markup {
+    let starts = std::iter::once(0).chain(marks.iter().map(|mark| mark.end));
+    html! {
+        @for (start, mark) in starts.zip(marks) {
+            (visible(&text[start..mark.start]))
+            mark { (visible(&text[mark.clone()])) }
+        }
+        (visible(&text[marks.last().map_or(0, |mark| mark.end)..]))
+    }
+}

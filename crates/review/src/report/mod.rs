@@ -1,0 +1,121 @@
+//! Writes a hunt up as an HTML page, Markdown or an indicator CSV.
+//!
+//! `study` gathers the facts, `compose` words them as a `document`, and a writer per format spells
+//! that out. Without the hunt's dataset the report is still written, and says what it lacks.
+
+mod compose;
+mod coverage;
+mod document;
+mod evidence;
+mod html;
+mod indicators;
+mod lookup;
+mod markdown;
+mod output;
+mod replay;
+mod sourcetype_filter;
+mod study;
+mod timeline;
+mod wording;
+
+use std::path::Path;
+
+use livefire_data_host::{DataHost, HostOptions, Source};
+use livefire_failure::Failure;
+use serde::Serialize;
+
+use crate::history::History;
+use output::{Format, Output};
+use replay::Replay;
+use study::Study;
+
+/// What was written.
+#[derive(Serialize)]
+pub struct WrittenReport {
+    hunt_id: String,
+    report_path: String,
+    format: Format,
+    bytes: usize,
+    ledger_state: &'static str,
+    ledger_head_sha256: Option<String>,
+    findings: usize,
+    /// `passed`, `failed` or `not_run`.
+    replay: &'static str,
+    warnings: Vec<String>,
+    /// What is wrong with the ledger, of which the report then shows only the start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Failure>,
+}
+
+impl WrittenReport {
+    pub fn has_broken_ledger(&self) -> bool {
+        self.error.is_some()
+    }
+}
+
+/// Replays the hunt's cited queries on `source`, and writes the report to `out`, whole or not at all.
+pub fn write_report(
+    ledger_dir: &Path,
+    hunt_id: &str,
+    source: &Source,
+    options: &HostOptions,
+    out: &Path,
+) -> Result<WrittenReport, Failure> {
+    let format = Format::of(out)?;
+    let history = History::read(ledger_dir, hunt_id)?;
+    let output = Output::create(out)?;
+
+    let host = open_own_dataset(&history, source, options);
+    let host = host.as_ref().map_err(String::clone);
+    let replay = match &host {
+        _ if history.fault.is_some() => Replay::NotRun("the chain is broken".to_owned()),
+        Ok(_) => Replay::run(ledger_dir, &history, source, options),
+        Err(reason) => Replay::NotRun(reason.clone()),
+    };
+    let study = Study::gather(&history, host, replay)?;
+
+    let bytes = match format {
+        Format::Html => html::render(&compose::document(&study)).into_bytes(),
+        Format::Markdown => markdown::render(&compose::document(&study)).into_bytes(),
+        Format::Csv => indicators::render(&study).map_err(|error| output.failure(&error.into()))?,
+    };
+    output.finish(&bytes)?;
+    Ok(WrittenReport {
+        hunt_id: hunt_id.to_owned(),
+        report_path: std::path::absolute(out)
+            .as_deref()
+            .unwrap_or(out)
+            .display()
+            .to_string(),
+        format,
+        bytes: bytes.len(),
+        ledger_state: history.state(),
+        ledger_head_sha256: history.head_sha256.clone(),
+        findings: study.findings.len(),
+        replay: study.replay.state(),
+        warnings: study.replay.warnings(),
+        error: history.fault.clone(),
+    })
+}
+
+/// The dataset, if it is the one that was hunted; otherwise a clause that says why not.
+fn open_own_dataset(
+    history: &History,
+    source: &Source,
+    options: &HostOptions,
+) -> Result<DataHost, String> {
+    let opened = history.opened.as_ref().ok_or("the ledger is empty")?;
+    let options = HostOptions {
+        limits: options.limits.clone(),
+        aids: false,
+        index_dir: None,
+    };
+    let host = DataHost::open(source, options).map_err(|failure| failure.message)?;
+    let given = host.dataset().dataset_sha256();
+    if given != opened.dataset_sha256 {
+        return Err(format!(
+            "the dataset given has the digest {given}, which is not the one that was hunted"
+        ));
+    }
+    Ok(host)
+}
