@@ -1,10 +1,12 @@
 """Replies stay under the byte ceiling, and a hunt at its limits can still be sealed."""
 
+import psutil
 import pytest
 
 from support.hunts import (
     accept_all,
     by_id,
+    chained,
     checked_records,
     decision,
     finalization,
@@ -126,3 +128,25 @@ def test_a_real_hunts_decisions_come_back_whole_under_a_registrations_ceiling(li
     sealed = accept_all(client)
     assert len(sealed["decisions"]) == 55
     assert "truncated" not in sealed
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="needs Linux's count of bytes read")
+def test_joining_a_long_hunt_reads_little_of_it(livefire):
+    livefire.data("--hunt-id", "h", "query", "--statement", "SELECT repeat('x', 1000)")
+    opened, query = checked_records(livefire, "h")
+    queries = (
+        {**query, "query_id": f"query-{n:06}", "totals": {**query["totals"], "queries": n}}
+        for n in range(1, 10_001)
+    )
+    assert ledger_of(livefire, "h").write_bytes(chained([opened, *queries])) > 20_000_000
+
+    client = livefire.serve("--hunt-id", "h")
+    server = psutil.Process(client.process.pid)
+    before = server.io_counters().read_chars
+    assert client.query("SELECT 1")["query_id"] == "query-010001"
+    assert server.io_counters().read_chars - before < 100_000
+    cited = ["query-000001", "query-006789"]
+    reply = client.call("submit_flag", flag(cited))
+    assert [reference["query_id"] for reference in reply["query_references"]] == cited
+    assert client.call("list_flags")["flag_count"] == 1
+    assert server.io_counters().read_chars - before < 2_000_000

@@ -1,26 +1,13 @@
 """docs/ledger.md is enough to check a ledger, and format 1 stays readable."""
 
-import json
-
 import pytest
 
-from support.check_ledger import Broken, check, sha256
-from support.hunts import accept_all, checked_records, ledger_of, listed_flags
+from support.check_ledger import Broken, check
+from support.hunts import accept_all, chained, checked_records, ledger_of, listed_flags
 from support.programs import ROOT, flag
 
 GOLDEN = (ROOT / "tests/golden/ledger-format-1.jsonl").read_bytes()
 GOLDEN_HEAD = "304dfb2d5798620096eb6278ac21e662efba7e165535edac464c0e9f16d733a2"
-
-
-def chained(records):
-    """Written again by another program, in another layout, with every link made whole."""
-    lines, previous = [], None
-    for sequence, record in enumerate(records, 1):
-        record = {**record, "sequence": sequence, "previous_sha256": previous}
-        record.pop("torn", None)
-        lines.append(json.dumps(record).encode() + b"\n")
-        previous = sha256(lines[-1][:-1])
-    return b"".join(lines)
 
 
 def names_in(value):

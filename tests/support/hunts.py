@@ -2,7 +2,7 @@
 
 import json
 
-from support.check_ledger import check
+from support.check_ledger import check, sha256
 
 EVIDENCE = (
     "SELECT event_address, raw FROM events WHERE contains(raw, 'PutBucketAcl') ORDER BY row_id"
@@ -56,6 +56,17 @@ def ledger_of(programs, hunt_id):
 def checked_records(programs, hunt_id):
     """The hunt's records, once the independent checker has passed them."""
     return check(ledger_of(programs, hunt_id).read_bytes())[0]
+
+
+def chained(records):
+    """Written again by another program, in another layout, with every link made whole."""
+    lines, previous = [], None
+    for sequence, record in enumerate(records, 1):
+        record = {**record, "sequence": sequence, "previous_sha256": previous}
+        record.pop("torn", None)
+        lines.append(json.dumps(record).encode() + b"\n")
+        previous = sha256(lines[-1][:-1])
+    return b"".join(lines)
 
 
 def by_id(records, field):
