@@ -1,0 +1,87 @@
+# Everything is built with the release profile and one feature set, so DuckDB is compiled once.
+CARGO ?= cargo
+PYTHON ?= python3
+VENV ?= .venv
+CARGO_FLAGS := --release --locked
+SHELL_SCRIPTS := $(wildcard scripts/*.sh .ci/* deploy/*/*.sh tests/support/*.sh)
+PYTEST = $(VENV)/bin/python -m pytest $(PYTEST_FLAGS)
+
+# docker or podman, whichever answers first; otherwise native. Found once, when first needed.
+RUNTIME ?= $(eval RUNTIME := $(shell for engine in $(or $(ENGINE),docker podman); do \
+	$$engine info >/dev/null 2>&1 && echo $$engine && exit; done; echo native))$(RUNTIME)
+unexport RUNTIME
+
+.PHONY: help demo check smoke build image lint test check-corpus check-deploy bench dist fuzz runtime
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+
+demo: runtime ## Build the image and run a scripted hunt, to a verified ledger and a report
+	@$(PYTHON) scripts/demo_hunt.py --runtime $(RUNTIME)
+
+check: lint test ## Lint, and pass the tests
+
+smoke: export OPEN_BOTS_OUTPUT ?=
+smoke: ## Check your own dataset: OPEN_BOTS_OUTPUT=DIR [RUNTIME=native|docker|podman]
+	@test -n "$$OPEN_BOTS_OUTPUT" || { echo "Name the dataset: make smoke OPEN_BOTS_OUTPUT=DIR" >&2; exit 2; }
+	@$(MAKE) --no-print-directory runtime RUNTIME=$(RUNTIME)
+	@$(PYTHON) scripts/smoke.py --runtime $(RUNTIME) -- "$$OPEN_BOTS_OUTPUT"
+
+build: first-build-notice ## Build both programs into target/release
+	$(CARGO) build $(CARGO_FLAGS) -p livefire-mcp
+
+image: first-build-notice ## Build the image, tagged livefire-mcp
+	scripts/build-image.sh
+
+lint: first-build-notice $(VENV)/dev ## rustfmt, clippy, ruff, mypy and shellcheck
+	$(CARGO) fmt --all --check
+	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	@if command -v shellcheck >/dev/null; then shellcheck $(SHELL_SCRIPTS); \
+	else echo "SKIPPED: shellcheck is not installed" >&2; test -z "$$LIVEFIRE_TEST_NO_SKIPS"; fi
+	$(CARGO) clippy $(CARGO_FLAGS) --workspace --all-targets -- -D warnings
+
+test: build $(VENV)/dev ## The Rust tests, and the tests that drive both programs
+	$(CARGO) test $(CARGO_FLAGS) --workspace
+	$(PYTEST) tests/native
+
+check-corpus: build $(VENV)/dev ## The tests on real logs: LIVEFIRE_CORPUS=DIR
+	$(PYTEST) tests/corpus
+
+check-deploy: build $(VENV)/deploy ## The tests with containers, real clients, sshd and Kubernetes
+	$(PYTEST) tests/deploy
+
+bench: build $(VENV)/dev ## Speed beside the peer: [BENCH_FLAGS="--dataset DIR --corpus DIR"]
+	$(VENV)/bin/python bench/run.py $(BENCH_FLAGS)
+
+dist: first-build-notice ## This platform's archive, checksums and SBOM, in dist
+	scripts/dist.sh
+
+FUZZ_SECONDS ?= 600
+fuzz: ## Run each fuzz target for FUZZ_SECONDS (needs cargo-fuzz and a nightly toolchain)
+	for target in $$(cargo fuzz list); do \
+		cargo +nightly fuzz run $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; done
+
+runtime:
+	@if [ $(RUNTIME) = native ]; then \
+		$(if $(filter file,$(origin RUNTIME)),echo "No container engine answers: using the native programs.";) \
+		$(MAKE) --no-print-directory build; \
+	else ENGINE=$(RUNTIME) $(MAKE) --no-print-directory image; fi
+
+.PHONY: first-build-notice
+first-build-notice:
+	@ls "$${CARGO_TARGET_DIR:-target}"/release/deps/liblibduckdb_sys-* >/dev/null 2>&1 || echo \
+	"The first build compiles DuckDB, once: about 94 minutes of CPU, or 12 minutes on 8 cores." >&2
+
+$(VENV)/dev: requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The tests need Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+$(VENV)/deploy: requirements-deploy.txt $(VENV)/dev
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
