@@ -1,0 +1,163 @@
+#!/usr/bin/env bash
+# Runs a ten-agent hunt in Codex, then verifies it and writes its report. Runs on macOS's bash 3.2.
+set -euo pipefail
+
+scripts=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+
+usage() {
+    cat <<'USAGE'
+Usage: codex-hunt.sh DIR [-- CODEX_OPTIONS...]
+
+One lead and ten workers hunt in the dataset at DIR. Your Codex configuration is neither read nor
+changed; only your login is used. What follows -- goes to `codex exec`, such as --model NAME.
+
+  LIVEFIRE_MCP_BIN   Run this livefire-mcp natively instead of the container
+  LIVEFIRE_HUNT_DIR  Where the report, write-up and transcripts go (default: ./out/HUNT_ID)
+  LIVEFIRE_HUNT_ID   The hunt's name (default: from the time)
+  ENGINE, IMAGE      The container engine and image (default: docker or podman; livefire-mcp)
+  CODEX_BIN          The Codex program (default: codex)
+
+The server's other LIVEFIRE_* variables, such as LIVEFIRE_LEDGER_DIR, apply too.
+USAGE
+}
+
+say() {
+    printf '%s\n' "$*" >&2
+}
+
+fail() {
+    say "codex-hunt: $*"
+    exit 1
+}
+
+absolute() {
+    (cd -- "$1" && pwd)
+}
+
+# Sets `runtime`, and `planner`: the livefire-data that builds the index and the launch commands.
+choose_programs() {
+    if [[ -n ${LIVEFIRE_MCP_BIN-} ]]; then
+        server=$(command -v "$LIVEFIRE_MCP_BIN") || fail "LIVEFIRE_MCP_BIN names no program: $LIVEFIRE_MCP_BIN"
+        server=$(absolute "$(dirname "$server")")/${server##*/}
+        runtime=native
+    else
+        for runtime in ${ENGINE:-docker podman} ''; do
+            [[ -n $runtime ]] || fail "no container engine answers. Start Docker or Podman, or set LIVEFIRE_MCP_BIN."
+            "$runtime" info >/dev/null 2>&1 && break
+        done
+        "$runtime" image inspect "$image" >/dev/null 2>&1 || fail "$runtime has no image $image. Run 'make image', or set IMAGE."
+    fi
+    local found
+    for found in ${server:+"${server%/*}/livefire-data"} "$scripts/../livefire-data" \
+        "$scripts/../target/release/livefire-data" "$(command -v livefire-data || true)"; do
+        [[ -x $found ]] && planner=("$found") && return
+    done
+    [[ $runtime != native ]] || fail "livefire-data is neither beside $server nor on your PATH."
+    say "There is no local livefire-data to build the index with, so queries will be slower."
+    planner=("$scripts/ask-image.sh" "$runtime" "$image")
+}
+
+# Prints the shell words for `codex` (its settings) or `cli` (the review commands).
+launch_words() {
+    local words
+    words=$("${planner[@]}" launch-command "$@" --shell --runtime "$runtime" --image "$image" \
+        --output-root "$dataset" --ledger-dir "$ledger_dir" --hunt-id "$hunt_id") ||
+        fail "cannot prepare the hunt: $words"
+    printf '%s' "$words"
+}
+
+# Codex reads more than config.toml from its home, such as AGENTS.md, so it gets an empty one.
+# The link lets it use and refresh the user's login.
+make_codex_home() {
+    local login=${CODEX_HOME:-$HOME/.codex}/auth.json
+    mkdir -m 700 "$out/codex"
+    mkdir "$out/codex/empty"
+    trap 'rm -f "$out/codex/auth.json"' EXIT
+    if [[ -f $login ]]; then
+        ln -s "$(absolute "${login%/*}")/auth.json" "$out/codex/auth.json"
+    elif [[ -z ${CODEX_API_KEY-} ]]; then
+        say "There is no login in $login. If Codex asks for one, set CODEX_API_KEY, or run:"
+        say "  codex login -c cli_auth_credentials_store=file"
+    fi
+}
+
+run_codex() {
+    local setting feature settings=()
+    for setting in 'sandbox_mode="read-only"' 'web_search="disabled"' project_doc_max_bytes=0 \
+        skills.include_instructions=false skills.bundled.enabled=false analytics.enabled=false \
+        tools.experimental_request_user_input.enabled=false agents.max_threads=10 agents.max_depth=1 \
+        'mcp_servers.livefire.omit_tools_from=["deferred","code_mode"]'; do
+        settings+=(-c "$setting")
+    done
+    for feature in shell_tool apps plugins hooks view_image image_generation goals sleep_tool; do
+        settings+=(-c "features.$feature=false")
+    done
+    if [[ -n $server ]]; then
+        settings+=(-c "mcp_servers.livefire.command=\"$(printf %s "$server" | sed 's/[\\"]/\\&/g')\"")
+    fi
+    # The model quotes logs, so control characters are kept from the terminal.
+    CODEX_HOME=$out/codex "$codex" exec --ignore-user-config --ignore-rules --strict-config \
+        --skip-git-repo-check --color never --cd "$out/codex/empty" --output-last-message "$out/write-up.md" \
+        "${server_settings[@]}" "${settings[@]}" "$@" - <"$scripts/ten-agent-hunt.md" 2>&1 |
+        LC_ALL=C tr -d '\000-\010\013-\037\177' | LC_ALL=C sed $'s/\xc2[\x80-\x9f]//g' >&2
+}
+
+# Prints the command's document into FILE, and fails as the command does.
+review() {
+    (cd "$out" && "${cli[@]}" "${@:2}" --hunt-id "$hunt_id" </dev/null >"$1")
+}
+
+case ${1-} in
+    -h | --help) usage && exit ;;
+    '' | -*) usage >&2 && exit 2 ;;
+esac
+[[ -d $1 ]] || fail "$1 is not a directory. Name an open-bots output directory, or an imported dataset."
+dataset=$(absolute "$1")
+shift
+[[ ${1-} != -- ]] || shift
+codex=$(command -v "${CODEX_BIN:-codex}") || fail "Codex is not installed. Install it, or set CODEX_BIN."
+image=${IMAGE:-livefire-mcp} server='' server_settings=() cli=()
+choose_programs
+
+hunt_id=${LIVEFIRE_HUNT_ID:-hunt-$(date -u +%Y%m%d-%H%M%S)-$$}
+ledger_dir=${LIVEFIRE_LEDGER_DIR:-${XDG_DATA_HOME:-$HOME/.local/share}/livefire-mcp/hunts}
+out=${LIVEFIRE_HUNT_DIR:-out/$hunt_id}
+[[ ! -e $out/codex ]] || fail "$out already holds a hunt. Choose another LIVEFIRE_HUNT_DIR."
+(umask 077 && mkdir -p -- "$ledger_dir" "$out")
+ledger_dir=$(absolute "$ledger_dir")
+out=$(absolute "$out")
+words=$(launch_words codex)
+eval "server_settings=($words)"
+words=$(launch_words cli --no-index --out-dir "$out")
+eval "cli=($words)"
+make_codex_home
+
+cat >&2 <<'NOTICE'
+
+Cost: eleven agents will each run many queries. That can use millions of tokens, and the log text
+that they read goes to your model provider. Press Ctrl-C to stop.
+
+Codex enforces the limit of ten workers at a time. It does not enforce that they are the lead's
+direct workers or that there are ten, nor the scopes: only the prompt asks for those. It also
+still offers its JavaScript `exec` tool, which cannot write. The server keeps workers from sealing.
+
+NOTICE
+status=0
+run_codex "$@" || { status=$? && say "Codex ended with status $status. Reviewing what it recorded."; }
+
+[[ -f $ledger_dir/$hunt_id.jsonl ]] || fail "no agent reached the server, so there is nothing to review."
+if review verify.json verify --all; then
+    say "Verified: the chain holds, and no query's replay differs ($out/verify.json)."
+else
+    status=1 && say "NOT verified: see $out/verify.json."
+fi
+review info.json info || true
+if ! grep -q '"ledger_state":"sealed"' "$out/info.json"; then
+    status=1 && say "NOT sealed: the lead did not call finalize_flags."
+fi
+review report.json report --out report.html || fail "cannot write the report: $(cat "$out/report.json")"
+rm "$out/report.json" "$out/info.json"
+echo "Ledger:   $ledger_dir/$hunt_id.jsonl"
+[[ ! -s $out/write-up.md ]] || echo "Write-up: $out/write-up.md"
+echo "Report:   $out/report.html"
+exit "$status"
