@@ -243,8 +243,8 @@ def test_a_large_hunt_keeps_every_finding_and_says_what_it_cut(livefire):
 
 
 def test_without_its_dataset_the_report_says_that_replay_could_not_run(hunted, tmp_path):
-    hunted.data("demo", tmp_path / "other", "--rows", 2000)
-    for dataset, reason in (tmp_path / "gone", "gone"), (tmp_path / "other", "not the one"):
+    other = hunted.data("demo", tmp_path / "other", "--rows", 2000)["dataset_sha256"]
+    for dataset, reason in (tmp_path / "gone", "gone"), (tmp_path / "other", other):
         written, shown = page(hunted, "--output-root", dataset)
         assert written["replay"] == "not_run" and reason in written["warnings"][0]
         assert "Replay could not run." in shown.text("summary")
@@ -264,20 +264,32 @@ def test_a_broken_chain_is_the_first_thing_said(livefire):
     assert "intact" not in shown.text()
 
 
-def test_a_forged_row_in_a_sound_chain_fails_the_report(livefire):
-    lead = Hunter(livefire, "h")
-    lead.flag(lead.query(BUCKET_QUERY))
-    records, previous = livefire.records("h"), None
+def forge_row(records):
     records[1]["rows"][0][2] = "forged"
+
+
+def forge_grounding(records):
+    records[2]["grounding"]["indicators"] = {"grounded": ["invented"], "ungrounded": []}
+
+
+@pytest.mark.parametrize(
+    ("forge", "verdict"), [(forge_row, "replay differs"), (forge_grounding, "grounding: differs")]
+)
+def test_a_forgery_in_a_sound_chain_fails_the_report(livefire, forge, verdict):
+    lead = Hunter(livefire, "h")
+    lead.flag(lead.query(BUCKET_QUERY), values=["invented"])
+    records, link = livefire.records("h"), {}
+    forge(records)
     with (livefire.ledger_dir / "h.jsonl").open("wb") as ledger:
         for record in records:
-            line = json.dumps(record | ({"previous_sha256": previous} if previous else {})).encode()
-            previous = hashlib.sha256(line).hexdigest()
+            line = json.dumps(record | link, separators=(",", ":")).encode()
+            link = {"previous_sha256": hashlib.sha256(line).hexdigest()}
             ledger.write(line + b"\n")
     written, shown = page(livefire)
     assert (written["ledger_state"], written["replay"]) == ("open", "failed")
     assert "Verification failed." in shown.text("summary")
-    assert "replay differs" in shown.text("findings")
+    assert "differs lead" in shown.text("summary")
+    assert verdict in shown.text("findings")
 
 
 def test_a_refused_report_leaves_no_file(hunted, tmp_path):

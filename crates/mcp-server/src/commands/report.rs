@@ -21,7 +21,7 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
         &options.ledger_dir()?,
         options.hunt_id.as_deref().unwrap_or_default(),
         &located.source,
-        &appliance::host_options(options),
+        &options.limits(),
         &args.out,
     )?;
     match (written.has_broken_ledger(), Outcome::document(written)?) {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use jiff::Timestamp;
-use livefire_hunt_records::{Claim, Query, RowText};
+use livefire_hunt_records::{Claim, Query, RowText, excerpt};
 use serde_json::Value;
 
 use super::document::{Layout, Line, Span, Table, muted};
@@ -15,6 +15,8 @@ const MAX_COLUMNS: usize = 16;
 const MAX_CELL_BYTES: usize = 1600;
 /// No further row is added to a table that has this much text.
 const TABLE_BYTES: usize = 10_000;
+/// Nobody reads a blob's escapes, and `raw_bytes` repeats `raw`.
+const MAX_BLOB_CHARACTERS: usize = 80;
 const BYTES_BEFORE_MATCH: usize = 200;
 const MAX_EVENTS_PLACED: usize = 100;
 
@@ -55,9 +57,9 @@ impl Evidence {
                 layout: Layout::Rows,
                 header: names
                     .take(MAX_COLUMNS)
-                    .map(|name| livefire_hunt_records::excerpt(name, 60))
+                    .map(|name| excerpt(name, 60))
                     .collect(),
-                rows: shown_rows(rows.iter().map(|(_, row)| *row), &indicators),
+                rows: shown_rows(query, rows.iter().map(|(_, row)| *row), &indicators),
             },
             columns_left_out: query.columns.len().saturating_sub(MAX_COLUMNS),
             bearing: strongest,
@@ -104,6 +106,7 @@ pub(super) fn parse_time(cell: &Value) -> Option<Timestamp> {
 }
 
 fn shown_rows<'r>(
+    query: &Query,
     rows: impl Iterator<Item = &'r Vec<Value>>,
     indicators: &[&str],
 ) -> Vec<Vec<Line>> {
@@ -113,17 +116,25 @@ fn shown_rows<'r>(
         if bytes >= TABLE_BYTES {
             break;
         }
-        let cells = row.iter().take(MAX_COLUMNS).map(|value| {
-            let whole = match value {
-                Value::Null => return vec![muted("NULL")],
-                Value::String(text) => text.clone(),
-                other => other.to_string(),
-            };
-            let part = window(&whole, indicators);
-            bytes += part.len();
-            let marks = matches(&part, indicators);
-            vec![Span::Quoted(part, marks)]
-        });
+        let cells = query
+            .columns
+            .iter()
+            .zip(row)
+            .take(MAX_COLUMNS)
+            .map(|(column, value)| {
+                let whole = match value {
+                    Value::Null => return vec![muted("NULL")],
+                    Value::String(blob) if column.type_name == "BLOB" => {
+                        excerpt(blob, MAX_BLOB_CHARACTERS)
+                    }
+                    Value::String(text) => text.clone(),
+                    other => other.to_string(),
+                };
+                let part = window(&whole, indicators);
+                bytes += part.len();
+                let marks = matches(&part, indicators);
+                vec![Span::Quoted(part, marks)]
+            });
         shown.push(cells.collect());
     }
     shown

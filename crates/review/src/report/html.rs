@@ -12,6 +12,9 @@ use super::timeline;
 const STYLE: &str = include_str!("style.css");
 /// A cell that is longer may wrap anywhere; shorter ones, such as times and ids, stay whole.
 const MAX_UNWRAPPED_BYTES: usize = 32;
+/// How much of the rows' fixed-width type fits across a card.
+const PAGE_CHARACTERS: usize = 142;
+const COLUMN_GAP: usize = 2;
 
 pub(super) fn render(document: &Document) -> String {
     // Browsers hash the text after reading CRLF as LF, and a checkout may have CRLF.
@@ -84,13 +87,52 @@ fn block(content: &Block, is_in_card: bool) -> Markup {
             Block::Facts(facts) => dl {
                 @for (label, spans) in facts { dt { (label) } dd { (line(spans)) } }
             },
-            Block::Table(content) => (table(content)),
+            Block::Table(content) => {
+                @if is_too_wide(content) { (records(content)) } @else { (table(content)) }
+            }
             Block::Sql(statement) => pre { code { (visible(statement)) } },
             Block::Timeline(lanes) => div.scrolls { (timeline::draw(lanes)) },
             Block::Card(card) => article.(class(card.tone)) id=(card.anchor) {
                 h3 { (visible(&card.heading)) }
                 @for each in &card.blocks { (block(each, true)) "\n" }
             },
+        }
+    }
+}
+
+/// Whether a query's rows, with each cell on one line, would overflow the page.
+fn is_too_wide(table: &Table) -> bool {
+    let column_width = |(place, name): (usize, &String)| {
+        let cells = table.rows.iter().map(|row| quoted_length(&row[place]));
+        cells.fold(name.len(), usize::max) + COLUMN_GAP
+    };
+    table.layout == Layout::Rows
+        && table
+            .header
+            .iter()
+            .enumerate()
+            .map(column_width)
+            .sum::<usize>()
+            > PAGE_CHARACTERS
+}
+
+fn quoted_length(cell: &[Span]) -> usize {
+    match cell {
+        [Span::Quoted(text, _)] => text.len(),
+        _ => 0,
+    }
+}
+
+/// Each row as named values that flow like text, so that a whole event gets the page's width.
+fn records(table: &Table) -> Markup {
+    html! {
+        @for row in &table.rows {
+            div.record {
+                @for (name, cell) in table.header.iter().zip(row) {
+                    div { b { (visible(name)) } " " (line(cell)) } " "
+                }
+            }
+            "\n"
         }
     }
 }

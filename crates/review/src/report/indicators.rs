@@ -48,7 +48,7 @@ pub(super) fn render(study: &Study<'_>) -> csv::Result<Vec<u8>> {
                     &finding.submission.flag.flag_id,
                     &claim.title,
                     &claim.agent_label,
-                    study.replay.worst(&claim.query_ids).name(),
+                    study.replay.of_flag(flag).name(),
                     &study.history.hunt_id,
                     study.history.state(),
                 ];

@@ -20,7 +20,7 @@ mod wording;
 
 use std::path::Path;
 
-use livefire_data_host::{DataHost, HostOptions, Source};
+use livefire_data_host::{DataHost, HostOptions, Limits, Source};
 use livefire_failure::Failure;
 use serde::Serialize;
 
@@ -58,21 +58,16 @@ pub fn write_report(
     ledger_dir: &Path,
     hunt_id: &str,
     source: &Source,
-    options: &HostOptions,
+    limits: &Limits,
     out: &Path,
 ) -> Result<WrittenReport, Failure> {
     let format = Format::of(out)?;
     let history = History::read(ledger_dir, hunt_id)?;
     let output = Output::create(out)?;
 
-    let host = open_own_dataset(&history, source, options);
-    let host = host.as_ref().map_err(String::clone);
-    let replay = match &host {
-        _ if history.fault.is_some() => Replay::NotRun("the chain is broken".to_owned()),
-        Ok(_) => Replay::run(ledger_dir, &history, source, options),
-        Err(reason) => Replay::NotRun(reason.clone()),
-    };
-    let study = Study::gather(&history, host, replay)?;
+    let replay = Replay::run(ledger_dir, &history, source, limits);
+    let host = open_own_dataset(&history, source, limits);
+    let study = Study::gather(&history, host.as_ref().map_err(String::clone), replay)?;
 
     let bytes = match format {
         Format::Html => html::render(&compose::document(&study)).into_bytes(),
@@ -102,11 +97,11 @@ pub fn write_report(
 fn open_own_dataset(
     history: &History,
     source: &Source,
-    options: &HostOptions,
+    limits: &Limits,
 ) -> Result<DataHost, String> {
     let opened = history.opened.as_ref().ok_or("the ledger is empty")?;
     let options = HostOptions {
-        limits: options.limits.clone(),
+        limits: limits.clone(),
         aids: false,
         index_dir: None,
     };

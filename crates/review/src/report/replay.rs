@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use livefire_data_host::{HostOptions, Source};
+use livefire_data_host::{Limits, Source};
+use livefire_hunt_records::Flag;
 
 use super::document::{Block, Span, Tone, badge};
 use super::wording::{counted, number};
 use crate::history::History;
+use crate::verify::{Verdict, Verification, VerifyOptions, verify};
 
 /// From the most reassuring to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,6 +20,18 @@ pub(super) enum Standing {
     Unverifiable,
     NotReplayed,
     Differs,
+}
+
+impl From<Verdict> for Standing {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Identical => Self::Identical,
+            Verdict::Reordered => Self::Reordered,
+            Verdict::Consistent => Self::Consistent,
+            Verdict::Unverifiable => Self::Unverifiable,
+            Verdict::Differs => Self::Differs,
+        }
+    }
 }
 
 impl Standing {
@@ -44,10 +58,9 @@ impl Standing {
 
 pub(super) enum Replay {
     Ran {
-        /// By query id, with the reason where there is one.
-        verdicts: HashMap<String, (Standing, Option<String>)>,
-        /// Each names a record that failed a check.
-        problems: Vec<String>,
+        verification: Box<Verification>,
+        /// Where each query id is in the verification's `queries`.
+        places: HashMap<String, usize>,
     },
     /// A clause that says why.
     NotRun(String),
@@ -58,29 +71,78 @@ impl Replay {
         ledger_dir: &Path,
         history: &History,
         source: &Source,
-        options: &HostOptions,
+        limits: &Limits,
     ) -> Self {
-        let _ = (ledger_dir, history, source, options);
-        Self::NotRun("this build has no verifier".to_owned())
+        if history.fault.is_some() {
+            return Self::NotRun("the chain is broken".to_owned());
+        }
+        match verify(
+            ledger_dir,
+            &history.hunt_id,
+            source,
+            limits,
+            &VerifyOptions::default(),
+        ) {
+            Ok(verification) => {
+                let ids = verification
+                    .queries
+                    .iter()
+                    .map(|check| check.query_id.clone());
+                Self::Ran {
+                    places: ids.zip(0..).collect(),
+                    verification: Box::new(verification),
+                }
+            }
+            Err(failure) => Self::NotRun(failure.message),
+        }
     }
 
-    pub(super) fn of(&self, query_id: &str) -> (Standing, Option<&str>) {
+    /// A query's verdict, and the reason where there is one.
+    pub(super) fn of_query(&self, query_id: &str) -> (Standing, Option<&str>) {
         match self {
-            Self::Ran { verdicts, .. } if let Some((standing, reason)) = verdicts.get(query_id) => {
-                (*standing, reason.as_deref())
+            Self::Ran {
+                verification,
+                places,
+            } if let Some(&place) = places.get(query_id) => {
+                let judgement = &verification.queries[place].judgement;
+                (judgement.verdict.into(), judgement.reason.as_deref())
             }
             _ => (Standing::NotReplayed, None),
         }
     }
 
-    pub(super) fn worst(&self, query_ids: &[String]) -> Standing {
-        let standings = query_ids.iter().map(|query_id| self.of(query_id).0);
-        standings.max().unwrap_or(Standing::NotReplayed)
+    /// What is amiss with the grounding that the ledger records for a flag, if anything.
+    pub(super) fn of_grounding(&self, flag_id: &str) -> Option<(Standing, &str)> {
+        let Self::Ran { verification, .. } = self else {
+            return None;
+        };
+        let mut problems = verification.flag_problems.iter();
+        let judgement = &problems.find(|check| check.flag_id == flag_id)?.judgement;
+        Some((
+            judgement.verdict.into(),
+            judgement.reason.as_deref().unwrap_or_default(),
+        ))
+    }
+
+    /// The least reassuring verdict on a flag's queries and grounding.
+    pub(super) fn of_flag(&self, flag: &Flag) -> Standing {
+        let queries = flag
+            .claim
+            .query_ids
+            .iter()
+            .map(|query_id| self.of_query(query_id).0);
+        let grounding = self
+            .of_grounding(&flag.flag_id)
+            .map(|(standing, _)| standing);
+        queries
+            .chain(grounding)
+            .max()
+            .unwrap_or(Standing::NotReplayed)
     }
 
     pub(super) fn state(&self) -> &'static str {
         match self {
-            Self::Ran { problems, .. } if problems.is_empty() => "passed",
+            Self::Ran { verification, .. } if verification.passed() => "passed",
             Self::Ran { .. } => "failed",
             Self::NotRun(_) => "not_run",
         }
@@ -88,34 +150,38 @@ impl Replay {
 
     pub(super) fn warnings(&self) -> Vec<String> {
         match self {
-            Self::Ran { problems, .. } => problems.clone(),
+            Self::Ran { verification, .. } => verification
+                .error
+                .iter()
+                .map(|error| error.message.clone())
+                .collect(),
             Self::NotRun(reason) => vec![format!("replay could not run: {reason}")],
         }
     }
 
     pub(super) fn notice(&self) -> Block {
-        const MAX_PROBLEMS_NAMED: usize = 5;
         match self {
             Self::NotRun(reason) => {
                 let detail = format!("The rows below are the ledger's word alone: {reason}.");
                 Block::Notice(Tone::Warning, "Replay could not run.", detail)
             }
-            Self::Ran { problems, .. } if !problems.is_empty() => {
-                let named = problems[..problems.len().min(MAX_PROBLEMS_NAMED)].join("; ");
-                let detail = format!(
-                    "Do not rely on this report. {}: {named}.",
-                    counted(problems.len(), "problem")
-                );
-                Block::Notice(Tone::Bad, "Verification failed.", detail)
-            }
-            Self::Ran { verdicts, .. } => {
-                passed(verdicts.values().map(|(standing, _)| *standing).collect())
-            }
+            Self::Ran { verification, .. } => match &verification.error {
+                Some(error) => {
+                    let detail = format!("Do not rely on this report: {}.", error.message);
+                    Block::Notice(Tone::Bad, "Verification failed.", detail)
+                }
+                None => passed(verification),
+            },
         }
     }
 }
 
-fn passed(mut standings: Vec<Standing>) -> Block {
+fn passed(verification: &Verification) -> Block {
+    let verdicts = verification
+        .queries
+        .iter()
+        .map(|check| check.judgement.verdict);
+    let mut standings: Vec<Standing> = verdicts.map(Standing::from).collect();
     if standings.is_empty() {
         let detail = "No flag cites a query, so none was rerun.".to_owned();
         return Block::Notice(Tone::Good, "The ledger's chain is intact.", detail);
@@ -130,7 +196,7 @@ fn passed(mut standings: Vec<Standing>) -> Block {
         counted(standings.len(), "cited query"),
         tally.join(", ")
     );
-    if standings.contains(&Standing::Unverifiable) {
+    if standings.contains(&Standing::Unverifiable) || !verification.flag_problems.is_empty() {
         Block::Notice(Tone::Warning, "Some evidence could not be checked.", detail)
     } else {
         Block::Notice(Tone::Good, "The evidence replays.", detail)

@@ -74,6 +74,7 @@ impl Axis {
 
     fn ticks(&self) -> impl Iterator<Item = (i64, String)> {
         let pattern = match self.end - self.start {
+            _ if self.step > 60 * DAY => "%b %Y",
             _ if self.step >= DAY => "%Y-%m-%d",
             length if length > DAY => "%-d %b %H:%M",
             _ => "%H:%M",

@@ -133,14 +133,20 @@ fn sourcetypes(study: &Study<'_>, coverage: &Coverage) -> Vec<Block> {
     if unseen.is_empty() {
         blocks.push(paragraph("None: some query looked at each."));
     } else {
-        blocks.push(Block::Table(Table {
-            layout: Layout::Matrix,
-            header: vec!["Sourcetype".to_owned(), "Events".to_owned()],
-            rows: unseen
-                .iter()
-                .map(|(name, events)| vec![vec![code(*name)], vec![text(number(events))]])
-                .collect(),
-        }));
+        let events: u64 = unseen.iter().map(|(_, events)| events).sum();
+        let (count, events) = (
+            counted(unseen.len(), "sourcetype"),
+            counted(events, "event"),
+        );
+        let mut line = vec![text(format!("In all, {count} with {events}:"))];
+        for (name, events) in unseen {
+            line.extend([
+                text(" "),
+                code(name),
+                muted(format!("\u{a0}({})", number(events))),
+            ]);
+        }
+        blocks.push(Block::Paragraph(line));
     }
     blocks.push(note(
         "A query looks at a sourcetype if it filters for it or returns its events. A count per \

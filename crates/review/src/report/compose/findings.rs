@@ -33,6 +33,14 @@ fn card(study: &Study<'_>, finding: &Finding<'_>) -> Block {
         Block::Facts(facts(finding)),
     ];
     blocks.extend(grounding(flag));
+    if let Some((verdict, reason)) = study.replay.of_grounding(&flag.flag_id) {
+        let line = vec![
+            text("Checked again, this grounding: "),
+            verdict.badge(),
+            muted(format!(" {reason}")),
+        ];
+        blocks.push(Block::Paragraph(line));
+    }
     blocks.push(Block::Subheading("Evidence"));
     for reference in &flag.query_references {
         blocks.extend(cited_query(
@@ -203,7 +211,7 @@ fn cited_query(
     reference: &QueryReference,
     evidence: Option<&Evidence>,
 ) -> Vec<Block> {
-    let (verdict, reason) = study.replay.of(&reference.query_id);
+    let (verdict, reason) = study.replay.of_query(&reference.query_id);
     let mut about = vec![
         code(&reference.query_id),
         muted(format!(

@@ -178,7 +178,7 @@ fn ranking_row(study: &Study<'_>, finding: &Finding<'_>) -> Vec<Line> {
         link(finding, claim.title.clone()),
         text(claim.confidence.to_string()),
         grounded,
-        study.replay.worst(&claim.query_ids).badge(),
+        study.replay.of_flag(&finding.submission.flag).badge(),
         text(&claim.agent_label),
     ];
     cells.map(|cell| vec![cell]).to_vec()
