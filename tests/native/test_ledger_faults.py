@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from mcp_client import ServerEnded
+from support.deployment import wait_until
 from support.hunts import accept_all, by_id, checked_records, finalization, ledger_of
 from support.programs import ENDLESS_QUERY, flag
 
@@ -85,6 +86,7 @@ def test_a_long_query_holds_up_nobody_and_is_withheld_after_the_seal(livefire):
     [worker] = psutil.Process(slow.process.pid).children()
     worker.suspend()
     try:
+        wait_until(lambda: worker.status() == psutil.STATUS_STOPPED, "the worker has paused")
         running = slow.send_call("sql_query", {"statement": "SELECT 'late'"})
         assert slow.call("list_flags")["flag_count"] == 1
         assert leader.query("SELECT 2")["query_id"] == "query-000002"

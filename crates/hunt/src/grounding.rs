@@ -2,13 +2,18 @@
 
 use livefire_data_host::{Cancel, DataHost};
 use livefire_failure::Failure;
-use livefire_hunt_records::{Claim, Grounded, Grounding, RowText, Ungrounded, UngroundedReason};
-use serde_json::Value;
+use livefire_hunt_records::{
+    Claim, Grounded, Grounding, Query, RowText, Ungrounded, UngroundedReason,
+};
+
+const MAX_LEADS: usize = 500;
 
 /// Which of a claim's values have been seen in cited rows so far.
 pub(crate) struct Sightings {
     indicators: Values,
     addresses: Values,
+    /// The events behind the rows that held an indicator, where the search does well to start.
+    leads: Vec<String>,
 }
 
 impl Sightings {
@@ -16,13 +21,25 @@ impl Sightings {
         Self {
             indicators: Values::new(claim.indicator_values()),
             addresses: Values::new(claim.event_addresses.iter().map(String::as_str)),
+            leads: Vec::new(),
         }
     }
 
-    pub(crate) fn look_in(&mut self, rows: &[Vec<Value>]) {
-        let text = RowText::new(rows);
-        self.indicators.mark(|value| text.holds_indicator(value));
+    pub(crate) fn look_in(&mut self, query: &Query) {
+        let text = RowText::new(&query.rows);
         self.addresses.mark(|address| text.holds_address(address));
+        let saw_more = self.indicators.mark(|value| text.holds_indicator(value));
+        let mut names = query.columns.iter().map(|column| &column.name);
+        if let Some(column) = names.position(|name| name == "event_address")
+            && saw_more
+        {
+            let addresses = query
+                .rows
+                .iter()
+                .filter_map(|row| row.get(column)?.as_str());
+            let room = MAX_LEADS - self.leads.len();
+            self.leads.extend(addresses.take(room).map(String::from));
+        }
     }
 
     /// A statement can return anything, so what the rows hold must also be in the dataset.
@@ -32,7 +49,9 @@ impl Sightings {
         host: &DataHost,
         cancel: &Cancel,
     ) -> Result<Grounding, Failure> {
-        let found = host.find_in_events(&self.indicators.seen(), &self.addresses.seen(), cancel);
+        // The answers for the leads come last, and are not read.
+        let addresses = [self.addresses.seen(), self.leads].concat();
+        let found = host.find_in_events(&self.indicators.seen(), &addresses, cancel);
         let found = match found {
             Err(failure) if cancel.is_cancelled() || failure.code == "query_cancelled" => {
                 return Err(failure);
@@ -59,10 +78,14 @@ impl Values {
         )
     }
 
-    fn mark(&mut self, occurs: impl Fn(&str) -> bool) {
-        for (value, is_seen) in &mut self.0 {
-            *is_seen = *is_seen || occurs(value);
+    /// Answers whether any value was seen for the first time.
+    fn mark(&mut self, occurs: impl Fn(&str) -> bool) -> bool {
+        let mut saw_more = false;
+        for (value, is_seen) in self.0.iter_mut().filter(|(_, is_seen)| !is_seen) {
+            *is_seen = occurs(value);
+            saw_more |= *is_seen;
         }
+        saw_more
     }
 
     fn seen(&self) -> Vec<String> {

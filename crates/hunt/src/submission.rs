@@ -33,7 +33,7 @@ pub(crate) fn submit(
     for number in cited {
         let entry = hunt.locked(|books| books.find(Series::Query, number, 0))?;
         let query: Query = hunt.read(&entry)?;
-        sightings.look_in(&query.rows);
+        sightings.look_in(&query);
         query_references.push(query.reference());
     }
     let grounding = sightings.confirm_in_events(host, cancel)?;

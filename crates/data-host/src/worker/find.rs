@@ -18,6 +18,9 @@ const SEARCHED: [(&str, bool); 5] = [
     ("raw", false),
 ];
 
+/// As a subquery it lets DuckDB skip the other rows' `raw`; a literal list does not.
+const IS_LISTED: &str = "event_address::VARCHAR IN (SELECT unnest($1::JSON::VARCHAR[]))";
+
 enum Sought {
     Text(Term),
     /// Counts only whole: 192.0.2.1 is not in 192.0.2.15. Its digits have the given radix.
@@ -65,23 +68,29 @@ pub(super) fn find(
     let has = |name: &str| (columns.iter()).any(|column| column.name.eq_ignore_ascii_case(name));
     let terms = values.iter().map(|value| Sought::new(value));
     let mut missing: Vec<(usize, Sought)> = terms.enumerate().collect();
+    let mut existing = HashSet::new();
+    if has("event_address") && !addresses.is_empty() {
+        let list = json_text::of(addresses);
+        existing = existing_addresses(connection, &list)?;
+        // The values are most likely in these few events, which spares the pass over all of `raw`.
+        if has("raw") && !missing.is_empty() && !existing.is_empty() {
+            let sql = format!("SELECT raw::VARCHAR FROM events WHERE {IS_LISTED}");
+            strike_off(connection, &sql, &[&list], &mut missing)?;
+        }
+    }
     for (column, repeats) in SEARCHED {
         if has(column) && !missing.is_empty() {
             let distinct = if repeats { "DISTINCT" } else { "" };
             let sql = format!("SELECT {distinct} {column}::VARCHAR FROM events");
-            strike_off(connection, &sql, &mut missing)?;
+            strike_off(connection, &sql, &[], &mut missing)?;
         }
     }
     let mut found = FoundInEvents {
         values: vec![true; values.len()],
-        addresses: vec![false; addresses.len()],
+        addresses: addresses.iter().map(|one| existing.contains(one)).collect(),
     };
     for (index, _) in missing {
         found.values[index] = false;
-    }
-    if has("event_address") && !addresses.is_empty() {
-        let existing = existing_addresses(connection, addresses)?;
-        found.addresses = addresses.iter().map(|one| existing.contains(one)).collect();
     }
     Ok(found)
 }
@@ -90,9 +99,10 @@ pub(super) fn find(
 fn strike_off(
     connection: &Connection,
     sql: &str,
+    parameters: &[&str],
     missing: &mut Vec<(usize, Sought)>,
 ) -> Result<()> {
-    let mut rows = connection.query(sql, &[])?;
+    let mut rows = connection.query(sql, parameters)?;
     while !missing.is_empty()
         && let Some(chunk) = rows.next_chunk()?
     {
@@ -106,10 +116,9 @@ fn strike_off(
     Ok(())
 }
 
-fn existing_addresses(connection: &Connection, addresses: &[String]) -> Result<HashSet<String>> {
-    let sql = "SELECT DISTINCT event_address::VARCHAR AS address FROM events
-               WHERE address IN (SELECT unnest($1::JSON::VARCHAR[]))";
-    let rows = connection.query_text(sql, &[&json_text::of(addresses)])?;
+fn existing_addresses(connection: &Connection, list: &str) -> Result<HashSet<String>> {
+    let sql = format!("SELECT DISTINCT event_address::VARCHAR FROM events WHERE {IS_LISTED}");
+    let rows = connection.query_text(&sql, &[list])?;
     Ok(rows.into_iter().flatten().flatten().collect())
 }
 
