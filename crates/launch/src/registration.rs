@@ -61,8 +61,8 @@ impl Registration {
                 ("enabled_tools", json!(TOOLS)),
                 // "writes" would block submit_flag wherever nobody is there to approve it.
                 ("default_tools_approval_mode", json!("approve")),
-                // Offers the tools at once, not behind a search.
-                ("omit_tools_from", json!(["deferred"])),
+                // Not behind a search, nor through JavaScript, which shows each reply twice.
+                ("omit_tools_from", json!(["deferred", "code_mode"])),
             ],
             Client::Hermes => vec![
                 ("env", hermes_environment(&launch)),

@@ -10,6 +10,7 @@ mod placement;
 mod register;
 mod report;
 mod score;
+mod verify;
 mod index;
 mod import;
 mod tools;
@@ -51,6 +52,8 @@ enum Command {
     Hunts,
     /// Write a hunt up as HTML, Markdown or an indicator CSV (needs --hunt-id)
     Report(report::Args),
+    /// Check a hunt's ledger and rerun its queries (needs --hunt-id)
+    Verify(verify::Args),
     /// Score a hunt against an answer key (needs --hunt-id)
     Score(score::Args),
     /// Write out the synthetic demo dataset and its answer key
@@ -81,6 +84,7 @@ impl Command {
             Self::Hunts => hunts::run(options),
             Self::Report(args) => report::run(&args, options),
             Self::Score(args) => score::run(&args, options),
+            Self::Verify(args) => verify::run(args, options),
             Self::Demo(args) => demo::run(&args),
             Self::Register(args) => register::run(&args, options),
             Self::LaunchCommand(args) => launch_command::run(&args, options),

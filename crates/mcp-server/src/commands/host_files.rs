@@ -1,0 +1,207 @@
+//! The host's side of a launch: the dataset bound, the ledger directory made, the index built.
+
+use std::fs;
+use std::path::Path;
+
+use livefire_data_host::{DataHost, HostOptions};
+use livefire_dataset::Source;
+use livefire_failure::{Failure, Stage};
+use livefire_launch::{Dataset, HostPath, Local, create_private_directory};
+use serde::Serialize;
+
+use super::placement::conflict;
+use crate::appliance::locate;
+use crate::options::Options;
+
+/// The image's `USER`, which owns none of the user's files.
+const IMAGE_USER: u32 = 65532;
+
+/// Whether anything may be created.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effects {
+    Allowed,
+    None,
+}
+
+/// What the user is told of the files. A lab's are not known here.
+#[derive(Default, Serialize)]
+pub(crate) struct Found {
+    rows: Option<u64>,
+    dataset_sha256: Option<String>,
+    #[serde(skip)]
+    pub dataset_bytes: u64,
+    ledger_dir: Option<HostPath>,
+    index_dir: Option<HostPath>,
+    pub notes: Vec<String>,
+}
+
+pub(crate) fn prepare(
+    options: &Options,
+    passed_on: Vec<String>,
+    wants_index: bool,
+    effects: Effects,
+) -> Result<(Local, Found), Failure> {
+    let located = locate(options)?;
+    let mut found = bind(&located.source, options)?;
+    let ledger_dir = options.ledger_dir()?;
+    match effects {
+        Effects::Allowed => create_writable(&ledger_dir)?,
+        Effects::None if ledger_dir.is_dir() => {}
+        Effects::None => found
+            .notes
+            .push(format!("Create `{}` first.", ledger_dir.display())),
+    }
+    found.ledger_dir = Some(HostPath::new(&ledger_dir)?);
+    // The demo is too small to gain from an index.
+    if wants_index && (!options.demo || options.index_dir.is_some()) {
+        match index(&located.source, options, &found, effects) {
+            Ok(directory) => found.index_dir = Some(directory),
+            Err(cause) => found
+                .notes
+                .push(format!("Queries will be slower, with no index: {cause}")),
+        }
+    }
+    Ok((local(options, passed_on, &found)?, found))
+}
+
+/// In the image the paths given are the host's. The dataset is bound if it is mounted.
+pub(crate) fn describe_from_image(
+    options: &Options,
+    passed_on: Vec<String>,
+    wants_index: bool,
+) -> Result<(Local, Found), Failure> {
+    // The image's own variables name its mount points, which say nothing of the host.
+    let given = |path: &Option<std::path::PathBuf>, mount_point: &str| {
+        path.as_deref()
+            .filter(|path| path.as_os_str() != mount_point)
+            .map(HostPath::new)
+            .transpose()
+    };
+    let paths = [
+        &options.output_root,
+        &options.catalogue,
+        &options.data_root,
+        &options.ledger_dir,
+        &options.index_dir,
+    ];
+    let names_dataset = options.demo
+        || options.catalogue.is_some()
+        || given(&options.output_root, "/data")?.is_some();
+    if !names_dataset || paths.into_iter().flatten().any(|path| path.is_relative()) {
+        return Err(conflict(
+            "from inside the image, the registration needs the host's absolute paths",
+            "Pass --output-root with the dataset's path on the host (`/data/` if that is it), or --demo.",
+        ));
+    }
+    let is_mounted = |path: &&Path| {
+        fs::read_dir(path).map_or_else(|_| path.exists(), |mut entries| entries.next().is_some())
+    };
+    let mounted = [options.output_root(), Path::new("/data")]
+        .into_iter()
+        .find(is_mounted);
+    let mut found = match mounted.filter(|_| !options.demo && options.catalogue.is_none()) {
+        Some(root) => bind(&Source::OutputRoot(root.to_owned()), options)?,
+        None => Found::default(),
+    };
+    if found.rows.is_none() && !options.demo {
+        found
+            .notes
+            .push("The dataset was not checked; an output root mounted at /data is.".to_owned());
+    }
+    if rustix::process::geteuid().as_raw() == IMAGE_USER {
+        let note =
+            "The server will not run as you. For that, run this with --user \"$(id -u):$(id -g)\".";
+        found.notes.push(note.to_owned());
+    }
+    found.ledger_dir = given(&options.ledger_dir, "/ledger")?;
+    found.index_dir = given(&options.index_dir, "/index")?.filter(|_| wants_index);
+    for directory in [&found.ledger_dir, &found.index_dir].into_iter().flatten() {
+        found
+            .notes
+            .push(format!("`{directory}` has to exist on the host."));
+    }
+    Ok((local(options, passed_on, &found)?, found))
+}
+
+/// All seven gates.
+fn bind(source: &Source, options: &Options) -> Result<Found, Failure> {
+    let plain = HostOptions {
+        limits: options.limits(),
+        aids: false,
+        index_dir: None,
+    };
+    let host = DataHost::open(source, plain)?;
+    let dataset = host.dataset();
+    Ok(Found {
+        rows: Some(dataset.rows()),
+        dataset_sha256: Some(dataset.dataset_sha256().to_owned()),
+        dataset_bytes: dataset.files().iter().map(|file| file.bytes).sum(),
+        ..Found::default()
+    })
+}
+
+fn index(
+    source: &Source,
+    options: &Options,
+    found: &Found,
+    effects: Effects,
+) -> Result<HostPath, String> {
+    let directory = match effects {
+        Effects::Allowed => {
+            let built = livefire_data_host::build_index(
+                source,
+                options.index_dir.as_deref(),
+                &options.limits(),
+            );
+            built.map_err(|failure| failure.to_string())?.index_dir
+        }
+        Effects::None => {
+            let default =
+                || livefire_data_host::default_index_dir(found.dataset_sha256.as_deref()?).ok();
+            let built = options
+                .index_dir
+                .clone()
+                .or_else(default)
+                .filter(|directory| directory.is_dir());
+            built.ok_or("--print builds none. Run `livefire-data index`, then this again.")?
+        }
+    };
+    HostPath::new(&directory).map_err(|failure| failure.to_string())
+}
+
+fn local(options: &Options, passed_on: Vec<String>, found: &Found) -> Result<Local, Failure> {
+    let dataset = match (&options.catalogue, &options.data_root) {
+        _ if options.demo => Dataset::Demo,
+        (Some(file), Some(data_root)) => Dataset::Catalogue {
+            file: HostPath::new(file)?,
+            data_root: HostPath::new(data_root)?,
+        },
+        _ => Dataset::OutputRoot(HostPath::new(options.output_root())?),
+    };
+    Ok(Local {
+        dataset,
+        ledger_dir: found.ledger_dir.clone(),
+        ledger_display_dir: options
+            .ledger_display_dir
+            .as_deref()
+            .map(HostPath::new)
+            .transpose()?,
+        index_dir: found.index_dir.clone(),
+        options: passed_on,
+    })
+}
+
+/// An engine refuses to mount what is missing, and a hunt should not be the first to try a write.
+pub(crate) fn create_writable(directory: &Path) -> Result<(), Failure> {
+    let writable = || Ok(rustix::fs::access(directory, rustix::fs::Access::WRITE_OK)?);
+    create_private_directory(directory)
+        .and_then(|()| writable())
+        .map_err(|error| {
+            Failure::new(
+                Stage::Request,
+                "directory_unwritable",
+                format!("cannot write in `{}`: {error}", directory.display()),
+                "Choose a directory of your own with --ledger-dir or --out-dir.",
+            )
+        })
+}

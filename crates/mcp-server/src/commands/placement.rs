@@ -1,0 +1,290 @@
+//! Where and how the server is to run: what `register` and `launch-command` have in common.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use livefire_failure::{Failure, Stage};
+use livefire_launch::{Client, Container, Engine, Launch, Program, is_installed};
+
+use super::host_files::{self, Effects};
+use crate::options::{HuntSharing, Options, Role};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// What runs the server [default: docker, or podman where only that is installed]
+    #[arg(long, value_enum)]
+    runtime: Option<Runtime>,
+
+    /// The server's name in the client
+    #[arg(long, default_value = "livefire", value_parser = server_name)]
+    pub name: String,
+
+    /// The image, for docker and podman; it is never pulled
+    #[arg(long, default_value = "livefire-mcp", value_name = "REFERENCE", value_parser = not_an_option)]
+    image: String,
+
+    /// Neither build nor use an index
+    #[arg(long)]
+    no_index: bool,
+
+    /// The lab's server, for ssh: USER@HOST, or a Host of your ssh configuration
+    #[arg(long, value_name = "DESTINATION", required_if_eq("runtime", "ssh"), value_parser = not_an_option, help_heading = "Lab")]
+    host: Option<String>,
+
+    /// A setting for ssh, such as Port=2222 or IdentityFile=~/.ssh/lab (repeatable)
+    #[arg(
+        long,
+        value_name = "KEY=VALUE",
+        requires = "host",
+        help_heading = "Lab"
+    )]
+    ssh_option: Vec<String>,
+
+    /// Your namespace, for kubectl
+    #[arg(long, required_if_eq("runtime", "kubectl"), conflicts_with = "host", value_parser = not_an_option, help_heading = "Lab")]
+    namespace: Option<String>,
+
+    /// The kubeconfig context [default: whichever is current at launch]
+    #[arg(long, requires = "namespace", help_heading = "Lab")]
+    context: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Runtime {
+    Docker,
+    Podman,
+    /// The program beside this one, with no container around it
+    Native,
+    /// A lab's server (needs --host)
+    Ssh,
+    /// A lab's cluster (needs --namespace)
+    Kubectl,
+}
+
+fn server_name(name: &str) -> Result<String, &'static str> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    if name.len() <= 40 && name.bytes().all(is_plain) {
+        not_an_option(name)
+    } else {
+        Err("use at most 40 ASCII letters, digits, `-` and `_`")
+    }
+}
+
+fn not_an_option(word: &str) -> Result<String, &'static str> {
+    if word.is_empty() || word.starts_with('-') {
+        Err("it can neither be empty nor start with `-`")
+    } else {
+        Ok(word.to_owned())
+    }
+}
+
+/// A launch command, and what was learnt on the way to it.
+pub(crate) struct Placed {
+    pub launch: Launch,
+    pub found: host_files::Found,
+}
+
+/// Whether this process is in our image, where the host's files and engine are out of reach.
+pub(crate) fn in_image() -> bool {
+    Path::new("/etc/livefire-image").exists()
+}
+
+impl Args {
+    /// `client` adds the options that it needs.
+    pub(crate) fn place(
+        &self,
+        options: &Options,
+        program: &Program,
+        client: Option<Client>,
+        effects: Effects,
+    ) -> Result<Placed, Failure> {
+        if let Some(hunt_id) = &options.hunt_id {
+            livefire_hunt::check_hunt_id(hunt_id)?;
+        }
+        let runtime = self.runtime()?;
+        let passed_on = passed_on(options, client);
+        let mut placed = match runtime {
+            Runtime::Ssh | Runtime::Kubectl => self.in_lab(options, program, &passed_on)?,
+            Runtime::Native => {
+                let (local, found) =
+                    host_files::prepare(options, passed_on, !self.no_index, effects)?;
+                let launch = local.native(program)?;
+                Placed { launch, found }
+            }
+            Runtime::Docker | Runtime::Podman => {
+                let name = if runtime == Runtime::Docker {
+                    "docker"
+                } else {
+                    "podman"
+                };
+                let (local, mut found) = if in_image() {
+                    host_files::describe_from_image(options, passed_on, !self.no_index)?
+                } else {
+                    host_files::prepare(options, passed_on, !self.no_index, effects)?
+                };
+                let container = self.container(name, options, effects)?;
+                if local.ledger_dir.is_none() {
+                    found.notes.push(format!(
+                        "Ledgers go to the volume `{}`; --ledger-dir chooses a directory instead.",
+                        container.ledger_volume()
+                    ));
+                }
+                let launch = local.in_container(&container, program);
+                Placed { launch, found }
+            }
+        };
+        if client.is_some() && options.max_output_bytes > Some(Client::MAX_OUTPUT_BYTES) {
+            placed.found.notes.push(format!(
+                "The client may cut the middle out of replies above {} bytes.",
+                Client::MAX_OUTPUT_BYTES
+            ));
+        }
+        Ok(placed)
+    }
+
+    fn runtime(&self) -> Result<Runtime, Failure> {
+        let implied = match (&self.host, &self.namespace) {
+            (Some(_), _) => Some(Runtime::Ssh),
+            (_, Some(_)) => Some(Runtime::Kubectl),
+            _ => None,
+        };
+        let only_podman = !is_installed("docker") && is_installed("podman");
+        let default = if only_podman {
+            Runtime::Podman
+        } else {
+            Runtime::Docker
+        };
+        let runtime = self.runtime.or(implied).unwrap_or(default);
+        if implied.is_some_and(|implied| implied != runtime) {
+            return Err(conflict(
+                "--host is for --runtime ssh, and --namespace for --runtime kubectl",
+                "Leave it out, or change the runtime.",
+            ));
+        }
+        if runtime == Runtime::Native && in_image() {
+            return Err(conflict(
+                "the image cannot know where the host has the native programs",
+                "Use --runtime docker or podman, or run the host's own livefire-data.",
+            ));
+        }
+        Ok(runtime)
+    }
+
+    fn container(
+        &self,
+        engine: &'static str,
+        options: &Options,
+        effects: Effects,
+    ) -> Result<Container, Failure> {
+        let engine = match effects {
+            _ if in_image() => Engine::assumed(engine),
+            // What is only shown may be meant for later, or for another machine.
+            Effects::None => Engine::detect(engine).unwrap_or_else(|_| Engine::assumed(engine)),
+            Effects::Allowed => {
+                let engine = Engine::detect(engine)?;
+                engine.require_image(&self.image)?;
+                engine
+            }
+        };
+        let limits = options.limits();
+        Ok(Container {
+            engine,
+            image: self.image.clone(),
+            memory_ceiling_bytes: limits.memory_ceiling_bytes()?,
+            threads: limits.threads,
+        })
+    }
+
+    fn in_lab(
+        &self,
+        options: &Options,
+        program: &Program,
+        passed_on: &[String],
+    ) -> Result<Placed, Failure> {
+        if matches!(program, Program::Cli { .. }) {
+            return Err(conflict(
+                "a lab offers only the server",
+                "Ask for `server` or `codex`.",
+            ));
+        }
+        if options.memory_limit.is_some()
+            || options.threads.is_some()
+            || options.max_ledger_bytes.is_some()
+        {
+            return Err(conflict(
+                "the lab decides on --memory-limit, --threads and --max-ledger-bytes",
+                "Leave them out, and unset their variables.",
+            ));
+        }
+        let launch = match (&self.host, &self.namespace) {
+            (Some(host), _) => livefire_launch::over_ssh(host, &self.ssh_option, passed_on),
+            (_, namespace) => {
+                let namespace = namespace.as_deref().unwrap_or_default();
+                livefire_launch::over_kubectl(namespace, self.context.as_deref(), passed_on)
+            }
+        };
+        let mut found = host_files::Found::default();
+        let paths: [&Option<PathBuf>; 3] = [
+            &options.output_root,
+            &options.catalogue,
+            &options.ledger_dir,
+        ];
+        if !in_image() && (options.demo || paths.into_iter().any(Option::is_some)) {
+            let note = "The lab has its own dataset and ledgers; those named here are not used.";
+            found.notes.push(note.to_owned());
+        }
+        Ok(Placed { launch, found })
+    }
+}
+
+pub(crate) fn conflict(message: &str, hint: &str) -> Failure {
+    Failure::new(Stage::Request, "launch_options_conflict", message, hint)
+}
+
+/// Every option that was given, but for the paths, as flags: a client passes on no variables.
+fn passed_on(options: &Options, client: Option<Client>) -> Vec<String> {
+    fn text(value: Option<impl ToString>) -> Option<String> {
+        value.map(|value| value.to_string())
+    }
+    let max_output_bytes = options
+        .max_output_bytes
+        .or(client.map(|_| Client::MAX_OUTPUT_BYTES));
+    let shares_nothing = options.hunt_sharing == HuntSharing::Process;
+    let valued = [
+        ("--max-rows", text(options.max_rows)),
+        ("--max-output-bytes", text(max_output_bytes)),
+        ("--max-cell-bytes", text(options.max_cell_bytes)),
+        (
+            "--query-timeout-seconds",
+            text(options.query_timeout_seconds),
+        ),
+        ("--memory-limit", options.memory_limit.clone()),
+        ("--threads", text(options.threads)),
+        ("--max-ledger-bytes", text(options.max_ledger_bytes)),
+        ("--hunt-id", options.hunt_id.clone()),
+        ("--hunt-sharing", text(shares_nothing.then_some("process"))),
+        (
+            "--role",
+            text((options.role == Role::Worker).then_some("worker")),
+        ),
+    ];
+    let switches = [
+        (
+            "--skip-object-verification",
+            options.skip_object_verification,
+        ),
+        ("--no-aids", options.no_aids),
+        (
+            "--soft-errors",
+            options.soft_errors || client.is_some_and(Client::needs_soft_errors),
+        ),
+    ];
+    let valued = valued
+        .into_iter()
+        .filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
+    let switches = switches
+        .into_iter()
+        .filter(|&(_, on)| on)
+        .map(|(flag, _)| flag.to_owned());
+    valued.flatten().chain(switches).collect()
+}

@@ -1,0 +1,97 @@
+//! `livefire-data register`.
+
+use std::io::{self, Write};
+
+use livefire_failure::{Failure, printable};
+use livefire_launch::{Client, Installed, Program, Registration};
+use serde::Serialize;
+
+use super::host_files::{Effects, Found};
+use super::placement::{self, Placed, in_image};
+use crate::options::Options;
+use crate::output::Outcome;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    client: Client,
+
+    /// Write Codex's .codex/config.toml in this directory, instead of your own configuration
+    #[arg(long)]
+    project: bool,
+
+    /// Only show the registration: write, build and start nothing
+    #[arg(long)]
+    print: bool,
+
+    #[command(flatten)]
+    placement: placement::Args,
+}
+
+#[derive(Serialize)]
+struct Registered<'a> {
+    client: Client,
+    name: &'a str,
+    config_path: String,
+    tools: [&'static str; 6],
+    confirmed_by_client: bool,
+    #[serde(flatten)]
+    found: Found,
+    next_step: String,
+    first_prompt: String,
+}
+
+pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
+    let Args {
+        client, project, ..
+    } = *args;
+    let name = &args.placement.name;
+    let config_path = client.config_path(project)?;
+    let only_show = args.print || in_image();
+    let effects = if only_show {
+        Effects::None
+    } else {
+        Effects::Allowed
+    };
+    let Placed { launch, mut found } =
+        args.placement
+            .place(options, &Program::Server, Some(client), effects)?;
+    let timeout = options.limits().query_timeout_seconds;
+    let registration = Registration::new(client, name, launch, found.dataset_bytes, timeout)?;
+
+    let next_step = client.next_step(name, project);
+    let first_prompt = format!(
+        "With the {name} tools, tell me how many events the dataset holds, its top three \
+         sourcetypes, its dataset_sha256, and the query_id of the query that you ran."
+    );
+    if only_show {
+        let paste = "Nothing was written. Put this in the client's configuration.".to_owned();
+        found
+            .notes
+            .extend([paste, next_step, format!("A first prompt: {first_prompt}")]);
+        tell(&found.notes);
+        return registration.snippet().map(Outcome::Text);
+    }
+
+    let installed = registration.install(project)?;
+    if installed == Installed::CodexNotInstalled {
+        let note = "`codex` is not on PATH, so `codex mcp get` could not confirm the registration.";
+        found.notes.push(note.to_owned());
+    }
+    Outcome::document(Registered {
+        client,
+        name,
+        config_path: config_path.display().to_string(),
+        tools: livefire_launch::TOOLS,
+        confirmed_by_client: installed == Installed::ConfirmedByCodex,
+        found,
+        next_step,
+        first_prompt,
+    })
+}
+
+/// For notes that go with text on standard output, which has no place for them.
+pub(crate) fn tell(notes: &[String]) {
+    for note in notes {
+        let _ = writeln!(io::stderr(), "{}", printable(note));
+    }
+}
