@@ -3,39 +3,10 @@
 #
 #   docker build -f Containerfile -t livefire-mcp .
 #
-# With --build-arg BINARIES=prebuilt it takes dist/rootfs instead, and needs no registry.
+# `--target prebuilt` takes dist/rootfs (see deploy/image/make-rootfs.sh), and needs no registry.
 ARG RUST_IMAGE=docker.io/library/rust:1.95-bookworm
-ARG BINARIES=source
 
-# BEGIN source route
-# The workspace with its code blanked. It changes only with the manifests, so that the layer
-# that holds DuckDB, about 94 CPU-minutes of compiling, outlives every edit to our own code.
-FROM ${RUST_IMAGE} AS manifests
-WORKDIR /src
-COPY Cargo.toml Cargo.lock ./
-COPY crates crates
-RUN find crates -type f ! -name Cargo.toml ! -name lib.rs ! -name main.rs ! -path '*/src/bin/*' -delete \
- && find crates -type d -empty -delete \
- && find crates -name '*.rs' -exec sh -c 'echo "fn main() {}" >"$1"' blank {} \;
-
-FROM ${RUST_IMAGE} AS source
-RUN command -v python3 || { apt-get update && apt-get install -y --no-install-recommends python3; }
-WORKDIR /src
-COPY --from=manifests /src .
-RUN cargo build --release --locked -p livefire-mcp
-COPY . .
-RUN find crates -name '*.rs' -exec touch {} + \
- && scripts/build-static.sh /binaries \
- && deploy/image/make-rootfs.sh /binaries /rootfs
-# END source route
-
-FROM scratch AS prebuilt
-COPY dist/rootfs/ /rootfs/
-
-FROM ${BINARIES} AS binaries
-
-FROM scratch
-COPY --from=binaries /rootfs/ /
+FROM scratch AS settings
 ARG VERSION=unknown
 ARG REVISION=unknown
 LABEL org.opencontainers.image.title="livefire-mcp" \
@@ -47,6 +18,35 @@ ENV PATH=/usr/local/bin \
     LIVEFIRE_OUTPUT_ROOT=/data \
     LIVEFIRE_LEDGER_DIR=/ledger \
     LIVEFIRE_INDEX_DIR=/index
-WORKDIR /out
 USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/livefire-mcp"]
+
+# Docker's classic builder runs every stage up to its target. So this one comes before those that
+# need a registry, and names dist/rootfs by a pattern, which is allowed to match nothing.
+FROM settings AS prebuilt
+COPY deploy/image/rootfs/ dist/rootf[s] /
+WORKDIR /out
+
+# The workspace with its code blanked. It changes only with the manifests, so that the layer that
+# holds the compiled DuckDB outlives every edit to our own code.
+FROM ${RUST_IMAGE} AS manifests
+WORKDIR /src
+COPY Cargo.toml Cargo.lock ./
+COPY crates crates
+RUN find crates -type f ! -name Cargo.toml ! -name lib.rs ! -name main.rs ! -path '*/src/bin/*' -delete \
+ && find crates -type d -empty -delete \
+ && find crates -name '*.rs' -exec sh -c 'echo "fn main() {}" >"$1"' blank {} \;
+
+FROM ${RUST_IMAGE} AS compiled
+RUN command -v python3 || { apt-get update && apt-get install -y --no-install-recommends python3; }
+WORKDIR /src
+COPY --from=manifests /src .
+RUN cargo build --release --locked -p livefire-mcp
+COPY . .
+RUN find crates -name '*.rs' -exec touch {} + \
+ && scripts/build-static.sh /binaries \
+ && deploy/image/make-rootfs.sh /binaries /rootfs
+
+FROM settings
+COPY --from=compiled /rootfs/ /
+WORKDIR /out

@@ -8,6 +8,8 @@ x-hardened: &hardened
   image: ${LIVEFIRE_IMAGE:-livefire-mcp}
   pull_policy: never
   user: ${LIVEFIRE_USER:-65532:65532}
+  environment:
+    LIVEFIRE_LEDGER_DISPLAY_DIR: ${LIVEFIRE_LEDGER_DIR:-}
   stdin_open: true
   init: true
   network_mode: none

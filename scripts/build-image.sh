@@ -39,17 +39,19 @@ can_link_statically() {
         [[ $(cc -print-file-name=libc.a) == /* && $(cc -print-file-name=libstdc++.a) == /* ]]
 }
 
-# Docker's classic builder runs every stage, needed or not, so each route is given only its own.
 build_from_source() {
-    echo "Compiling in a container. The first time, DuckDB takes about 94 minutes of CPU, spread over your cores." >&2
-    sed '/^FROM scratch AS prebuilt/,/^$/d' Containerfile >"$work/Containerfile"
-    "${build[@]}" ${RUST_IMAGE:+--build-arg "RUST_IMAGE=$RUST_IMAGE"} .
+    echo "Compiling in a container. The first time, DuckDB alone takes about 94 minutes of CPU." >&2
+    "${build[@]}" --file Containerfile ${RUST_IMAGE:+--build-arg "RUST_IMAGE=$RUST_IMAGE"} .
 }
 
 build_from_binaries() {
-    deploy/image/make-rootfs.sh "$1" "$work/context/dist/rootfs"
-    sed '/^# BEGIN source route/,/^# END source route/d' Containerfile >"$work/Containerfile"
-    "${build[@]}" --quiet --build-arg BINARIES=prebuilt "$work/context" >/dev/null
+    local context=$work/context
+    mkdir -p "$context/deploy/image/rootfs"
+    cp Containerfile "$context"
+    deploy/image/make-rootfs.sh "$1" "$context/dist/rootfs"
+    # Shown only on failure: otherwise it is all steps and deprecation notices.
+    "${build[@]}" --file "$context/Containerfile" --target prebuilt "$context" >"$work/log" 2>&1 ||
+        fail "$engine could not build the image: $(cat "$work/log")"
 }
 
 route=local
@@ -70,7 +72,7 @@ trap 'rm -rf "$work"' EXIT
 if [[ ${DOCKER_BUILDKIT-} == 1 ]] && ! "$engine" buildx version >/dev/null 2>&1; then
     unset DOCKER_BUILDKIT
 fi
-build=("$engine" build --file "$work/Containerfile" --tag "$image"
+build=("$engine" build --tag "$image"
     --build-arg "VERSION=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)"
     --build-arg "REVISION=$(git rev-parse HEAD 2>/dev/null || echo unknown)")
 

@@ -14,8 +14,7 @@ umask 022
 mkdir -p "$rootfs"/{data,etc,index,ledger,out,tmp,usr/local/bin} "$licenses"
 # Mode 1777 lets any --user write a new named volume.
 chmod 1777 "$rootfs"/{index,ledger,out,tmp}
-install -m 644 "$here"/etc/* "$rootfs/etc/"
+install -m 644 "$here"/rootfs/etc/* "$rootfs/etc/"
 install -m 755 "$binaries"/livefire-{mcp,data} "$rootfs/usr/local/bin/"
 install -m 644 "$here/../../LICENSE" "$licenses/"
 python3 "$here/../../scripts/notices.py" >"$licenses/THIRD-PARTY-NOTICES.txt"
-echo "This file tells livefire-data that the paths in a registration are the host's." >"$rootfs/etc/livefire-image"
