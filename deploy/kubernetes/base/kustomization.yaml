@@ -1,0 +1,8 @@
+# One user's namespace. Do not apply this: copy ../example-user, which names it.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - access.yaml
+  - storage.yaml
+  - server.yaml

@@ -1,0 +1,17 @@
+# Copy this directory for each user, replace hunter01 in both files, and `kubectl apply -k` it.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: livefire-hunter01
+resources:
+  - ../base
+  - dataset.yaml
+images:
+  - name: livefire-mcp
+    newName: registry.example.com/livefire-mcp
+    newTag: 0.1.0
+patches:
+  - target: { kind: RoleBinding, name: hunter }
+    patch: |
+      - op: add
+        path: /subjects/-
+        value: { apiGroup: rbac.authorization.k8s.io, kind: User, name: hunter01 }

@@ -1,0 +1,286 @@
+"""Two users of a lab that lab.sh set up, over a real sshd on loopback."""
+
+import grp
+import json
+import os
+import pwd
+import re
+import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+import pytest
+
+from mcp_client import McpClient, ServerEnded
+from support.deployment import (
+    AWKWARD_NAME,
+    COUNT,
+    DEMO_ROWS,
+    free_ports,
+    hardening,
+    require_root,
+    run,
+    tool,
+    wait_until,
+)
+from support.programs import ENDLESS_QUERY, ROOT, Programs, flag
+
+CONTAINERS = 2
+RED, BLUE = f"red-{os.getpid()}", f"blue-{os.getpid()}"
+
+
+class Lab:
+    def __init__(self, public_dir):
+        self.dir = public_dir / f"livefire-lab-{os.getpid()}"
+        self.files = public_dir / "ssh"
+        self.files.mkdir()
+        (self.port,) = free_ports(1)
+
+    def admin(self, *arguments, exits=0):
+        env = {"LAB_DIR": str(self.dir), "SSHD_DROP_IN": str(self.files / "lab.conf")}
+        return run(ROOT / "deploy/ssh/lab.sh", *arguments, env={**os.environ, **env}, exits=exits)
+
+    def new_key(self, name):
+        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.files / name)
+        return self.files / f"{name}.pub"
+
+    def start_sshd(self):
+        Path("/run/sshd").mkdir(exist_ok=True)
+        host_key = self.new_key("host").read_text()
+        (self.files / "known_hosts").write_text(f"[127.0.0.1]:{self.port} {host_key}")
+        # StrictModes would refuse keys that are kept below /tmp.
+        (self.files / "sshd_config").write_text(
+            f"Include {self.files}/lab.conf\n"
+            f"ListenAddress 127.0.0.1:{self.port}\nHostKey {self.files}/host\nPidFile none\n"
+            f"AllowGroups {self.dir.name}\nUsePAM yes\nStrictModes no\n"
+            "Subsystem sftp internal-sftp\n"
+        )
+        log = self.files / "sshd.log"
+        sshd = subprocess.Popen([tool("sshd"), "-D", "-E", log, "-f", self.files / "sshd_config"])
+        wait_until(
+            lambda: sshd.poll() or (log.exists() and "listening" in log.read_text()), "sshd is up"
+        )
+        return sshd
+
+    def settings(self, key):
+        known_hosts = f"UserKnownHostsFile={self.files}/known_hosts"
+        return [
+            f"Port={self.port}",
+            f"IdentityFile={self.files / key}",
+            "IdentitiesOnly=yes",
+            known_hosts,
+        ]
+
+    def ssh(self, user, *flags, key=None):
+        settings = [f"-o{setting}" for setting in ["BatchMode=yes", *self.settings(key or user)]]
+        return ["ssh", "-F", "none", *settings, *flags, f"{user}@127.0.0.1"]
+
+    def register(self, user, *options):
+        """The command that `register` writes for a client."""
+        programs = Programs(self.files / f"{user}-laptop")
+        settings = [f"--ssh-option={setting}" for setting in self.settings(user)]
+        arguments = ["hermes", "--runtime", "ssh", "--host", f"{user}@127.0.0.1", *settings]
+        config = Path(programs.data("register", *arguments, *options)["config_path"])
+        server = pytest.importorskip("yaml").safe_load(config.read_text())["mcp_servers"][
+            "livefire"
+        ]
+        return [server["command"], *server["args"]]
+
+
+def processes_of(user, program):
+    uid = pwd.getpwnam(user).pw_uid
+    found = psutil.process_iter(["uids", "cmdline"])
+    return [
+        p
+        for p in found
+        if p.info["uids"].real == uid and program in " ".join(p.info["cmdline"] or [])
+    ]
+
+
+def wait_until_idle(user):
+    wait_until(lambda: not processes_of(user, "session.sh"), f"{user} has no sessions", 50)
+
+
+@pytest.fixture(scope="module")
+def lab(public_dir, image_archive, demo_dataset):
+    require_root("create accounts")
+    tool("podman"), tool("sshd")
+    dataset = shutil.copytree(demo_dataset, public_dir / f"shared {AWKWARD_NAME}")
+    Programs(public_dir / "operator", dataset).data("index", "--index-dir", public_dir / "index")
+    run("chmod", "-R", "a+rX", dataset, public_dir / "index")
+    lab = Lab(public_dir)
+    with ExitStack() as undo:
+        options = ["--output-root", dataset, "--index-dir", public_dir / "index"]
+        lab.admin(
+            "setup",
+            *options,
+            "--image-archive",
+            image_archive,
+            "--containers",
+            CONTAINERS,
+            "--cpus",
+            1,
+        )
+        undo.callback(run, "groupdel", lab.dir.name)
+        for user in (RED, BLUE):
+            undo.callback(
+                lambda user=user: (lab.dir / "users" / user).exists() and lab.admin("remove", user)
+            )
+            lab.admin("add", user, lab.new_key(user))
+        sshd = undo.enter_context(lab.start_sshd())
+        undo.callback(sshd.terminate)
+        yield lab
+
+
+@pytest.fixture(autouse=True)
+def idle_afterwards(lab):
+    yield
+    for user in lab.dir.glob("users/*"):
+        wait_until_idle(user.name)
+
+
+def test_two_users_hunt_at_once_and_share_nothing(lab):
+    commands = [lab.register(user, "--hunt-id", "shared") for user in (RED, BLUE)]
+    with McpClient(commands[0]) as red, McpClient(commands[1]) as blue:
+        assert red.query(COUNT)["rows"] == [[DEMO_ROWS]]
+        red.call("submit_flag", flag(["query-000001"]))
+        ledger = Path(red.call("database_info")["ledger_path"])
+        assert ledger == lab.dir / "users" / RED / "ledger/shared.jsonl"
+        assert ledger.owner() == RED
+
+        assert blue.call("list_flags")["flags"] == []
+        assert blue.refusal("submit_flag", flag(["query-000001"]))
+        assert (
+            blue.refusal("sql_query", {"statement": f"FROM read_text('{ledger}')"})["stage"]
+            == "policy"
+        )
+        blue.call("finalize_flags", {"client_request_id": "1", "decisions": []})
+        assert red.call("database_info")["ledger_state"] == "open"
+
+        info = blue.call("database_info")
+        assert (info["limits"]["max_output_bytes"], info["index"]["status"]) == (16384, "ready")
+        assert not blue.result("sql_query", {"statement": "DROP VIEW events"}).get("isError")
+    assert "denied" in run("cat", ledger, user=BLUE, group=BLUE, extra_groups=[], exits=1).stderr
+    assert "denied" in run(*lab.ssh(RED, key=BLUE), exits=255).stderr
+
+
+def test_the_forced_command_has_the_registrations_hardening(lab, hardened):
+    with McpClient(lab.ssh(RED)):
+        (podman, *_) = [p for p in processes_of(RED, "podman run") if p.cmdline()[1] == "run"]
+        argv = podman.cmdline()
+    assert hardening(argv) == hardening(hardened("server", "--no-index"))
+    mounts = [argv[at + 1] for at, word in enumerate(argv) if word == "--mount"]
+    assert [mount for mount in mounts if not mount.endswith(",readonly")] == [
+        f"type=bind,src={lab.dir}/users/{RED}/ledger,dst=/ledger"
+    ]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "touch {mark}",
+        "livefire-mcp; touch {mark}",
+        "livefire-mcp\ntouch {mark}",
+        "livefire-mcp --hunt-id $(touch${{IFS}}{mark})",
+        "livefire-mcp --hunt-id ../other",
+        "livefire-mcp --ledger-dir /data",
+        "livefire-mcp --threads 64",
+        "livefire-mcp --max-rows",
+    ],
+)
+def test_only_the_listed_options_get_through(lab, command):
+    mark = lab.dir / "users" / RED / "mark"
+    refused = run(*lab.ssh(RED), command.format(mark=mark), exits=1)
+    assert "livefire lab:" in refused.stderr and refused.stdout == ""
+    assert not mark.exists()
+
+
+def test_there_is_no_terminal_file_transfer_or_forwarding(lab):
+    assert "PTY allocation request failed" in run(*lab.ssh(RED, "-tt"), "id", exits=None).stderr
+    sftp_hello = "\0\0\0\5\1\0\0\0\3"
+    assert run(*lab.ssh(RED, "-s"), "sftp", stdin=sftp_hello, exits=1).stdout == ""
+    to_this_sshd = lab.ssh(RED, "-W", f"127.0.0.1:{lab.port}")
+    assert "prohibited" in run(*to_this_sshd, exits=255).stderr
+    back = lab.ssh(RED, "-oExitOnForwardFailure=yes", "-R", f"0:127.0.0.1:{lab.port}")
+    assert "forwarding failed" in run(*back, exits=255).stderr
+
+
+def limits_of(process):
+    """CPUs, processes and memory, as the kernel has them for the user of `process`."""
+    memberships = Path(f"/proc/{process.pid}/cgroup").read_text().splitlines()
+    groups = dict(line.split(":", 2)[1:] for line in memberships)
+
+    def read(*parts):
+        return Path("/sys/fs/cgroup", *(part.lstrip("/") for part in parts)).read_text().split()[0]
+
+    if "pids" in groups:
+        quota = read("cpu", groups.get("cpu") or groups["cpu,cpuacct"], "cpu.cfs_quota_us")
+        tasks = read("pids", groups["pids"], "pids.max")
+        rlimits = Path(f"/proc/{process.pid}/limits").read_text()
+        memory = re.search(r"Max data size +\S+ +(\d+)", rlimits)[1]
+    else:
+        user_slice = f"user.slice/user-{process.uids().real}.slice"
+        assert user_slice in groups[""]
+        quota, tasks, memory = (
+            read(user_slice, name) for name in ("cpu.max", "pids.max", "memory.max")
+        )
+    return int(quota) / 100_000, int(tasks), int(memory) >> 20
+
+
+def test_a_greedy_user_meets_their_limits_and_the_other_is_served(lab):
+    with ExitStack() as sessions:
+        greedy = [sessions.enter_context(McpClient(lab.ssh(RED))) for _ in range(CONTAINERS)]
+        assert greedy[0].refusal("sql_query", {"statement": "SELECT repeat('x', 4000000000)"})
+        for client in greedy:
+            client.send_call("sql_query", {"statement": ENDLESS_QUERY})
+        with pytest.raises(ServerEnded, match=f"already have {CONTAINERS} servers"):
+            McpClient(lab.ssh(RED))
+        servers = processes_of(RED, "/usr/local/bin/livefire-mcp")
+        assert len(servers) >= 2 * CONTAINERS
+        for cpus, tasks, memory_mib in map(limits_of, servers):
+            assert (cpus, tasks) == (1, 1024) and memory_mib <= 8192
+
+        with McpClient(lab.ssh(BLUE)) as blue:
+            assert blue.query(COUNT)["rows"] == [[DEMO_ROWS]]
+        for client in greedy:
+            client.process.kill()
+    wait_until_idle(RED)
+    assert not processes_of(RED, "/usr/local/bin/livefire-mcp")
+
+
+def test_full_ledgers_refuse_new_connections(lab):
+    settings = lab.dir / "lab.conf"
+    before = settings.read_text()
+    settings.write_text(before + "LEDGER_MIB=1\n")
+    try:
+        assert "fill their 1 MiB" in run(*lab.ssh(RED), exits=1).stderr
+    finally:
+        settings.write_text(before)
+
+
+def test_the_script_leaves_other_accounts_and_odd_keys_alone(lab):
+    key = lab.files / f"{RED}.pub"
+    outsider = f"outsider-{os.getpid()}"
+    run("useradd", "--system", "--no-create-home", outsider)
+    try:
+        assert "outside the lab" in lab.admin("add", outsider, key, exits=1).stderr
+        assert "not a user of this lab" in lab.admin("remove", outsider, exits=1).stderr
+    finally:
+        run("userdel", outsider)
+    assert "public keys" in lab.admin("add", RED, lab.files / RED, exits=1).stderr
+    (lab.files / "options.pub").write_text(f"port-forwarding {key.read_text()}")
+    assert "no options" in lab.admin("add", RED, lab.files / "options.pub", exits=1).stderr
+
+
+def test_removal_ends_a_session_and_keeps_the_ledgers(lab):
+    with McpClient([*lab.ssh(BLUE), "livefire-mcp --hunt-id last"]) as blue:
+        blue.query(COUNT)
+        lab.admin("remove", BLUE)
+        assert blue.process.wait(30) is not None
+    assert BLUE not in [account.pw_name for account in pwd.getpwall()]
+    assert grp.getgrnam(lab.dir.name).gr_mem == [RED]
+    (kept,) = lab.dir.glob(f"archive/{BLUE}-*/last.jsonl")
+    assert kept.owner() == "root" and json.loads(kept.read_text().splitlines()[0])
+    assert "denied" in run(*lab.ssh(BLUE), exits=255).stderr
