@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::LedgerError;
 
 const FORMAT: &str = "livefire-ledger";
-pub const FORMAT_VERSION: u64 = 1;
+pub(crate) const FORMAT_VERSION: u64 = 1;
 /// Bounds what a ledger from a stranger can make a reader hold.
 pub(crate) const MAX_LINE_BYTES: usize = 256 << 20;
 
