@@ -52,6 +52,12 @@ impl LocatedDataset {
         self.files.iter().map(|file| file.path.as_path()).collect()
     }
 
+    /// The same files, as [`crate::BoundFile::relative_path`] names them.
+    pub fn relative_paths(&self) -> Vec<&str> {
+        let files = self.files.iter();
+        files.map(|file| file.relative_path.as_str()).collect()
+    }
+
     /// The row count that the manifests or the catalogue state.
     pub fn rows(&self) -> u64 {
         self.rows

@@ -5,7 +5,9 @@ mod history;
 mod hunts;
 mod report;
 mod score;
+mod verify;
 
 pub use hunts::list_hunts;
 pub use report::{WrittenReport, write_report};
 pub use score::score;
+pub use verify::{Verification, VerifyOptions, verify};

@@ -1,0 +1,160 @@
+//! Checks a hunt's ledger against the dataset. `docs/verify.md` says what each verdict proves.
+//!
+//! The ledger may come from a stranger. Its statements pass the policy and run under our own time
+//! and memory limits, and nothing that it says about itself can soften a verdict.
+
+mod audit;
+mod cells;
+mod grounding;
+mod hazards;
+mod page;
+mod possible;
+mod prefilter;
+mod probes;
+mod replay;
+mod shape;
+mod sql;
+mod verdict;
+
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::path::Path;
+use std::{panic, thread};
+
+use livefire_data_host::{DataHost, HostOptions, Limits, Source};
+use livefire_failure::{Failure, Stage};
+use livefire_hunt_records::{Body, HuntReader, Query};
+
+use audit::Audit;
+use grounding::Sightings;
+use page::Page;
+pub(crate) use verdict::Verdict;
+pub use verdict::Verification;
+use verdict::{Judgement, QueryCheck};
+
+/// Parse trees are cloned and printed by recursion, and may be 8,192 levels deep.
+const STACK_BYTES: usize = 128 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct VerifyOptions {
+    /// Rerun every query, and not only those that a flag cites.
+    pub all: bool,
+    /// Fail on `unverifiable` too.
+    pub strict: bool,
+    /// The digest that the last record must have.
+    pub head: Option<String>,
+}
+
+/// Checks the chain and the rules, reruns queries, and grounds every flag again.
+///
+/// `Err` means that nothing could be rerun: the chain is broken, or the head or the dataset is
+/// another one. Otherwise, see [`Verification::passed`].
+pub fn verify(
+    ledger_dir: &Path,
+    hunt_id: &str,
+    source: &Source,
+    limits: &Limits,
+    options: &VerifyOptions,
+) -> Result<Verification, Failure> {
+    let run = || {
+        let audit = Audit::of(HuntReader::open(ledger_dir, hunt_id)?)?;
+        audit.check_head(options.head.as_deref())?;
+        let hosts = Hosts {
+            source,
+            limits,
+            audit: &audit,
+            by_aids_mode: BTreeMap::new(),
+        };
+        replay_hunt(HuntReader::open(ledger_dir, hunt_id)?, hosts, options)
+    };
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().stack_size(STACK_BYTES);
+        match builder.spawn_scoped(scope, run) {
+            Ok(thread) => thread
+                .join()
+                .unwrap_or_else(|panic| panic::resume_unwind(panic)),
+            Err(_) => run(),
+        }
+    })
+}
+
+/// The second reading of the ledger, one query in memory at a time.
+fn replay_hunt(
+    mut reader: HuntReader,
+    mut hosts: Hosts<'_>,
+    options: &VerifyOptions,
+) -> Result<Verification, Failure> {
+    let audit = hosts.audit;
+    let mut sightings = Sightings::new(&audit.flags);
+    let mut queries = Vec::new();
+    // An open hunt may have grown since the first reading.
+    for record in reader.by_ref().take(audit.records) {
+        let record = record?;
+        let Body::Query(query) = record.body else {
+            continue;
+        };
+        let is_cited = sightings.look_in(&query);
+        if let Some(judgement) = judge(&query, is_cited || options.all, &mut hosts)? {
+            queries.push(QueryCheck {
+                query_id: query.query_id,
+                record: record.sequence,
+                judgement,
+            });
+        }
+    }
+    if reader.head_sha256() != Some(&audit.head_sha256) {
+        return Err(Failure::new(
+            Stage::Ledger,
+            "ledger_changed",
+            "the ledger was rewritten while it was being verified",
+            "Verify a copy that nobody else can write to.",
+        ));
+    }
+    let host = hosts.any()?;
+    let flags = sightings.check(host)?;
+    Ok(Verification::new(
+        audit,
+        host,
+        queries,
+        flags,
+        options.strict,
+    ))
+}
+
+/// A record that contradicts itself gets its verdict whether or not it was to be rerun.
+fn judge(query: &Query, rerun: bool, hosts: &mut Hosts<'_>) -> Result<Option<Judgement>, Failure> {
+    match Page::recorded(query) {
+        Err(contradiction) => Ok(Some(Judgement::differs(contradiction))),
+        Ok(page) if rerun => replay::judge(hosts.get(query.settings.aids)?, query, &page).map(Some),
+        Ok(_) => Ok(None),
+    }
+}
+
+/// One host for each aids mode that the hunt used. None of them reads an index.
+struct Hosts<'a> {
+    source: &'a Source,
+    limits: &'a Limits,
+    audit: &'a Audit,
+    by_aids_mode: BTreeMap<bool, DataHost>,
+}
+
+impl Hosts<'_> {
+    fn get(&mut self, aids: bool) -> Result<&DataHost, Failure> {
+        match self.by_aids_mode.entry(aids) {
+            Entry::Occupied(open) => Ok(open.into_mut()),
+            Entry::Vacant(vacancy) => {
+                let options = HostOptions {
+                    limits: self.limits.clone(),
+                    aids,
+                    index_dir: None,
+                };
+                let host = DataHost::open(self.source, options)?;
+                self.audit.check_dataset(&host)?;
+                Ok(vacancy.insert(host))
+            }
+        }
+    }
+
+    fn any(&mut self) -> Result<&DataHost, Failure> {
+        self.get(self.by_aids_mode.contains_key(&true))
+    }
+}

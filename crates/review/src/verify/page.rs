@@ -1,0 +1,165 @@
+//! The rows of one reply, recorded or rerun, with what the reply says was cut.
+
+use std::collections::HashSet;
+
+use livefire_data_host::{
+    Caps, Column, CutBy, QueryReply, Truncation, request_sha256, result_sha256,
+};
+use livefire_hunt_records::Query;
+use serde::Deserialize;
+use serde_json::Value;
+
+/// More than a reply keeps for its ids, digests and notes.
+const ALLOWANCE_BYTES: usize = 2048;
+/// More than a cell's comma and its entry in `cut_cells`.
+const BYTES_AROUND_A_CELL: usize = 24;
+
+pub(super) struct Page<'a> {
+    pub caps: Caps,
+    pub columns: Vec<Column>,
+    pub rows: &'a [Vec<Value>],
+    pub cut: Truncation,
+    cut_cells: HashSet<(usize, usize)>,
+}
+
+impl<'a> Page<'a> {
+    fn new(caps: Caps, columns: Vec<Column>, rows: &'a [Vec<Value>], cut: Truncation) -> Self {
+        Self {
+            cut_cells: cut.cut_cells.iter().copied().collect(),
+            caps,
+            columns,
+            rows,
+            cut,
+        }
+    }
+
+    pub fn rerun(reply: &'a QueryReply, caps: Caps) -> Self {
+        let cut = reply.truncation.clone().unwrap_or_default();
+        Self::new(caps, reply.columns.clone(), &reply.rows, cut)
+    }
+
+    /// The record's page, or how the record contradicts itself.
+    pub fn recorded(query: &'a Query) -> Result<Self, &'static str> {
+        let caps = Caps {
+            max_rows: query.settings.max_rows,
+            max_output_bytes: query.settings.max_output_bytes,
+            max_cell_bytes: query.settings.max_cell_bytes,
+        };
+        let columns = query.columns.iter().map(|column| Column {
+            name: column.name.clone(),
+            sql_type: column.type_name.clone(),
+        });
+        let cut = (query.truncation.as_ref()).map(Truncation::deserialize);
+        let cut = cut
+            .transpose()
+            .map_err(|_| "its truncation cannot be read")?;
+        let page = Self::new(
+            caps,
+            columns.collect(),
+            &query.rows,
+            cut.unwrap_or_default(),
+        );
+        require(
+            result_sha256(&page.columns, page.rows) == query.result_sha256,
+            "its result_sha256 is not that of its columns and rows",
+        )?;
+        require(
+            request_sha256(&query.statement, &caps) == query.request_sha256,
+            "its request_sha256 is not that of its statement and caps",
+        )?;
+        require(
+            query.truncated == page.is_cut(),
+            "`truncated` disagrees with its account of what was cut",
+        )?;
+        page.check_cuts()?;
+        Ok(page)
+    }
+
+    /// Whether its caps can have cut it as it says.
+    fn check_cuts(&self) -> Result<(), &'static str> {
+        let (caps, cut, rows) = (&self.caps, &self.cut, self.rows.len() as u64);
+        let rows_agree = match cut.rows_cut_by {
+            None => rows <= caps.max_rows,
+            Some(CutBy::Rows) => rows == caps.max_rows,
+            Some(CutBy::OutputBytes) => rows < caps.max_rows,
+            Some(CutBy::CellBytes) => false,
+        };
+        require(rows_agree, "its number of rows disagrees with its max_rows")?;
+
+        let cells_agree = match (cut.cells_cut_by, cut.cell_bytes) {
+            (None, None) => self.cut_cells.is_empty(),
+            (Some(CutBy::CellBytes), Some(bytes)) => bytes == caps.max_cell_bytes,
+            // Cells are shortened only until the largest row takes half of the reply.
+            (Some(CutBy::OutputBytes), Some(bytes)) => {
+                bytes < caps.max_cell_bytes && self.overflows_with(self.rows)
+            }
+            _ => false,
+        };
+        let is_text = |&(row, column): &(usize, usize)| {
+            let cell = self.rows.get(row).and_then(|row| row.get(column));
+            cell.is_some_and(Value::is_string)
+        };
+        require(
+            cells_agree && self.cut_cells.iter().all(is_text),
+            "its caps do not explain its cut cells",
+        )
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.has_more_rows() || !self.cut_cells.is_empty() || self.cut.columns_cut_by.is_some()
+    }
+
+    pub fn has_more_rows(&self) -> bool {
+        self.cut.rows_cut_by.is_some()
+    }
+
+    /// The length that a cell was cut to, if it was.
+    pub fn cut_to(&self, row: usize, column: usize) -> Option<usize> {
+        let bytes = self.cut.cell_bytes.map(|bytes| bytes as usize);
+        bytes.filter(|_| self.cut_cells.contains(&(row, column)))
+    }
+
+    pub fn has_cut_cell_in(&self, column: usize) -> bool {
+        (self.cut.cut_cells.iter()).any(|&(_, cut)| cut == column)
+    }
+
+    /// Whether the reply might not have had room for `more` rows as well. It errs towards yes.
+    pub fn overflows_with(&self, more: &[Vec<Value>]) -> bool {
+        self.room() < weight(more)
+    }
+
+    /// Bytes that the reply certainly had left.
+    pub fn room(&self) -> usize {
+        let labels = serde_json::to_string(&self.columns).map_or(0, |text| text.len());
+        let used = ALLOWANCE_BYTES + labels + weight(self.rows);
+        (self.caps.max_output_bytes as usize).saturating_sub(used)
+    }
+
+    pub fn is_identical_to(&self, other: &Self) -> bool {
+        self.rows == other.rows
+            && self.has_more_rows() == other.has_more_rows()
+            && (&self.cut_cells, self.cut.cell_bytes) == (&other.cut_cells, other.cut.cell_bytes)
+    }
+
+    pub fn has_the_rows_of(&self, other: &Self) -> bool {
+        let sorted = |page: &Self| {
+            let texts = |row: &Vec<Value>| row.iter().map(Value::to_string).collect::<Vec<_>>();
+            let mut rows: Vec<_> = page.rows.iter().map(texts).collect();
+            rows.sort_unstable();
+            rows
+        };
+        sorted(self) == sorted(other)
+    }
+}
+
+/// At least the bytes that `rows` take in a reply.
+pub(super) fn weight(rows: &[Vec<Value>]) -> usize {
+    let cells = rows.iter().flatten();
+    cells
+        .map(|cell| cell.to_string().len() + BYTES_AROUND_A_CELL)
+        .sum()
+}
+
+fn require(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
+    holds.then_some(()).ok_or(otherwise)
+}

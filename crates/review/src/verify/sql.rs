@@ -1,0 +1,96 @@
+//! Runs statements derived from a recorded one. Each passes the policy, like any other.
+
+use std::ops::ControlFlow;
+
+use livefire_data_host::{Cancel, DataHost};
+use livefire_failure::{Failure, Stage};
+use serde_json::{Value, json};
+
+/// A changed dataset ends the verification. Any other failure only bears on one verdict.
+pub(super) fn unless_dataset_changed(failure: Failure) -> Result<Failure, Failure> {
+    match failure.stage {
+        Stage::Dataset => Err(failure),
+        _ => Ok(failure),
+    }
+}
+
+/// Whether DuckDB objected to the statement or to a value, as opposed to meeting one of our limits.
+pub(super) fn is_query_error(failure: &Failure) -> bool {
+    failure.code == "query_failed"
+}
+
+pub(super) fn text<'a>(node: &'a Value, key: &str) -> &'a str {
+    node[key].as_str().unwrap_or_default()
+}
+
+pub(super) fn items<'a>(node: &'a Value, key: &str) -> &'a [Value] {
+    node[key].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A query's `ORDER`, `LIMIT` or `DISTINCT` clause, or null.
+pub(super) fn modifier<'a>(query: &'a Value, kind: &str) -> &'a Value {
+    let mut modifiers = items(query, "modifiers").iter();
+    let found = modifiers.find(|modifier| text(modifier, "type").starts_with(kind));
+    found.unwrap_or(&Value::Null)
+}
+
+/// Whether the query has `ORDER BY ALL`, under which only equal rows tie.
+pub(super) fn orders_by_all(query: &Value) -> bool {
+    matches!(items(modifier(query, "ORDER"), "orders"), [only] if {
+        let key = &only["expression"];
+        key["class"] == "STAR" && key["columns"] == true && key["expr"].is_null()
+            && items(key, "exclude_list").is_empty()
+    })
+}
+
+pub(super) fn function_name(call: &Value) -> String {
+    text(call, "function_name").to_ascii_lowercase()
+}
+
+pub(super) fn arguments(call: &Value) -> impl Iterator<Item = &Value> {
+    items(call, "arguments").iter().map(|it| &it["expression"])
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Engine<'a>(pub &'a DataHost);
+
+impl Engine<'_> {
+    /// The query node of a statement.
+    pub fn parse(self, statement: &str) -> Result<Value, Failure> {
+        // In memory, and then in copies, a tree takes many times its text.
+        const MAX_TREE_BYTES: usize = 8 << 20;
+        let tree = self.0.parse_tree(statement)?;
+        if tree.json().len() > MAX_TREE_BYTES {
+            return Err(Failure::new(
+                Stage::Policy,
+                "statement_too_complex",
+                "The statement has too many parts to check",
+                "Split it into several queries.",
+            ));
+        }
+        Ok(tree.root()["statements"][0]["node"].clone())
+    }
+
+    /// A query node as text, to stand in brackets.
+    pub fn render(self, query: &Value) -> Result<String, Failure> {
+        let statement = json!({"node": query, "named_param_map": []});
+        let tree = json!({"error": false, "statements": [statement]});
+        let rendered = self.0.render_tree(&tree.to_string())?;
+        Ok(rendered.trim_end_matches([';', '\n', ' ']).to_owned())
+    }
+
+    pub fn scan(
+        self,
+        statement: &str,
+        cell_bytes: usize,
+        visit: impl FnMut(Vec<Value>) -> ControlFlow<()>,
+    ) -> Result<(), Failure> {
+        self.0
+            .scan(statement, cell_bytes as u64, &Cancel::new(), visit)
+    }
+
+    /// Runs a statement for its success alone.
+    pub fn run(self, statement: &str) -> Result<(), Failure> {
+        self.scan(statement, 1, |_| ControlFlow::Continue(()))
+    }
+}

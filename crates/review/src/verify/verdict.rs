@@ -1,0 +1,174 @@
+//! What verification finds, and the document that says so.
+
+use livefire_data_host::DataHost;
+use livefire_failure::{Failure, Stage};
+use serde::Serialize;
+
+use super::audit::Audit;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Verdict {
+    Identical,
+    Reordered,
+    /// An honest rerun may differ, and the retained rows were shown to be a possible answer.
+    Consistent,
+    Unverifiable,
+    Differs,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Judgement {
+    pub verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Judgement {
+    pub(super) const IDENTICAL: Self = Self {
+        verdict: Verdict::Identical,
+        reason: None,
+    };
+
+    pub(super) fn new(verdict: Verdict, reason: impl Into<String>) -> Self {
+        Self {
+            verdict,
+            reason: Some(reason.into()),
+        }
+    }
+
+    pub(super) fn differs(reason: impl Into<String>) -> Self {
+        Self::new(Verdict::Differs, reason)
+    }
+
+    pub(super) fn unverifiable(reason: impl Into<String>) -> Self {
+        Self::new(Verdict::Unverifiable, reason)
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct QueryCheck {
+    pub query_id: String,
+    /// The record's sequence number.
+    pub record: u64,
+    #[serde(flatten)]
+    pub judgement: Judgement,
+}
+
+/// A flag whose recorded grounding is not `identical` to ours.
+#[derive(Debug, Serialize)]
+pub(crate) struct FlagCheck {
+    pub flag_id: String,
+    pub record: u64,
+    #[serde(flatten)]
+    pub judgement: Judgement,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct Counts {
+    identical: u64,
+    reordered: u64,
+    consistent: u64,
+    unverifiable: u64,
+    differs: u64,
+}
+
+/// The outcome for a ledger whose chain, head and dataset are right.
+#[derive(Debug, Serialize)]
+pub struct Verification {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<Failure>,
+    verified: bool,
+    hunt_id: String,
+    ledger_state: &'static str,
+    pub(crate) ledger_head_sha256: String,
+    dataset_sha256: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    object_verification_skipped: bool,
+    records: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    torn_tail_bytes: Option<u64>,
+    queries_not_rerun: u64,
+    verdicts: Counts,
+    pub(crate) queries: Vec<QueryCheck>,
+    flags_checked: u64,
+    pub(crate) flag_problems: Vec<FlagCheck>,
+}
+
+impl Verification {
+    pub(super) fn new(
+        audit: &Audit,
+        host: &DataHost,
+        queries: Vec<QueryCheck>,
+        flag_problems: Vec<FlagCheck>,
+        strict: bool,
+    ) -> Self {
+        let mut verdicts = Counts::default();
+        for query in &queries {
+            *match query.judgement.verdict {
+                Verdict::Identical => &mut verdicts.identical,
+                Verdict::Reordered => &mut verdicts.reordered,
+                Verdict::Consistent => &mut verdicts.consistent,
+                Verdict::Unverifiable => &mut verdicts.unverifiable,
+                Verdict::Differs => &mut verdicts.differs,
+            } += 1;
+        }
+        let error = failure(&queries, &flag_problems, strict);
+        Self {
+            verified: error.is_none(),
+            error,
+            hunt_id: audit.opened.hunt_id.clone(),
+            ledger_state: if audit.is_sealed { "sealed" } else { "open" },
+            ledger_head_sha256: audit.head_sha256.clone(),
+            dataset_sha256: audit.opened.dataset_sha256.clone(),
+            object_verification_skipped: host.dataset().verification_skipped(),
+            records: audit.records,
+            torn_tail_bytes: audit.torn_tail_bytes,
+            queries_not_rerun: audit.totals.queries - queries.len() as u64,
+            verdicts,
+            queries,
+            flags_checked: audit.totals.flags,
+            flag_problems,
+        }
+    }
+
+    /// False if anything `differs`, or is `unverifiable` under `strict`.
+    pub fn passed(&self) -> bool {
+        self.verified
+    }
+}
+
+fn failure(queries: &[QueryCheck], flags: &[FlagCheck], strict: bool) -> Option<Failure> {
+    let first_of = |verdict: Verdict, says: &str| {
+        let queries = queries
+            .iter()
+            .map(|it| (it.record, &it.query_id, &it.judgement));
+        let flags = flags
+            .iter()
+            .map(|it| (it.record, &it.flag_id, &it.judgement));
+        let mut found =
+            (queries.chain(flags)).filter(|(.., judgement)| judgement.verdict == verdict);
+        let (record, id, judgement) = found.next()?;
+        let reason = judgement.reason.as_deref().unwrap_or_default();
+        Some(match found.count() {
+            0 => format!("record {record} ({id}) {says}: {reason}"),
+            more => format!("record {record} ({id}) {says}: {reason} (and {more} more)"),
+        })
+    };
+    if let Some(message) = first_of(Verdict::Differs, "differs") {
+        return Some(Failure::new(
+            Stage::Ledger,
+            "replay_differs",
+            message,
+            "The dataset does not bear this record out. Do not rely on it, or on flags that cite it.",
+        ));
+    }
+    let message = first_of(Verdict::Unverifiable, "is unverifiable").filter(|_| strict)?;
+    Some(Failure::new(
+        Stage::Ledger,
+        "replay_unverifiable",
+        message,
+        "Raise the limit if one was hit, confirm the evidence with a deterministic query, or leave \
+         out --strict.",
+    ))
+}
