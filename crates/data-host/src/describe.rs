@@ -1,9 +1,11 @@
 //! What the host says about itself.
 
 use livefire_dataset::Gates;
+use livefire_sql_aids::{FunctionDescription, SourcesSummary};
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Column;
+use crate::index_state::IndexState;
 use crate::limits::Limits;
 
 /// The part of `database_info` that does not depend on a hunt.
@@ -16,16 +18,27 @@ pub struct DatasetInfo {
     pub gates: Gates,
     pub limits: Limits,
     pub duckdb_version: String,
+    /// Only with an index directory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub index: Option<IndexState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sources: Option<SourcesSummary>,
 }
 
 /// The reply of `sql_schema`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Schema {
     pub relations: Vec<Relation>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<FunctionDescription>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Relation {
     pub name: String,
     pub columns: Vec<Column>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub example: Option<String>,
 }

@@ -2,16 +2,19 @@
 
 use std::ops::ControlFlow;
 use std::path::{self, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use livefire_dataset::{BoundDataset, LocatedDataset, Source};
 use livefire_failure::Failure;
+use livefire_sql_aids::SourcesSummary;
 use livefire_sql_policy::{ParseTree, screen};
 use serde_json::Value;
 
 use crate::answer::{Conditions, FoundInEvents, QueryAnswer, QueryRequest};
 use crate::cancel::Cancel;
 use crate::describe::{DatasetInfo, Schema};
+use crate::index_state::IndexWatch;
 use crate::limits::Limits;
 use crate::protocol::{Ready, Request, Response, Setup};
 use crate::reply;
@@ -33,6 +36,8 @@ pub struct DataHost {
     options: HostOptions,
     supervisor: Supervisor,
     ready: Ready,
+    index: IndexWatch,
+    sources: OnceLock<Option<SourcesSummary>>,
 }
 
 impl DataHost {
@@ -46,11 +51,15 @@ impl DataHost {
         let dataset = located.bind()?;
         let greeting = supervisor.bind(dataset.dataset_sha256())?;
         dataset.confirm_rows(greeting.rows)?;
+        let index = IndexWatch::default();
+        index.report(greeting.ready.index.clone());
         Ok(Self {
             dataset,
             options,
             supervisor,
             ready: greeting.ready,
+            index,
+            sources: OnceLock::new(),
         })
     }
 
@@ -72,7 +81,20 @@ impl DataHost {
             gates: self.dataset.gates(),
             limits: self.options.limits.clone(),
             duckdb_version: livefire_duck::version(),
+            index: self.index.state(),
+            sources: self.sources(),
         })
+    }
+
+    /// The summary is an extra: if the worker fails at it, it is left out, and tried again next time.
+    fn sources(&self) -> Option<SourcesSummary> {
+        if self.options.aids
+            && self.sources.get().is_none()
+            && let Ok(Response::Sources(summary)) = self.ask_without_waiting(&Request::Sources)
+        {
+            self.sources.get_or_init(|| summary);
+        }
+        self.sources.get()?.clone()
     }
 
     /// Does not wait for a running query.
@@ -84,13 +106,14 @@ impl DataHost {
     pub fn query(&self, request: &QueryRequest, cancel: &Cancel) -> Result<QueryAnswer, Failure> {
         let caps = request.caps(&self.options.limits)?;
         let statement = self.screened(&request.statement)?;
-        let (answered, elapsed) = self.converse(cancel, |line| {
+        let (mut answered, elapsed) = self.converse(cancel, |line| {
             let started = Instant::now();
             match line.ask(&Request::Query { statement, caps })? {
                 Response::Answered(answered) => Ok((answered, started.elapsed())),
                 _ => Err(Fault::out_of_turn()),
             }
         })?;
+        answered.warnings.extend(self.index.report(answered.index));
         Ok(QueryAnswer {
             reply: reply::build(
                 &request.statement,
@@ -177,8 +200,7 @@ impl DataHost {
     }
 
     /// Asks the worker if it is idle, and otherwise a small one that is started for the purpose.
-    #[allow(dead_code)]
-    pub(crate) fn ask_without_waiting(&self, request: &Request) -> Result<Response, Failure> {
+    fn ask_without_waiting(&self, request: &Request) -> Result<Response, Failure> {
         let cancel = Cancel::new();
         let talk = |line: &Line<'_>| line.ask(request);
         if let Some(turn) = self.supervisor.turn_if_idle() {
@@ -232,7 +254,7 @@ impl DataHost {
     }
 }
 
-fn setup(located: &LocatedDataset, options: &HostOptions) -> Result<Setup, Failure> {
+pub(crate) fn setup(located: &LocatedDataset, options: &HostOptions) -> Result<Setup, Failure> {
     let (paths, files) = (located.paths(), located.relative_paths());
     let base = (paths.first().zip(files.first()))
         .and_then(|(path, relative)| path.ancestors().nth(relative.split('/').count()));
@@ -241,6 +263,7 @@ fn setup(located: &LocatedDataset, options: &HostOptions) -> Result<Setup, Failu
         files: files.into_iter().map(str::to_owned).collect(),
         memory_limit: options.limits.memory_bytes()?,
         threads: options.limits.threads,
+        query_timeout_seconds: options.limits.query_timeout_seconds,
         aids: options.aids,
         // The worker has another working directory.
         index_dir: (options.index_dir.as_ref()).and_then(|path| path::absolute(path).ok()),

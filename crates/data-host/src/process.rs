@@ -88,7 +88,8 @@ impl WorkerProcess {
     }
 
     pub fn receive(&self, deadline: Instant) -> io::Result<Response> {
-        self.socket.set_read_timeout(Some(time_left(deadline)?))?;
+        // macOS refuses this once the worker has hung up, though its last message can be read.
+        let _ = self.socket.set_read_timeout(Some(time_left(deadline)?));
         protocol::receive(&self.socket)
     }
 

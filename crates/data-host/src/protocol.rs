@@ -4,6 +4,7 @@ use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
 use livefire_failure::Failure;
+use livefire_sql_aids::SourcesSummary;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,6 +12,7 @@ use serde_json::Value;
 use crate::answer::{AnswerPath, Caps, FoundInEvents};
 use crate::describe::Schema;
 use crate::encode::Table;
+use crate::index_state::IndexState;
 use crate::memory::MemoryPlan;
 
 /// What a worker is to serve.
@@ -21,6 +23,7 @@ pub(crate) struct Setup {
     pub files: Vec<String>,
     pub memory_limit: u64,
     pub threads: u64,
+    pub query_timeout_seconds: u64,
     pub aids: bool,
     pub index_dir: Option<PathBuf>,
 }
@@ -48,6 +51,7 @@ pub(crate) enum Request {
         statement: String,
         max_cell_bytes: u64,
     },
+    Sources,
     Parse {
         statement: String,
     },
@@ -67,6 +71,7 @@ pub(crate) enum Response {
     Answered(Answered),
     Rows(Vec<Vec<Value>>),
     Done,
+    Sources(Option<SourcesSummary>),
     Text(String),
     Found(FoundInEvents),
     Failed(Failure),
@@ -76,6 +81,7 @@ pub(crate) enum Response {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Ready {
     pub schema: Schema,
+    pub index: Option<IndexState>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -83,6 +89,7 @@ pub(crate) struct Answered {
     pub table: Table,
     pub warnings: Vec<String>,
     pub path: AnswerPath,
+    pub index: Option<IndexState>,
 }
 
 pub(crate) fn send(mut pipe: impl Write, message: &impl Serialize) -> io::Result<()> {

@@ -121,7 +121,7 @@ impl Supervisor {
         let outcome = if worker.greeted.load(Ordering::Relaxed) {
             Ok(())
         } else {
-            self.greet(&worker, cancel).map(drop)
+            self.greet(&worker, cancel).map(drop).map_err(without_paths)
         };
         let outcome = outcome.and_then(|()| guarded(&worker, self.timeout, cancel, talk));
         if !worker.process.is_running() {
@@ -174,6 +174,15 @@ impl Supervisor {
         }
         greeting
     }
+}
+
+/// A worker's reason for not starting is written for the operator, and may name files.
+fn without_paths(failure: Failure) -> Failure {
+    if failure == failures::cancelled() {
+        return failure;
+    }
+    tracing::error!("a new worker did not start: {failure}");
+    failures::not_started("the server's log has the cause")
 }
 
 fn guarded<T>(

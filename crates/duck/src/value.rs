@@ -98,7 +98,15 @@ impl Value {
                     .parse()
                     .map_or(Scalar::Digits(digits), Scalar::Integer)
             }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_DECIMAL => Scalar::Digits(self.text(id)?),
+            Id::DUCKDB_V2_LOGICAL_TYPE_ID_DECIMAL => {
+                let mut digits = self.text(id)?;
+                // DuckDB prints no zero before the point when all of a type's digits follow it.
+                let start = usize::from(digits.starts_with('-'));
+                if digits[start..].starts_with('.') {
+                    digits.insert(start, '0');
+                }
+                Scalar::Digits(digits)
+            }
             Id::DUCKDB_V2_LOGICAL_TYPE_ID_FLOAT => {
                 Scalar::Float(self.read(0.0, sys::duckdb_v2_value_get_float)?)
             }

@@ -3,7 +3,10 @@
 mod cell;
 mod page;
 mod scalar;
+#[cfg(test)]
+mod tests;
 mod value;
+mod variant;
 
 use livefire_duck::{Connection, Result, Rows};
 use serde::{Deserialize, Serialize};

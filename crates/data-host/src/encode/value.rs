@@ -8,7 +8,7 @@ use livefire_duck::{Connection, Error, Result, TypeKind, Vector};
 use serde_json::{Map, Value, json};
 
 use super::cell::Cell;
-use super::scalar;
+use super::{scalar, variant};
 use crate::json_text;
 
 /// JSON readers, ours included, refuse documents that nest about a hundred deep.
@@ -77,7 +77,7 @@ impl<'a> Reader<'a> {
                 let value = self.connection.cast(&self.vector.value(row)?, &json)?;
                 value
                     .to_text()?
-                    .map_or(Cell::Whole(Value::Null), Cell::Text)
+                    .map_or(Cell::Whole(Value::Null), variant::encode)
             }
             _ => {
                 let value = self.json(row, &mut Room(Some(cap)))?;
@@ -172,7 +172,7 @@ fn object(
     members.collect::<Result<Map<_, _>>>().map(Value::Object)
 }
 
-fn usable_as_keys<'a>(mut keys: impl Iterator<Item = &'a [u8]>) -> bool {
+pub(super) fn usable_as_keys<'a>(mut keys: impl Iterator<Item = &'a [u8]>) -> bool {
     let mut seen = HashSet::new();
     keys.all(|key| !key.starts_with(RESERVED_KEY_PREFIX) && seen.insert(key))
 }

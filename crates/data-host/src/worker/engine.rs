@@ -1,24 +1,27 @@
 //! The locked database, and the way of a statement through it.
 
-use livefire_duck::{Connection, Database, Error};
+use livefire_duck::{Connection, Database, Error, ErrorKind};
 use livefire_failure::{Failure, Stage};
+use livefire_sql_aids::SourcesSummary;
 use livefire_sql_policy::{AuthorizedSelect, Policy};
 use serde_json::Value;
 
+use super::aids::OptionalAids;
 use super::errors::Redactor;
-use super::{find, lockdown, plain_events};
+use super::index::OptionalIndex;
+use super::{find, lockdown, plain_events, row_limit};
 use crate::answer::{AnswerPath, Caps, FoundInEvents};
-use crate::describe::{Relation, Schema};
+use crate::describe::Schema;
+use crate::encode::Table;
 use crate::protocol::{Answered, Open, Ready, Setup};
 use crate::{encode, failures};
 
 pub(super) struct Engine {
     /// `events` is the dataset's own files here.
     connection: Connection,
-    #[allow(dead_code)]
     database: Database,
-    #[allow(dead_code)]
-    setup: Setup,
+    index: OptionalIndex,
+    aids: OptionalAids,
     policy: Policy,
     redactor: Redactor,
     schema: Schema,
@@ -29,27 +32,19 @@ impl Engine {
     /// The working directory must be the dataset's.
     pub fn open(open: &Open) -> Result<Self, Failure> {
         let setup = &open.setup;
-        let database = lockdown::open_database(open).map_err(failures::not_started)?;
-        let connection = database.connect().map_err(failures::not_started)?;
-        lockdown::lock(&connection, &setup.files).map_err(failures::not_started)?;
-        let rows = plain_events::define(&connection, &setup.files)
-            .map_err(|error| unreadable(&connection, setup, error))?;
-        // HOOK aids: register functions and relations; add their names to the policy and schema.
-        let events = Relation {
-            name: "events".to_owned(),
-            columns: (connection.query("FROM events LIMIT 0", &[]))
-                .and_then(|rows| encode::columns(&rows))
-                .map_err(failures::not_started)?,
-        };
+        let (database, connection, rows) = open_plain_events(open)?;
+        let aids = OptionalAids::register(&connection, setup).map_err(failures::not_started)?;
+        let columns = (connection.query("FROM events LIMIT 0", &[]))
+            .and_then(|rows| encode::columns(&rows))
+            .map_err(failures::not_started)?;
         Ok(Self {
             connection,
             database,
-            setup: setup.clone(),
-            policy: Policy::new(["events"], [""; 0]),
+            index: OptionalIndex::open(setup),
+            policy: aids.policy(),
             redactor: Redactor::new(open),
-            schema: Schema {
-                relations: vec![events],
-            },
+            schema: aids.schema(columns),
+            aids,
             rows,
         })
     }
@@ -59,24 +54,52 @@ impl Engine {
         self.rows
     }
 
-    pub fn bind(&mut self, _dataset_sha256: &str) -> Result<Ready, Failure> {
-        // HOOK index: open `setup.index_dir` on `database.connect()`; report its state in `Ready`.
+    pub fn bind(&mut self, dataset_sha256: &str) -> Result<Ready, Failure> {
+        let survey = self.index.bind(&self.database, dataset_sha256);
+        if let (Some(aids), Some(survey)) = (&mut self.aids.aids, survey) {
+            aids.use_survey(survey);
+        }
         Ok(Ready {
             schema: self.schema.clone(),
+            index: self.index.state(),
         })
     }
 
     pub fn query(&mut self, statement: &str, caps: &Caps) -> Result<Answered, Failure> {
-        let select = self.authorize(statement)?;
-        // HOOK index: try `encode::first_page` on the index's connection first.
-        let table = encode::first_page(&self.connection, select.sql(), caps)
-            .map_err(|error| self.redactor.failure(&error))?;
-        // HOOK aids: better hints for either failure above; warnings for `table`.
+        self.answer(statement, caps)
+            .map_err(|failure| self.aids.with_hint(&self.connection, statement, failure))
+    }
+
+    fn answer(&mut self, statement: &str, caps: &Caps) -> Result<Answered, Failure> {
+        let select = self.prepared(statement)?;
+        let limited = row_limit::tightened(&select, caps.max_rows, |sql| self.authorize(sql).ok());
+        let limited = limited.as_ref().unwrap_or(&select);
+        let mut page = self.first_page(limited, caps);
+        if matches!(&page, Err(error) if error.kind == ErrorKind::OutOfMemory)
+            && let Some(sort) = row_limit::as_sort(limited)
+            && let Ok(sort) = self.authorize(&sort)
+        {
+            page = self.first_page(&sort, caps);
+        }
+        let (table, path) = page.map_err(|error| self.redactor.failure(&error))?;
         Ok(Answered {
+            warnings: self.aids.warnings(&self.connection, &select, &table),
             table,
-            warnings: Vec::new(),
-            path: AnswerPath::Parquet,
+            path,
+            index: self.index.state(),
         })
+    }
+
+    fn first_page(
+        &mut self,
+        select: &AuthorizedSelect,
+        caps: &Caps,
+    ) -> Result<(Table, AnswerPath), Error> {
+        if let Some(table) = self.index.first_page(select, caps) {
+            return Ok((table, AnswerPath::Index));
+        }
+        let table = encode::first_page(&self.connection, select.sql(), caps)?;
+        Ok((table, AnswerPath::Parquet))
     }
 
     pub fn scan(
@@ -85,7 +108,7 @@ impl Engine {
         cell_bytes: usize,
         deliver: impl FnMut(Vec<Vec<Value>>) -> bool,
     ) -> Result<(), Failure> {
-        let select = self.authorize(statement)?;
+        let select = self.prepared(statement)?;
         encode::each_batch(&self.connection, select.sql(), cell_bytes, deliver)
             .map_err(|error| self.redactor.failure(&error))
     }
@@ -104,6 +127,18 @@ impl Engine {
             .map_err(|error| self.redactor.failure(&error))
     }
 
+    pub fn sources(&mut self) -> Option<SourcesSummary> {
+        self.aids.summary(&self.connection)
+    }
+
+    /// Authorises a statement, and creates the relations that it is the first to name.
+    fn prepared(&mut self, statement: &str) -> Result<AuthorizedSelect, Failure> {
+        let select = self.authorize(statement)?;
+        (self.aids.prepare(&self.connection, &select))
+            .map_err(|error| self.redactor.failure(&error))?;
+        Ok(select)
+    }
+
     fn authorize(&self, statement: &str) -> Result<AuthorizedSelect, Failure> {
         let serialize = |sql: &str| self.text("SELECT json_serialize_sql($1::VARCHAR)", sql);
         self.policy.authorize(statement, serialize)
@@ -119,6 +154,18 @@ impl Engine {
             .next()
             .unwrap_or_default())
     }
+}
+
+/// The locked database, a connection whose `events` is the dataset's own files, and their rows.
+/// The working directory must be the dataset's.
+pub(crate) fn open_plain_events(open: &Open) -> Result<(Database, Connection, u64), Failure> {
+    let setup = &open.setup;
+    let database = lockdown::open_database(open).map_err(failures::not_started)?;
+    let connection = database.connect().map_err(failures::not_started)?;
+    lockdown::lock(&connection, &setup.files).map_err(failures::not_started)?;
+    let rows = plain_events::define(&connection, &setup.files)
+        .map_err(|error| unreadable(&connection, setup, error))?;
+    Ok((database, connection, rows))
 }
 
 /// For the operator, at start, so it names the file.

@@ -16,8 +16,7 @@ impl Redactor {
     pub fn new(open: &Open) -> Self {
         let setup = &open.setup;
         let absolute = setup.files.iter().map(|file| setup.base.join(file));
-        let directories = [open.spill_directory.clone(), setup.index_dir.clone()];
-        let mut paths: Vec<_> = (absolute.chain(directories.into_iter().flatten()))
+        let mut paths: Vec<_> = (absolute.chain(open.spill_directory.clone()))
             .map(|path| path.to_string_lossy().into_owned())
             .chain(setup.files.iter().map(|file| engine_path(file)))
             .collect();

@@ -3,6 +3,7 @@
 use livefire_duck::{Connection, Database, Result, quote_literal};
 
 use super::plain_events::engine_path;
+use super::row_limit::LARGEST_LIMIT;
 use crate::protocol::Open;
 
 pub(super) fn open_database(open: &Open) -> Result<Database> {
@@ -21,6 +22,11 @@ pub(super) fn open_database(open: &Open) -> Result<Database> {
             "max_temp_directory_size",
             &format!("{}B", open.memory.spill_bytes),
         ),
+        // Up to this many rows, a top-N finds its rows by their keys and only then reads `raw`.
+        // Otherwise its heap keeps every string that it ever held, and runs out of memory.
+        ("late_materialization_max_rows", &LARGEST_LIMIT.to_string()),
+        // So that it finds them again by skipping row groups, for a reply of the usual size.
+        ("dynamic_or_filter_threshold", "256"),
         ("autoinstall_known_extensions", "false"),
         ("autoload_known_extensions", "false"),
         ("allow_community_extensions", "false"),

@@ -1,13 +1,18 @@
 //! The worker process: the policy, DuckDB and the encoder, where they can be killed.
 
+mod aids;
 mod confine;
 mod engine;
 mod errors;
 mod find;
+mod index;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod lockdown;
+#[cfg(test)]
+mod lockdown_tests;
 mod plain_events;
+mod row_limit;
 
 use std::io::{self, Read};
 use std::os::fd::AsFd;
@@ -20,6 +25,7 @@ use livefire_failure::Failure;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use self::engine::Engine;
+pub(crate) use self::engine::open_plain_events;
 use crate::failures;
 use crate::protocol::{self, Open, Request, Response};
 
@@ -111,6 +117,7 @@ fn answer(engine: &mut Engine, socket: &UnixStream, request: Request) -> Result<
             })?;
             Response::Done
         }
+        Request::Sources => Response::Sources(engine.sources()),
         Request::Parse { statement } => Response::Text(engine.parse_tree(&statement)?),
         Request::Render { tree } => Response::Text(engine.render_tree(&tree)?),
         Request::Find { values, addresses } => Response::Found(engine.find(&values, &addresses)?),
