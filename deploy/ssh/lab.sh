@@ -33,9 +33,9 @@ fail() {
 }
 
 load_settings() {
-    # shellcheck source=deploy/ssh/defaults.conf
+    # shellcheck source=/dev/null
     source "$here/defaults.conf"
-    # shellcheck source=deploy/ssh/defaults.conf
+    # shellcheck source=/dev/null
     [[ ! -f $lab/lab.conf ]] || source "$lab/lab.conf"
 }
 

@@ -5,7 +5,7 @@ set -euo pipefail
 export PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin LC_ALL=C
 
 lab=${BASH_SOURCE[0]%/*}
-# shellcheck source=deploy/ssh/defaults.conf
+# shellcheck source=/dev/null
 source "$lab/lab.conf"
 account=$(id -un)
 ledger=$lab/users/$account/ledger

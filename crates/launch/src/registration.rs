@@ -152,11 +152,10 @@ fn hermes_environment(launch: &Launch) -> Value {
         let value = std::env::var(name)
             .ok()
             .filter(|_| !name.starts_with("XDG_"))?;
-        let changes_at_login = matches!(name, "SSH_AUTH_SOCK" | "DBUS_SESSION_BUS_ADDRESS");
-        let value = if changes_at_login {
-            format!("${{{name}}}")
-        } else {
-            value
+        // The agent's socket moves at each login, so Hermes is told to look it up.
+        let value = match name {
+            "SSH_AUTH_SOCK" => format!("${{{name}}}"),
+            _ => value,
         };
         Some((name.to_owned(), Value::from(value)))
     });
