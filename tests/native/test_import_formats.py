@@ -155,7 +155,7 @@ EVENT = '{"time":"2024-01-31T14:05:09Z","n":1}'
         "@@",
         "[@]\n[@]\n",
         "[[@],[@]]",
-        '{"Records":[@]}{"Records":[@]}',
+        '{"Records":[@]}{"Records":[]}{"Records":[@]}',
         '[{"Records":[@]},{"Records":[@]}]',
         '{"preview":false,"fields":[{"name":"n"}],"results":[@,@],"highlighted":{}}',
         '{"took":3,"hits":{"total":2,"hits":[@,@]}}',
@@ -194,3 +194,27 @@ def test_prose_and_headerless_tables_lose_no_line(programs):
     result = import_files(programs, files)
     assert result.column("raw") == "".join(files.values()).splitlines()
     assert result.column("time")[3:] == ["2024-01-31T14:05:09", "2024-01-31T14:05:10"]
+
+
+def test_only_a_time_is_taken_for_the_time(programs):
+    lines = {
+        "Jan 31 02:05:09 pm-web01 cron[1]: ran": "2024-01-31T02:05:09",
+        "Jan 31 02:05:09 EST.example.com cron[1]: ran": "2024-01-31T02:05:09",
+        "Feb  1 08:00:00 fw01 :2023-01-31T14:05:09Z: %ASA-6-302013: Built": "2023-01-31T14:05:09",
+        "\x1b[90m2024-01-31 14:05:09\x1b[0m started": "2024-01-31T14:05:09",
+        "date=2024-01-31 time=14:05:09 action=deny": "2024-01-31T14:05:09",
+        "range 10.10.10.10-10.10.10.20 added": None,
+    }
+    result = import_files(programs, {"a.log": "\n".join(lines)}, "--year", "2024")
+    assert result.column("time") == list(lines.values())
+
+
+def test_products_are_known_in_any_letter_case(programs):
+    records = {
+        '{"CHANNEL":"security","eventid":1,"COMPUTER":"dc01"}': "JsonWinEventLog:Security",
+        '{"loggedByService":"Core Directory"}': "ms:aad:audit",
+        '{"OfficeWorkload":"Exchange","Operation":"Send"}': "ms:o365:officeactivity",
+        '{"channel":"general","user":"sales01"}': "json",
+    }
+    result = import_files(programs, {"a.json": "\n".join(records)})
+    assert result.column("sourcetype") == list(records.values())

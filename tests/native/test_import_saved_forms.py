@@ -48,6 +48,7 @@ def rewritten(change=lambda rows: rows, above="", **dialect):
 ANY_TABLE = {
     "semicolons": rewritten(delimiter=";"),
     "tabs": rewritten(delimiter="\t"),
+    "old-mac": rewritten(lineterminator="\r", quoting=csv.QUOTE_ALL),
     "quoted": rewritten(quoting=csv.QUOTE_ALL),
     "type-line": rewritten(above="#TYPE System.Management.Automation.PSCustomObject\r\n"),
     "sep-line": rewritten(above="sep=;\n", delimiter=";"),

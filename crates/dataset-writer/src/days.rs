@@ -14,6 +14,9 @@ use crate::{Event, row};
 
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 
+/// Short events fill a part by their number. This is the size of DuckDB's own row groups.
+const PART_ROWS: usize = 122_880;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Budget {
     /// A day becomes a file at this many packed bytes. Changing it changes every digest.
@@ -37,6 +40,7 @@ pub(crate) struct Days {
 
 #[derive(Default)]
 struct Day {
+    rows: usize,
     waiting: Vec<u8>,
     spilled_bytes: usize,
     last_segment: Segment,
@@ -63,8 +67,10 @@ impl Days {
         let before = day.waiting.len();
         row::pack(id, event, &mut day.waiting)?;
         self.waiting_bytes += day.waiting.len() - before;
+        day.rows += 1;
 
-        if day.spilled_bytes + day.waiting.len() >= self.budget.part_bytes {
+        if day.spilled_bytes + day.waiting.len() >= self.budget.part_bytes || day.rows == PART_ROWS
+        {
             self.waiting_bytes -= day.waiting.len();
             return day.take_part(number, &self.spill).map(Some);
         }
@@ -77,7 +83,7 @@ impl Days {
     /// The next unfilled part, once all rows are added.
     pub(crate) fn take_remaining(&mut self) -> io::Result<Option<Part>> {
         while let Some((number, mut day)) = self.days.pop_first() {
-            if day.spilled_bytes + day.waiting.len() > 0 {
+            if day.rows > 0 {
                 return day.take_part(number, &self.spill).map(Some);
             }
         }

@@ -100,19 +100,20 @@ fn encode(packed: &Bytes, file: &File) -> Result<u64> {
     let mut writer = SerializedFileWriter::new(file, schema, properties.clone())?;
     let columns = writer.schema_descr().columns().to_vec();
 
+    let rows: Vec<_> = Rows(packed).collect();
     let shared = |bytes: &[u8]| ByteArray::from(packed.slice_ref(bytes));
-    let text = |column: usize, value: &dyn Fn(Row<'_>) -> ByteArray| {
-        let values = Rows(packed).map(|row| Some(value(row)));
+    let text = |column: usize, value: &dyn Fn(&Row<'_>) -> ByteArray| {
+        let values = rows.iter().map(|row| Some(value(row)));
         Chunk::encode::<ByteArrayType>(&columns[column], &properties, values)
     };
-    let number = |column: usize, value: fn(Row<'_>) -> Option<i64>| {
-        Chunk::encode::<Int64Type>(&columns[column], &properties, Rows(packed).map(value))
+    let number = |column: usize, value: fn(&Row<'_>) -> Option<i64>| {
+        Chunk::encode::<Int64Type>(&columns[column], &properties, rows.iter().map(value))
     };
 
     let raw_bytes = text(7, &|row| shared(row.raw_bytes))?;
-    let is_plain = |row: Row<'_>| row.raw.is_empty() && str::from_utf8(row.raw_bytes).is_ok();
+    let is_plain = |row: &Row<'_>| row.raw.is_empty() && str::from_utf8(row.raw_bytes).is_ok();
     // The two payload columns are nearly always the same bytes, and compressing is the main cost.
-    let raw = if Rows(packed).all(is_plain) {
+    let raw = if rows.iter().all(is_plain) {
         raw_bytes.copy_for(&columns[6])?
     } else {
         text(6, &|row| match row.raw {

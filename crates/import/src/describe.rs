@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::formats::json::syntax::{self, Member};
 use crate::limits::NESTING;
 use crate::names::{self, Mark, Role};
-use crate::record::{About, label};
+use crate::record::{About, label, windows_sourcetype};
 use crate::time::Stamp;
 
 #[derive(Clone, Copy)]
@@ -68,8 +68,7 @@ pub(crate) fn describe<'a>(
     file_name: &str,
     time_field: Option<&str>,
 ) -> Description<'a> {
-    let mut found = Found::default();
-    found.gather(cells, 0);
+    let found = Found::among(cells);
     let mut about = About::default();
     let mut inner = None;
 
@@ -77,8 +76,7 @@ pub(crate) fn describe<'a>(
         && syntax::object(audit_data.trim_ascii(), &mut Vec::new()).is_ok()
     {
         let audit_data = audit_data.trim_ascii();
-        let mut within = Found::default();
-        within.gather(&cells_of(audit_data), 0);
+        let within = Found::among(&cells_of(audit_data));
         within.name_product(file_name, &mut about);
         within.read_time(&[], &mut about);
         about.sourcetype = Some(MICROSOFT_365.to_owned());
@@ -121,6 +119,14 @@ struct Found<'a> {
 }
 
 impl<'a> Found<'a> {
+    fn among(cells: &[Cell<'a>]) -> Self {
+        let mut found = Self::default();
+        found.gather(cells, 0);
+        found.times.sort_by_key(|(rank, _)| *rank);
+        found.hosts.sort_by_key(|(rank, _)| *rank);
+        found
+    }
+
     fn gather(&mut self, cells: &[Cell<'a>], depth: usize) {
         for cell in cells {
             let Some(role) = names::role(cell.name) else {
@@ -139,8 +145,6 @@ impl<'a> Found<'a> {
                 }
             }
         }
-        self.times.sort_by_key(|(rank, _)| *rank);
-        self.hosts.sort_by_key(|(rank, _)| *rank);
     }
 
     fn has(&self, marks: &[Mark]) -> bool {
@@ -194,7 +198,11 @@ impl<'a> Found<'a> {
             && (self.has(&[Mark::EventId]) || self.has(&[Mark::Provider]))
             && about.host.is_some()
         {
-            about.sourcetype = Some(format!("JsonWinEventLog:{channel}"));
+            about.sourcetype = Some(windows_sourcetype("JsonWinEventLog", &channel));
+        } else if self.has(&[Mark::OfficeWorkload, Mark::Operation]) {
+            about.sourcetype = Some("ms:o365:officeactivity".to_owned());
+        } else if self.has(&[Mark::EntraService]) {
+            about.sourcetype = Some("ms:aad:audit".to_owned());
         } else if self.has(&[Mark::OsqueryClock]) {
             about.sourcetype = Some("osquery:results".to_owned());
         } else if let Some(path) = self.zeek_path(file_name) {

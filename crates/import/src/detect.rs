@@ -69,15 +69,20 @@ pub(crate) fn detect(window: &mut Window<'_>, file_name: &str) -> Result<Format,
     if is_binary(head) {
         return Err("binary data, in no format that can be imported");
     }
-    let count = |byte| memchr::memchr_iter(byte, head).count();
-    let newline = if count(b'\n') == 0 && count(b'\r') > 0 {
-        b'\r'
-    } else {
-        b'\n'
-    };
+    let newline = line_ending(head);
     let format = text_format(head, newline, file_name);
     window.newline = newline;
     Ok(format)
+}
+
+/// Old Macs end lines with a carriage return, and use line feeds only inside quoted cells.
+fn line_ending(head: &[u8]) -> u8 {
+    let first = memchr::memchr2(b'\r', b'\n', head).map(|at| head[at]);
+    let mut unquoted = head.split(|byte| *byte == b'"').step_by(2);
+    let is_mac = first == Some(b'\r')
+        && !unquoted.any(|text| text.contains(&b'\n'))
+        && memchr::memmem::find(head, b"\r\n").is_none();
+    if is_mac { b'\r' } else { b'\n' }
 }
 
 /// A run of NULs counts once, because a crash leaves them in the best of logs.

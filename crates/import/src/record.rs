@@ -39,6 +39,14 @@ pub(crate) fn label(text: &[u8]) -> Option<String> {
         .then(|| String::from_utf8_lossy(text).into_owned())
 }
 
+/// A Windows log's name as part of a sourcetype. Windows ignores its letter case; SQL does not.
+pub(crate) fn windows_sourcetype(family: &str, channel: &str) -> String {
+    let classic = ["Security", "System", "Application"]
+        .into_iter()
+        .find(|name| name.eq_ignore_ascii_case(channel));
+    format!("{family}:{}", classic.unwrap_or(channel))
+}
+
 pub(crate) type Accept<'a> = dyn FnMut(Record<'_>, &mut Notes) -> Result<(), Failure> + 'a;
 
 /// Where a reader sends its events and its remarks.

@@ -1,5 +1,7 @@
 //! Logs with one event a line: syslog, web access logs, auditd, and any other text.
 
+use std::borrow::Cow;
+
 use livefire_failure::Failure;
 use memchr::memmem;
 
@@ -57,7 +59,7 @@ pub(super) fn read(
 pub(crate) fn describe(line: &[u8]) -> (Kind, About) {
     const HEADER_BYTES: usize = 1024;
     let line = &line[line.iter().take_while(|byte| is_space(**byte)).count()..];
-    let line = &line[..line.len().min(HEADER_BYTES)];
+    let line = &*without_colours(&line[..line.len().min(HEADER_BYTES)]);
     let timed = |stamp| About {
         stamp,
         ..About::default()
@@ -71,6 +73,23 @@ pub(crate) fn describe(line: &[u8]) -> (Kind, About) {
     } else {
         (Kind::Text, free_text(line))
     }
+}
+
+/// Captured console output often has its times in colour.
+fn without_colours(line: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr(0x1b, line).is_none() {
+        return line.into();
+    }
+    let mut pieces = line.split(|byte| *byte == 0x1b);
+    let mut plain = pieces.next().unwrap_or_default().to_vec();
+    for piece in pieces {
+        let code = piece
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit() || b"[;".contains(byte))
+            .count();
+        plain.extend(piece[code..].strip_prefix(b"m").unwrap_or(piece));
+    }
+    plain.into()
 }
 
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -114,9 +133,14 @@ fn syslog(line: &[u8]) -> Option<About> {
             ..
         }
     );
-    let is_asa = memmem::find(rest, b"%ASA-").is_some();
+    let asa_tag = memmem::find(rest, b"%ASA-");
+    let is_asa = asa_tag.is_some();
+    // The firewall's own time, unlike its relay's, has a year.
+    let own_time = asa_tag
+        .filter(|_| is_classic)
+        .and_then(|tag| Stamp::find(&rest[..tag]));
     (after_priority.is_some() || is_classic || is_asa || host.is_some() && has_tag).then(|| About {
-        stamp: Some(stamp),
+        stamp: own_time.or(Some(stamp)),
         host: host.and_then(label),
         sourcetype: is_asa.then(|| "cisco:asa".to_owned()),
         ..About::default()

@@ -3,7 +3,7 @@
 use livefire_failure::Failure;
 
 use super::is_code_fence;
-use crate::record::{About, Output, label};
+use crate::record::{About, Output, label, windows_sourcetype};
 use crate::time::Stamp;
 use crate::window::{
     BYTE_ORDER_MARK, Window, is_blank, strip_prefix_ignoring_case, without_line_end,
@@ -25,7 +25,7 @@ pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(
             output
                 .notes
                 .not_an_event(position.line, &window.bytes()[..line.text_bytes]);
-            window.consume(line.total_bytes);
+            window.consume(end.unwrap_or(line.total_bytes));
             continue;
         }
         let about = unfinished.take().unwrap_or_else(|| {
@@ -82,7 +82,7 @@ fn describe(event: &[u8], newline: u8) -> Option<About> {
     Some(About {
         stamp: Some(stamp),
         host: value("ComputerName="),
-        sourcetype: value("LogName=").map(|log| format!("WinEventLog:{log}")),
+        sourcetype: value("LogName=").map(|log| windows_sourcetype("WinEventLog", &log)),
         ..About::default()
     })
 }

@@ -5,7 +5,7 @@ use memchr::memmem;
 use quick_xml::events::Event;
 
 use super::is_code_fence;
-use crate::record::{About, Output, label};
+use crate::record::{About, Output, label, windows_sourcetype};
 use crate::time::Stamp;
 use crate::window::{Window, is_space, strip_prefix_ignoring_case};
 
@@ -153,7 +153,7 @@ pub(super) fn describe(event: &[u8]) -> About {
         } else if is("Channel") && about.sourcetype.is_none() {
             about.sourcetype = text().map(|channel| match channel.as_str() {
                 "Linux-Sysmon/Operational" => "sysmon:linux".to_owned(),
-                _ => format!("XmlWinEventLog:{channel}"),
+                _ => windows_sourcetype("XmlWinEventLog", &channel),
             });
         }
     }

@@ -155,7 +155,15 @@ impl<'a> Cursor<'a> {
         self.spaces();
         let is_pm = self.one_of(b"AaPp")?.eq_ignore_ascii_case(&b'p');
         self.literal("m").or_else(|| self.literal(".m."))?;
-        self.word().is_empty().then_some(is_pm)
+        self.is_at_word_end().then_some(is_pm)
+    }
+
+    /// In syslog a host follows the time, and `pm-web01` or `EST.example.com` is no part of it.
+    fn is_at_word_end(&self) -> bool {
+        match self.0 {
+            [b'-' | b'_' | b'.', next, ..] | [next, ..] => !next.is_ascii_alphanumeric(),
+            [] => true,
+        }
     }
 
     /// `+02`, `+0200` or `+02:00`, in seconds.
@@ -186,9 +194,7 @@ impl<'a> Cursor<'a> {
             _ => name.as_bytes() == word,
         })?;
         let shift = self.attempt(Self::numeric_offset).unwrap_or(0);
-        // A host called `EST-fw1` is not a zone.
-        let is_whole = !matches!(self.0, [b'-' | b'_' | b'0'..=b'9', ..]);
-        is_whole.then_some(hours * 3600 + shift)
+        self.is_at_word_end().then_some(hours * 3600 + shift)
     }
 }
 

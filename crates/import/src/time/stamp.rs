@@ -75,8 +75,11 @@ impl Stamp {
 
     /// The first date and time near the start of a line of free text.
     pub(crate) fn find(line: &[u8]) -> Option<Self> {
-        let starts_word = |at: &usize| {
-            line[*at].is_ascii_alphanumeric() && (*at == 0 || !line[at - 1].is_ascii_alphanumeric())
+        let starts_word = |at: &usize| match &line[..=*at] {
+            // The middle of an address or a version.
+            [.., b'0'..=b'9', b'.', _] => false,
+            [.., before, _] if before.is_ascii_alphanumeric() => false,
+            _ => line[*at].is_ascii_alphanumeric(),
         };
         (0..line.len().min(SEARCH_BYTES))
             .filter(starts_word)

@@ -15,6 +15,11 @@ fn is_among(name: &[u8], list: &[&str]) -> bool {
     list.iter().any(|known| names::same(name, known))
 }
 
+/// Any other name may say something about the events, and is worth reporting.
+pub(super) fn is_usual_name(name: &[u8]) -> bool {
+    is_among(name, &LIST_NAMES) || is_among(name, &LIKELY_NAMES)
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Judge {
     /// Whether the object is all there is in the file. Then its list may have any name.
@@ -35,7 +40,9 @@ impl Judge {
         let (Some(b'['), Ok((first, token))) = (value.first(), syntax::next_token(value, 1)) else {
             return false;
         };
-        if is_among(name, &LIST_NAMES) && (token == b'{' || token == b']' && self.is_alone) {
+        // An event may well have an empty `value` or `results`.
+        let may_be_empty = self.is_alone || name == b"Records";
+        if is_among(name, &LIST_NAMES) && (token == b'{' || token == b']' && may_be_empty) {
             return true;
         }
         token == b'{' && (self.is_alone || is_among(name, &LIKELY_NAMES)) && {

@@ -195,12 +195,19 @@ impl Reader<'_, '_, '_> {
             };
             let bytes = self.window.bytes();
             let (name, value) = (&bytes[name], &bytes[start..]);
-            if judge.is_list(name, value) {
+            let is_list = judge.is_list(name, value);
+            if is_list || judge.is_inner_envelope(name, value) {
+                if !envelope::is_usual_name(name) {
+                    self.output
+                        .notes
+                        .not_an_event(self.window.position.line, &bytes[..start]);
+                }
                 self.window.consume(start);
-                self.list(judge.depth + 1)?;
-            } else if judge.is_inner_envelope(name, value) {
-                self.window.consume(start);
-                self.envelope(judge.deeper())?;
+                if is_list {
+                    self.list(judge.depth + 1)?;
+                } else {
+                    self.envelope(judge.deeper())?;
+                }
             } else if let Some(Ok(end)) = self.window.measure(|bytes, _| {
                 Some(syntax::value_end(bytes, start)).filter(|end| *end != Err(Stop::Short))
             }) {
