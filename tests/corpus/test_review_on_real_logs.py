@@ -2,7 +2,7 @@
 
 import json
 
-from support.hunting import Hunter
+from support.hunter import Hunter
 
 
 def test_the_corpus_key_can_be_scored_in_full_and_reported(programs, corpus, tmp_path):

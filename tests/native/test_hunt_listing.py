@@ -2,7 +2,7 @@
 
 import os
 
-from support.hunting import BUCKET_QUERY, Hunter, edit_ledger
+from support.hunter import BUCKET_QUERY, Hunter, edit_ledger
 
 
 def test_no_ledger_directory_is_an_empty_list_and_needs_no_dataset(programs):

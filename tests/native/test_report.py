@@ -4,14 +4,14 @@ import base64
 import csv
 import hashlib
 import io
-import json
 from collections import defaultdict
 from html.parser import HTMLParser
 
 import pytest
 from markdown_it import MarkdownIt
 
-from support.hunting import BUCKET_QUERY, Hunter, edit_ledger
+from support.forger import rewrite
+from support.hunter import BUCKET_QUERY, Hunter, edit_ledger
 from support.programs import Programs
 
 HOSTILE = (
@@ -133,6 +133,7 @@ def test_the_page_tells_the_whole_hunt(hunted):
     queries = shown.text("queries")
     order = ["Failed Query", "read_text", "Empty", "Was root used?", "Truncated", "range(777)"]
     assert sorted(order, key=queries.index) == order
+    assert "Gates All passed" in shown.text("digests")
     assert hunted.head in shown.text("digests")
     assert hunted.data("info")["dataset_sha256"] in shown.text("digests")
 
@@ -253,6 +254,18 @@ def test_without_its_dataset_the_report_says_that_replay_could_not_run(hunted, t
         assert "Bucket: 1 event" in shown.text("timeline")
 
 
+def test_skipped_object_verification_is_shown(livefire, tmp_path):
+    (tmp_path / "catalogue.json").write_text(livefire.run("catalogue").stdout)
+    dataset = [
+        "--catalogue",
+        tmp_path / "catalogue.json",
+        "--data-root",
+        livefire.dataset / "parquet",
+    ]
+    Hunter(livefire, "h", "lead", *dataset, "--skip-object-verification").seal()
+    assert "file_digests: skipped" in page(livefire)[1].text("digests")
+
+
 def test_a_broken_chain_is_the_first_thing_said(livefire):
     lead = Hunter(livefire, "h")
     lead.flag(lead.query(BUCKET_QUERY))
@@ -278,13 +291,7 @@ def forge_grounding(records):
 def test_a_forgery_in_a_sound_chain_fails_the_report(livefire, forge, verdict):
     lead = Hunter(livefire, "h")
     lead.flag(lead.query(BUCKET_QUERY), values=["invented"])
-    records, link = livefire.records("h"), {}
-    forge(records)
-    with (livefire.ledger_dir / "h.jsonl").open("wb") as ledger:
-        for record in records:
-            line = json.dumps(record | link, separators=(",", ":")).encode()
-            link = {"previous_sha256": hashlib.sha256(line).hexdigest()}
-            ledger.write(line + b"\n")
+    rewrite(livefire, "h", forge)
     written, shown = page(livefire)
     assert (written["ledger_state"], written["replay"]) == ("open", "failed")
     assert "Verification failed." in shown.text("summary")

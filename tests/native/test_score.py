@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.hunting import Hunter, edit_ledger
+from support.hunter import Hunter, edit_ledger
 from support.programs import flag
 
 WIDE = ("--max-rows", 20_000, "--max-output-bytes", 4_000_000)

@@ -1,6 +1,7 @@
 //! What was set aside, what went wrong, and what pins the report to its ledger and dataset.
 
 use livefire_hunt_records::Disposition;
+use serde_json::Value;
 
 use super::{capped_list, link, severity_badge};
 use crate::history::{Answered, Attempt, Submission};
@@ -171,6 +172,7 @@ pub(super) fn digests(study: &Study<'_>) -> Vec<Block> {
         ("Dataset", vec![text(size)]),
         ("Dataset SHA-256", vec![code(&opened.dataset_sha256)]),
         ("Bronze SHA-256", vec![bronze]),
+        ("Gates", gates(&opened.gates)),
         (
             "Report written by",
             vec![text(concat!("livefire-data ", env!("CARGO_PKG_VERSION")))],
@@ -190,4 +192,17 @@ pub(super) fn digests(study: &Study<'_>) -> Vec<Block> {
              such as in this report, shows whether they did.",
         ),
     ]
+}
+
+/// As the hunt's first writer found them.
+fn gates(gates: &Value) -> Line {
+    let outcomes = gates.as_object().into_iter().flatten();
+    let exceptions: Vec<Span> = outcomes
+        .filter(|(_, outcome)| *outcome != "passed")
+        .map(|(gate, outcome)| code(format!("{gate}: {}", outcome.as_str().unwrap_or("unknown"))))
+        .collect();
+    if exceptions.is_empty() {
+        return vec![text("All passed")];
+    }
+    [vec![text("Passed, but for ")], separated(exceptions, ", ")].concat()
 }

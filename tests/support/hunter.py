@@ -1,5 +1,6 @@
 """Short hunts for the tests of the review commands."""
 
+from support.hunts import listed_flags
 from support.programs import flag
 
 BUCKET_QUERY = (
@@ -37,12 +38,8 @@ class Hunter:
 
     def seal(self, rejected=(), merged=None, reason="It holds up."):
         """Accept every flag but those `rejected`, and those that `merged` maps to another."""
-        merged, flags, page = merged or {}, [], {"next_cursor": None}
-        while True:
-            page = self.client.call("list_flags", {"cursor": page["next_cursor"]})
-            flags += [each["flag_id"] for each in page["flags"]]
-            if not page["next_cursor"]:
-                break
+        merged = merged or {}
+        flags = [each["flag_id"] for each in listed_flags(self.client)]
         other = dict.fromkeys(rejected, "rejected") | dict.fromkeys(merged, "merged")
         decisions = [
             {
