@@ -5,6 +5,7 @@ imported ten times over, under ten names, to show that memory does not grow with
 """
 
 import argparse
+import gzip
 import json
 import os
 import random
@@ -95,6 +96,7 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=7, help="how many days the events span")
     parser.add_argument("--runs", type=int, default=3, help="the fastest of these is shown")
     parser.add_argument("--scale", type=int, default=1, help="also import this many copies")
+    parser.add_argument("--files", type=int, help="also import this many small gzip files")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -114,6 +116,12 @@ def main() -> None:
             for number in range(1, args.scale):
                 os.link(log, log.with_stem(str(number)))
             show(f"import, {args.scale} times over", measure_import(folder, log.parent))
+        if args.files:
+            (folder / "small").mkdir()
+            archive = gzip.compress(event(random.Random(1), 1_500_000_000).encode())
+            for number in range(args.files):
+                (folder / f"small/{number}.json.gz").write_bytes(archive)
+            show(f"import, {args.files} files", measure_import(folder, folder / "small"))
 
 
 if __name__ == "__main__":

@@ -203,6 +203,7 @@ def test_only_a_time_is_taken_for_the_time(programs):
         "Feb  1 08:00:00 fw01 :2023-01-31T14:05:09Z: %ASA-6-302013: Built": "2023-01-31T14:05:09",
         "\x1b[90m2024-01-31 14:05:09\x1b[0m started": "2024-01-31T14:05:09",
         "date=2024-01-31 time=14:05:09 action=deny": "2024-01-31T14:05:09",
+        "CEF:0|Vendor|Firewall|1|7|Drop|5|rt=1706709909000": "2024-01-31T14:05:09",
         "range 10.10.10.10-10.10.10.20 added": None,
     }
     result = import_files(programs, {"a.log": "\n".join(lines)}, "--year", "2024")
@@ -218,3 +219,14 @@ def test_products_are_known_in_any_letter_case(programs):
     }
     result = import_files(programs, {"a.json": "\n".join(records)})
     assert result.column("sourcetype") == list(records.values())
+
+
+@pytest.mark.parametrize("header", ["Date,Time", "Log Date,Log Time", "event_date,event_time"])
+def test_a_time_may_span_two_columns(programs, header):
+    result = import_files(programs, {"a.csv": f"{header}\n31/01/2024,2:05:09 PM\n"})
+    assert result.column("time") == ["2024-01-31T14:05:09"]
+
+
+def test_an_application_log_is_not_syslog(programs):
+    result = import_files(programs, {"a.log": "2024-01-31 14:05:09,123 root ERROR: failed\n"})
+    assert (result.column("sourcetype"), result.column("host")) == (["text"], ["unknown"])

@@ -206,3 +206,14 @@ def test_years_of_days_need_few_open_files(programs, tmp_path):
     limited = ["sh", "-c", 'ulimit -n 40 && exec "$@"', "sh", *command]
     reply = json.loads(subprocess.run(limited, capture_output=True, check=True).stdout)
     assert (reply["rows"], reply["parquet_files"]) == (400, 200)
+
+
+def test_a_write_that_fails_leaves_nothing(tmp_path):
+    log, into = tmp_path / "a.log", tmp_path / "out/dataset"
+    log.write_text(random.Random(5).randbytes(200_000).hex("\n", 50))
+    command = [CLI, "import", "--into", into, log]
+    limited = ["sh", "-c", 'trap "" XFSZ && ulimit -f 64 && exec "$@"', "sh", *command]
+    done = subprocess.run(limited, capture_output=True, check=False)
+    assert done.returncode == 1
+    assert json.loads(done.stdout)["error"]["code"] == "dataset_write_failed"
+    assert os.listdir(into.parent) == []

@@ -54,6 +54,8 @@ ANY_TABLE = {
     "sep-line": rewritten(above="sep=;\n", delimiter=";"),
     "title": rewritten(above="Audit report, all users\n\nExported,2024-03-01\n"),
     "padded-title": rewritten(lambda rows: [["Report"] + [""] * (len(rows[0]) - 1), *rows]),
+    "wide-title": rewritten(lambda rows: [["Audit report"] * len(rows[0]), *rows]),
+    "dated-title": rewritten(lambda rows: [["31/01/2024"] * len(rows[0]), *rows]),
     "capitals": rewritten(lambda rows: [[name.upper() for name in rows[0]], *rows[1:]]),
     "reversed": rewritten(lambda rows: [row[::-1] for row in rows]),
     "trailing-delimiter": rewritten(lambda rows: [[*row, ""] for row in rows]),

@@ -223,9 +223,6 @@ impl<'a> Found<'a> {
     }
 
     fn read_time(&self, cells: &[Cell<'_>], about: &mut About) {
-        let joined = self
-            .date_and_time()
-            .map(|stamp| (stamp, "date time".as_bytes()));
         let named = || {
             self.times
                 .iter()
@@ -233,7 +230,21 @@ impl<'a> Found<'a> {
         };
         // A record whose usual time field is unreadable has no time: another would mislead.
         let other = || self.times.is_empty().then(|| unnamed_time(cells))?;
-        if let Some((stamp, name)) = joined.or_else(named).or_else(other) {
+        let mut time = named().or_else(other);
+        if matches!(
+            time,
+            None | Some((
+                Stamp::Civil {
+                    micros_of_day: 0,
+                    offset: None,
+                    ..
+                },
+                _
+            ))
+        ) {
+            time = split_time(cells).or(time);
+        }
+        if let Some((stamp, name)) = time {
             let is_utc = names::contains(name, "utc")
                 || about.sourcetype.as_deref() == Some(MICROSOFT_365)
                     && names::same(name, "creationtime");
@@ -241,17 +252,24 @@ impl<'a> Found<'a> {
             about.time_field = label(name);
         }
     }
+}
 
-    /// A time that is spread over a `date` and a `time` field.
-    fn date_and_time(&self) -> Option<Stamp> {
-        let named = |name| {
-            self.times
-                .iter()
-                .find(|(_, cell)| names::same(cell.name, name))
+/// A time that is spread over two fields, such as `date` and `time`, and the name of the first.
+fn split_time<'a>(cells: &[Cell<'a>]) -> Option<(Stamp, &'a [u8])> {
+    let having = |word| {
+        let is_candidate = move |cell: &&Cell<'a>| {
+            names::contains(cell.name, word) && !names::is_other_time(cell.name)
         };
-        let (date, time) = (named("date")?.1.text(), named("time")?.1.text());
-        Stamp::from_spelled_value(&[date.trim_ascii(), b" ", time.trim_ascii()].concat())
-    }
+        cells.iter().filter(is_candidate).take(3)
+    };
+    having("date").find_map(|date| {
+        having("time").find_map(|time| {
+            let (day, clock) = (date.text(), time.text());
+            let joined = [day.trim_ascii(), b" ", clock.trim_ascii()].concat();
+            let stamp = Stamp::from_spelled_value(&joined).filter(|_| clock.contains(&b':'))?;
+            Some((stamp, date.name))
+        })
+    })
 }
 
 /// Also reads what PowerShell, MongoDB and EVTX converters nest a time in.

@@ -8,6 +8,7 @@ mod describe;
 mod detect;
 mod file;
 mod formats;
+mod gzip;
 mod inputs;
 mod limits;
 mod names;

@@ -1,6 +1,5 @@
 //! What was imported from where: `manifests/provenance.json`, and the summary for people.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -52,8 +51,8 @@ pub(crate) struct FileReport {
     events_without_time: u64,
     first_time: Option<Micros>,
     last_time: Option<Micros>,
-    sourcetypes: BTreeMap<String, u64>,
-    time_fields: BTreeMap<String, u64>,
+    sourcetypes: Tally,
+    time_fields: Tally,
     warnings: Vec<Note>,
     assumptions: Vec<Note>,
 }
@@ -90,8 +89,8 @@ impl FileReport {
             events_without_time: 0,
             first_time: None,
             last_time: None,
-            sourcetypes: BTreeMap::new(),
-            time_fields: BTreeMap::new(),
+            sourcetypes: Tally::default(),
+            time_fields: Tally::default(),
             warnings: Vec::new(),
             assumptions: Vec::new(),
         }
@@ -99,7 +98,7 @@ impl FileReport {
 
     pub(crate) fn count(&mut self, event: &Event<'_>, time_field: Option<&str>) {
         self.events += 1;
-        tally(&mut self.sourcetypes, event.sourcetype);
+        self.sourcetypes.add(event.sourcetype);
         let Some(time) = event.time_micros.map(Micros) else {
             self.events_without_time += 1;
             return;
@@ -107,7 +106,7 @@ impl FileReport {
         self.first_time = Some(self.first_time.map_or(time, |first| first.min(time)));
         self.last_time = self.last_time.max(Some(time));
         if let Some(field) = time_field {
-            tally(&mut self.time_fields, field);
+            self.time_fields.add(field);
         }
     }
 
@@ -132,11 +131,46 @@ impl FileReport {
     }
 }
 
-fn tally(counts: &mut BTreeMap<String, u64>, name: &str) {
-    if let Some(count) = counts.get_mut(name) {
-        *count += 1;
-    } else if counts.len() < LISTED_NAMES {
-        counts.insert(name.to_owned(), 1);
+/// Counts by name, in name order. A map would take most of the memory of a report on many files.
+#[derive(Debug, Default)]
+struct Tally(Vec<(String, u64)>);
+
+impl Tally {
+    fn add(&mut self, name: &str) {
+        match self
+            .0
+            .binary_search_by(|(known, _)| known.as_str().cmp(name))
+        {
+            Ok(at) => self.0[at].1 += 1,
+            Err(at) if self.0.len() < LISTED_NAMES => {
+                self.0.reserve_exact(1);
+                self.0.insert(at, (name.to_owned(), 1));
+            }
+            Err(_) => {}
+        }
+    }
+}
+
+impl Serialize for Tally {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, count)| (name, count)))
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 3;
+        let names: Vec<_> = self
+            .0
+            .iter()
+            .take(SHOWN)
+            .map(|(name, _)| printable(name))
+            .collect();
+        f.write_str(&names.join(", "))?;
+        match self.0.len().saturating_sub(SHOWN) {
+            0 => Ok(()),
+            more => write!(f, " and {more} more"),
+        }
     }
 }
 
@@ -223,28 +257,14 @@ impl fmt::Display for FileReport {
             printable(&self.path),
             counted(self.events, "event")
         )?;
-        let names: Vec<_> = self
-            .sourcetypes
-            .keys()
-            .take(3)
-            .map(|name| printable(name))
-            .collect();
-        match self.sourcetypes.len() {
-            0 => {}
-            count @ 4.. => write!(f, " of {count} sourcetypes")?,
-            _ => write!(f, " ({})", names.join(", "))?,
+        if self.events > 0 {
+            write!(f, " ({})", self.sourcetypes)?;
         }
         if let (Some(first), Some(last)) = (self.first_time, self.last_time) {
             write!(f, ", {first:.0} to {last:.0}")?;
         }
-        if !self.time_fields.is_empty() {
-            let fields: Vec<_> = self
-                .time_fields
-                .keys()
-                .take(3)
-                .map(|name| printable(name))
-                .collect();
-            write!(f, " by {}", fields.join(", "))?;
+        if !self.time_fields.0.is_empty() {
+            write!(f, " by {}", self.time_fields)?;
         }
         writeln!(f)?;
         for note in self.warnings.iter().chain(&self.assumptions) {

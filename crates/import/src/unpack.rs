@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 
+use crate::gzip::Gunzip;
 use crate::limits::{EXPANSION_GRACE_BYTES, EXPANSION_RATIO, GZIP_LAYERS};
 use crate::window::Window;
 
@@ -30,7 +30,7 @@ pub(crate) fn unpack<'a>(file: impl Read + 'a) -> Content<'a> {
     while head.starts_with(GZIP_MAGIC) && layers < GZIP_LAYERS {
         layers += 1;
         (head, stream) = look_ahead(Box::new(Guarded {
-            unpacked: MultiGzDecoder::new(stream),
+            unpacked: Gunzip::new(stream),
             unpacked_bytes: 0,
             packed_bytes: Rc::clone(&packed_bytes),
         }));

@@ -133,18 +133,27 @@ fn syslog(line: &[u8]) -> Option<About> {
             ..
         }
     );
+    let is_rfc_3339 = header.get(10) == Some(&b'T')
+        || matches!(
+            stamp,
+            Stamp::Civil {
+                offset: Some(_),
+                ..
+            }
+        );
     let asa_tag = memmem::find(rest, b"%ASA-");
     let is_asa = asa_tag.is_some();
     // The firewall's own time, unlike its relay's, has a year.
     let own_time = asa_tag
         .filter(|_| is_classic)
         .and_then(|tag| Stamp::find(&rest[..tag]));
-    (after_priority.is_some() || is_classic || is_asa || host.is_some() && has_tag).then(|| About {
-        stamp: own_time.or(Some(stamp)),
-        host: host.and_then(label),
-        sourcetype: is_asa.then(|| "cisco:asa".to_owned()),
-        ..About::default()
-    })
+    (after_priority.is_some() || is_classic || is_asa || is_rfc_3339 && host.is_some() && has_tag)
+        .then(|| About {
+            stamp: own_time.or(Some(stamp)),
+            host: host.and_then(label),
+            sourcetype: is_asa.then(|| "cisco:asa".to_owned()),
+            ..About::default()
+        })
 }
 
 fn is_host(word: &[u8]) -> bool {
@@ -187,7 +196,14 @@ fn free_text(line: &[u8]) -> About {
     // A spelled-out time is read from the line, because splitting at spaces may have cut it.
     let stamp = Stamp::find(line)
         .or(keyed.about.stamp.filter(|_| keyed.names_its_time))
-        .or_else(|| leading_epoch(line));
+        .or_else(|| leading_epoch(line))
+        .or_else(|| {
+            // CEF's receipt time.
+            let receipt = pairs
+                .iter()
+                .find(|pair| pair.name == b"rt" || pair.name.ends_with(b"|rt"))?;
+            Stamp::from_value(receipt.value)
+        });
     About {
         stamp,
         // `host=` in free text is as often the other end of a connection.

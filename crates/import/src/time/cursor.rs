@@ -51,6 +51,14 @@ const ZONES: [(&str, i32); 24] = [
     ("PST", -8),
 ];
 
+/// As Windows spells them, before `Standard Time` or `Daylight Time`.
+const LONG_ZONES: [(&str, i32); 4] = [
+    ("Eastern ", -5),
+    ("Central ", -6),
+    ("Mountain ", -7),
+    ("Pacific ", -8),
+];
+
 /// The unread rest of a text. A method that returns `None` may have consumed some of it, so
 /// optional pieces go through `attempt`.
 #[derive(Clone, Copy)]
@@ -180,6 +188,14 @@ impl<'a> Cursor<'a> {
         (hours <= 14 && minutes < 60).then_some(sign * (hours * 3600 + minutes * 60))
     }
 
+    fn long_zone(&mut self) -> Option<i32> {
+        let (_, hours) = LONG_ZONES
+            .iter()
+            .find(|(name, _)| self.literal(name).is_some())?;
+        let standard = self.literal("Standard Time").map(|()| *hours);
+        standard.or_else(|| self.literal("Daylight Time").map(|()| hours + 1))
+    }
+
     /// An offset or the name of a zone, in seconds east of UTC.
     pub(super) fn zone(&mut self) -> Option<i32> {
         let is_apart = self.spaces();
@@ -187,6 +203,9 @@ impl<'a> Cursor<'a> {
         if let Some(offset) = self.attempt(Self::numeric_offset) {
             // ` -3` after a time is more likely the start of the message.
             return (!is_apart || before - self.0.len() >= "+0000".len()).then_some(offset);
+        }
+        if let Some(hours) = self.attempt(Self::long_zone) {
+            return Some(hours * 3600);
         }
         let word = self.word();
         let (_, hours) = ZONES.iter().find(|(name, hours)| match hours {

@@ -37,11 +37,15 @@ pub(crate) fn find(
         .filter(|d| **d == b',' || head.contains(d))
     {
         let rows = sample(head, Dialect { delimiter, newline }, is_whole);
+        // Rows that could be a whole header, or data. One may still be a title.
+        let mut full_rows = 0;
         for (index, (header_offset, header)) in rows.iter().enumerate().take(TITLE_LINES + 1) {
             let below: Vec<_> = rows[index + 1..].iter().map(|(_, row)| row).collect();
-            if let Some(evidence) = judge(header, &below, is_called_csv) {
-                let names = header.iter().filter(|name| !is_blank(name)).count();
-                let merit = (evidence, names, std::cmp::Reverse(index));
+            let names = header.iter().filter(|name| !name.is_empty()).count();
+            let evidence = judge(header, &below, is_called_csv);
+            let is_proven = || evidence == Some(Evidence::KnownName) && has_times(header, &below);
+            if let Some(evidence) = evidence.filter(|_| full_rows == 0 || is_proven()) {
+                let merit = (evidence, is_proven(), names, std::cmp::Reverse(index));
                 if best.is_none_or(|(best, _)| merit > best) {
                     best = Some((
                         merit,
@@ -51,11 +55,10 @@ pub(crate) fn find(
                         },
                     ));
                 }
-                // Below a header with no gaps comes data, however much it looks like names.
-                if names == header.len() {
-                    break;
-                }
-            } else if is_data(header, &below) {
+            }
+            full_rows +=
+                usize::from(evidence.is_some() && names == header.len() || is_data(header, &below));
+            if full_rows > 2 {
                 break;
             }
         }
@@ -133,7 +136,15 @@ fn judge(header: &Row, below: &[&Row], is_called_csv: bool) -> Option<Evidence> 
         .then_some(Evidence::Shape)
 }
 
-/// Whether a row that is no header is already data, so that nothing below it can be one.
+/// Whether a column that is named like a time holds one.
+fn has_times(header: &Row, below: &[&Row]) -> bool {
+    let is_time = |(name, value): (&Vec<u8>, &Vec<u8>)| {
+        matches!(names::role(name), Some(Role::Time(_))) && Stamp::from_value(value).is_some()
+    };
+    below.iter().any(|row| header.iter().zip(*row).any(is_time))
+}
+
+/// Whether a row is as full and as wide as those below it, unlike a title.
 fn is_data(row: &Row, below: &[&Row]) -> bool {
     let filled = row.iter().filter(|field| !field.is_empty()).count();
     filled > 2
