@@ -263,12 +263,15 @@ class Tricky:
     def statement(self):
         """A statement whose rows, and their order, are fixed."""
         a, b = self.where(), self.where()
+        members = f"{self.json_reading()}, {self.json_reading()}"
+        only_json = f"sourcetype LIKE 'json%' AND {self.pick('true', self.test(is_json=True))}"
         digest = "count(*), sum(hash(row_id, raw))"
         order = self.pick("event_time", "event_time DESC", "row_id DESC", "event_time NULLS FIRST")
         limit = self.pick("LIMIT 7", "LIMIT 90 OFFSET 20", "")
         join = self.pick("JOIN", "LEFT JOIN", "FULL JOIN", "ANTI JOIN")
         return self.pick(
             *[f"SELECT {digest} FROM events WHERE {a}"] * 8,
+            *[f"SELECT count(*), sum(hash(row_id, {members})) FROM events WHERE {only_json}"] * 3,
             f"SELECT count(*), sum(row_id) FROM events WHERE {a}",
             f"SELECT count(*), sum(hash(e)), max(raw) FROM events e WHERE {a}",
             f"SELECT * FROM events WHERE {a} {limit}",

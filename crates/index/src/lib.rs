@@ -9,6 +9,7 @@ mod build;
 mod filter;
 mod format;
 mod index;
+mod json_path;
 mod scan;
 mod session;
 mod statement;

@@ -55,10 +55,21 @@ impl Session {
         let Some(statement) = Statement::read(tree, self.table.index.columns()) else {
             return Ok(None);
         };
-        let outcome = self.attempt(statement.rivalry, None, &mut execute)?;
+        let mut run = |rivalry, window| {
+            let attempt = Attempt {
+                rivalry,
+                window,
+                json_keys: statement.json_keys.clone(),
+                ..Attempt::default()
+            };
+            self.attempt(attempt, &mut execute)
+        };
+        let outcome = run(statement.rivalry, None)?;
         Ok(match (outcome, statement.leading) {
             (Outcome::Answered(answer), _) => Some(answer),
-            (Outcome::Declined, Some(leading)) => self.run_in_windows(leading, &mut execute)?,
+            (Outcome::Declined, Some(leading)) => {
+                self.run_in_windows(leading, |window| run(Rivalry::default(), window))?
+            }
             (Outcome::Declined | Outcome::Failed, _) => None,
         })
     }
@@ -67,13 +78,12 @@ impl Session {
     fn run_in_windows<T: Taken>(
         &self,
         leading: Leading,
-        execute: &mut impl FnMut(&Connection) -> livefire_duck::Result<T>,
+        mut run: impl FnMut(Option<Predicate>) -> Result<Outcome<T>, Damage>,
     ) -> Result<Option<T>, Damage> {
         let windows = self.windows(leading)?.into_iter().map(Some);
         for window in windows.chain([None]) {
             let is_everything = window.is_none();
-            let Outcome::Answered(answer) = self.attempt(Rivalry::default(), window, execute)?
-            else {
+            let Outcome::Answered(answer) = run(window)? else {
                 break;
             };
             if is_everything || answer.left_rows() || leading.limit == Some(answer.row_count()) {
@@ -85,38 +95,40 @@ impl Session {
 
     fn windows(&self, leading: Leading) -> Result<Vec<Predicate>, Damage> {
         let index = &self.table.index;
-        // For each segment, the window that just holds all of it.
-        let mut ranges = Vec::new();
+        // With signs turned so that the leading end is the low one.
+        let turn = |word: i64| if leading.descending { !word } else { word };
+        let mut zones = Vec::new();
         for number in 0..index.segment_count() {
             if let Zone::Words(least, greatest) = index.segment(number)?.zones[leading.column] {
-                ranges.push(if leading.descending {
-                    (least, i64::MAX)
-                } else {
-                    (i64::MIN, greatest)
-                });
+                let (one, other) = (turn(least), turn(greatest));
+                zones.push((one.min(other), one.max(other)));
             }
         }
-        ranges.sort_unstable_by_key(|&(low, high)| high.abs_diff(low));
+        zones.sort_unstable_by_key(|&(_, far)| far);
+        let sliver = zones.first().map(|&(near, far)| {
+            near.saturating_add_unsigned(far.abs_diff(near) / WINDOW_GROWTH.pow(2) as u64)
+        });
         let spans = std::iter::successors(Some(1), |span| Some(span * WINDOW_GROWTH));
-        let worthwhile = spans.take_while(|span| span * 3 <= ranges.len());
-        let window = |span: usize| Predicate::Within {
-            column: leading.column,
-            ranges: vec![ranges[span - 1]],
+        let worthwhile = spans.take_while(|span| span * 3 <= zones.len());
+        let ends = sliver
+            .into_iter()
+            .chain(worthwhile.map(|span| zones[span - 1].1));
+        let window = |end: i64| {
+            let (one, other) = (turn(i64::MIN), turn(end));
+            Predicate::Within {
+                column: leading.column,
+                ranges: vec![(one.min(other), one.max(other))],
+            }
         };
-        Ok(worthwhile.map(window).collect())
+        Ok(ends.map(window).collect())
     }
 
     fn attempt<T>(
         &self,
-        rivalry: Rivalry,
-        window: Option<Predicate>,
+        attempt: Attempt,
         execute: &mut impl FnMut(&Connection) -> livefire_duck::Result<T>,
     ) -> Result<Outcome<T>, Damage> {
-        *self.table.attempt() = Attempt {
-            rivalry,
-            window,
-            ..Attempt::default()
-        };
+        *self.table.attempt() = attempt;
         let result = execute(&self.connection);
         let attempt = std::mem::take(&mut *self.table.attempt());
         match (attempt.damage, result) {

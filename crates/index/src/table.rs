@@ -17,6 +17,8 @@ pub(crate) struct Attempt {
     pub(crate) rivalry: Rivalry,
     /// Rows outside it are hidden from every scan.
     pub(crate) window: Option<Predicate>,
+    /// The only members of `raw` that scans need give.
+    pub(crate) json_keys: Option<Vec<String>>,
     pub(crate) declined: bool,
     pub(crate) damage: Option<Damage>,
 }
@@ -107,13 +109,17 @@ impl Table for EventsTable {
         {
             return Err(self.decline());
         }
-        let (rivalry, window) = {
+        let (rivalry, window, json_keys) = {
             let attempt = self.attempt();
-            (attempt.rivalry, attempt.window.clone())
+            (
+                attempt.rivalry,
+                attempt.window.clone(),
+                attempt.json_keys.clone(),
+            )
         };
         let widest = rivalry.widest_share(&declared, plan.has_opaque_filter);
         let predicate = Predicate::all(plan.predicates.iter().cloned().chain(window));
-        let scan = Scan::new(&self.index, predicate, columns);
+        let scan = Scan::new(&self.index, predicate, columns, json_keys);
         if let Some(widest) = widest
             && scan
                 .share(&self.index)

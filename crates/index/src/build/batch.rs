@@ -131,11 +131,12 @@ impl Batch {
 
     /// Bytes in the row's longest value, its sourcetype aside.
     pub(super) fn longest(&self, row: usize) -> usize {
-        let cells = (0..self.cells.len()).map(|column| match self.cell(column, row) {
-            Cell::Bytes(bytes) => bytes.len(),
-            Cell::Null | Cell::Text => 0,
-        });
-        cells.fold(self.text(row).map_or(0, <[u8]>::len), usize::max)
+        let cells = (0..self.cells.len()).filter_map(|column| self.cell(column, row).bytes());
+        cells
+            .chain(self.text(row))
+            .map(<[u8]>::len)
+            .max()
+            .unwrap_or(0)
     }
 
     fn hold(&mut self, bytes: &[u8]) -> Range<usize> {

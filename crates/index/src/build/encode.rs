@@ -1,13 +1,15 @@
 //! Turning a batch of rows into a stored segment.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::ops::Range;
 
+use xxhash_rust::xxh3::Xxh3DefaultBuilder;
+
 use super::batch::Batch;
 use super::members;
-use crate::format::manifest::Layout;
-use crate::format::page::{Cell, Cells, PAGE_ROWS, Strings, encode_words};
+use crate::format::manifest::{Column, Layout};
+use crate::format::page::{Cells, PAGE_ROWS, Strings, encode_words};
 use crate::format::segment::{Block, Segment, Zone};
 use crate::format::store::{Extent, Parts};
 use crate::format::tokens::{TableBuilder, Token, text_tokens};
@@ -18,6 +20,7 @@ const BLOCK_BYTES: usize = 128 << 10;
 /// Shapes with less text than this in a segment share blocks.
 const SMALLEST_SHAPE: usize = 16 << 10;
 const LONGEST_BOUND: usize = 256;
+const MOST_LISTED: usize = 2048;
 
 pub(super) struct Encoded {
     pub(super) bytes: Vec<u8>,
@@ -41,7 +44,7 @@ struct Row {
     member_tokens: Range<usize>,
 }
 
-pub(super) fn encode(batch: &Batch, layouts: &[Layout]) -> io::Result<Encoded> {
+pub(super) fn encode(batch: &Batch, columns: &[Column]) -> io::Result<Encoded> {
     let mut member_tokens = Vec::new();
     let rows = stored_order(batch, &mut member_tokens);
     let groups = cut_into_blocks(&rows);
@@ -60,6 +63,12 @@ pub(super) fn encode(batch: &Batch, layouts: &[Layout]) -> io::Result<Encoded> {
                 table.add(token);
             }
         }
+        for column in (0..columns.len()).filter(|&at| columns[at].has_value_tokens()) {
+            let values = group
+                .iter()
+                .filter_map(|row| batch.cell(column, row.number).bytes());
+            values.for_each(|value| table.add(Token::of_cell(column, value)));
+        }
         table.end_block(blocks.len());
         let lengths = group.iter().map(|row| batch.longest(row.number));
         blocks.push(Block {
@@ -73,14 +82,19 @@ pub(super) fn encode(batch: &Batch, layouts: &[Layout]) -> io::Result<Encoded> {
         });
         start += group.len();
     }
-    let pages = encode_pages(batch, layouts, &rows, &mut parts)?;
-    let zone = |(column, &layout)| zone(batch, column, layout);
+    let pages = encode_pages(batch, columns, &rows, &mut parts)?;
+    let zone = |(at, column)| zone(batch, at, column, &mut parts);
+    let zones = columns
+        .iter()
+        .enumerate()
+        .map(zone)
+        .collect::<io::Result<_>>()?;
     let segment = Segment {
         rows: rows.len(),
         sourcetypes: batch.sourcetypes.clone(),
         blocks,
         pages,
-        zones: layouts.iter().enumerate().map(zone).collect(),
+        zones,
         token_pages: table.finish(&mut parts)?,
     };
     Ok(Encoded {
@@ -154,15 +168,15 @@ fn cut_into_blocks(rows: &[Row]) -> Vec<&[Row]> {
 
 fn encode_pages(
     batch: &Batch,
-    layouts: &[Layout],
+    declared: &[Column],
     rows: &[Row],
     parts: &mut Parts,
 ) -> io::Result<Vec<Vec<Extent>>> {
-    let mut columns = vec![Vec::new(); layouts.len() + 1];
+    let mut columns = vec![Vec::new(); declared.len() + 1];
     for (column, pages) in columns.iter_mut().enumerate() {
         for rows in rows.chunks(PAGE_ROWS) {
             let numbers = rows.iter().map(|row| row.number);
-            let page = match layouts.get(column) {
+            let page = match declared.get(column).map(|column| column.layout) {
                 None => encode_words(&numbers.map(|row| Some(row as i64)).collect::<Vec<_>>()),
                 Some(Layout::Words) => {
                     let words = numbers.map(|row| batch.words[column][row]);
@@ -180,29 +194,30 @@ fn encode_pages(
     Ok(columns)
 }
 
-fn zone(batch: &Batch, column: usize, layout: Layout) -> Zone {
-    match layout {
-        Layout::Words => {
-            let words = batch.words[column].iter().flatten();
-            let bounds = words.clone().min().zip(words.max());
-            bounds.map_or(Zone::AllNull, |(&low, &high)| Zone::Words(low, high))
-        }
-        Layout::Cells => {
-            let mut bounds: Option<(&[u8], &[u8])> = None;
-            for row in 0..batch.rows() {
-                match batch.cell(column, row) {
-                    Cell::Null => {}
-                    Cell::Bytes(bytes) if bytes.len() <= LONGEST_BOUND => {
-                        let (low, high) = bounds.unwrap_or((bytes, bytes));
-                        bounds = Some((low.min(bytes), high.max(bytes)));
-                    }
-                    Cell::Bytes(_) | Cell::Text => return Zone::Unknown,
-                }
-            }
-            bounds.map_or(Zone::AllNull, |(low, high)| {
-                Zone::Bytes(low.to_vec(), high.to_vec())
-            })
-        }
-        Layout::Text | Layout::Sourcetype | Layout::Absent => Zone::Unknown,
+fn zone(batch: &Batch, at: usize, column: &Column, parts: &mut Parts) -> io::Result<Zone> {
+    if column.layout == Layout::Words {
+        let words = batch.words[at].iter().flatten();
+        let bounds = words.clone().min().zip(words.max());
+        return Ok(bounds.map_or(Zone::AllNull, |(&low, &high)| Zone::Words(low, high)));
     }
+    if !column.has_value_tokens() {
+        return Ok(Zone::Unknown);
+    }
+    let values = (0..batch.rows()).filter_map(|row| batch.cell(at, row).bytes());
+    let values: HashSet<_, Xxh3DefaultBuilder> = values.collect();
+    let bounds = values.iter().min().zip(values.iter().max());
+    Ok(match bounds {
+        None => Zone::AllNull,
+        Some(_) if values.iter().any(|value| value.len() > LONGEST_BOUND) => Zone::Unknown,
+        Some((low, high)) if values.len() > MOST_LISTED.min(batch.rows() / 4) => {
+            Zone::Bytes(low.to_vec(), high.to_vec())
+        }
+        Some(_) => {
+            let mut values: Vec<_> = values.into_iter().collect();
+            values.sort_unstable();
+            let mut list = Writer::default();
+            Strings::encode(&mut list, &values);
+            Zone::Values(parts.push(&list.0)?)
+        }
+    })
 }

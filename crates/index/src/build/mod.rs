@@ -149,8 +149,8 @@ impl Unpublished<'_> {
     }
 
     fn start_encoder(&self, batch: Batch) -> JoinHandle<io::Result<Encoded>> {
-        let layouts: Vec<_> = self.columns.iter().map(|column| column.layout).collect();
-        thread::spawn(move || encode(&batch, &layouts))
+        let columns = self.columns.clone();
+        thread::spawn(move || encode(&batch, &columns))
     }
 
     /// Writes the oldest segments, in order, until only `keep` are being encoded.

@@ -6,6 +6,7 @@ use super::Predicate;
 use crate::format::manifest::{Column, Layout};
 use crate::format::tokens::JsonPath;
 use crate::format::traits::{Traits, is_plain};
+use crate::json_path::{TEXT_FUNCTIONS, leading_keys};
 
 /// Each returns NULL, or parts of its first argument.
 const SLICING_FUNCTIONS: [&str; 18] = [
@@ -28,7 +29,6 @@ const SLICING_FUNCTIONS: [&str; 18] = [
     "substring",
     "trim",
 ];
-const JSON_TEXT_FUNCTIONS: [&str; 3] = ["->>", "json_extract_string", "json_extract_path_text"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Decoding {
@@ -86,7 +86,7 @@ impl Reading {
             }),
             _ if !inner.is_raw || inner.as_is() != Some(false) => None,
             // With a wildcard the result is a list, which is not NULL when nothing is found.
-            _ if JSON_TEXT_FUNCTIONS.contains(&name) && expression.type_name == "VARCHAR" => {
+            _ if TEXT_FUNCTIONS.contains(&name) && expression.type_name == "VARCHAR" => {
                 Some(Self {
                     decoding: Decoding::Json,
                     member: member(constant?),
@@ -209,47 +209,8 @@ fn is_computed_field(name: &str) -> bool {
     name.contains("facility") || name.contains("severity")
 }
 
-/// The leading object keys of one of DuckDB's JSON paths, and whether they are all of it.
 fn member(path: &str) -> Option<(JsonPath, bool)> {
-    let Some(mut rest) = path.strip_prefix('$') else {
-        let is_key = !path.is_empty() && !path.starts_with('/') && !path.contains(['"', '\\', '*']);
-        return is_key.then(|| (JsonPath::default().child(path), true));
-    };
-    if rest.contains(['\\', '*']) {
-        return None;
-    }
-    let mut found = None;
-    while let Some((key, after)) = rest.strip_prefix('.').and_then(next_key) {
-        found = Some(found.unwrap_or(JsonPath::default()).child(key));
-        rest = after;
-    }
-    Some((found?, rest.is_empty()))
-}
-
-fn next_key(path: &str) -> Option<(&str, &str)> {
-    let (key, after) = match path.strip_prefix('"') {
-        Some(quoted) => quoted.split_once('"')?,
-        None => path.split_at(path.find(['.', '[']).unwrap_or(path.len())),
-    };
-    (!key.is_empty() && !key.contains('"')).then_some((key, after))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn json_paths_give_their_leading_keys() {
-        let a = JsonPath::default().child("a");
-        assert_eq!(member("a"), Some((a, true)));
-        assert_eq!(
-            member("a.b"),
-            Some((JsonPath::default().child("a.b"), true))
-        );
-        assert_eq!(member(r#"$.a."b.c""#), Some((a.child("b.c"), true)));
-        assert_eq!(member("$.a[0].b"), Some((a, false)));
-        for unknown in ["", "$", "/a", "$[0]", "$..a", "$.a.*", r#"a"b"#] {
-            assert_eq!(member(unknown), None, "{unknown}");
-        }
-    }
+    let (keys, is_all) = leading_keys(path)?;
+    let path = keys.into_iter().fold(JsonPath::default(), JsonPath::child);
+    Some((path, is_all))
 }

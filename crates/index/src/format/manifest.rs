@@ -38,6 +38,10 @@ impl Column {
         self.layout == Layout::Text || self.repeats_text
     }
 
+    pub(crate) fn has_value_tokens(&self) -> bool {
+        self.layout == Layout::Cells && self.type_name == "VARCHAR"
+    }
+
     /// Whether values order as the words that store them do.
     pub(crate) fn is_ordered_word(&self) -> bool {
         let ordered = [

@@ -54,6 +54,15 @@ impl Strings {
         }
     }
 
+    pub(crate) fn decode(bytes: Vec<u8>) -> Result<Self, Damage> {
+        let mut strings = Self::default();
+        strings.reload(|buffer| {
+            *buffer = bytes;
+            Ok(())
+        })?;
+        Ok(strings)
+    }
+
     /// Reuses this value's memory for the strings that `fill` puts in a buffer.
     pub(crate) fn reload(
         &mut self,
@@ -73,6 +82,21 @@ impl Strings {
             return Err(Damage::malformed());
         }
         Ok(())
+    }
+
+    /// Becomes what `write` appends for each of `rows`, which ascend, with empty strings between.
+    pub(crate) fn rewrite(&mut self, rows: &[u16], mut write: impl FnMut(usize, &mut Vec<u8>)) {
+        self.buffer.clear();
+        self.bounds.clear();
+        for row in rows.iter().map(|&row| usize::from(row)) {
+            self.bounds.resize(row + 1, self.buffer.len() as u32);
+            write(row, &mut self.buffer);
+        }
+        self.bounds.push(self.buffer.len() as u32);
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.len()).map(|at| self.get(at))
     }
 
     /// Becomes `other` in ASCII lower case.
@@ -107,6 +131,16 @@ pub(crate) enum Cell<'a> {
     Bytes(&'a [u8]),
 }
 
+impl<'a> Cell<'a> {
+    /// Only a `BLOB` repeats the text, so this is the value of a `VARCHAR`.
+    pub(crate) fn bytes(self) -> Option<&'a [u8]> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes),
+            Self::Null | Self::Text => None,
+        }
+    }
+}
+
 const NULL: usize = 0;
 const TEXT: usize = 1;
 /// The next unused entry, so that a column of unique values has one code throughout.
@@ -120,6 +154,8 @@ pub(crate) struct Cells {
 }
 
 impl Cells {
+    pub(crate) const CODES: usize = FIRST_ENTRY + PAGE_ROWS;
+
     pub(crate) fn encode(cells: &[Cell]) -> Vec<u8> {
         let mut known = HashMap::with_hasher(Xxh3DefaultBuilder);
         let mut entries = Vec::new();
@@ -142,11 +178,7 @@ impl Cells {
     }
 
     pub(crate) fn decode(page: Vec<u8>) -> Result<Self, Damage> {
-        let mut entries = Strings::default();
-        entries.reload(|buffer| {
-            *buffer = page;
-            Ok(())
-        })?;
+        let entries = Strings::decode(page)?;
         let mut next = FIRST_ENTRY;
         let codes = Reader(entries.rest()).list(|reader| {
             let mut code = reader.count()?;
@@ -162,9 +194,14 @@ impl Cells {
         Ok(Self { entries, codes })
     }
 
+    /// Rows with one code hold one value. It is less than [`Self::CODES`].
+    pub(crate) fn code(&self, row: usize) -> usize {
+        self.codes[row].into()
+    }
+
     #[inline]
     pub(crate) fn get(&self, row: usize) -> Cell<'_> {
-        match usize::from(self.codes[row]) {
+        match self.code(row) {
             NULL => Cell::Null,
             TEXT => Cell::Text,
             code => Cell::Bytes(self.entries.get(code - FIRST_ENTRY)),

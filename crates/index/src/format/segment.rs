@@ -20,13 +20,14 @@ pub(crate) struct Block {
     pub(crate) text: Extent,
 }
 
-/// The least and the greatest value of a column.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// The least and the greatest value of a column, or all of them if they are few.
 pub(crate) enum Zone {
     Unknown,
     AllNull,
     Words(i64, i64),
     Bytes(Vec<u8>, Vec<u8>),
+    /// Where they are stored, as `Strings`.
+    Values(Extent),
 }
 
 pub(crate) struct Segment {
@@ -90,7 +91,7 @@ impl Segment {
             sourcetypes,
             blocks,
             pages: reader.list(|reader| reader.list(extent))?,
-            zones: reader.list(read_zone)?,
+            zones: reader.list(|reader| read_zone(reader, base))?,
             token_pages: reader.list(extent)?,
         })
     }
@@ -110,15 +111,20 @@ fn write_zone(writer: &mut Writer, zone: &Zone) {
             writer.bytes(least);
             writer.bytes(greatest);
         }
+        Zone::Values(extent) => {
+            writer.number(4);
+            Extent::write(writer, extent);
+        }
     }
 }
 
-fn read_zone(reader: &mut Reader) -> Result<Zone, Damage> {
+fn read_zone(reader: &mut Reader, base: u64) -> Result<Zone, Damage> {
     Ok(match reader.number()? {
         0 => Zone::Unknown,
         1 => Zone::AllNull,
         2 => Zone::Words(reader.signed()?, reader.signed()?),
         3 => Zone::Bytes(reader.bytes()?.to_vec(), reader.bytes()?.to_vec()),
+        4 => Zone::Values(Extent::read(reader)?.shifted(base)),
         _ => return Err(Damage::malformed()),
     })
 }

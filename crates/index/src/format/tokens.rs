@@ -1,4 +1,4 @@
-//! Which blocks of a segment may hold a token: a piece of text, or a JSON member.
+//! Which blocks of a segment may hold a token: a piece of text, a JSON member, or a small value.
 //!
 //! Tokens are hashed into buckets, and each bucket has one bit per block. A clear bit proves that
 //! the block lacks the token. Buckets are stored in pages, so a look-up reads a few kilobytes.
@@ -25,6 +25,11 @@ impl Token {
     #[inline]
     fn of_word(word: u64) -> Self {
         Self((word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32)
+    }
+
+    /// Says that a `VARCHAR` column other than `raw` holds exactly `value`.
+    pub(crate) fn of_cell(column: usize, value: &[u8]) -> Self {
+        Self::of_word(xxh3_64_with_seed(value, column as u64))
     }
 
     #[inline]

@@ -1,9 +1,10 @@
 //! Which blocks of a segment may hold a wanted row, from its directory and tokens alone.
 
-use super::retain_any;
+use super::{may_mention, retain_any};
 use crate::filter::{Predicate, Shape, TextTest};
 use crate::format::Damage;
 use crate::format::manifest::Layout;
+use crate::format::page::Strings;
 use crate::format::segment::{Block, Segment, Zone};
 use crate::format::tokens::{Table, Token};
 use crate::format::traits::Traits;
@@ -11,6 +12,8 @@ use crate::index::Index;
 
 /// Less text than this is quicker to search than to look another token up for.
 const WORTH_A_LOOK_UP: u32 = 24 << 10;
+/// Looking more values of a column up costs more than reading its pages.
+const MOST_VALUES: usize = 32;
 
 pub(super) fn candidates(
     index: &Index,
@@ -67,9 +70,7 @@ impl<'a> Pruner<'a> {
                 self.retain_sourcetypes(blocks, |name| test.passes(name));
             }
             Predicate::Text(test) => {
-                if !bytes_overlap(&self.segment.zones[test.column], test) {
-                    blocks.clear();
-                }
+                self.retain_cells(test, blocks)?;
             }
             Predicate::Mentions {
                 column,
@@ -79,9 +80,9 @@ impl<'a> Pruner<'a> {
             } => match layout(*column) {
                 Layout::Text => self.retain_holding(tokens, *doubts, blocks)?,
                 Layout::Sourcetype => {
-                    self.retain_sourcetypes(blocks, |name| super::may_mention(name, literal));
+                    self.retain_sourcetypes(blocks, |name| may_mention(name, literal));
                 }
-                _ => {}
+                _ => self.retain_listed(*column, blocks, |value| may_mention(value, literal))?,
             },
             Predicate::Member { token, doubts } => {
                 self.retain_holding(&[*token], *doubts, blocks)?;
@@ -101,6 +102,62 @@ impl<'a> Pruner<'a> {
             .map(|name| name.as_deref().is_some_and(&passes))
             .collect();
         blocks.retain(|&at| passed[self.block(at).sourcetype]);
+    }
+
+    fn retain_cells(&mut self, test: &TextTest, blocks: &mut Vec<u16>) -> Result<(), Damage> {
+        let zone = &self.segment.zones[test.column];
+        match (zone, &test.shape) {
+            (Zone::AllNull, _) => blocks.clear(),
+            (Zone::Values(_), _) => {
+                self.retain_listed(test.column, blocks, |value| test.passes(value))?;
+            }
+            _ if test.negated || test.lowered => {}
+            (_, Shape::OneOf(values)) => {
+                let values = values.iter().map(Vec::as_slice).filter(|value| match zone {
+                    Zone::Bytes(least, greatest) => (&least[..]..=&greatest[..]).contains(value),
+                    _ => true,
+                });
+                self.retain_values(test.column, values.collect(), blocks)?;
+            }
+            (Zone::Bytes(least, greatest), Shape::Like(like)) => {
+                let prefix = like.prefix();
+                let is_before = prefix < least.as_slice() && !least.starts_with(prefix);
+                if is_before || prefix > greatest.as_slice() {
+                    blocks.clear();
+                }
+            }
+            (_, Shape::Like(_)) => {}
+        }
+        Ok(())
+    }
+
+    /// Where the segment lists a column's values, keeps the blocks that may hold one that passes.
+    fn retain_listed(
+        &mut self,
+        column: usize,
+        blocks: &mut Vec<u16>,
+        passes: impl Fn(&[u8]) -> bool,
+    ) -> Result<(), Damage> {
+        let Zone::Values(extent) = self.segment.zones[column] else {
+            return Ok(());
+        };
+        let listed = Strings::decode(self.index.store.read(extent)?)?;
+        let passing = listed.iter().filter(|value| passes(value));
+        self.retain_values(column, passing.take(MOST_VALUES + 1).collect(), blocks)
+    }
+
+    fn retain_values(
+        &mut self,
+        column: usize,
+        values: Vec<&[u8]>,
+        blocks: &mut Vec<u16>,
+    ) -> Result<(), Damage> {
+        if values.len() > MOST_VALUES {
+            return Ok(());
+        }
+        retain_any(&values, blocks, |value, some| {
+            self.tokens.retain(Token::of_cell(column, value), some)
+        })
     }
 
     fn retain_holding(
@@ -131,22 +188,6 @@ fn words_overlap(zone: &Zone, ranges: &[(i64, i64)]) -> bool {
             ranges.any(|&(low, high)| low <= greatest && least <= high)
         }
         Zone::AllNull => false,
-        Zone::Unknown | Zone::Bytes(..) => true,
-    }
-}
-
-fn bytes_overlap(zone: &Zone, test: &TextTest) -> bool {
-    match (zone, &test.shape) {
-        (Zone::AllNull, _) => false,
-        _ if test.negated || test.lowered => true,
-        (Zone::Bytes(least, greatest), Shape::OneOf(values)) => values
-            .iter()
-            .any(|value| least <= value && value <= greatest),
-        (Zone::Bytes(least, greatest), Shape::Like(like)) => {
-            let prefix = like.prefix();
-            prefix <= greatest.as_slice()
-                && (least.as_slice() <= prefix || least.starts_with(prefix))
-        }
-        (Zone::Unknown | Zone::Words(..), _) => true,
+        Zone::Unknown | Zone::Bytes(..) | Zone::Values(_) => true,
     }
 }

@@ -7,7 +7,7 @@ use livefire_duck::Output;
 
 use super::pages::Pages;
 use super::rows::{BlockReader, BlockText};
-use super::{Scan, blocks};
+use super::{Scan, blocks, members};
 use crate::format::Damage;
 use crate::format::manifest::Layout;
 use crate::format::page::{Cell, Strings};
@@ -197,9 +197,21 @@ impl Cursor {
             *slot.ok_or_else(Damage::malformed)? = Some(place);
         }
         if scan.needs_text && !rows.is_empty() {
-            let spare = self.spare_buffers.pop().unwrap_or_default();
+            let mut text = self.spare_buffers.pop().unwrap_or_default();
+            let whole = self.scratch.read(index, block)?;
+            let unfit = Traits::NULL | Traits::NOT_JSON | Traits::DISGUISED;
+            match scan
+                .json_keys
+                .as_ref()
+                .filter(|_| !block.traits.has_any(unfit))
+            {
+                Some(keys) => text.rewrite(&rows, |row, kept| {
+                    members::keep(whole.get(row), keys, kept);
+                }),
+                None => mem::swap(whole, &mut text),
+            }
             self.open[usize::from(at)] = OpenBlock {
-                text: mem::replace(self.scratch.read(index, block)?, spare),
+                text,
                 rows_to_give: rows.len(),
             };
         }

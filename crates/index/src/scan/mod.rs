@@ -2,6 +2,7 @@
 
 mod blocks;
 mod cursor;
+mod members;
 mod pages;
 mod rows;
 
@@ -23,6 +24,7 @@ pub(crate) struct Scan {
     predicate: Predicate,
     columns: Vec<usize>,
     needs_text: bool,
+    json_keys: Option<Vec<String>>,
     next_segment: AtomicUsize,
 }
 
@@ -38,12 +40,19 @@ impl From<Damage> for ScanError {
 }
 
 impl Scan {
-    pub(crate) fn new(index: &Index, mut predicate: Predicate, columns: &[usize]) -> Self {
+    pub(crate) fn new(
+        index: &Index,
+        mut predicate: Predicate,
+        columns: &[usize],
+        json_keys: Option<Vec<String>>,
+    ) -> Self {
+        let repeats_text = columns.iter().any(|&at| index.columns()[at].repeats_text);
         cheapest_first(&mut predicate, index.columns());
         Self {
             predicate,
             columns: columns.to_vec(),
             needs_text: columns.iter().any(|&at| index.columns()[at].needs_text()),
+            json_keys: json_keys.filter(|_| !repeats_text),
             next_segment: AtomicUsize::new(0),
         }
     }
@@ -70,6 +79,8 @@ impl Scan {
     /// rows. It looks at a few segments, and decompresses no text.
     pub(crate) fn share(&self, index: &Index) -> Result<f64, Damage> {
         const SAMPLED_SEGMENTS: usize = 3;
+        /// A row costs about as much as this many bytes of text.
+        const ROW_WEIGHT: f64 = 100.0;
         let is_text = |leaf: &Predicate| cost(leaf, index.columns()) == Cost::Text;
         let by_text = self.needs_text || self.predicate.has_leaf(&is_text);
         let step = index.segment_count().div_ceil(SAMPLED_SEGMENTS).max(1);
@@ -79,23 +90,26 @@ impl Scan {
             let mut pages = Pages::new(segment);
             let candidates = blocks::candidates(index, segment, &self.predicate)?;
             for (at, block) in segment.blocks.iter().enumerate() {
-                let weight = if by_text {
-                    block.text.size as usize
+                let text_bytes = if by_text { block.text.size } else { 0 };
+                let weight = f64::from(text_bytes) + ROW_WEIGHT * block.rows as f64;
+                total += weight;
+                if candidates.binary_search(&(at as u16)).is_err() {
+                    continue;
+                }
+                let mut reader = BlockReader {
+                    index,
+                    segment,
+                    block,
+                    pages: &mut pages,
+                    text: None,
+                };
+                // Without text, testing the rows is all the work that there is.
+                let wanted = if by_text {
+                    reader.wanted_rows(&self.predicate)?.len()
                 } else {
                     block.rows
-                } as f64;
-                total += weight;
-                if candidates.binary_search(&(at as u16)).is_ok() {
-                    let mut reader = BlockReader {
-                        index,
-                        segment,
-                        block,
-                        pages: &mut pages,
-                        text: None,
-                    };
-                    let wanted = reader.wanted_rows(&self.predicate)?.len();
-                    read += weight * wanted as f64 / block.rows as f64;
-                }
+                };
+                read += weight * wanted as f64 / block.rows as f64;
             }
         }
         Ok(read / total)
@@ -147,14 +161,17 @@ fn cheapest_first(predicate: &mut Predicate, columns: &[Column]) {
 }
 
 /// Keeps the `items`, which ascend, that `retain` keeps for at least one of the `members`.
-fn retain_any(
-    members: &[Predicate],
+fn retain_any<T>(
+    members: &[T],
     items: &mut Vec<u16>,
-    mut retain: impl FnMut(&Predicate, &mut Vec<u16>) -> Result<(), Damage>,
+    mut retain: impl FnMut(&T, &mut Vec<u16>) -> Result<(), Damage>,
 ) -> Result<(), Damage> {
     let mut undecided = std::mem::take(items);
     let mut kept = Vec::new();
     for member in members {
+        if undecided.is_empty() {
+            break;
+        }
         kept.clone_from(&undecided);
         retain(member, &mut kept)?;
         let mut found = kept.iter().peekable();

@@ -59,11 +59,18 @@ impl Pages {
         }
     }
 
+    /// The page that holds a position, and its row there.
     #[inline]
-    pub(super) fn cell(&self, column: usize, position: usize) -> Cell<'_> {
+    pub(super) fn cells(&self, column: usize, position: usize) -> (&Cells, usize) {
         match &self.decoded[column][position / PAGE_ROWS] {
-            Page::Cells(cells) => cells.get(position % PAGE_ROWS),
+            Page::Cells(cells) => (cells, position % PAGE_ROWS),
             _ => unreachable!("`load` comes first"),
         }
+    }
+
+    #[inline]
+    pub(super) fn cell(&self, column: usize, position: usize) -> Cell<'_> {
+        let (cells, row) = self.cells(column, position);
+        cells.get(row)
     }
 }

@@ -5,7 +5,7 @@ use super::{may_mention, retain_any};
 use crate::filter::{Predicate, TextTest};
 use crate::format::Damage;
 use crate::format::manifest::Layout;
-use crate::format::page::{Cell, Strings};
+use crate::format::page::{Cells, PAGE_ROWS, Strings};
 use crate::format::segment::{Block, Segment};
 use crate::format::traits::Traits;
 use crate::index::Index;
@@ -148,10 +148,16 @@ impl BlockReader<'_> {
             return Ok(());
         }
         self.load(column, rows)?;
-        rows.retain(|&row| match self.pages.cell(column, self.position(row)) {
-            Cell::Bytes(value) => passes(value),
-            // Only a `BLOB` repeats the text.
-            Cell::Null | Cell::Text => false,
+        // A page holds few distinct values, and each is tested once.
+        let (mut verdicts, mut page) = ([None; Cells::CODES], usize::MAX);
+        rows.retain(|&row| {
+            let position = self.position(row);
+            if std::mem::replace(&mut page, position / PAGE_ROWS) != page {
+                verdicts.fill(None);
+            }
+            let (cells, row) = self.pages.cells(column, position);
+            let test = || cells.get(row).bytes().is_some_and(&passes);
+            *verdicts[cells.code(row)].get_or_insert_with(test)
         });
         Ok(())
     }

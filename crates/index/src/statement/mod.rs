@@ -4,6 +4,8 @@
 //! keys of a join and by the best rows so far, fetches wide columns last, and groups by
 //! dictionary codes. Where those may win, a scan that would read much of the index declines.
 
+mod json_keys;
+
 use livefire_sql_policy::nodes;
 use serde_json::Value;
 
@@ -13,6 +15,7 @@ use crate::format::manifest::{Column, Layout};
 const CLUSTERED: [&str; 4] = ["event_address", "row_id", "event_time", "event_date"];
 /// Shares of the index. Reading `NARROW` costs about as much as one or two row groups do.
 const NARROW: f64 = 0.08;
+const SLIVER: f64 = 0.01;
 const WIDE: f64 = 0.5;
 
 /// The ways in which the plain path might beat a wide scan of the index. It decides speed only.
@@ -24,6 +27,8 @@ pub(crate) struct Rivalry {
     /// It keeps a few rows by a window, or after an offset.
     picks_rows: bool,
     reads_no_text: bool,
+    /// It is [`Leading`] and has a limit, so declining leads to windows that will likely do.
+    has_few_leaders: bool,
 }
 
 impl Rivalry {
@@ -32,7 +37,9 @@ impl Rivalry {
         let is_clustered = |column: &&Column| CLUSTERED.contains(&column.name.as_str());
         let needs_text = columns.iter().any(|column| column.needs_text());
         let joins_by_cluster = self.joins && columns.iter().any(is_clustered);
-        if self.reads_no_text || (needs_text && (self.takes_top || joins_by_cluster)) {
+        if self.has_few_leaders {
+            Some(SLIVER)
+        } else if self.reads_no_text || (needs_text && (self.takes_top || joins_by_cluster)) {
             Some(NARROW)
         } else if self.joins || (needs_text && (self.picks_rows || has_opaque_filter)) {
             Some(WIDE)
@@ -54,6 +61,8 @@ pub(crate) struct Leading {
 pub(crate) struct Statement {
     pub(crate) rivalry: Rivalry,
     pub(crate) leading: Option<Leading>,
+    /// The only members of `raw` that it reads.
+    pub(crate) json_keys: Option<Vec<String>>,
 }
 
 impl Statement {
@@ -85,7 +94,12 @@ impl Statement {
         let is_simple = selects == 1 && !has_window && !rivalry.reads_no_text;
         let leading = leading(select, columns).filter(|_| is_simple);
         rivalry.takes_top |= leading.is_some();
-        Some(Self { rivalry, leading })
+        rivalry.has_few_leaders = leading.is_some_and(|leading| leading.limit.is_some());
+        Some(Self {
+            rivalry,
+            leading,
+            json_keys: json_keys::only_keys_read(tree),
+        })
     }
 }
 
@@ -131,6 +145,16 @@ fn takes_top(select: &Value, columns: &[Column]) -> bool {
         && modifier(select, "ORDER_MODIFIER").is_some_and(by_small_column)
 }
 
+/// A star or an unnested struct stands for several columns.
+fn is_several(output: &Value) -> bool {
+    nodes(output).any(|node| node["class"] == "STAR" || is_unnest(node))
+}
+
+fn is_unnest(node: &Value) -> bool {
+    let name = &node["function_name"];
+    is_named(name, "unnest") || is_named(name, "unlist")
+}
+
 fn integer(expression: &Value) -> Option<u64> {
     let literal = &expression["literal"];
     (literal["kind"] == "INTEGER").then(|| literal["text"].as_str()?.parse().ok())?
@@ -141,17 +165,8 @@ fn first_key<'a>(select: &'a Value, order: &'a Value) -> Option<&'a Value> {
     let key = &order["orders"][0]["expression"];
     let outputs = items(&select["select_list"]);
     if let Some(position) = integer(key) {
-        // A star or an unnested struct stands for several columns.
         let leading = outputs.get(..usize::try_from(position).ok()?)?;
-        let is_several = |node: &Value| {
-            node["class"] == "STAR"
-                || ["unnest", "unlist"]
-                    .iter()
-                    .any(|name| is_named(&node["function_name"], name))
-        };
-        return leading
-            .last()
-            .filter(|_| !leading.iter().flat_map(nodes).any(is_several));
+        return leading.last().filter(|_| !leading.iter().any(is_several));
     }
     let [Value::String(name)] = items(&key["column_names"]) else {
         return Some(key);
@@ -161,7 +176,7 @@ fn first_key<'a>(select: &'a Value, order: &'a Value) -> Option<&'a Value> {
         .filter(|output| is_named(&output["alias"], name));
     match (aliased.next(), aliased.next()) {
         (None, _) => Some(key),
-        (only, None) => only,
+        (only, None) if !outputs.iter().any(is_several) => only,
         _ => None,
     }
 }
@@ -174,9 +189,7 @@ fn leading(select: &Value, columns: &[Column]) -> Option<Leading> {
             || ["replace_list", "rename_list", "column_name_alias"]
                 .iter()
                 .any(|list| !items(&node[list]).is_empty())
-            || ["unnest", "unlist"]
-                .iter()
-                .any(|name| is_named(&node["function_name"], name))
+            || is_unnest(node)
     };
     if from["type"] != "BASE_TABLE" || !is_ungrouped(select) || nodes(select).any(renames) {
         return None;
