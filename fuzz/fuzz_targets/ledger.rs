@@ -43,7 +43,8 @@ fn relinked(input: &[u8]) -> Vec<u8> {
 
 /// Whatever a reader accepts, a writer extends by one record, and history stays as it was.
 fn join(input: &[u8]) {
-    let records = |bytes: &[u8]| ChainReader::new(bytes).try_fold(0, |n, entry| entry.map(|_| n + 1));
+    let records =
+        |bytes: &[u8]| ChainReader::new(bytes).try_fold(0, |n, entry| entry.map(|_| n + 1));
     let file = tempfile::NamedTempFile::new().expect("a scratch file");
     std::fs::write(&file, input).expect("a writable scratch file");
     let appended = Ledger::open(file.path()).and_then(|mut ledger| {

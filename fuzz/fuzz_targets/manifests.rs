@@ -36,7 +36,11 @@ fn manifests(validation: &[u8], parquet: &[u8]) -> Result<(), Failure> {
     assert_eq!(plain["sha256_valid"], true);
     assert_eq!(plain["event_addresses_unique"], true);
     assert!(!passed.duplicates_reported || plain.as_object().is_some_and(|keys| keys.len() > 4));
-    assert!(plain["rows"].as_u64().is_none_or(|rows| rows == passed.rows));
+    assert!(
+        plain["rows"]
+            .as_u64()
+            .is_none_or(|rows| rows == passed.rows)
+    );
     assert!(passed.bronze_sha256.iter().all(|digest| digest.len() == 64));
     passed.check_file_count(1)?;
     passed.check_total_bytes(100).map(drop)

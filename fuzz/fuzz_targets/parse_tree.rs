@@ -31,7 +31,11 @@ fn assert_harmless(statements: &Value) {
             let path = node["qualified_name"]["path"].as_array();
             let name = path.and_then(|path| path.last()?.as_str());
             let name = name.expect("a relation has a name");
-            assert!(relations.iter().any(|known| known.eq_ignore_ascii_case(name)));
+            assert!(
+                relations
+                    .iter()
+                    .any(|known| known.eq_ignore_ascii_case(name))
+            );
         }
     }
 }

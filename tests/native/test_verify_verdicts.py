@@ -138,6 +138,36 @@ HONEST = {
         SAMPLE.format("median(row_id)::BIGINT"),
         reason="any_value()",
     ),
+    "tied-arg-max": Case(
+        "unverifiable",
+        "SELECT arg_max(row_id, row_id % 2) AS m FROM events",
+        "SELECT 777::BIGINT AS m",
+        reason="arg_max()",
+    ),
+    "tied-mode": Case(
+        "unverifiable",
+        "SELECT mode(row_id) AS m FROM events",
+        "SELECT 777::BIGINT AS m",
+        reason="mode()",
+    ),
+    "tied-first": Case(
+        "unverifiable",
+        "SELECT first(row_id ORDER BY row_id % 2) AS m FROM events",
+        "SELECT 778::BIGINT AS m",
+        reason="first()",
+    ),
+    "offset-into-a-tie": Case(
+        "unverifiable",
+        "FROM (SELECT range AS n FROM range(3) ORDER BY range < 0 LIMIT 1 OFFSET 1)",
+        "SELECT 2::BIGINT AS n",
+        reason="LIMIT",
+    ),
+    "float-sum-in-a-window": Case(
+        "unverifiable",
+        "SELECT row_number() OVER (ORDER BY s) AS n FROM (SELECT sum(sqrt(row_id)) AS s FROM events)",
+        "SELECT 2::BIGINT AS n",
+        reason="sum()",
+    ),
     "tied-row-number": Case(
         "unverifiable",
         RANKED.format("ORDER BY source"),
@@ -230,6 +260,17 @@ FORGED = {
     ),
     "inner-limit-without-ties": Case("differs", INNER.format("*", "row_id"), edit=cell()),
     "inner-limit-of-columns": Case("differs", INNER.format("host, row_id", "1, 2"), edit=cell()),
+    "inner-offset-without-ties": Case(
+        "differs", f"FROM ({ROWS} ORDER BY 1 LIMIT 2 OFFSET 9)", edit=cell()
+    ),
+    "distinct-sorted-by-itself": Case(
+        "differs", "SELECT DISTINCT upper(host) FROM events ORDER BY upper(host)", edit=cell()
+    ),
+    "window-named-in-qualify": Case(
+        "differs",
+        "SELECT host, row_number() OVER (ORDER BY row_id) AS n FROM events QUALIFY n < 3",
+        edit=cell(),
+    ),
     "truncation-hidden": Case("differs", ROWS, edit=claims()),
     "cut-cells-hidden": Case(
         "differs", f"{ROWS} WHERE length(raw) > 200 LIMIT 2", options=SMALL, edit=claims()

@@ -138,3 +138,18 @@ fn invalid(message: String) -> Failure {
         "Get the catalogue again from its publisher; `livefire-data catalogue` prints one for a bound dataset.",
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Its digest was computed by other code. Published catalogues rely on this never changing.
+    const GOLDEN: &str = include_str!("../tests/catalogue-format-1.json");
+
+    #[test]
+    fn format_1_is_read_and_written_as_it_was_released() {
+        let catalogue = Catalogue::parse("golden", GOLDEN.as_bytes()).unwrap();
+        let written = serde_json::to_string_pretty(&catalogue).unwrap();
+        assert_eq!(written, GOLDEN.trim_end());
+    }
+}

@@ -89,7 +89,10 @@ impl AuthorizedSelect {
 }
 
 fn why_not_serialized(sql: &str, error: &Value, outline: &Outline) -> Failure {
-    let engine_said = error["error_message"].as_str().unwrap_or_default();
+    let engine_said = error["error_message"].as_str();
+    let Some(engine_said) = engine_said.filter(|said| !said.is_empty()) else {
+        return refusal::unsupported("this statement's parse tree");
+    };
     if engine_said.starts_with("Only SELECT statements") {
         return outline.why_not_a_select();
     }

@@ -4,6 +4,7 @@
 //! and memory limits, and nothing that it says about itself can soften a verdict.
 
 mod audit;
+mod calls;
 mod cells;
 mod grounding;
 mod hazards;
@@ -11,6 +12,7 @@ mod page;
 mod possible;
 mod prefilter;
 mod probes;
+mod reach;
 mod replay;
 mod shape;
 mod sql;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use livefire_data_host::CutBy;
-use livefire_failure::Failure;
+use livefire_failure::{Failure, Stage};
 use serde_json::Value;
 
 use super::cells::{CUT_SLACK, Comparison, text_of};
@@ -71,8 +71,10 @@ impl Inquiry<'_> {
         let condition = prefilter::condition(self.page, self.comparisons);
         let finding = match self.find_rows(shape, &keys, &condition) {
             // Pushed down, the condition may meet rows that the query's own filter keeps from it.
-            Err(_) => self.find_rows(shape, &keys, "true")?,
-            Ok(finding) => finding,
+            Err(failure) if is_query_error(&failure) || failure.stage == Stage::Policy => {
+                self.find_rows(shape, &keys, "true")?
+            }
+            outcome => outcome?,
         };
         if matches!(finding, Finding::Possible) && !self.could_have_filled_up(shape, &keys)? {
             let reason = "it says that the reply was full, and the next row would have fitted";

@@ -8,11 +8,13 @@ use livefire_failure::Failure;
 use livefire_sql_policy::nodes;
 use serde_json::{Value, json};
 
+use super::calls::tells_ties_apart;
 use super::hazards::{Hazard, Kind, Scale};
-use super::sql::{Engine, arguments, items, modifier};
+use super::sql::{Engine, are_alike, arguments, is_grouped, items, modifier, too_complex};
 
 /// Half the distance between two doubles near 1, rounded up.
 const ROUNDOFF: &str = "1.2e-16";
+const MAX_NUDGED_NODES: usize = 50_000;
 const IS_FLOAT: &str = "typeof(largest) IN ('FLOAT', 'DOUBLE')";
 
 pub(super) struct Probes<'a> {
@@ -38,7 +40,7 @@ impl Probes<'_> {
                     site,
                     [("peers", count_peers(site, None))],
                 )?);
-                if let Some(inputs) = self.inputs_of(at(&hazard.owner))? {
+                if let Some(inputs) = self.inputs_of(at(&hazard.owner), site)? {
                     let unlike = count_peers(site, Some(inputs));
                     guarded.push(self.guard("unlike > 1", site, [("unlike", unlike)])?);
                 }
@@ -95,6 +97,10 @@ impl Probes<'_> {
             ];
             let nudged = self.fill(&template, &parts)?;
             replace(&mut query, &hazard.pointer, nudged);
+            // Each level of aggregates inside aggregates multiplies the tree.
+            if nodes(&query).nth(MAX_NUDGED_NODES).is_some() {
+                return Err(too_complex());
+            }
         }
         Ok(query)
     }
@@ -107,31 +113,39 @@ impl Probes<'_> {
     ) -> Result<Value, Failure> {
         let mut parts = parts.to_vec();
         parts.push(("site", site.clone()));
-        self.fill(
-            &format!("CASE WHEN {matters} THEN error('tie') ELSE site END"),
-            &parts,
-        )
+        // A failing cast, since DuckDB lets nothing refer to the alias of a call to error().
+        let check = format!("CAST(CASE WHEN {matters} THEN 'tie' ELSE 'true' END AS BOOLEAN)");
+        self.fill(&format!("CASE WHEN {check} THEN site END"), &parts)
     }
 
     /// Ties decide which rows are picked only if breaking them up and down picks different rows.
     fn guard_pick(&self, query: &Value) -> Result<Option<Value>, Failure> {
-        // From the middle of a tie, both ways may pick the same rows.
-        if !modifier(query, "LIMIT")["offset"].is_null() {
-            return Ok(None);
-        }
         let Some(columns) = self.columns_as_sort_keys(query)? else {
             return Ok(None);
         };
-        let mut guarded = self.engine.parse(
-            "FROM (SELECT 1) WHERE CASE WHEN EXISTS (FROM (SELECT 1) EXCEPT ALL FROM (SELECT 1))
-             THEN error('tie') ELSE true END",
-        )?;
-        guarded["from_table"]["subquery"]["node"] = query.clone();
-        let except =
-            &mut guarded["where_clause"]["case_checks"][0]["when_expr"]["subquery"]["node"];
-        for (arm, direction) in ["ASCENDING", "DESCENDING"].into_iter().enumerate() {
-            let sorted = with_more_sort_keys(query, &columns, direction);
-            except["children"][arm]["from_table"]["subquery"]["node"] = sorted;
+        // From the middle of a tie, both ways may pick the same rows; they never skip the same.
+        let mut skipped = query.clone();
+        let clauses = skipped["modifiers"].as_array_mut().into_iter().flatten();
+        let offset = clauses.last().filter(|it| !it["offset"].is_null());
+        let has_offset = offset.is_some();
+        if let Some(clause) = offset {
+            clause["limit"] = clause["offset"].take();
+            clause["limit_type"] = "ROW_COUNT".into();
+        }
+        let mut guarded = query.clone();
+        for picker in [query].into_iter().chain(has_offset.then_some(&skipped)) {
+            let mut wrapper = self.engine.parse(
+                "FROM (SELECT 1) WHERE CASE WHEN EXISTS (FROM (SELECT 1) EXCEPT ALL FROM (SELECT 1))
+                 THEN error('tie') ELSE true END",
+            )?;
+            wrapper["from_table"]["subquery"]["node"] = guarded;
+            let except =
+                &mut wrapper["where_clause"]["case_checks"][0]["when_expr"]["subquery"]["node"];
+            for (arm, direction) in ["ASCENDING", "DESCENDING"].into_iter().enumerate() {
+                let sorted = with_more_sort_keys(picker, &columns, direction);
+                except["children"][arm]["from_table"]["subquery"]["node"] = sorted;
+            }
+            guarded = wrapper;
         }
         Ok(Some(guarded))
     }
@@ -162,14 +176,19 @@ impl Probes<'_> {
 
     /// A tuple of all that an ungrouped query reads from a row, once its windows are computed.
     /// Tied rows that agree on it can change places unnoticed.
-    fn inputs_of(&self, query: &Value) -> Result<Option<Value>, Failure> {
+    fn inputs_of(&self, query: &Value, window: &Value) -> Result<Option<Value>, Failure> {
         let clauses = ["select_list", "qualify", "modifiers"];
         let parts = || clauses.iter().flat_map(|clause| nodes(&query[clause]));
-        let is_grouped = !items(query, "group_expressions").is_empty()
-            || query["aggregate_handling"] != "STANDARD_HANDLING";
-        if is_grouped
-            || parts()
-                .any(|node| node["class"] == "STAR" || node["class"] == "POSITIONAL_REFERENCE")
+        let reads_unnamed_columns =
+            |node: &Value| node["class"] == "STAR" || node["class"] == "POSITIONAL_REFERENCE";
+        // Two sorts may each put the same tied rows in an order of its own.
+        let sorts_again = |node: &Value| {
+            tells_ties_apart(node)
+                && !["partitions", "orders"]
+                    .iter()
+                    .all(|it| are_alike(&node[it], &window[it]))
+        };
+        if is_grouped(query) || parts().any(|node| reads_unnamed_columns(node) || sorts_again(node))
         {
             return Ok(None);
         }

@@ -11,10 +11,11 @@ use livefire_sql_policy::nodes;
 use serde_json::Value;
 
 use super::cells::Comparison;
-use super::hazards::{self, Hazard, Kind, Reach};
+use super::hazards::{self, Hazard, Kind};
 use super::page::Page;
 use super::possible::{Finding, Inquiry};
 use super::probes::Probes;
+use super::reach::Reach;
 use super::shape::Shape;
 use super::sql::{Engine, is_query_error, modifier, unless_dataset_changed};
 use super::verdict::{Judgement, Verdict};

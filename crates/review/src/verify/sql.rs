@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use livefire_data_host::{Cancel, DataHost};
 use livefire_failure::{Failure, Stage};
+use livefire_sql_policy::nodes;
 use serde_json::{Value, json};
 
 /// A changed dataset ends the verification. Any other failure only bears on one verdict.
@@ -17,6 +18,15 @@ pub(super) fn unless_dataset_changed(failure: Failure) -> Result<Failure, Failur
 /// Whether DuckDB objected to the statement or to a value, as opposed to meeting one of our limits.
 pub(super) fn is_query_error(failure: &Failure) -> bool {
     failure.code == "query_failed"
+}
+
+pub(super) fn too_complex() -> Failure {
+    Failure::new(
+        Stage::Ledger,
+        "replay_too_complex",
+        "the statement has too many parts to take apart",
+        "Confirm the evidence with a simpler query.",
+    )
 }
 
 pub(super) fn text<'a>(node: &'a Value, key: &str) -> &'a str {
@@ -43,6 +53,31 @@ pub(super) fn orders_by_all(query: &Value) -> bool {
     })
 }
 
+pub(super) fn is_grouped(query: &Value) -> bool {
+    !items(query, "group_expressions").is_empty()
+        || query["aggregate_handling"] != "STANDARD_HANDLING"
+}
+
+pub(super) fn referenced_names(expression: &Value) -> impl Iterator<Item = &str> {
+    let references = nodes(expression).filter(|node| node["class"] == "COLUMN_REF");
+    references
+        .flat_map(|it| items(it, "column_names"))
+        .filter_map(Value::as_str)
+}
+
+/// Equal, but for aliases and where in the text they stand.
+pub(super) fn are_alike(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| are_alike(a, b))
+        }
+        (Value::Object(members), Value::Object(_)) => members.iter().all(|(key, member)| {
+            key == "alias" || key.starts_with("query_location") || are_alike(member, &b[key])
+        }),
+        _ => a == b,
+    }
+}
+
 pub(super) fn function_name(call: &Value) -> String {
     text(call, "function_name").to_ascii_lowercase()
 }
@@ -61,12 +96,7 @@ impl Engine<'_> {
         const MAX_TREE_BYTES: usize = 8 << 20;
         let tree = self.0.parse_tree(statement)?;
         if tree.json().len() > MAX_TREE_BYTES {
-            return Err(Failure::new(
-                Stage::Policy,
-                "statement_too_complex",
-                "The statement has too many parts to check",
-                "Split it into several queries.",
-            ));
+            return Err(too_complex());
         }
         Ok(tree.root()["statements"][0]["node"].clone())
     }

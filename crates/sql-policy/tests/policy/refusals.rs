@@ -49,6 +49,21 @@ fn a_cte_name_out_of_scope_is_not_exposed() {
 }
 
 #[test]
+fn an_answer_that_is_no_tree_authorizes_nothing() {
+    for answer in [
+        "",
+        "{}",
+        "[]",
+        r#"{"error": true}"#,
+        r#"{"error": false, "statements": [1]}"#,
+    ] {
+        let refused =
+            Policy::new(["events"], ["field"]).authorize("SELECT 1", |_| Ok(answer.into()));
+        assert_eq!(refused.unwrap_err().code, "construct_not_supported");
+    }
+}
+
+#[test]
 fn node_kinds_of_a_later_engine_are_refused() {
     let sql = "SELECT host FROM events";
     let json = authorize(sql).unwrap().parse_tree().json().to_owned();
