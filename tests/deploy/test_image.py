@@ -172,10 +172,10 @@ def test_the_image_does_not_pass_off_its_mount_points_as_the_hosts(image, tmp_pa
 
 def test_a_missing_image_is_never_pulled(livefire):
     refusal = livefire.refusal(
-        "register", "codex", "--runtime", "docker", "--image", "livefire-absent", "--no-index"
+        "register", "codex", "--runtime", "docker", "--image", "livefire-absent"
     )
     assert refusal["code"] == "image_missing"
-    assert not (livefire.home / ".codex").exists()
+    assert list(livefire.home.iterdir()) == []
 
 
 @pytest.fixture

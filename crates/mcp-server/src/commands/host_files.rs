@@ -1,7 +1,7 @@
 //! The host's side of a launch: the dataset bound, the ledger directory made, the index built.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use livefire_data_host::{DataHost, HostOptions};
 use livefire_dataset::Source;
@@ -10,7 +10,7 @@ use livefire_launch::{Dataset, HostPath, Local, create_private_directory};
 use serde::Serialize;
 
 use super::placement::conflict;
-use crate::appliance::locate;
+use crate::appliance::{Located, locate};
 use crate::options::Options;
 
 /// The image's `USER`, which owns none of the user's files.
@@ -35,43 +35,53 @@ pub(crate) struct Found {
     pub notes: Vec<String>,
 }
 
-pub(crate) fn prepare(
-    options: &Options,
-    passed_on: Vec<String>,
-    wants_index: bool,
-    effects: Effects,
-) -> Result<(Local, Found), Failure> {
-    let located = locate(options)?;
-    let mut found = bind(&located.source, options)?;
-    let ledger_dir = options.ledger_dir()?;
-    match effects {
-        Effects::Allowed => create_writable(&ledger_dir)?,
-        Effects::None if ledger_dir.is_dir() => {}
-        Effects::None => found
-            .notes
-            .push(format!("Create `{}` first.", ledger_dir.display())),
+/// A dataset that has passed the gates. Nothing has been made for it yet.
+pub(crate) struct Checked {
+    located: Located,
+    found: Found,
+}
+
+impl Checked {
+    pub(crate) fn new(options: &Options) -> Result<Self, Failure> {
+        let located = locate(options)?;
+        let found = bind(&located.source, options)?;
+        Ok(Self { located, found })
     }
-    found.ledger_dir = Some(HostPath::new(&ledger_dir)?);
-    // The demo is too small to gain from an index.
-    if wants_index && (!options.demo || options.index_dir.is_some()) {
-        match index(&located.source, options, &found, effects) {
-            Ok(directory) => found.index_dir = Some(directory),
-            Err(cause) => found
+
+    /// Provides the ledger directory and the index.
+    pub(crate) fn prepare(
+        self,
+        options: &Options,
+        wants_index: bool,
+        effects: Effects,
+    ) -> Result<Found, Failure> {
+        let Self { located, mut found } = self;
+        let ledger_dir = options.ledger_dir()?;
+        found.ledger_dir = Some(HostPath::new(&ledger_dir)?);
+        if effects == Effects::Allowed {
+            create_writable(&ledger_dir)?;
+        } else if !ledger_dir.is_dir() {
+            found
                 .notes
-                .push(format!("Queries will be slower, with no index: {cause}")),
+                .push(format!("Create `{}` first.", ledger_dir.display()));
         }
+        // The demo is too small to gain from an index.
+        if wants_index && (!options.demo || options.index_dir.is_some()) {
+            match index(&located.source, options, &found, effects) {
+                Ok(directory) => found.index_dir = Some(directory),
+                Err(cause) => found
+                    .notes
+                    .push(format!("Queries will be slower, with no index: {cause}")),
+            }
+        }
+        Ok(found)
     }
-    Ok((local(options, passed_on, &found)?, found))
 }
 
 /// In the image the paths given are the host's. The dataset is bound if it is mounted.
-pub(crate) fn describe_from_image(
-    options: &Options,
-    passed_on: Vec<String>,
-    wants_index: bool,
-) -> Result<(Local, Found), Failure> {
+pub(crate) fn describe_from_image(options: &Options, wants_index: bool) -> Result<Found, Failure> {
     // The image's own variables name its mount points, which say nothing of the host.
-    let given = |path: &Option<std::path::PathBuf>, mount_point: &str| {
+    let given = |path: &Option<PathBuf>, mount_point: &str| {
         path.as_deref()
             .filter(|path| path.as_os_str() != mount_point)
             .map(HostPath::new)
@@ -120,7 +130,7 @@ pub(crate) fn describe_from_image(
             .notes
             .push(format!("`{directory}` has to exist on the host."));
     }
-    Ok((local(options, passed_on, &found)?, found))
+    Ok(found)
 }
 
 /// All seven gates.
@@ -169,7 +179,12 @@ fn index(
     HostPath::new(&directory).map_err(|failure| failure.to_string())
 }
 
-fn local(options: &Options, passed_on: Vec<String>, found: &Found) -> Result<Local, Failure> {
+/// What the program is to be given.
+pub(crate) fn local(
+    options: &Options,
+    passed_on: Vec<String>,
+    found: &Found,
+) -> Result<Local, Failure> {
     let dataset = match (&options.catalogue, &options.data_root) {
         _ if options.demo => Dataset::Demo,
         (Some(file), Some(data_root)) => Dataset::Catalogue {

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use livefire_failure::{Failure, Stage};
 use livefire_launch::{Client, Container, Engine, Launch, Program, is_installed};
 
-use super::host_files::{self, Effects};
+use super::host_files::{self, Checked, Effects};
 use crate::options::{HuntSharing, Options, Role};
 
 #[derive(clap::Args)]
@@ -106,32 +106,12 @@ impl Args {
         let mut placed = match runtime {
             Runtime::Ssh | Runtime::Kubectl => self.in_lab(options, program, &passed_on)?,
             Runtime::Native => {
-                let (local, found) =
-                    host_files::prepare(options, passed_on, !self.no_index, effects)?;
-                let launch = local.native(program)?;
+                let found = Checked::new(options)?.prepare(options, !self.no_index, effects)?;
+                let launch = host_files::local(options, passed_on, &found)?.native(program)?;
                 Placed { launch, found }
             }
-            Runtime::Docker | Runtime::Podman => {
-                let name = if runtime == Runtime::Docker {
-                    "docker"
-                } else {
-                    "podman"
-                };
-                let (local, mut found) = if in_image() {
-                    host_files::describe_from_image(options, passed_on, !self.no_index)?
-                } else {
-                    host_files::prepare(options, passed_on, !self.no_index, effects)?
-                };
-                let container = self.container(name, options, effects)?;
-                if local.ledger_dir.is_none() {
-                    found.notes.push(format!(
-                        "Ledgers go to the volume `{}`; --ledger-dir chooses a directory instead.",
-                        container.ledger_volume()
-                    ));
-                }
-                let launch = local.in_container(&container, program);
-                Placed { launch, found }
-            }
+            Runtime::Docker => self.in_container("docker", options, program, passed_on, effects)?,
+            Runtime::Podman => self.in_container("podman", options, program, passed_on, effects)?,
         };
         if client.is_some() && options.max_output_bytes > Some(Client::MAX_OUTPUT_BYTES) {
             placed.found.notes.push(format!(
@@ -170,29 +150,53 @@ impl Args {
         Ok(runtime)
     }
 
-    fn container(
+    fn in_container(
         &self,
         engine: &'static str,
         options: &Options,
+        program: &Program,
+        passed_on: Vec<String>,
         effects: Effects,
-    ) -> Result<Container, Failure> {
-        let engine = match effects {
-            _ if in_image() => Engine::assumed(engine),
-            // What is only shown may be meant for later, or for another machine.
-            Effects::None => Engine::detect(engine).unwrap_or_else(|_| Engine::assumed(engine)),
-            Effects::Allowed => {
-                let engine = Engine::detect(engine)?;
-                engine.require_image(&self.image)?;
-                engine
-            }
+    ) -> Result<Placed, Failure> {
+        let wants_index = !self.no_index;
+        let (engine, mut found) = if in_image() {
+            (
+                Engine::assumed(engine),
+                host_files::describe_from_image(options, wants_index)?,
+            )
+        } else {
+            // The quick checks come before the index, which takes a while.
+            let dataset = Checked::new(options)?;
+            let engine = self.find_engine(engine, effects)?;
+            (engine, dataset.prepare(options, wants_index, effects)?)
         };
         let limits = options.limits();
-        Ok(Container {
+        let container = Container {
             engine,
             image: self.image.clone(),
             memory_ceiling_bytes: limits.memory_ceiling_bytes()?,
             threads: limits.threads,
-        })
+        };
+        let local = host_files::local(options, passed_on, &found)?;
+        if local.ledger_dir.is_none() {
+            found.notes.push(format!(
+                "Ledgers go to the volume `{}`; --ledger-dir chooses a directory instead.",
+                container.ledger_volume()
+            ));
+        }
+        let launch = local.in_container(&container, program);
+        Ok(Placed { launch, found })
+    }
+
+    fn find_engine(&self, program: &'static str, effects: Effects) -> Result<Engine, Failure> {
+        let detected = Engine::detect(program);
+        if effects == Effects::None {
+            // What is only shown may be meant for later, or for another machine.
+            return Ok(detected.unwrap_or_else(|_| Engine::assumed(program)));
+        }
+        let engine = detected?;
+        engine.require_image(&self.image)?;
+        Ok(engine)
     }
 
     fn in_lab(
