@@ -35,7 +35,7 @@ COPY Cargo.toml Cargo.lock ./
 COPY crates crates
 RUN find crates -type f ! -name Cargo.toml ! -name lib.rs ! -name main.rs ! -path '*/src/bin/*' -delete \
  && find crates -type d -empty -delete \
- && find crates -name '*.rs' -exec sh -c 'echo "fn main() {}" >"$1"' blank {} \;
+ && echo 'fn main() {}' | tee $(find crates -name '*.rs')
 
 FROM ${RUST_IMAGE} AS compiled
 RUN command -v python3 || { apt-get update && apt-get install -y --no-install-recommends python3; }
