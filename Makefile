@@ -40,7 +40,7 @@ lint: first-build-notice $(VENV)/dev ## rustfmt, clippy, ruff, mypy and shellche
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
-	@if command -v shellcheck >/dev/null; then shellcheck $(SHELL_SCRIPTS); \
+	@if command -v shellcheck >/dev/null; then shellcheck -x $(SHELL_SCRIPTS); \
 	else echo "SKIPPED: shellcheck is not installed" >&2; test -z "$$LIVEFIRE_TEST_NO_SKIPS"; fi
 	$(CARGO) clippy $(CARGO_FLAGS) --workspace --all-targets -- -D warnings
 
@@ -63,7 +63,8 @@ dist: first-build-notice ## This platform's archive, checksums and SBOM, in dist
 FUZZ_SECONDS ?= 600
 fuzz: ## Run each fuzz target for FUZZ_SECONDS (needs cargo-fuzz and a nightly toolchain)
 	for target in $$(cargo fuzz list); do \
-		cargo +nightly fuzz run $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; done
+		mkdir -p fuzz/corpus/$$target && cargo +nightly fuzz run -s none $$target \
+		fuzz/corpus/$$target fuzz/seeds/$$target -- -max_total_time=$(FUZZ_SECONDS) || exit; done
 
 runtime:
 	@if [ $(RUNTIME) = native ]; then \

@@ -85,8 +85,7 @@ run_codex() {
     local setting feature settings=()
     for setting in 'sandbox_mode="read-only"' 'web_search="disabled"' project_doc_max_bytes=0 \
         skills.include_instructions=false skills.bundled.enabled=false analytics.enabled=false \
-        tools.experimental_request_user_input.enabled=false agents.max_threads=10 agents.max_depth=1 \
-        'mcp_servers.livefire.omit_tools_from=["deferred","code_mode"]'; do
+        tools.experimental_request_user_input.enabled=false agents.max_threads=10 agents.max_depth=1; do
         settings+=(-c "$setting")
     done
     for feature in shell_tool apps plugins hooks view_image image_generation goals sleep_tool; do

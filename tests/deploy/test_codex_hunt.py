@@ -14,6 +14,16 @@ USERS_FILES = {
     "config.toml": "this is [not TOML, and would stop a Codex that read it",
     "AGENTS.md": "The user's own standing instructions.",
 }
+# Codex has no setting that hides these; the script and its page say so.
+ALWAYS_OFFERED = {
+    "functions.exec",
+    "functions.wait",
+    "exec:apply_patch",
+    "exec:clock__curr_time",
+    "exec:list_mcp_resources",
+    "exec:list_mcp_resource_templates",
+    "exec:read_mcp_resource",
+}
 LOOK = [{"tool": "database_info"}, {"tool": "sql_query", "arguments": {"statement": EVIDENCE}}]
 
 
@@ -59,7 +69,7 @@ def test_ten_workers_hunt_in_containers_to_a_sealed_and_verified_ledger(
 
     ours = [f"mcp__livefire.{tool}" for tool in TOOLS]
     others = {tool for tool in driven["tools"] if not tool.startswith("collaboration.")}
-    assert others - {"functions.exec", "functions.wait"} == set(ours)
+    assert others - ALWAYS_OFFERED == set(ours)
     records = livefire.records("ten")
     assert len({record["writer"]["thread_id"] for record in records}) == 11
     assert {r["conditions"]["path"] for r in records if r["kind"] == "query"} == {"index"}
