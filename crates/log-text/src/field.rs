@@ -121,6 +121,11 @@ fn is_spelling_of(wanted: &str, name: &str) -> bool {
 
 /// Every field of the event, in order, each under a distinct name that [`FieldName`] reads.
 pub fn fields<'a>(raw: &'a str, sourcetype: Option<&str>) -> Vec<(String, Cow<'a, str>)> {
+    list_fields(raw, sourcetype).fields
+}
+
+/// [`fields`], with the other names that read them.
+pub fn list_fields<'a>(raw: &'a str, sourcetype: Option<&str>) -> Listing<'a> {
     let mut pairs = Vec::new();
     let json = formats::visit(content(raw), sourcetype, &mut |pair| {
         pairs.push(pair);
@@ -133,12 +138,14 @@ pub fn fields<'a>(raw: &'a str, sourcetype: Option<&str>) -> Vec<(String, Cow<'a
             listing.add(path.to_owned(), value);
         });
     }
-    listing.fields
+    listing
 }
 
 #[derive(Default)]
-struct Listing<'a> {
-    fields: Vec<(String, Cow<'a, str>)>,
+pub struct Listing<'a> {
+    pub fields: Vec<(String, Cow<'a, str>)>,
+    /// The `section.name` of each field that this event does not need it for.
+    pub aliases: Vec<String>,
     /// The names that lead to an earlier value, listed or not.
     taken: HashSet<String>,
 }
@@ -172,8 +179,11 @@ impl<'a> Listing<'a> {
             if let Scope::Section(section) = pair.scope {
                 let qualified = format!("{section}.{name}");
                 let is_wanted = repeats || !is_listed;
-                is_listed |= self.add(qualified.clone(), is_wanted.then(|| value.clone()));
-                *seen.entry(qualified).or_default() += 1;
+                *seen.entry(qualified.clone()).or_default() += 1;
+                let is_free = self.add(qualified.clone(), is_wanted.then(|| value.clone()));
+                self.aliases
+                    .extend((is_free && !is_wanted).then_some(qualified));
+                is_listed |= is_free;
             }
             let number = seen.entry(name.clone()).or_default();
             if !is_listed {

@@ -10,10 +10,12 @@ mod field;
 mod formats;
 mod network;
 mod search;
+#[cfg(test)]
+mod tests;
 
 pub use decode::{decode_base64, decode_hex, decode_url};
 pub use entropy::text_entropy;
-pub use field::{FieldName, fields};
+pub use field::{FieldName, Listing, fields, list_fields};
 pub use formats::Format;
 pub use formats::zeek::zeek_columns;
 pub use network::{Cidr, is_private_ip, registered_domain};

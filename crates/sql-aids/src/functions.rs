@@ -21,7 +21,7 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             optional: 1,
             body: Body::Text(field),
         },
-        description: "One field as unescaped text, from JSON (a.b[0].c, also inside strings), XML, Windows text ('New Logon.Account Name'), key=value, syslog or access logs. Zeek TSV needs sourcetype.",
+        description: "One field as unescaped text, from JSON (a.b[0].c, also inside strings), XML, Windows text ('New Logon.Account Name'), key=value, syslog or access logs. Zeek TSV needs sourcetype. NULL if absent; never fails.",
         example: "field(raw, 'userIdentity.arn')",
     },
     Function {
@@ -71,7 +71,7 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             optional: 0,
             body: Body::Text(decode_hex),
         },
-        description: "",
+        description: "Bytes that are not UTF-8 come out as \\xNN.",
         example: "decode_hex(field(raw, 'proctitle'))",
     },
     Function {
@@ -81,7 +81,7 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             optional: 0,
             body: Body::Text(decode_url),
         },
-        description: "",
+        description: "Undoes percent-encoding.",
         example: "decode_url(field(raw, 'uri'))",
     },
     Function {

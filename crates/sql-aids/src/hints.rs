@@ -28,7 +28,7 @@ const RULES: &[Rule] = &[
     ),
     rule(
         &["Invalid input for hex digit"],
-        "Replace decode(unhex(x)) with decode_hex(x): it gives text, and is NULL for what is not hex.",
+        "Replace decode(unhex(x)) with decode_hex(x): it gives text, and is NULL for what is not hex, so coalesce(decode_hex(x), x) keeps plain values.",
     ),
     Rule {
         symptoms: &["Failed to decode string"],

@@ -3,6 +3,7 @@
 //!
 //! `docs/sql-aids.md` is the reference.
 
+mod backslashes;
 mod functions;
 mod hints;
 mod overview;
@@ -15,7 +16,7 @@ mod warnings;
 
 use std::borrow::Cow;
 
-use livefire_duck::{Connection, Result};
+use livefire_duck::{Connection, Result, quote_literal};
 use serde_json::Value;
 
 pub use overview::SourcesSummary;
@@ -132,4 +133,8 @@ fn shortened(text: &str) -> Cow<'_, str> {
         ..=LONGEST => Cow::Borrowed(text),
         _ => Cow::Owned(format!("{}…", &text[..text.floor_char_boundary(LONGEST)])),
     }
+}
+
+fn quoted(text: &str) -> String {
+    quote_literal(&shortened(text))
 }

@@ -9,7 +9,6 @@ use crate::functions::FUNCTIONS;
 pub struct FunctionDescription {
     /// Such as `snippet(raw, term [, width])`.
     signature: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
     description: String,
     example: String,
 }

@@ -4,10 +4,10 @@
 //! order in which rows arrive: the sample and the examples are chosen by each event's address.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use livefire_duck::{Connection, Result, quote_literal};
-use livefire_log_text::{Format, fields};
+use livefire_log_text::{Format, list_fields};
 use serde::{Deserialize, Serialize};
 
 use crate::overview::{Sourcetype, cells, count, count_sourcetypes};
@@ -18,7 +18,7 @@ const SAMPLE_ROWS: usize = 2_000;
 const ALL_SAMPLE_ROWS: usize = 400_000;
 const MIN_SAMPLE_ROWS: usize = 100;
 /// Logs that use values as keys have endless names; the shortest are kept.
-const MAX_NAMES: usize = 2_000;
+const MAX_NAMES: usize = 5_000;
 const MAX_NAME_BYTES: usize = 200;
 const EXAMPLES: usize = 3;
 const EXAMPLE_CHARS: usize = 60;
@@ -123,6 +123,8 @@ struct Sample {
 #[derive(Default)]
 struct Sightings {
     rows: u64,
+    /// Whether any event lists the name, as opposed to only answering to it.
+    is_needed: bool,
     needs_sourcetype: bool,
     /// The distinct values of the events of lowest rank.
     examples: Vec<(i64, String)>,
@@ -133,14 +135,22 @@ impl Sample {
         let format = Format::of(raw);
         self.rows += 1;
         *self.formats.entry(format).or_default() += 1;
-        for (name, value) in fields(raw, sourcetype) {
+        let listing = list_fields(raw, sourcetype);
+        let listed = listing
+            .fields
+            .into_iter()
+            .map(|(name, value)| (name, Some(value)));
+        for (name, value) in listed.chain(listing.aliases.into_iter().map(|name| (name, None))) {
             if !is_listed(&name) {
                 continue;
             }
             let sightings = self.names.entry((name.len(), name)).or_default();
             sightings.rows += 1;
             sightings.needs_sourcetype |= format == Format::ZeekTsv;
-            sightings.offer_example(rank, &value);
+            if let Some(value) = value {
+                sightings.is_needed = true;
+                sightings.offer_example(rank, &value);
+            }
             if self.names.len() > MAX_NAMES {
                 self.names.pop_last();
             }
@@ -167,6 +177,9 @@ impl Sample {
         names.sort_by(|(a, seen_a), (b, seen_b)| {
             (Reverse(seen_a.rows), a).cmp(&(Reverse(seen_b.rows), b))
         });
+        // One element of an array stands for the others that have the same field.
+        let mut shapes = HashSet::new();
+        names.retain(|(name, seen)| seen.is_needed && shapes.insert(without_inner_indexes(name)));
         names.into_iter().map(move |(name, seen)| Field {
             sourcetype: sourcetype.clone(),
             coverage: (seen.rows as f64 / self.rows as f64 * 1e4).round() / 1e4,
@@ -204,13 +217,23 @@ impl Sightings {
     }
 }
 
-/// The first element of an array stands for the rest. A statement cannot hold a NUL.
+/// A statement cannot hold a NUL, and the first ten elements of an array show what it holds.
 fn is_listed(name: &str) -> bool {
-    let is_later_element =
-        |after: &str| after.starts_with(|c| matches!(c, '1'..='9')) && !after.ends_with(']');
+    let has_two_digits = |after: &str| after.bytes().take_while(u8::is_ascii_digit).count() > 1;
     name.len() <= MAX_NAME_BYTES
         && !name.contains('\0')
-        && !name.split('[').skip(1).any(is_later_element)
+        && !name.split('[').skip(1).any(has_two_digits)
+}
+
+/// `Grant[].URI` for `Grant[1].URI`. A number at the end stays: `Data[1]` is a field of its own.
+fn without_inner_indexes(name: &str) -> String {
+    let inner = name.rfind("].").map_or(0, |end| end + 1);
+    let mut is_inside = false;
+    let kept = name[..inner].chars().filter(|&character| {
+        is_inside = character == '[' || (is_inside && character.is_ascii_digit());
+        !(is_inside && character.is_ascii_digit())
+    });
+    kept.chain(name[inner..].chars()).collect()
 }
 
 /// The SQL that reads a field.

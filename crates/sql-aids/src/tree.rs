@@ -16,11 +16,14 @@ pub(crate) struct LiteralUse<'t> {
 }
 
 impl LiteralUse<'_> {
+    /// The subject's name, if it is a column.
+    pub(crate) fn column(&self) -> Option<&str> {
+        self.subject?["column_names"].as_array()?.last()?.as_str()
+    }
+
     pub(crate) fn is_on_column(&self, name: &str) -> bool {
-        let last_name = self
-            .subject
-            .and_then(|subject| subject["column_names"].as_array()?.last()?.as_str());
-        last_name.is_some_and(|column| column.eq_ignore_ascii_case(name))
+        self.column()
+            .is_some_and(|column| column.eq_ignore_ascii_case(name))
     }
 
     pub(crate) fn subject_calls(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
@@ -86,6 +89,12 @@ pub(crate) fn reads_fields_without_sourcetype(tree: &Value) -> bool {
             (Some("field"), 2) | (Some("fields"), 1)
         )
     })
+}
+
+pub(crate) fn calls(tree: &Value, is_wanted: impl Fn(&str) -> bool) -> bool {
+    nodes(tree)
+        .filter_map(function_name)
+        .any(|name| is_wanted(&name))
 }
 
 pub(crate) fn has_node_of_type(tree: &Value, types: &[&str]) -> bool {

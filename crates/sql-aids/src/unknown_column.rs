@@ -2,7 +2,7 @@
 
 use livefire_duck::quote_literal;
 
-use crate::shortened;
+use crate::quoted;
 use crate::survey::{Field, Survey, expression};
 
 const SOURCETYPES_SHOWN: usize = 3;
@@ -76,7 +76,7 @@ pub(crate) fn hint<'s>(
         .filter(|field| field.expression == best.expression && field.sourcetype != best.sourcetype);
     let sourcetypes: Vec<_> = std::iter::once(best)
         .chain(others)
-        .filter_map(|field| Some(quote_literal(&shortened(field.sourcetype.as_ref()?))))
+        .filter_map(|field| Some(quoted(field.sourcetype.as_ref()?)))
         .take(SOURCETYPES_SHOWN)
         .collect();
     format!(
@@ -101,7 +101,10 @@ fn likeness(asked: &str, field: &str) -> Option<Likeness> {
     } else if letters(asked) == letters(field) {
         Some(Likeness::OtherSpelling)
     } else {
-        let (_, last) = field.rsplit_once('.')?;
+        // The start of the path is the log's own text, and a hint must not carry its sentences.
+        let (_, last) = field
+            .rsplit_once('.')
+            .filter(|(start, _)| !start.contains(char::is_whitespace))?;
         (letters(asked) == letters(last)).then_some(Likeness::EndOfPath)
     }
 }

@@ -119,13 +119,13 @@ fn quoted_length(inside: &[u8], quote: u8) -> usize {
             .iter()
             .rev()
             .take_while(|&&byte| byte == b'\\');
-        // `dir="C:\Temp\" next=1` ends at its quote, whatever the backslash suggests.
+        // `dir="C:\Temp\" next=1` ends at its quote, unless an earlier quote was escaped too.
         let ends_pair = match &inside[at + 1..] {
             [] | [b'\r' | b'\n', ..] => true,
             [b',', b' ', next @ ..] | [b' ' | b',', next @ ..] => starts_with_key(next),
             _ => false,
         };
-        if ends_pair || backslashes.count() % 2 == 0 {
+        if (ends_pair && from == 0) || backslashes.count() % 2 == 0 {
             return at;
         }
         from = at + 1;

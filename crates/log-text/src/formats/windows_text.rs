@@ -106,6 +106,7 @@ fn labelled(line: &str) -> Option<(&str, &str)> {
 fn is_label(name: &str) -> bool {
     name.starts_with(char::is_alphabetic)
         && name.len() <= MAX_LABEL_BYTES
+        && name.contains('(') == name.contains(')')
         && name.split(' ').count() <= MAX_LABEL_WORDS
         && name
             .chars()

@@ -126,6 +126,19 @@ pub(super) static LAYOUTS: &[Layout] = &[
         "forwardable", "renewable", "client_cert_subject", "client_cert_fuid",
         "server_cert_subject", "server_cert_fuid"
     ] },
+    Layout { log: "known_certs", start: TIME, fits: always, rest: &[
+        "host", "port_num", "subject", "issuer_subject", "serial"
+    ] },
+    Layout { log: "known_hosts", start: TIME, fits: always, rest: &[
+        "host"
+    ] },
+    Layout { log: "known_services", start: TIME, fits: always, rest: &[
+        "host", "port_num", "port_proto", "service"
+    ] },
+    Layout { log: "ldap_search", start: CONNECTION, fits: always, rest: &[
+        "message_id", "scope", "deref_aliases", "base_object", "result_count", "result",
+        "diagnostic_message", "filter", "attributes"
+    ] },
     Layout { log: "mysql", start: CONNECTION, fits: always, rest: &[
         "cmd", "arg", "success", "rows", "response"
     ] },
@@ -158,6 +171,10 @@ pub(super) static LAYOUTS: &[Layout] = &[
         "version", "mode", "stratum", "poll", "precision", "root_delay", "root_disp", "ref_id",
         "ref_time", "org_time", "rec_time", "xmt_time", "num_exts"
     ] },
+    Layout { log: "ocsp", start: TIME, fits: always, rest: &[
+        "id", "hashAlgorithm", "issuerNameHash", "issuerKeyHash", "serialNumber", "certStatus",
+        "revoketime", "revokereason", "thisUpdate", "nextUpdate"
+    ] },
     Layout { log: "pe", start: TIME, fits: always, rest: &[
         "id", "machine", "compile_ts", "os", "subsystem", "is_exe", "is_64bit", "uses_aslr",
         "uses_dep", "uses_code_integrity", "uses_seh", "has_import_table", "has_export_table",
@@ -174,6 +191,11 @@ pub(super) static LAYOUTS: &[Layout] = &[
         "client_build", "client_name", "client_dig_product_id", "desktop_width",
         "desktop_height", "requested_color_depth", "cert_type", "cert_count", "cert_permanent",
         "encryption_level", "encryption_method"
+    ] },
+    Layout { log: "rfb", start: CONNECTION, fits: always, rest: &[
+        "client_major_version", "client_minor_version", "server_major_version",
+        "server_minor_version", "authentication_method", "auth", "share_flag", "desktop_name",
+        "width", "height"
     ] },
     Layout { log: "sip", start: CONNECTION, fits: always, rest: &[
         "trans_depth", "method", "uri", "date", "request_from", "request_to", "response_from",

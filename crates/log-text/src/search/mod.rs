@@ -8,10 +8,8 @@ mod scan;
 
 use std::cmp::Reverse;
 
-use memchr::memmem;
-
 use readings::{find_in_readings, fold, has_disguised_text, is_plain};
-use scan::find_ignoring_case;
+use scan::{Needle, any_disguise};
 
 /// How many of a term's fragments are looked for before the event is decoded.
 const FRAGMENTS_CHECKED: usize = 4;
@@ -19,11 +17,12 @@ const FRAGMENTS_CHECKED: usize = 4;
 /// A search term, prepared once for many events.
 #[derive(Clone, Debug)]
 pub struct Term {
-    folded: String,
+    folded: Needle,
+    is_ascii: bool,
     /// Its longest runs of plain characters.
-    fragments: Vec<String>,
-    /// How JSON writes it, if that differs only by backslashes before backslashes and quotes.
-    in_json: Option<String>,
+    fragments: Vec<Needle>,
+    /// How JSON writes it, if it has backslashes or quotes.
+    in_json: Option<Needle>,
 }
 
 impl Term {
@@ -35,21 +34,22 @@ impl Term {
             fragments.sort_by_key(|fragment| Reverse(fragment.len()));
             fragments.truncate(FRAGMENTS_CHECKED);
         }
-        let fragments = fragments.into_iter().map(str::to_owned).collect();
-        let in_json = folded
-            .contains(['\\', '"'])
-            .then(|| folded.replace('\\', "\\\\").replace('"', "\\\""));
+        let in_json = folded.replace('\\', "\\\\").replace('"', "\\\"");
         Self {
-            folded,
-            fragments,
-            in_json,
+            folded: Needle::new(&folded),
+            is_ascii: folded.is_ascii(),
+            fragments: fragments.into_iter().map(Needle::new).collect(),
+            in_json: (in_json != folded).then(|| Needle::new(&in_json)),
         }
     }
 
     pub fn is_in(&self, raw: &str) -> bool {
-        self.quick_answer(raw).unwrap_or_else(|| {
-            find_in_readings(raw, |reading| self.position_in(&fold(reading))).is_some()
-        })
+        self.quick_answer(raw)
+            .unwrap_or_else(|| self.is_in_a_reading(raw))
+    }
+
+    pub(crate) fn is_in_a_reading(&self, raw: &str) -> bool {
+        find_in_readings(raw, |reading| self.position_in(&fold(reading))).is_some()
     }
 
     /// The first match with `width` characters around it, half on each side where there is room.
@@ -63,8 +63,8 @@ impl Term {
             let at = self.position_in(&folded)?;
             // Folding keeps the number of characters, though not of bytes.
             let start = folded[..at].chars().count();
-            let length = self.folded.chars().count();
-            let room_after = folded[at + self.folded.len()..].chars().count();
+            let (matched, rest) = folded[at..].split_at(self.folded.len());
+            let (length, room_after) = (matched.chars().count(), rest.chars().count());
             let before = start.min(width - room_after.min(width.div_ceil(2)));
             let after = room_after.min(width - before);
             let around = reading.chars().skip(start - before);
@@ -73,44 +73,30 @@ impl Term {
     }
 
     fn position_in(&self, folded: &str) -> Option<usize> {
-        // Preparing a search costs as much as the term is long.
-        (self.folded.len() <= folded.len()).then_some(())?;
-        memmem::find(folded.as_bytes(), self.folded.as_bytes())
+        self.folded.find_exactly(folded.as_bytes())
     }
 
     /// The answer, where the event as written settles it.
     fn quick_answer(&self, raw: &str) -> Option<bool> {
-        if self.folded.is_empty() {
-            return Some(true);
-        }
-        let find = |needle: &str| find_ignoring_case(raw.as_bytes(), needle.as_bytes());
-        if !self
+        let bytes = raw.as_bytes();
+        if self
             .fragments
             .iter()
-            .all(|fragment| find(fragment).is_some())
+            .any(|fragment| fragment.find(bytes).is_none())
         {
             return (!has_disguised_text(raw)).then_some(false);
         }
-        let is_one_fragment = self
-            .fragments
-            .first()
-            .is_some_and(|f| f.len() == self.folded.len());
-        if is_one_fragment {
+        if self.fragments.first().map_or(0, Needle::len) == self.folded.len() {
             return Some(true);
         }
         // With a backslash just before it, the match may start inside an escape.
-        let starts_cleanly = |at: usize| !raw.as_bytes()[at.saturating_sub(5)..at].contains(&b'\\');
-        if self
-            .in_json
-            .as_deref()
-            .and_then(find)
-            .is_some_and(starts_cleanly)
-            || find(&self.folded).is_some()
-        {
+        let starts_cleanly = |at: usize| !bytes[at.saturating_sub(5)..at].contains(&b'\\');
+        let in_json = self.in_json.as_ref().and_then(|needle| needle.find(bytes));
+        if in_json.is_some_and(starts_cleanly) || self.folded.find(bytes).is_some() {
             return Some(true);
         }
-        let cannot_leave_ascii = || raw.is_ascii() && !scan::any_disguise(raw.as_bytes(), |_| true);
-        (!self.folded.is_ascii() && cannot_leave_ascii()).then_some(false)
+        let reads_as_ascii = || raw.is_ascii() && !any_disguise(bytes, |_| true);
+        (!self.is_ascii && reads_as_ascii()).then_some(false)
     }
 }
 

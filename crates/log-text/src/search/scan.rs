@@ -1,54 +1,67 @@
 //! The passes over whole events that decide most searches.
-//!
-//! Each tests a block of positions with no branch, a loop that compilers turn into vector code on
-//! every architecture, and looks at single positions only in a block that has a candidate.
 
-use memchr::memmem;
+use std::ops::Range;
+use std::sync::LazyLock;
 
-const BLOCK: usize = 32;
+use memchr::{memchr3_iter, memmem};
 
 /// At most this much of a needle is compared at each candidate, which keeps the search linear.
 const HEAD: usize = 48;
 
-/// Where `needle`, which is lower-case and not empty, first occurs, ignoring ASCII case.
-pub(super) fn find_ignoring_case(text: &[u8], needle: &[u8]) -> Option<usize> {
-    let head = &needle[..needle.len().min(HEAD)];
-    let offsets = [0, head.len() / 2, head.len() - 1];
-    // Setting this bit lowers a letter. It also confuses some other bytes, which comparing sorts out.
-    let [first, middle, last] = offsets.map(|offset| head[offset] | 0x20);
-    let at = find_position(
-        text,
-        offsets,
-        |[a, b, c]| (a | 0x20 == first) & (b | 0x20 == middle) & (c | 0x20 == last),
-        |at| text[at..at + head.len()].eq_ignore_ascii_case(head),
-    )?;
-    if head.len() == needle.len() {
-        return Some(at);
+/// Text to look for in any ASCII letter case.
+#[derive(Clone, Debug)]
+pub(super) struct Needle {
+    lower_case: memmem::Finder<'static>,
+    has_letters: bool,
+}
+
+impl Needle {
+    pub(super) fn new(lower_case: &str) -> Self {
+        Self {
+            lower_case: memmem::Finder::new(lower_case).into_owned(),
+            has_letters: lower_case.bytes().any(|byte| byte.is_ascii_lowercase()),
+        }
     }
-    memmem::find(&text[at..].to_ascii_lowercase(), needle).map(|offset| at + offset)
+
+    pub(super) fn len(&self) -> usize {
+        self.lower_case.needle().len()
+    }
+
+    /// Where it first occurs in text that is already in lower case.
+    pub(super) fn find_exactly(&self, text: &[u8]) -> Option<usize> {
+        self.lower_case.find(text)
+    }
+
+    pub(super) fn find(&self, text: &[u8]) -> Option<usize> {
+        if !self.has_letters {
+            return self.find_exactly(text);
+        }
+        let head = &self.lower_case.needle()[..self.len().min(HEAD)];
+        let at = match text.len() {
+            ..128 => find_in_blocks::<16>(text, head),
+            _ => find_in_blocks::<64>(text, head),
+        }?;
+        if head.len() == self.len() {
+            return Some(at);
+        }
+        Some(at + self.find_exactly(&text[at..].to_ascii_lowercase())?)
+    }
 }
 
-/// Whether `confirm` accepts any position at which `\u`, `&#` or a character that folds to an
-/// ASCII letter may start: those are U+0130 (`C4 B0`) and U+212A (`E2 84 AA`).
-pub(super) fn any_disguise(text: &[u8], confirm: impl Fn(usize) -> bool) -> bool {
-    let is_candidate =
-        |[a, b]: [u8; 2]| ((a == b'\\') & (b == b'u')) | ((a == b'&') & (b == b'#')) | (a >= 0xC4);
-    find_position(text, [0, 1], is_candidate, confirm).is_some()
-}
-
-/// The first position that `confirm` accepts, among those whose bytes at `offsets` (ascending)
-/// make a candidate.
-#[inline(always)]
-fn find_position<const N: usize>(
-    text: &[u8],
-    offsets: [usize; N],
-    is_candidate: impl Fn([u8; N]) -> bool,
-    confirm: impl Fn(usize) -> bool,
-) -> Option<usize> {
-    let positions = text.len().checked_sub(offsets[N - 1])?;
-    let lanes = offsets.map(|offset| &text[offset..offset + positions]);
-    let one_by_one = |mut range: std::ops::Range<usize>| {
-        range.find(|&at| is_candidate(std::array::from_fn(|lane| lanes[lane][at])) && confirm(at))
+/// Tests three bytes of the needle at a block of positions with no branch, a loop that compilers
+/// turn into vector code on every architecture, and compares in full only where all three agree.
+fn find_in_blocks<const BLOCK: usize>(text: &[u8], needle: &[u8]) -> Option<usize> {
+    let positions = (text.len() + 1).checked_sub(needle.len())?;
+    let offsets = [0, needle.len() / 2, needle.len() - 1];
+    // Setting this bit lowers a letter. It also confuses some other bytes, which comparing sorts out.
+    let [first, middle, last] = offsets.map(|offset| needle[offset] | 0x20);
+    let agrees =
+        |a: u8, b: u8, c: u8| (a | 0x20 == first) & (b | 0x20 == middle) & (c | 0x20 == last);
+    let [a, b, c] = offsets.map(|offset| &text[offset..offset + positions]);
+    let one_by_one = |mut range: Range<usize>| {
+        range.find(|&at| {
+            agrees(a[at], b[at], c[at]) && text[at..at + needle.len()].eq_ignore_ascii_case(needle)
+        })
     };
     let Some(last_block) = positions.checked_sub(BLOCK) else {
         return one_by_one(0..positions);
@@ -56,18 +69,26 @@ fn find_position<const N: usize>(
     let mut next = 0;
     while next < positions {
         // The last block overlaps the one before it.
-        let start = next.min(last_block);
-        let blocks: [&[u8]; N] = std::array::from_fn(|lane| &lanes[lane][start..start + BLOCK]);
-        let mut candidates = 0u8;
-        for at in 0..BLOCK {
-            candidates |= u8::from(is_candidate(std::array::from_fn(|lane| blocks[lane][at])));
-        }
-        if candidates != 0
-            && let Some(at) = one_by_one(next..start + BLOCK)
-        {
+        let block = next.min(last_block)..next.min(last_block) + BLOCK;
+        let (a, b, c) = (&a[block.clone()], &b[block.clone()], &c[block.clone()]);
+        let has_candidate = (0..BLOCK).fold(false, |any, at| any | agrees(a[at], b[at], c[at]));
+        if has_candidate && let Some(at) = one_by_one(next..block.end) {
             return Some(at);
         }
         next += BLOCK;
     }
     None
+}
+
+/// Whether `confirm` accepts any position at which `\u`, `&#` or a character that folds to an
+/// ASCII letter may start: those are U+0130 (`C4 B0`) and U+212A (`E2 84 AA`).
+pub(super) fn any_disguise(text: &[u8], confirm: impl Fn(usize) -> bool) -> bool {
+    static UNICODE_ESCAPE: LazyLock<memmem::Finder<'_>> =
+        LazyLock::new(|| memmem::Finder::new(b"\\u"));
+    let is_confirmed = |at: usize| match text[at] {
+        b'#' => text[..at].ends_with(b"&") && confirm(at - 1),
+        _ => confirm(at),
+    };
+    memchr3_iter(b'#', 0xC4, 0xE2, text).any(is_confirmed)
+        || UNICODE_ESCAPE.find_iter(text).any(&confirm)
 }
