@@ -178,7 +178,12 @@ class Tricky:
     def json_reading(self):
         key, inner = self.pick(*KEYS), self.pick(*KEYS)
         path = self.pick(*[key] * 5, f'$."{key}"."{inner}"', f'$."{key}"[0]', "$.user", "$[0]", "")
-        value = self.pick(f"(raw->>'{path}')", f"json_extract_string(raw, '{path}')")
+        value = self.pick(
+            *[f"(raw->>'{path}')"] * 3,
+            f"json_extract_string(raw::JSON, '{path}')",
+            f"((raw->'{path}')->>'{self.pick(inner, '$', '$[0]')}')",
+            f"coalesce(raw->>'{path}', '')",
+        )
         return self.pick(
             *[value] * 6, f"lower({value})", f"left({value}, 4)", f"(raw->'{path}')::VARCHAR"
         )
@@ -204,7 +209,8 @@ class Tricky:
             f"{value} {negation}LIKE {self.pattern()}",
             f"{value} {negation}ILIKE {self.pattern()}",
             f"{value} ILIKE {self.pattern()}",
-            f"{value} LIKE {self.pattern().replace('!', '')} ESCAPE '_'",
+            f"{value} {self.pick('LIKE', 'ILIKE')} {self.pattern()} ESCAPE '{self.pick(*'_k.')}'",
+            f"instr({value}, {terms[0]}) {self.pick('> 0', '= 0', '>= 1', '<> 0', '> 1')}",
             f"{self.pick('contains', 'starts_with', 'ends_with')}({value}, {terms[0]})",
             f"regexp_matches({value}, {self.regex()})",
             f"has_text({value}, {terms[0]})",

@@ -37,6 +37,9 @@ pub enum Operator {
     Between,
     And,
     Or,
+    /// Each condition and its result, then the `ELSE`.
+    Case,
+    Coalesce,
     /// Anything else. Its operands may be missing.
     Other,
 }
@@ -141,6 +144,8 @@ unsafe fn operator(raw: sys::duckdb_v2_expression_handle, columns: &[usize]) -> 
             Kind::DUCKDB_V2_EXPRESSION_TYPE_COMPARE_BETWEEN => Operator::Between,
             Kind::DUCKDB_V2_EXPRESSION_TYPE_CONJUNCTION_AND => Operator::And,
             Kind::DUCKDB_V2_EXPRESSION_TYPE_CONJUNCTION_OR => Operator::Or,
+            Kind::DUCKDB_V2_EXPRESSION_TYPE_CASE_EXPR => Operator::Case,
+            Kind::DUCKDB_V2_EXPRESSION_TYPE_OPERATOR_COALESCE => Operator::Coalesce,
             _ => Operator::Other,
         })
     }

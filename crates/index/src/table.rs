@@ -9,7 +9,7 @@ use crate::format::Damage;
 use crate::format::manifest::{Column, Layout};
 use crate::index::Index;
 use crate::scan::{Cursor, Scan, ScanError};
-use crate::statement::Rivalry;
+use crate::statement::{Filtering, Rivalry, is_clustered};
 
 /// How one run of a statement is to read the index, and what came of it.
 #[derive(Default)]
@@ -19,6 +19,8 @@ pub(crate) struct Attempt {
     pub(crate) window: Option<Predicate>,
     /// The only members of `raw` that scans need give.
     pub(crate) json_keys: Option<Vec<String>>,
+    /// Uses of `events` for which [`Filtering::is_full_scan`] holds.
+    pub(crate) full_scans: usize,
     pub(crate) declined: bool,
     pub(crate) damage: Option<Damage>,
 }
@@ -32,8 +34,7 @@ pub(crate) struct EventsTable {
 pub(crate) struct Plan {
     filters: Vec<Expression>,
     predicates: Vec<Predicate>,
-    /// Whether some filter on the small columns means nothing to the index.
-    has_opaque_filter: bool,
+    filtering: Filtering,
 }
 
 impl EventsTable {
@@ -58,13 +59,13 @@ impl EventsTable {
         Error::other("the index is not the way to answer this")
     }
 
-    fn reads_text(&self, expression: &Expression) -> bool {
+    fn reads(&self, expression: &Expression, is_such: fn(&Column) -> bool) -> bool {
         match expression.operator {
-            Operator::Column(at) => self.index.columns().get(at).is_some_and(Column::needs_text),
+            Operator::Column(at) => self.index.columns().get(at).is_some_and(is_such),
             _ => expression
                 .operands
                 .iter()
-                .any(|inner| self.reads_text(inner)),
+                .any(|inner| self.reads(inner, is_such)),
         }
     }
 }
@@ -88,14 +89,21 @@ impl Table for EventsTable {
             predicate,
             is_exact,
         } = translate(filter, self.index.columns());
-        plan.has_opaque_filter |= predicate.is_always() && !self.reads_text(filter);
+        let was_full_scan = plan.filtering.is_full_scan();
+        let reads_text = self.reads(filter, Column::needs_text);
+        plan.filtering.by_text |= reads_text;
+        plan.filtering.by_cluster |= self.reads(filter, is_clustered);
+        plan.filtering.is_opaque |= predicate.is_always() && !reads_text;
+        let mut attempt = self.attempt();
+        attempt.full_scans += usize::from(plan.filtering.is_full_scan());
+        attempt.full_scans -= usize::from(was_full_scan);
         // Equal copies have equal translations, even where the filters behind them differ.
         if !plan.filters.contains(filter) {
             plan.filters.push(filter.clone());
             plan.predicates.push(predicate);
         }
         // The optimiser orders joins by the filters that it can still see.
-        is_exact && !self.attempt().rivalry.joins
+        is_exact && !attempt.rivalry.joins
     }
 
     fn start(&self, plan: &Plan, columns: &[usize]) -> Result<Scan> {
@@ -109,17 +117,13 @@ impl Table for EventsTable {
         {
             return Err(self.decline());
         }
-        let (rivalry, window, json_keys) = {
-            let attempt = self.attempt();
-            (
-                attempt.rivalry,
-                attempt.window.clone(),
-                attempt.json_keys.clone(),
-            )
-        };
-        let widest = rivalry.widest_share(&declared, plan.has_opaque_filter);
-        let predicate = Predicate::all(plan.predicates.iter().cloned().chain(window));
-        let scan = Scan::new(&self.index, predicate, columns, json_keys);
+        let attempt = self.attempt();
+        let widest = attempt
+            .rivalry
+            .widest_share(&declared, plan.filtering, attempt.full_scans);
+        let predicate = Predicate::all(plan.predicates.iter().chain(&attempt.window).cloned());
+        let scan = Scan::new(&self.index, predicate, columns, attempt.json_keys.clone());
+        drop(attempt);
         if let Some(widest) = widest
             && scan
                 .share(&self.index)

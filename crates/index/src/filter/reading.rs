@@ -9,7 +9,7 @@ use crate::format::traits::{Traits, is_plain};
 use crate::json_path::{TEXT_FUNCTIONS, leading_keys};
 
 /// Each returns NULL, or parts of its first argument.
-const SLICING_FUNCTIONS: [&str; 18] = [
+const SLICING_FUNCTIONS: [&str; 17] = [
     "array_extract",
     "left",
     "list_element",
@@ -20,7 +20,6 @@ const SLICING_FUNCTIONS: [&str; 18] = [
     "right",
     "rtrim",
     "split",
-    "split_part",
     "str_split",
     "string_split",
     "string_to_array",
@@ -69,36 +68,77 @@ pub(super) fn text_constant(expression: &Expression) -> Option<&str> {
 
 impl Reading {
     pub(super) fn of(expression: &Expression, columns: &[Column]) -> Option<Self> {
-        let name = match &expression.operator {
-            Operator::Column(at) => return Self::of_column(*at, columns),
-            Operator::Call(name) => name.as_str(),
-            _ => return None,
-        };
-        let (first, others) = expression.operands.split_first()?;
-        let inner = Self::of(first, columns)?;
-        let constant = others.first().and_then(text_constant);
-        match name {
-            "lower" | "lcase" if inner.case != Case::Other => Some(inner.in_case(Case::Lowered)),
-            "lower" | "lcase" | "upper" | "ucase" => Some(inner.in_case(Case::Other)),
-            _ if SLICING_FUNCTIONS.contains(&name) => Some(Self {
-                whole: false,
-                ..inner
-            }),
-            _ if !inner.is_raw || inner.as_is() != Some(false) => None,
-            // With a wildcard the result is a list, which is not NULL when nothing is found.
-            _ if TEXT_FUNCTIONS.contains(&name) && expression.type_name == "VARCHAR" => {
+        let of = |operand| Self::of(operand, columns);
+        let is_null = |operand: &Expression| operand.operator == Operator::Constant(Scalar::Null);
+        match (&expression.operator, expression.operands.as_slice()) {
+            (Operator::Column(at), _) => Self::of_column(*at, columns),
+            // These two are what `split_part` is made of.
+            (Operator::Case, [_, result, other]) if is_null(other) => Some(of(result)?.part()),
+            (Operator::Coalesce, [value, other]) if text_constant(other) == Some("") => {
+                let member = None;
                 Some(Self {
-                    decoding: Decoding::Json,
-                    member: member(constant?),
-                    ..inner
+                    member,
+                    ..of(value)?.part()
                 })
             }
-            "field" if !is_computed_field(constant?) => Some(Self {
-                decoding: Decoding::Field,
-                ..inner
-            }),
+            // With a wildcard the result is a list, which is not NULL when nothing is found.
+            (Operator::Call(name), [document, path])
+                if TEXT_FUNCTIONS.contains(&name.as_str()) && expression.type_name == "VARCHAR" =>
+            {
+                Self::of_json(document, path, columns)
+            }
+            (Operator::Call(name), [first, others @ ..]) => of(first)?.through(name, others),
             _ => None,
         }
+    }
+
+    fn through(self, function: &str, arguments: &[Expression]) -> Option<Self> {
+        match function {
+            "lower" | "lcase" if self.case != Case::Other => Some(self.in_case(Case::Lowered)),
+            "lower" | "lcase" | "upper" | "ucase" => Some(self.in_case(Case::Other)),
+            "field" if !is_computed_field(text_constant(arguments.first()?)?) => {
+                self.decoded(Decoding::Field)
+            }
+            _ => SLICING_FUNCTIONS.contains(&function).then_some(self.part()),
+        }
+    }
+
+    /// The value at `path` in `raw`, or in a value that `->` has taken from it.
+    fn of_json(document: &Expression, path: &Expression, columns: &[Column]) -> Option<Self> {
+        let is_json = document.type_name == "JSON";
+        let whole_event = |raw| {
+            let member = Some((JsonPath::default(), true));
+            Some(Self {
+                member,
+                ..Self::of(raw, columns)?.decoded(Decoding::Json)?
+            })
+        };
+        let outer = match (&document.operator, document.operands.as_slice()) {
+            (Operator::Call(name), [document, path]) if is_json && name == "json_extract" => {
+                Self::of_json(document, path, columns)?
+            }
+            (Operator::Cast, [raw]) if is_json => whole_event(raw)?,
+            _ => whole_event(document)?,
+        };
+        let member = match (outer.member, leading_keys(text_constant(path)?)) {
+            (Some((start, true)), Some((keys, is_all))) => {
+                Some((keys.into_iter().fold(start, JsonPath::child), is_all))
+            }
+            (Some((start, _)), _) if start != JsonPath::default() => Some((start, false)),
+            _ => None,
+        };
+        Some(Self { member, ..outer })
+    }
+
+    fn part(self) -> Self {
+        Self {
+            whole: false,
+            ..self
+        }
+    }
+
+    fn decoded(self, decoding: Decoding) -> Option<Self> {
+        (self.is_raw && self.as_is() == Some(false)).then_some(Self { decoding, ..self })
     }
 
     fn of_column(at: usize, columns: &[Column]) -> Option<Self> {
@@ -119,10 +159,7 @@ impl Reading {
 
     /// The reading that `has_text()` searches.
     pub(super) fn searched(self) -> Option<Self> {
-        (self.is_raw && self.as_is() == Some(false)).then_some(Self {
-            decoding: Decoding::Search,
-            ..self
-        })
+        self.decoded(Decoding::Search)
     }
 
     /// `Some` if this is the column itself, and `true` if after `lower()`.
@@ -207,10 +244,4 @@ fn is_caseless(character: char) -> bool {
 /// `field()` works syslog's facility and severity out from a number.
 fn is_computed_field(name: &str) -> bool {
     name.contains("facility") || name.contains("severity")
-}
-
-fn member(path: &str) -> Option<(JsonPath, bool)> {
-    let (keys, is_all) = leading_keys(path)?;
-    let path = keys.into_iter().fold(JsonPath::default(), JsonPath::child);
-    Some((path, is_all))
 }

@@ -118,6 +118,9 @@ impl Translator<'_> {
                 _ => (bound, i64::MAX),
             })
         };
+        if let Some(found) = self.position(value, how, other) {
+            return found;
+        }
         match how {
             Comparison::Equal => self.one_of(value, list, false),
             Comparison::NotEqual => self.one_of(value, list, true),
@@ -125,6 +128,29 @@ impl Translator<'_> {
                 .and_then(|range| self.within(value, vec![range]))
                 .unwrap_or_else(|| self.present(value)),
         }
+    }
+
+    /// `instr(text, 'x') > 0` and its like, which are `contains`.
+    fn position(
+        &self,
+        value: &Expression,
+        how: Comparison,
+        other: &Expression,
+    ) -> Option<Translation> {
+        let (Operator::Call(name), [text, sought @ ..]) =
+            (&value.operator, value.operands.as_slice())
+        else {
+            return None;
+        };
+        let is_position = matches!(name.as_str(), "instr" | "strpos" | "position");
+        let negated = match (how, word_constant(other, "BIGINT").filter(|_| is_position)?) {
+            (Comparison::Greater | Comparison::NotEqual, 0) | (Comparison::GreaterOrEqual, 1) => {
+                false
+            }
+            (Comparison::Equal, 0) => true,
+            _ => return None,
+        };
+        self.search("contains", text, sought, negated)
     }
 
     fn one_of(&self, value: &Expression, list: &[Expression], negated: bool) -> Translation {
@@ -219,6 +245,16 @@ impl Translator<'_> {
                     return loose(Predicate::ALWAYS);
                 }
                 loose(regex::required(text, &|literal| reading.holding(literal)))
+            }
+            // What lies between escape characters and wildcards is literal in any reading.
+            ("like_escape" | "ilike_escape", [escape]) if !negated => {
+                let ends_literal = |c: char| {
+                    matches!(c, '%' | '_')
+                        || c.to_lowercase().any(|c| escape.to_lowercase().contains(c))
+                };
+                loose(Predicate::all(
+                    text.split(ends_literal).map(|one| reading.holding(one)),
+                ))
             }
             ("has_text", []) if !negated => loose(reading.searched()?.holding(text)),
             _ => None,

@@ -31,17 +31,44 @@ pub(crate) struct Rivalry {
     has_few_leaders: bool,
 }
 
+/// What the filters on one use of `events` are like.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Filtering {
+    pub(crate) by_text: bool,
+    pub(crate) by_cluster: bool,
+    /// Some filter on the small columns means nothing to the index.
+    pub(crate) is_opaque: bool,
+}
+
+impl Filtering {
+    /// Whether the plain path reads all of `raw` for it, unless a join has given it keys.
+    pub(crate) fn is_full_scan(self) -> bool {
+        self.by_text && !self.by_cluster
+    }
+}
+
+pub(crate) fn is_clustered(column: &Column) -> bool {
+    CLUSTERED.contains(&column.name.as_str())
+}
+
 impl Rivalry {
-    /// The greatest share of the index that a scan of `columns` should read.
-    pub(crate) fn widest_share(self, columns: &[&Column], has_opaque_filter: bool) -> Option<f64> {
-        let is_clustered = |column: &&Column| CLUSTERED.contains(&column.name.as_str());
+    /// The greatest share of the index that a scan of `columns` should read. `full_scans` counts
+    /// those of the statement: of two, one comes first and so gets no keys.
+    pub(crate) fn widest_share(
+        self,
+        columns: &[&Column],
+        filtering: Filtering,
+        full_scans: usize,
+    ) -> Option<f64> {
         let needs_text = columns.iter().any(|column| column.needs_text());
-        let joins_by_cluster = self.joins && columns.iter().any(is_clustered);
-        if self.has_few_leaders {
+        let joins_by_cluster = self.joins && columns.iter().any(|column| is_clustered(column));
+        if full_scans > 1 && self.joins {
+            None
+        } else if self.has_few_leaders && !filtering.by_text {
             Some(SLIVER)
         } else if self.reads_no_text || (needs_text && (self.takes_top || joins_by_cluster)) {
             Some(NARROW)
-        } else if self.joins || (needs_text && (self.picks_rows || has_opaque_filter)) {
+        } else if self.joins || (needs_text && (self.picks_rows || filtering.is_opaque)) {
             Some(WIDE)
         } else {
             None
@@ -70,7 +97,7 @@ impl Statement {
     pub(crate) fn read(tree: &Value, columns: &[Column]) -> Option<Self> {
         let mut rivalry = Rivalry::default();
         let (mut uses_events, mut selects, mut filters) = (false, 0, false);
-        let mut has_window = false;
+        let (mut has_window, mut groups, mut takes_top_of_query) = (false, false, false);
         for node in nodes(tree) {
             // A collation changes what a filter means, and a seeded sample depends on chunk sizes.
             if node["class"] == "COLLATE" || node["sample"].is_object() {
@@ -83,9 +110,15 @@ impl Statement {
             if node["type"] == "SELECT_NODE" {
                 selects += 1;
                 filters |= node["where_clause"].is_object();
-                rivalry.takes_top |= takes_top(node, columns);
+                groups |= !is_ungrouped(node);
+                if takes_top(node, columns) {
+                    takes_top_of_query = true;
+                    rivalry.takes_top |= is_named(&node["from_table"]["table_name"], "events");
+                }
             }
         }
+        // The top of a subquery says nothing about events once they are grouped or ranked.
+        rivalry.takes_top |= takes_top_of_query && !groups && !has_window;
         rivalry.reads_no_text = !mentions_text(tree, columns);
         if !uses_events || (rivalry.reads_no_text && !filters) {
             return None;
