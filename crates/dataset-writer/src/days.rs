@@ -80,6 +80,10 @@ impl Days {
         Ok(None)
     }
 
+    pub(crate) fn remaining(&self) -> usize {
+        self.days.values().filter(|day| day.rows > 0).count()
+    }
+
     /// The next unfilled part, once all rows are added.
     pub(crate) fn take_remaining(&mut self) -> io::Result<Option<Part>> {
         while let Some((number, mut day)) = self.days.pop_first() {

@@ -104,18 +104,32 @@ impl DatasetWriter {
     ///
     /// On `Ok` the dataset is whole and synced. After an error or a crash the destination holds
     /// no manifests, so nothing can bind it.
-    pub fn finish(mut self, provenance: &impl Serialize) -> Result<Summary, Failure> {
-        let summary = self
-            .write_remainder(provenance)
-            .map_err(|error| write_failed(&self.destination, &error))?;
+    pub fn finish(self, provenance: &impl Serialize) -> Result<Summary, Failure> {
+        self.finish_watched(provenance, |_, _| Ok(()))
+    }
+
+    /// As `finish`, which can take long. Before each day that is still to be stored, `watch` gets
+    /// its number and their total, and may abandon the dataset by failing.
+    pub fn finish_watched(
+        mut self,
+        provenance: &impl Serialize,
+        watch: impl Fn(usize, usize) -> Result<(), Failure>,
+    ) -> Result<Summary, Failure> {
+        let destination = self.destination.clone();
+        let failed = |error| write_failed(&destination, &error);
+        let days = self.days.remaining();
+        for number in 0..days {
+            watch(number, days)?;
+            if let Some(part) = self.days.take_remaining().map_err(failed)? {
+                self.pool.submit(part).map_err(failed)?;
+            }
+        }
+        let summary = self.write_manifests(provenance).map_err(failed)?;
         self.staging.publish()?;
         Ok(summary)
     }
 
-    fn write_remainder(&mut self, provenance: &impl Serialize) -> io::Result<Summary> {
-        while let Some(part) = self.days.take_remaining()? {
-            self.pool.submit(part)?;
-        }
+    fn write_manifests(&mut self, provenance: &impl Serialize) -> io::Result<Summary> {
         let written = self.pool.finish()?;
         if written.rows != self.rows || self.rows == 0 {
             let counts = format!("{} of {} events were stored", written.rows, self.rows);

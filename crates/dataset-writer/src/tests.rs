@@ -106,7 +106,8 @@ fn an_unfinished_dataset_leaves_nothing() {
     let home = tempfile::tempdir().unwrap();
     let writer = writer_with_one_event(&home.path().join("new"));
     assert!(!home.path().join("new").exists());
-    drop(writer);
+    let stop = |_, _| Err(Failure::new(Stage::Request, "import_interrupted", "", ""));
+    assert!(writer.finish_watched(&json!({}), stop).is_err());
     assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
 }
 

@@ -74,6 +74,6 @@ pub fn import(
             "Nothing was written. Name log files, plain or gzipped, or folders that hold them.",
         ));
     }
-    writer.finish(&report)?;
+    writer.finish_watched(&report, |number, days| progress.store_day(number, days))?;
     Ok(report)
 }

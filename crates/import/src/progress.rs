@@ -24,11 +24,12 @@ impl<'a> Progress<'a> {
             "Importing {files} {noun}, {}",
             DecimalBytes(bytes)
         ));
-        let template = "{wide_bar} {percent}% {decimal_bytes_per_sec}, {eta} left";
+        let template = "{prefix} {wide_bar} {percent}%, {eta} left";
         let style =
             ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::new(bytes)
             .with_style(style)
+            .with_prefix("Reading")
             .with_finish(ProgressFinish::AndClear);
         let has_bar = io::stderr().is_terminal() && !bar.is_hidden();
         Self {
@@ -38,8 +39,8 @@ impl<'a> Progress<'a> {
         }
     }
 
-    pub(crate) fn advance(&self, bytes: u64) {
-        self.bar.inc(bytes);
+    pub(crate) fn advance(&self, steps: u64) {
+        self.bar.inc(steps);
         if self
             .next_line
             .get()
@@ -47,8 +48,19 @@ impl<'a> Progress<'a> {
         {
             self.next_line.set(Some(Instant::now() + LINE_INTERVAL));
             let (done, total) = (self.bar.position(), self.bar.length().unwrap_or(0).max(1));
-            say(&format!("{}% ({})", done * 100 / total, DecimalBytes(done)));
+            say(&format!("{}: {}%", self.bar.prefix(), done * 100 / total));
         }
+    }
+
+    /// The second phase, which is most of the work when events span many days.
+    pub(crate) fn store_day(&self, number: usize, days: usize) -> Result<(), Failure> {
+        if number == 0 {
+            self.bar.reset();
+            self.bar.set_length(days as u64);
+            self.bar.set_prefix("Writing");
+        }
+        self.advance(1);
+        self.check_interrupt()
     }
 
     pub(crate) fn check_interrupt(&self) -> Result<(), Failure> {
