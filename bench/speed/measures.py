@@ -86,9 +86,9 @@ def build_index(programs: Programs, dataset: Path, index: Path) -> Build:
 
 def queries(bench: Bench, build: Build) -> None:
     results: dict[Query, Times] = {}
-    starts = {"index": bench.indexed, "plain": bench.plain, "duckdb": bench.bare}
     print(f"{'Median ms':<20}{'index':>9}{'plain':>9}{'duckdb':>9}{'peer':>9}   peer / index")
-    with warmed(**starts, peer=bench.peer) as contestants:
+    everyone = warmed(index=bench.indexed, plain=bench.plain, duckdb=bench.bare, peer=bench.peer)
+    with everyone as contestants:
         for query in bench.queries:
             try:
                 times = results[query] = race(contestants, query, bench.rounds)
@@ -189,8 +189,9 @@ def ten_agents(bench: Bench) -> None:
     with ExitStack() as stack:
         ours = [stack.enter_context(closing(bench.indexed())) for _ in range(AGENTS)]
         peers = [stack.enter_context(closing(bench.peer())) for _ in range(AGENTS)]
-        for agent in [*ours, *peers]:
-            agent.ask(NOTHING)
+        for one, other in zip(ours, peers, strict=True):
+            one.ask(NOTHING)
+            other.ask(NOTHING)
         timed = {"ours": partial(crowd, ours, workload), "peer": partial(crowd, peers, workload)}
         times = in_turn(timed, bench.rounds)
         peak = max(agent.peak_memory() for agent in ours)
