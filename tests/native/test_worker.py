@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from mcp_client import McpClient
+from support.datasets import TinyDataset
 from support.programs import ENDLESS_QUERY, ROOT, SERVER
 
 CASES = json.loads((ROOT / "tests/sql-cases.json").read_bytes())
@@ -88,6 +89,14 @@ def test_a_timeout_ends_the_worker(livefire):
     assert not worker.is_running()
 
 
+def test_a_command_that_times_out_leaves_no_files(livefire, tmp_path):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    command = ("--query-timeout-seconds", 1, "query", "--statement", ENDLESS_QUERY)
+    assert livefire.refusal(*command, env={"TMPDIR": scratch})["code"] == "query_timeout"
+    assert list(scratch.iterdir()) == []
+
+
 def test_memory_that_duckdb_does_not_count_is_capped_too(livefire):
     client = livefire.serve("--memory-limit", "64MB")
     sql = "SELECT damerau_levenshtein(repeat('a', 18000), repeat('b', 18000))"
@@ -134,6 +143,15 @@ def test_a_waiting_query_is_cancelled_without_harm_to_the_running_one(livefire):
     records = livefire.records(info["hunt_id"])
     codes = [record["error"]["code"] for record in records if "error" in record]
     assert codes == ["query_cancelled"] * 2
+
+
+def test_a_file_that_changes_during_a_query_is_noticed_at_its_end(programs, tmp_path):
+    tiny = TinyDataset(tmp_path / "output")
+    client = programs.serve("--output-root", tiny.root)
+    request, worker = start_endless_query(client)
+    tiny.files[0].write_bytes(tiny.files[1].read_bytes())
+    worker.kill()
+    assert error_code(client, request) == "dataset_changed"
 
 
 def test_the_worker_has_none_of_the_servers_environment(livefire):

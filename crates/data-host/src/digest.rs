@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use crate::answer::{Caps, Column};
 
-pub fn sql_sha256(statement: &str) -> String {
+pub(crate) fn sql_sha256(statement: &str) -> String {
     sha256(statement)
 }
 

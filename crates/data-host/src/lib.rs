@@ -20,6 +20,7 @@ mod process;
 mod protocol;
 mod reply;
 mod scratch;
+mod slot;
 mod supervisor;
 mod turnstile;
 mod worker;
@@ -32,7 +33,7 @@ pub use answer::{
 };
 pub use cancel::Cancel;
 pub use describe::{DatasetInfo, Relation, Schema};
-pub use digest::{request_sha256, result_sha256, sql_sha256};
+pub use digest::{request_sha256, result_sha256};
 pub use host::{DataHost, HostOptions};
 pub use index_build::{BuiltIndex, build_index, default_index_dir};
 pub use index_state::IndexState;

@@ -28,13 +28,13 @@ const LOADER_VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"];
 pub(crate) struct WorkerProcess {
     socket: UnixStream,
     running: Mutex<Option<Running>>,
+    spill: Mutex<Option<ScratchDir>>,
 }
 
 struct Running {
     child: Child,
     /// Yields whether the worker reported a failed allocation.
     log: JoinHandle<bool>,
-    _spill: Option<ScratchDir>,
 }
 
 impl WorkerProcess {
@@ -69,14 +69,10 @@ impl WorkerProcess {
             .spawn()?;
         let stderr = child.stderr.take();
         let log = thread::Builder::new().spawn(|| stderr.is_some_and(relay_log))?;
-        let running = Running {
-            child,
-            log,
-            _spill: spill,
-        };
         let process = Self {
             socket,
-            running: Mutex::new(Some(running)),
+            running: Mutex::new(Some(Running { child, log })),
+            spill: Mutex::new(spill),
         };
         process.send(&open, deadline)?;
         Ok(process)
@@ -88,8 +84,12 @@ impl WorkerProcess {
     }
 
     pub fn receive(&self, deadline: Instant) -> io::Result<Response> {
-        // macOS refuses this once the worker has hung up, though its last message can be read.
+        // For a worker that stalls within a message. macOS refuses it once the worker has hung
+        // up, though its last message can still be read.
         let _ = self.socket.set_read_timeout(Some(time_left(deadline)?));
+        if !protocol::arrives_by(&self.socket, deadline) {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
         protocol::receive(&self.socket)
     }
 
@@ -103,10 +103,14 @@ impl WorkerProcess {
         (running.as_mut()).is_some_and(|running| matches!(running.child.try_wait(), Ok(None)))
     }
 
-    /// Kills and reaps the worker, and removes its spill files. If it had ended by itself,
-    /// the failure says how.
+    /// After [`Self::stop`]. Gigabytes of them take seconds to remove.
+    pub fn remove_spill_files(&self) {
+        *lock(&self.spill) = None;
+    }
+
+    /// Kills and reaps the worker. If it had ended by itself, the failure says how.
     pub fn stop(&self) -> Failure {
-        // Held to the end, so that a second caller also returns only once all is gone.
+        // Held to the end, so that a second caller also returns only once it is gone.
         let mut slot = lock(&self.running);
         let Some(mut running) = slot.take() else {
             return failures::cancelled();

@@ -1,10 +1,14 @@
 //! What the server and its worker say to each other: JSON, each message behind its length.
 
 use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use livefire_failure::Failure;
 use livefire_sql_aids::SourcesSummary;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -99,6 +103,19 @@ pub(crate) fn send(mut pipe: impl Write, message: &impl Serialize) -> io::Result
     let length = u32::try_from(frame.len() - HEADER).map_err(io::Error::other)?;
     frame[..HEADER].copy_from_slice(&length.to_le_bytes());
     pipe.write_all(&frame)
+}
+
+/// Whether a message, or the other side's end, arrives before `deadline`.
+///
+/// A socket's own timeout will not do: Linux rounds a minute up by as much as four seconds.
+pub(crate) fn arrives_by(socket: &UnixStream, deadline: Instant) -> bool {
+    loop {
+        let wait = Timespec::try_from(deadline.saturating_duration_since(Instant::now())).ok();
+        match poll(&mut [PollFd::new(socket, PollFlags::IN)], wait.as_ref()) {
+            Err(Errno::INTR) => {}
+            ready => return ready != Ok(0),
+        }
+    }
 }
 
 pub(crate) fn receive<T: DeserializeOwned>(mut pipe: impl Read) -> io::Result<T> {

@@ -1,39 +1,26 @@
 //! Keeps one warm worker, lends it to one caller at a time, and replaces it when it is stopped.
 
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use livefire_failure::Failure;
 use serde::Serialize;
 
 use crate::cancel::Cancel;
+use crate::failures;
 use crate::process::WorkerProcess;
 use crate::protocol::{Ready, Request, Response, Setup};
+use crate::slot::{START_TIMEOUT, Slot, Worker};
 use crate::turnstile::{Turn, Turnstile};
-use crate::{failures, lock};
-
-/// For opening the files, which is not part of any query's time.
-const START_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(crate) struct Supervisor {
-    setup: Setup,
+    slot: Arc<Slot>,
     timeout: Duration,
     dataset_sha256: OnceLock<String>,
     turnstile: Turnstile,
-    state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    worker: Option<Arc<Worker>>,
-    shut_down: bool,
-}
-
-struct Worker {
-    process: WorkerProcess,
-    greeted: AtomicBool,
 }
 
 /// What a new worker reports.
@@ -80,26 +67,23 @@ impl Supervisor {
     /// The worker opens the files while the caller goes on; [`Self::bind`] comes next.
     pub fn start(setup: Setup, timeout: Duration) -> Result<Self, Failure> {
         let supervisor = Self {
-            setup,
+            slot: Arc::new(Slot::new(setup)),
             timeout,
             dataset_sha256: OnceLock::new(),
             turnstile: Turnstile::default(),
-            state: Mutex::default(),
         };
-        supervisor.running_worker()?;
+        supervisor.slot.running()?;
         Ok(supervisor)
     }
 
     pub fn bind(&self, dataset_sha256: &str) -> Result<Greeting, Failure> {
         self.dataset_sha256
             .get_or_init(|| dataset_sha256.to_owned());
-        let worker = lock(&self.state).worker.clone();
-        let worker = worker.ok_or_else(failures::cancelled)?;
-        self.greet(&worker, &Cancel::new())
+        self.greet(&self.slot.current()?, &Cancel::new())
     }
 
     pub fn setup(&self) -> &Setup {
-        &self.setup
+        &self.slot.setup
     }
 
     pub fn wait_for_turn(&self, cancel: &Cancel) -> Result<Turn<'_>, Failure> {
@@ -117,7 +101,7 @@ impl Supervisor {
         cancel: &Cancel,
         talk: impl FnOnce(&Line<'_>) -> Result<T, Fault>,
     ) -> Result<T, Failure> {
-        let worker = self.running_worker()?;
+        let worker = self.slot.running()?;
         let outcome = if worker.greeted.load(Ordering::Relaxed) {
             Ok(())
         } else {
@@ -125,36 +109,16 @@ impl Supervisor {
         };
         let outcome = outcome.and_then(|()| guarded(&worker, self.timeout, cancel, talk));
         if !worker.process.is_running() {
-            // Warm for the next query, which also reports it if no worker can be started.
-            let _ = self.running_worker();
+            // Aside, so that the reply does not wait. If this fails, the next query tries again.
+            let slot = Arc::clone(&self.slot);
+            let _ = thread::Builder::new().spawn(move || drop(slot.running()));
         }
         outcome
     }
 
     /// Kills the worker, and starts no other.
     pub fn shutdown(&self) {
-        let mut state = lock(&self.state);
-        state.shut_down = true;
-        if let Some(worker) = state.worker.take() {
-            worker.process.stop();
-        }
-    }
-
-    fn running_worker(&self) -> Result<Arc<Worker>, Failure> {
-        let mut state = lock(&self.state);
-        if state.shut_down {
-            return Err(failures::cancelled());
-        }
-        if let Some(worker) = (state.worker.as_ref()).filter(|worker| worker.process.is_running()) {
-            return Ok(Arc::clone(worker));
-        }
-        state.worker = None;
-        let process = WorkerProcess::spawn(&self.setup, Instant::now() + START_TIMEOUT);
-        let worker = Arc::new(Worker {
-            process: process.map_err(failures::not_started)?,
-            greeted: AtomicBool::new(false),
-        });
-        Ok(Arc::clone(state.worker.insert(worker)))
+        self.slot.close();
     }
 
     fn greet(&self, worker: &Arc<Worker>, cancel: &Cancel) -> Result<Greeting, Failure> {
@@ -173,6 +137,12 @@ impl Supervisor {
             Err(_) => drop(worker.process.stop()),
         }
         greeting
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        self.shutdown();
     }
 }
 

@@ -100,22 +100,12 @@ impl LogicalType {
         let number = get(0_u32, |out, error| unsafe {
             sys::duckdb_v2_logical_type_get_id(self.raw, out.cast(), error)
         })?;
-        Ok(match number {
-            // SAFETY: each of these numbers is a variant of the enum.
-            1..=3
-            | 6
-            | 10..=23
-            | 25..=36
-            | 39
-            | 49
-            | 50
-            | 54
-            | 60
-            | 100..=102
-            | 104
-            | 107..=110 => unsafe { std::mem::transmute::<u32, Id>(number) },
-            _ => Id::DUCKDB_V2_LOGICAL_TYPE_ID_INVALID,
-        })
+        let is_leaf = matches!(number, 1..=3 | 6 | 10..=23 | 25..=36 | 39 | 49 | 50 | 54 | 60);
+        if !is_leaf && !matches!(number, 100..=102 | 104 | 107..=110) {
+            return Ok(Id::DUCKDB_V2_LOGICAL_TYPE_ID_INVALID);
+        }
+        // SAFETY: each of those numbers is a variant of the enum.
+        Ok(unsafe { std::mem::transmute::<u32, Id>(number) })
     }
 }
 

@@ -18,11 +18,10 @@ use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use livefire_failure::Failure;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use self::engine::Engine;
 pub(crate) use self::engine::open_plain_events;
@@ -94,7 +93,7 @@ fn serve(socket: &UnixStream, open: &Open) -> io::Result<()> {
         },
     )?;
     loop {
-        if !has_message_within(socket, IDLE_BEFORE_TRIM) {
+        if !protocol::arrives_by(socket, Instant::now() + IDLE_BEFORE_TRIM) {
             confine::return_free_memory();
         }
         let response = answer(&mut engine, socket, protocol::receive(socket)?);
@@ -122,9 +121,4 @@ fn answer(engine: &mut Engine, socket: &UnixStream, request: Request) -> Result<
         Request::Render { tree } => Response::Text(engine.render_tree(&tree)?),
         Request::Find { values, addresses } => Response::Found(engine.find(&values, &addresses)?),
     })
-}
-
-fn has_message_within(socket: &UnixStream, wait: Duration) -> bool {
-    let wait = Timespec::try_from(wait).ok();
-    poll(&mut [PollFd::new(socket, PollFlags::IN)], wait.as_ref()) != Ok(0)
 }
