@@ -99,3 +99,10 @@ def test_a_wrong_catalogue_is_refused(programs, snapshot, edit, code):
     error = programs.refusal(*snapshot.options(), "info")
     assert error["code"] == code
     assert str(snapshot.file) in error["message"]
+
+
+def test_an_edited_digest_never_binds(programs, snapshot):
+    snapshot.catalogue["objects"][1]["sha256"] = "0" * 64
+    assert str(snapshot.second) in programs.refusal(*snapshot.options(), "info")["message"]
+    error = programs.refusal(*snapshot.options(), "--skip-object-verification", "info")
+    assert error["code"] == "dataset_digest_mismatch"

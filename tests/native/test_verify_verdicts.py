@@ -92,6 +92,14 @@ HONEST = {
         "consistent", **other_run("SELECT [raw, raw] AS l, raw_bytes FROM events", options=SMALL)
     ),
     "columns-cut": Case("consistent", **other_run(WIDE, options=SMALL)),
+    "awkward-values": Case(
+        "consistent",
+        **other_run(
+            "SELECT 'it''s' || chr(0) || row_id AS s, nullif(row_id % 3, 0) AS n, "
+            "[event_time, 'infinity', '0044-03-15 (BC)'][row_id % 3 + 1] AS t FROM events"
+        ),
+    ),
+    "times": Case("consistent", **other_run("SELECT event_time FROM events")),
     "duplicate-rows": Case("consistent", **other_run("SELECT host, host, NULL FROM events")),
     "tie-at-the-limit": Case(
         "consistent", **other_run(f"{ROWS} ORDER BY host DESC", ", row_id % 7, row_id", " LIMIT 5")
@@ -208,6 +216,7 @@ HONEST = {
 
 FORGED = {
     "count": Case("differs", COUNTS, edit=cell(1)),
+    "deep-tree": Case("differs", f"SELECT {' + '.join(['1'] * 300)} AS n", edit=cell()),
     "column-name": Case("differs", "SELECT 1 AS a", "SELECT 1 AS b"),
     "row-invented": Case("differs", f"{ROWS} WHERE false", f"{ROWS} LIMIT 1"),
     "rows-hidden": Case("differs", f"{ROWS} WHERE row_id < 5", edit=claims(keep=0)),

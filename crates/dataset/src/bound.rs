@@ -30,7 +30,7 @@ pub struct BoundDataset {
     /// One per file, taken before it was hashed.
     stamps: Mutex<Vec<Stamp>>,
     catalogue: Catalogue,
-    rows_stated_in: PathBuf,
+    described_in: PathBuf,
     rows_confirmed: AtomicBool,
     gates: Gates,
 }
@@ -74,11 +74,14 @@ impl LocatedDataset {
             catalogue: Catalogue::of(objects.collect(), self.rows, self.bronze_sha256),
             files,
             stamps: Mutex::new(stamps),
-            rows_stated_in: self.rows_stated_in,
+            described_in: self.described_in,
             rows_confirmed: AtomicBool::new(false),
             gates: self.gates,
         };
         dataset.check_unchanged()?;
+        if let Some(expected) = self.expected_sha256 {
+            dataset.confirm_digest(&expected)?;
+        }
         Ok(dataset)
     }
 }
@@ -120,9 +123,24 @@ impl BoundDataset {
         json!(self.catalogue)
     }
 
+    fn confirm_digest(&self, expected: &str) -> Result<(), Failure> {
+        let (file, found) = (self.described_in.display(), self.dataset_sha256());
+        if found != expected {
+            return Err(Failure::new(
+                Stage::Dataset,
+                "dataset_digest_mismatch",
+                format!(
+                    "{file}: expected `dataset_sha256` {expected}, found {found} for its objects"
+                ),
+                "The catalogue was edited after it was made. Get it again from its publisher.",
+            ));
+        }
+        Ok(())
+    }
+
     /// Gate 7: `counted` is DuckDB's count of the rows.
     pub fn confirm_rows(&self, counted: u64) -> Result<(), Failure> {
-        let (file, expected) = (self.rows_stated_in.display(), self.rows());
+        let (file, expected) = (self.described_in.display(), self.rows());
         if counted != expected {
             return Err(Failure::new(
                 Stage::Dataset,

@@ -56,7 +56,7 @@ impl Catalogue {
         }
     }
 
-    /// Reads a catalogue whose objects add up to the digest that it expects.
+    /// `dataset_sha256` is as written: binding compares it last, so that a wrong object is named first.
     pub(crate) fn parse(name: &str, bytes: &[u8]) -> Result<Self, Failure> {
         let text = decode(bytes);
         refuse_newer_format(name, &text)?;
@@ -85,18 +85,10 @@ impl Catalogue {
 
         let catalogue = Self::of(written.objects, written.rows, bronze.transpose()?);
         catalogue.check_objects_are_distinct(name)?;
-        if catalogue.dataset_sha256 != expected {
-            return Err(Failure::new(
-                Stage::Dataset,
-                "dataset_digest_mismatch",
-                format!(
-                    "{name}: expected `dataset_sha256` {expected}, found that its objects give {}",
-                    catalogue.dataset_sha256
-                ),
-                "The catalogue was edited after it was made. Get it again from its publisher.",
-            ));
-        }
-        Ok(catalogue)
+        Ok(Self {
+            dataset_sha256: expected,
+            ..catalogue
+        })
     }
 
     fn check_objects_are_distinct(&self, name: &str) -> Result<(), Failure> {
@@ -149,7 +141,8 @@ mod tests {
     #[test]
     fn format_1_is_read_and_written_as_it_was_released() {
         let catalogue = Catalogue::parse("golden", GOLDEN.as_bytes()).unwrap();
-        let written = serde_json::to_string_pretty(&catalogue).unwrap();
+        let computed = Catalogue::of(catalogue.objects, catalogue.rows, catalogue.bronze_sha256);
+        let written = serde_json::to_string_pretty(&computed).unwrap();
         assert_eq!(written, GOLDEN.trim_end());
     }
 }

@@ -20,7 +20,9 @@ pub struct LocatedDataset {
     pub(crate) files: Vec<LocatedFile>,
     pub(crate) rows: u64,
     /// The manifest or catalogue that states `rows`.
-    pub(crate) rows_stated_in: PathBuf,
+    pub(crate) described_in: PathBuf,
+    /// What the catalogue says, in catalogue mode.
+    pub(crate) expected_sha256: Option<String>,
     pub(crate) bronze_sha256: Option<String>,
     pub(crate) gates: Gates,
 }
@@ -94,7 +96,8 @@ fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
     Ok(LocatedDataset {
         files,
         rows: manifests.rows,
-        rows_stated_in: root.join("manifests/parquet.json"),
+        expected_sha256: None,
+        described_in: root.join("manifests/parquet.json"),
         gates: Gates {
             bronze_valid: Outcome::Passed,
             addresses_unique: Outcome::Passed,
@@ -146,7 +149,8 @@ fn from_catalogue(file: &Path, data_root: &Path, skip: bool) -> Result<LocatedDa
     Ok(LocatedDataset {
         files,
         rows: catalogue.rows,
-        rows_stated_in: file.to_path_buf(),
+        expected_sha256: Some(catalogue.dataset_sha256),
+        described_in: file.to_path_buf(),
         bronze_sha256: catalogue.bronze_sha256,
         gates,
     })

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::cells::Comparison;
@@ -16,16 +17,18 @@ const COMPARED_CHARACTERS: usize = 80;
 pub(super) fn condition(page: &Page<'_>, comparisons: &[Comparison]) -> String {
     let mut condition = "true".to_owned();
     for (column, comparison) in comparisons.iter().enumerate() {
-        let test = match (comparison, page.columns[column].sql_type.as_str()) {
-            (Comparison::Exact | Comparison::Rounded, "VARCHAR") => text_test(page, column),
-            (Comparison::Exact | Comparison::Rounded, "INTEGER" | "BIGINT") => {
-                integer_test(page, column)
-            }
-            _ => None,
-        };
-        let Some(test) = test.filter(|test| condition.len() + test.len() <= MAX_BYTES) else {
+        if !matches!(comparison, Comparison::Exact | Comparison::Rounded) {
             continue;
+        }
+        let test = match page.columns[column].sql_type.as_str() {
+            "VARCHAR" => text_test(page, column),
+            "INTEGER" | "BIGINT" => integer_test(page, column),
+            "TIMESTAMP WITH TIME ZONE" => time_test(page, column),
+            _ => continue,
         };
+        if condition.len() + test.len() > MAX_BYTES {
+            continue;
+        }
         condition += &if page.rows.iter().any(|row| row[column].is_null()) {
             format!(" AND (c{column} IS NULL OR {test})")
         } else {
@@ -35,9 +38,9 @@ pub(super) fn condition(page: &Page<'_>, comparisons: &[Comparison]) -> String {
     condition
 }
 
-fn values<'a>(page: &Page<'a>, column: usize) -> impl Iterator<Item = (usize, &'a Value)> {
-    let cells = page.rows.iter().map(move |row| &row[column]).enumerate();
-    cells.filter(|(_, cell)| !cell.is_null())
+/// A cell of another JSON type than its column's matches no candidate, so the tests leave it out.
+fn cells<'a>(page: &Page<'a>, column: usize) -> impl Iterator<Item = &'a Value> {
+    page.rows.iter().map(move |row| &row[column])
 }
 
 fn one_of(subject: &str, literals: BTreeSet<String>) -> String {
@@ -47,21 +50,33 @@ fn one_of(subject: &str, literals: BTreeSet<String>) -> String {
     }
 }
 
-fn integer_test(page: &Page<'_>, column: usize) -> Option<String> {
-    let literals = values(page, column).map(|(_, cell)| Some(cell.as_i64()?.to_string()));
-    Some(one_of(
+fn integer_test(page: &Page<'_>, column: usize) -> String {
+    let integers = cells(page, column).filter_map(Value::as_i64);
+    one_of(
         &format!("c{column}"),
-        literals.collect::<Option<_>>()?,
-    ))
+        integers.map(|it| it.to_string()).collect(),
+    )
+}
+
+/// Times that only DuckDB can write, such as `infinity`, all pass.
+fn time_test(page: &Page<'_>, column: usize) -> String {
+    let times = cells(page, column).filter_map(|cell| cell.as_str()?.parse::<Timestamp>().ok());
+    let literals = times.map(|time| format!("make_timestamptz({})", time.as_microsecond()));
+    let test = one_of(&format!("c{column}"), literals.collect());
+    format!("(c{column} NOT BETWEEN '1000-01-01' AND '9999-01-01' OR {test})")
 }
 
 /// Texts are known by their start and their length, which keeps the statement short.
-fn text_test(page: &Page<'_>, column: usize) -> Option<String> {
+fn text_test(page: &Page<'_>, column: usize) -> String {
     let (mut texts, mut lengths) = (Vec::new(), BTreeSet::new());
     let (mut characters, mut cap) = (COMPARED_CHARACTERS, None);
-    for (row, cell) in values(page, column) {
-        let text = cell.as_str().filter(|text| !text.contains('\0'))?;
+    for (row, cell) in cells(page, column).enumerate() {
+        let Some(text) = cell.as_str() else { continue };
         texts.push(text);
+        // A statement cannot hold a NUL.
+        if let Some(nul) = text.chars().take(characters).position(|it| it == '\0') {
+            characters = nul;
+        }
         if let Some(cut_to) = page.cut_to(row, column) {
             (characters, cap) = (characters.min(text.chars().count()), Some(cut_to));
         } else {
@@ -75,5 +90,5 @@ fn text_test(page: &Page<'_>, column: usize) -> Option<String> {
     let or_cut = cap.map_or(String::new(), |cap| {
         format!(" OR strlen(c{column}) > {cap}")
     });
-    Some(format!("(({length_test}{or_cut}) AND {start_test})"))
+    format!("(({length_test}{or_cut}) AND {start_test})")
 }

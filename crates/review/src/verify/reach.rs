@@ -72,7 +72,7 @@ fn is_sort_key(query: &Value, column: usize) -> bool {
     let names_position = |key: &Value| {
         key["class"] == "STAR"
             || key["index"] == position
-            || key["literal"]["text"] == position.to_string()
+            || text(&key["literal"], "text").parse() == Ok(position)
     };
     referenced_names(order).any(|name| name.eq_ignore_ascii_case(alias))
         || items(order, "orders")

@@ -17,7 +17,7 @@ use super::possible::{Finding, Inquiry};
 use super::probes::Probes;
 use super::reach::Reach;
 use super::shape::Shape;
-use super::sql::{Engine, is_query_error, modifier, unless_dataset_changed};
+use super::sql::{Engine, is_query_error, items, modifier, unless_dataset_changed};
 use super::verdict::{Judgement, Verdict};
 
 /// Each probe is a run of the whole query. Hazards beyond this many are taken to matter.
@@ -238,7 +238,9 @@ impl Case<'_> {
     fn hazards_that_matter(&self) -> Result<Vec<&Hazard>, Failure> {
         // Rounding can make or break a tie that no guard sees.
         let sees_ties = |it: &Hazard| matches!(it.kind, Kind::Window | Kind::InnerPick);
-        let has_ties = self.hazards.iter().any(sees_ties);
+        let picks_firsts =
+            !items(modifier(&self.query, "DISTINCT"), "distinct_on_targets").is_empty();
+        let has_ties = picks_firsts || self.hazards.iter().any(sees_ties);
         let is_accounted_for = |hazard: &&Hazard| match hazard.kind {
             Kind::Rounding(_) => !has_ties,
             _ => [self.retained, self.fresh]

@@ -3,6 +3,8 @@
 //! Ties leave open which row stands at a position, but never that row's sort key. So a page is a
 //! possible answer when each of its rows is a candidate that has the key of its position.
 
+use std::collections::BTreeSet;
+
 use livefire_failure::Failure;
 use serde_json::Value;
 
@@ -83,13 +85,24 @@ impl Shape {
 
     /// Every row that some run could return, of those that meet `condition`.
     pub fn candidates(&self, condition: &str) -> String {
-        let mut from = self.relation(&self.unpicked);
-        if !self.groups.is_empty() && !self.order.is_empty() {
-            let (groups, order_by) = (listed(self.groups.iter().copied()), self.order_by());
-            from =
-                format!("(FROM {from} QUALIFY rank() OVER (PARTITION BY {groups} {order_by}) = 1)");
+        let from = self.relation(&self.unpicked);
+        if self.groups.is_empty() || self.order.is_empty() {
+            return format!("FROM {from} WHERE {condition}");
         }
-        format!("FROM {from} WHERE {condition}")
+        // Only rows that tie for first in their group. A window would have to sort whole rows.
+        let keys = self.order.iter().map(|key| key.column);
+        let columns: BTreeSet<_> = keys.chain(self.groups.iter().copied()).collect();
+        let firsts = format!(
+            "SELECT DISTINCT ON ({}) {} FROM {from} {}",
+            listed(self.groups.iter().copied()),
+            listed(columns.iter().copied()),
+            self.order_by()
+        );
+        let agrees = |column| format!("(answer.c{column} IS NOT DISTINCT FROM firsts.c{column})");
+        let on = columns.iter().map(agrees).collect::<Vec<_>>().join(" AND ");
+        format!(
+            "FROM (FROM {from} WHERE {condition}) AS answer SEMI JOIN ({firsts}) AS firsts ON {on}"
+        )
     }
 
     /// Computes every column of every candidate, and returns next to nothing.

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use livefire_data_host::{Cancel, DataHost};
+use livefire_data_host::{Cancel, DataHost, sql_sha256};
 use livefire_failure::{Failure, Stage};
 use livefire_sql_policy::nodes;
 use serde_json::{Value, json};
@@ -103,9 +103,21 @@ impl Engine<'_> {
 
     /// A query node as text, to stand in brackets.
     pub fn render(self, query: &Value) -> Result<String, Failure> {
+        // No statement can hold its own digest, so these names are ours alone.
+        let stem = format!("part_{}", sql_sha256(&query.to_string()));
+        let (mut query, mut parts) = (query.clone(), Vec::new());
+        take_deep_expressions(&mut query, 0, &stem, &mut parts);
+
         let statement = json!({"node": query, "named_param_map": []});
         let tree = json!({"error": false, "statements": [statement]});
-        let rendered = self.0.render_tree(&tree.to_string())?;
+        let mut rendered = self.0.render_tree(&tree.to_string())?;
+        for (name, expression) in parts {
+            let mut select = self.parse("SELECT 1")?;
+            select["select_list"][0] = expression;
+            let text = self.render(&select)?;
+            let text = text.strip_prefix("SELECT ").unwrap_or(&text);
+            rendered = rendered.replace(&name, &format!("({text})"));
+        }
         Ok(rendered.trim_end_matches([';', '\n', ' ']).to_owned())
     }
 
@@ -122,5 +134,38 @@ impl Engine<'_> {
     /// Runs a statement for its success alone.
     pub fn run(self, statement: &str) -> Result<(), Failure> {
         self.scan(statement, 1, |_| ControlFlow::Continue(()))
+    }
+}
+
+/// DuckDB reads JSON only 256 levels deep, so what lies deeper is named here and rendered apart.
+fn take_deep_expressions(
+    node: &mut Value,
+    depth: usize,
+    stem: &str,
+    parts: &mut Vec<(String, Value)>,
+) {
+    const DEPTH_TO_CUT_AT: usize = 200;
+    const BRACKETABLE: [&str; 6] = [
+        "CASE",
+        "CAST",
+        "COMPARISON",
+        "CONJUNCTION",
+        "FUNCTION",
+        "SUBQUERY",
+    ];
+    if depth >= DEPTH_TO_CUT_AT && BRACKETABLE.contains(&text(node, "class")) {
+        let name = format!("{stem}_{}_", parts.len());
+        let alias = std::mem::replace(&mut node["alias"], "".into());
+        let column = json!({"class": "COLUMN_REF", "type": "COLUMN_REF", "alias": alias, "column_names": [name]});
+        parts.push((name, std::mem::replace(node, column)));
+        return;
+    }
+    let children: Vec<_> = match node {
+        Value::Array(items) => items.iter_mut().collect(),
+        Value::Object(members) => members.values_mut().collect(),
+        _ => return,
+    };
+    for child in children {
+        take_deep_expressions(child, depth + 1, stem, parts);
     }
 }
