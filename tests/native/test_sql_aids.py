@@ -249,7 +249,7 @@ def test_no_aids_hides_everything(livefire):
             "FROM logs",
         ]:
             said += client.refusal("sql_query", {"statement": statement})["hint"]
-        for aid in ["field(", "fields(", "`fields`", "sources", *[*ARITIES][2:]]:
+        for aid in ["field(", "fields(", "`fields`", "sources", "max_cell_bytes", *[*ARITIES][2:]]:
             assert aid not in said
 
 
@@ -262,4 +262,5 @@ def test_the_ledger_records_the_mode_and_verify_follows_it(livefire):
     assert ['"aids": true' in record for record in recorded] == [True, False]
     assert ['"aids": false' in record for record in recorded] == [False, True]
     for mode in ([], ["--no-aids"]):
-        livefire.data(*hunt, *mode, "verify", "--replay")
+        replayed = livefire.data(*hunt, *mode, "verify", "--all")["queries"]
+        assert [query["verdict"] for query in replayed] == ["identical", "identical"]
