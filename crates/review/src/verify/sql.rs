@@ -1,8 +1,9 @@
 //! Runs statements derived from a recorded one. Each passes the policy, like any other.
 
+use std::hash::{BuildHasher, RandomState};
 use std::ops::ControlFlow;
 
-use livefire_data_host::{Cancel, DataHost, sql_sha256};
+use livefire_data_host::{Cancel, DataHost};
 use livefire_failure::{Failure, Stage};
 use livefire_sql_policy::nodes;
 use serde_json::{Value, json};
@@ -103,8 +104,8 @@ impl Engine<'_> {
 
     /// A query node as text, to stand in brackets.
     pub fn render(self, query: &Value) -> Result<String, Failure> {
-        // No statement can hold its own digest, so these names are ours alone.
-        let stem = format!("part_{}", sql_sha256(&query.to_string()));
+        // Random, so that no statement holds these names.
+        let stem = format!("part_{:x}", RandomState::new().hash_one(()));
         let (mut query, mut parts) = (query.clone(), Vec::new());
         take_deep_expressions(&mut query, 0, &stem, &mut parts);
 
