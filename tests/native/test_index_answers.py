@@ -82,6 +82,7 @@ def test_seeded_statements_get_the_same_answers(both, tricky):
         """SELECT (SELECT max(raw) FROM events WHERE contains(raw, 'Kerberos')),
             (SELECT max(raw) FROM events WHERE contains(raw, 'mimikatz'))""",
         "DESCRIBE SELECT * FROM events",
+        "WITH sources AS (SELECT raw FROM events WHERE row_id = 7) FROM sources",
     ],
 )
 def test_the_index_answers(both, statement):

@@ -122,7 +122,8 @@ def test_the_ledger_says_which_path_answered_and_verify_needs_no_index(livefire,
 def test_sources_and_fields_are_the_same_from_the_index(livefire, index):
     for statement in ("FROM sources", "FROM fields ORDER BY hash(fields)"):
         query = "query", "--statement", statement
-        rows = livefire.data(*query, "--index-dir", index)["rows"]
+        rows = livefire.data(*query, "--index-dir", index, "--hunt-id", "h")["rows"]
+        assert last_path(livefire) == "index"
         assert rows and rows == livefire.data(*query)["rows"]
 
 

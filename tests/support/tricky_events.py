@@ -135,15 +135,16 @@ class Tricky:
     def row(self, number):
         sourcetype, raw = self.event()
         # Many sourcetypes make many small blocks and segments out of few rows.
-        if sourcetype and self.chance(0.55):
+        if sourcetype and number < 0.6 * self.rows and self.chance(0.85):
             sourcetype += f":{number}"
         data = None if raw is None else raw.encode()
+        odd_host = raw if number < 1000 else self.word()
         late = timedelta(hours=self.rng.randint(-30, 30) if self.chance(0.0005) else 0)
         return {
             "event_address": f"{number // 1000}:{number}",
             "row_id": number,
             "event_time": None if self.chance(0.01) else self.time(number) + late,
-            "host": self.pick("web01", "WEB02", "dc01.example.org", "\u212aiosk", "", None, raw),
+            "host": self.pick("web01", "WEB02", "dc01.example.org", "\u212aiosk", None, odd_host),
             "sourcetype": sourcetype,
             "raw": raw,
             "raw_bytes": self.pick(*[data] * 8, b"\xff\0" * self.rng.randint(0, 99), None),

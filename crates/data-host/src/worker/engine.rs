@@ -99,6 +99,9 @@ impl Engine {
             return Ok((table, AnswerPath::Index));
         }
         let table = encode::first_page(&self.connection, select.sql(), caps)?;
+        if self.index.holds_answer(select) {
+            return Ok((table, AnswerPath::Index));
+        }
         Ok((table, AnswerPath::Parquet))
     }
 

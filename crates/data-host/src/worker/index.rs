@@ -3,7 +3,8 @@
 use livefire_duck::Database;
 use livefire_index::{Index, Session, Taken, Unusable};
 use livefire_sql_aids::{Survey, names_a_relation};
-use livefire_sql_policy::AuthorizedSelect;
+use livefire_sql_policy::{AuthorizedSelect, nodes};
+use serde_json::Value;
 
 use crate::answer::Caps;
 use crate::encode::{self, Table};
@@ -15,6 +16,7 @@ pub(super) struct OptionalIndex {
     /// Checked against its own digests, and not yet against the dataset's.
     unbound: Option<Index>,
     session: Option<Session>,
+    has_survey: bool,
     /// `None` if no index was asked for.
     state: Option<IndexState>,
 }
@@ -36,7 +38,7 @@ impl OptionalIndex {
         let index = self.unbound.take()?;
         let start = || {
             index.confirm_dataset(dataset_sha256)?;
-            let survey = serde_json::from_slice(&index.summaries()?).ok();
+            let survey: Option<Survey> = serde_json::from_slice(&index.summaries()?).ok();
             let state = IndexState::in_use(index.unstored_columns());
             let session = (database.connect())
                 .and_then(|connection| Session::new(connection, index))
@@ -45,6 +47,7 @@ impl OptionalIndex {
         };
         let (session, state, survey) = start().map_err(|cause| self.give_up(&cause)).ok()?;
         (self.session, self.state) = (Some(session), Some(state));
+        self.has_survey = survey.is_some();
         survey
     }
 
@@ -55,13 +58,19 @@ impl OptionalIndex {
     /// `None` if the statement has to run on the dataset's own files.
     pub fn first_page(&mut self, select: &AuthorizedSelect, caps: &Caps) -> Option<Table> {
         let session = self.session.as_ref()?;
-        if names_a_relation(select.tree()) {
-            return None;
-        }
         let outcome = session.run(select.tree(), |connection| {
             encode::first_page(connection, select.sql(), caps)
         });
         outcome.map_err(|cause| self.give_up(&cause)).ok()?
+    }
+
+    /// Whether the statement reads only relations that the index's survey has filled.
+    pub fn holds_answer(&self, select: &AuthorizedSelect) -> bool {
+        let is_events = |node: &Value| {
+            let table = node["table_name"].as_str();
+            table.is_some_and(|name| name.eq_ignore_ascii_case("events"))
+        };
+        self.has_survey && names_a_relation(select.tree()) && !nodes(select.tree()).any(is_events)
     }
 
     fn give_up(&mut self, cause: &Unusable) {
