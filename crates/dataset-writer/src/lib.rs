@@ -10,6 +10,7 @@ mod days;
 mod part;
 mod pool;
 mod row;
+mod spill;
 mod staging;
 #[cfg(test)]
 mod tests;
@@ -118,9 +119,9 @@ impl DatasetWriter {
         let destination = self.destination.clone();
         let failed = |error| write_failed(&destination, &error);
         let days = self.days.remaining();
-        for number in 0..days {
-            watch(number, days)?;
-            if let Some(part) = self.days.take_remaining().map_err(failed)? {
+        for (number, day) in days.iter().enumerate() {
+            watch(number, days.len())?;
+            if let Some(part) = self.days.take_part(*day).map_err(failed)? {
                 self.pool.submit(part).map_err(failed)?;
             }
         }

@@ -36,7 +36,7 @@ pub(crate) struct Part {
     /// Days since 1970.
     pub(crate) day: i64,
     pub(crate) number: u32,
-    pub(crate) rows: Vec<u8>,
+    pub(crate) blocks: Vec<Vec<u8>>,
 }
 
 /// Totals of files that are on disk.
@@ -63,7 +63,9 @@ impl Part {
         let directory = events.join(format!("event_date={date}"));
         fs::create_dir_all(&directory)?;
         let file = File::create_new(directory.join(format!("part-{:05}.parquet", self.number)))?;
-        let rows = encode(&Bytes::from(self.rows), &file)?;
+        let blocks: Vec<_> = self.blocks.into_iter().map(Bytes::from).collect();
+        let rows: Vec<_> = blocks.iter().flat_map(Rows::of).collect();
+        let rows = encode(&rows, &file)?;
         file.sync_all()?;
         File::open(&directory)?.sync_all()?;
         Ok(Written {
@@ -94,14 +96,13 @@ fn properties() -> WriterProperties {
 }
 
 /// Returns the number of rows that the file's footer records.
-fn encode(packed: &Bytes, file: &File) -> Result<u64> {
+fn encode(rows: &[Row<'_>], file: &File) -> Result<u64> {
     let properties = Arc::new(properties());
     let schema = Arc::new(parse_message_type(SCHEMA)?);
     let mut writer = SerializedFileWriter::new(file, schema, properties.clone())?;
     let columns = writer.schema_descr().columns().to_vec();
 
-    let rows: Vec<_> = Rows(packed).collect();
-    let shared = |bytes: &[u8]| ByteArray::from(packed.slice_ref(bytes));
+    let shared = |row: &Row<'_>, bytes: &[u8]| ByteArray::from(row.block.slice_ref(bytes));
     let text = |column: usize, value: &dyn Fn(&Row<'_>) -> ByteArray| {
         let values = rows.iter().map(|row| Some(value(row)));
         Chunk::encode::<ByteArrayType>(&columns[column], &properties, values)
@@ -110,7 +111,7 @@ fn encode(packed: &Bytes, file: &File) -> Result<u64> {
         Chunk::encode::<Int64Type>(&columns[column], &properties, rows.iter().map(value))
     };
 
-    let raw_bytes = text(7, &|row| shared(row.raw_bytes))?;
+    let raw_bytes = text(7, &|row| shared(row, row.raw_bytes))?;
     let is_plain = |row: &Row<'_>| row.raw.is_empty() && str::from_utf8(row.raw_bytes).is_ok();
     // The two payload columns are nearly always the same bytes, and compressing is the main cost.
     let raw = if rows.iter().all(is_plain) {
@@ -118,21 +119,21 @@ fn encode(packed: &Bytes, file: &File) -> Result<u64> {
     } else {
         text(6, &|row| match row.raw {
             [] => match String::from_utf8_lossy(row.raw_bytes) {
-                Cow::Borrowed(_) => shared(row.raw_bytes),
+                Cow::Borrowed(_) => shared(row, row.raw_bytes),
                 Cow::Owned(repaired) => repaired.into_bytes().into(),
             },
-            raw => shared(raw),
+            raw => shared(row, raw),
         })?
     };
 
     let mut group = writer.next_row_group()?;
     for chunk in [
-        text(0, &|row| shared(row.address))?,
+        text(0, &|row| shared(row, row.address))?,
         number(1, |row| Some(row.id))?,
         number(2, |row| row.time_micros)?,
-        text(3, &|row| shared(row.host))?,
-        text(4, &|row| shared(row.source))?,
-        text(5, &|row| shared(row.sourcetype))?,
+        text(3, &|row| shared(row, row.host))?,
+        text(4, &|row| shared(row, row.source))?,
+        text(5, &|row| shared(row, row.sourcetype))?,
         raw,
         raw_bytes,
     ] {

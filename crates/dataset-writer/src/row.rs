@@ -4,11 +4,15 @@
 
 use std::io::{self, Write};
 
+use bytes::Bytes;
+
 use crate::Event;
 
 const NO_TIME: i64 = i64::MIN;
 
 pub(crate) struct Row<'a> {
+    /// What the slices below are part of.
+    pub(crate) block: &'a Bytes,
     pub(crate) id: i64,
     pub(crate) time_micros: Option<i64>,
     pub(crate) address: &'a [u8],
@@ -18,6 +22,19 @@ pub(crate) struct Row<'a> {
     pub(crate) raw_bytes: &'a [u8],
     /// Empty when `raw` is `raw_bytes` read as lossy UTF-8.
     pub(crate) raw: &'a [u8],
+}
+
+/// An upper bound on what `pack` appends.
+pub(crate) fn greatest_size(event: &Event<'_>) -> usize {
+    const NUMBERS_AND_LENGTHS: usize = 2 * 8 + 6 * 4 + 2 * (1 + 20);
+    let texts = [
+        event.address.origin,
+        event.host,
+        event.source,
+        event.sourcetype,
+        event.raw.unwrap_or_default(),
+    ];
+    NUMBERS_AND_LENGTHS + event.raw_bytes.len() + texts.map(str::len).iter().sum::<usize>()
 }
 
 pub(crate) fn pack(id: u64, event: &Event<'_>, packed: &mut Vec<u8>) -> io::Result<()> {
@@ -48,18 +65,25 @@ fn length_prefix(length: usize) -> io::Result<[u8; 4]> {
 }
 
 /// The rows that `pack` appended.
-pub(crate) struct Rows<'a>(pub(crate) &'a [u8]);
+pub(crate) struct Rows<'a> {
+    block: &'a Bytes,
+    rest: &'a [u8],
+}
 
 impl<'a> Rows<'a> {
+    pub(crate) fn of(block: &'a Bytes) -> Self {
+        Self { block, rest: block }
+    }
+
     fn fixed<const N: usize>(&mut self) -> Option<[u8; N]> {
-        let (bytes, rest) = self.0.split_first_chunk()?;
-        self.0 = rest;
+        let (bytes, rest) = self.rest.split_first_chunk()?;
+        self.rest = rest;
         Some(*bytes)
     }
 
     fn text(&mut self) -> Option<&'a [u8]> {
         let length = u32::from_le_bytes(self.fixed()?);
-        self.0.split_off(..length as usize)
+        self.rest.split_off(..length as usize)
     }
 }
 
@@ -68,6 +92,7 @@ impl<'a> Iterator for Rows<'a> {
 
     fn next(&mut self) -> Option<Row<'a>> {
         Some(Row {
+            block: self.block,
             id: i64::from_le_bytes(self.fixed()?),
             time_micros: Some(i64::from_le_bytes(self.fixed()?)).filter(|time| *time != NO_TIME),
             address: self.text()?,

@@ -81,6 +81,7 @@ fn spilling_changes_no_byte() {
         let budget = Budget {
             part_bytes: 20_000,
             waiting_bytes,
+            early_part_bytes: usize::MAX,
         };
         let mut writer = DatasetWriter::with_budget(home.path(), budget).unwrap();
         for n in 0..2_000 {
@@ -141,4 +142,33 @@ fn what_a_killed_writer_left_is_removed() {
     let writer = writer_with_one_event(home.path());
     writer.finish(&json!({})).unwrap();
     assert!(!abandoned.exists());
+}
+
+#[test]
+fn a_large_day_is_written_early_and_rows_keep_their_order() {
+    let home = tempfile::tempdir().unwrap();
+    let budget = Budget {
+        part_bytes: usize::MAX,
+        waiting_bytes: 10_000,
+        early_part_bytes: 4_000,
+    };
+    let mut writer = DatasetWriter::with_budget(home.path(), budget).unwrap();
+    for n in 0..600 {
+        writer
+            .push(event(n, Some(n.cast_signed() % 2 * DAY), b"text"))
+            .unwrap();
+    }
+    assert!(writer.finish(&json!({})).unwrap().parquet_files > 2);
+    let events = home.path().join("parquet/events");
+    let rows = tree(&events)
+        .into_keys()
+        .flat_map(|file| rows_of(&events.join(file)));
+    let ids: Vec<_> = rows.map(|row| row.get_long(1).unwrap()).collect();
+    assert_eq!(
+        ids,
+        (0..600)
+            .step_by(2)
+            .chain((1..600).step_by(2))
+            .collect::<Vec<_>>()
+    );
 }

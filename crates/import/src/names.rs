@@ -39,11 +39,14 @@ impl Mark {
 }
 
 pub(crate) fn role(name: &[u8]) -> Option<Role> {
-    let mut buffer = [0; 20];
-    let mut length = 0;
-    for byte in folded(name) {
-        *buffer.get_mut(length)? = byte;
-        length += 1;
+    // This is `folded` without its branches: every key of every event comes through here.
+    let mut buffer = [0; 32];
+    let name = Some(name.trim_ascii_start()).filter(|name| name.len() < buffer.len())?;
+    buffer[0] = *name.first()?;
+    let mut length = usize::from(is_sigil(&buffer[0]));
+    for byte in name {
+        buffer[length] = byte.to_ascii_lowercase();
+        length += usize::from(is_letter(byte));
     }
     Some(match &buffer[..length] {
         b"_time" => Role::Time(0),
@@ -94,14 +97,17 @@ fn mark(folded_name: &[u8]) -> Option<Mark> {
 /// Lower case, with no punctuation but a leading `_` or `@`.
 fn folded(name: &[u8]) -> impl Iterator<Item = u8> {
     let name = name.trim_ascii_start();
-    let sigil = name
-        .first()
-        .copied()
-        .filter(|byte| matches!(byte, b'_' | b'@'));
-    let letters = name
-        .iter()
-        .filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
+    let sigil = name.first().copied().filter(is_sigil);
+    let letters = name.iter().filter(|byte| is_letter(byte));
     sigil.into_iter().chain(letters.map(u8::to_ascii_lowercase))
+}
+
+fn is_sigil(byte: &u8) -> bool {
+    matches!(byte, b'_' | b'@')
+}
+
+fn is_letter(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() | !byte.is_ascii()
 }
 
 pub(crate) fn same(name: &[u8], other: &str) -> bool {
