@@ -2,11 +2,16 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::sync::LazyLock;
 
-use memchr::memchr;
+use memchr::{memchr, memmem};
 
 /// The longest XML reference that is read: `&#x0010FFFF;`.
 const LONGEST_REFERENCE: usize = 12;
+
+/// Finds `\u`, the one JSON escape that can stand for any character.
+pub(crate) static UNICODE_ESCAPE: LazyLock<memmem::Finder<'_>> =
+    LazyLock::new(|| memmem::Finder::new(b"\\u"));
 
 pub(crate) fn unescape_json(text: &str) -> Cow<'_, str> {
     unescape(text, b'\\', json_escape)

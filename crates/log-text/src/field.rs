@@ -16,20 +16,31 @@ use crate::formats::{self, Escaped, Pair, Scope, content, json};
 /// | `New Logon.Account Name` | The one under that heading or element |
 ///
 /// Outside JSON, `_` also stands for a space or a dot, as in Splunk's `Account_Name` and `id_orig_h`.
-#[derive(Clone, Copy, Debug)]
-pub struct FieldName<'n> {
-    written: &'n str,
+#[derive(Clone, Debug)]
+pub struct FieldName {
+    written: String,
     /// The name and the number of `name[number]`.
-    repeat: Option<(&'n str, usize)>,
+    repeat: Option<(String, usize)>,
+    /// The name as it is and, if it starts like DuckDB's `$.a`, without that start.
+    json_paths: Vec<json::Path>,
 }
 
-impl<'n> FieldName<'n> {
-    pub fn new(written: &'n str) -> Self {
+impl FieldName {
+    pub fn new(written: &str) -> Self {
         let repeat = written.strip_suffix(']').and_then(|start| {
             let (name, number) = start.rsplit_once('[')?;
-            Some((name, number.parse().ok()?))
+            Some((name.to_owned(), number.parse().ok()?))
         });
-        Self { written, repeat }
+        let after_dollar = written.strip_prefix("$.").or(written.strip_prefix('$'));
+        Self {
+            written: written.to_owned(),
+            repeat,
+            json_paths: [written]
+                .into_iter()
+                .chain(after_dollar)
+                .map(json::Path::new)
+                .collect(),
+        }
     }
 
     /// The field's value, unescaped. Only Zeek's tab-separated logs need `sourcetype`.
@@ -39,13 +50,7 @@ impl<'n> FieldName<'n> {
         let json = formats::visit(content(raw), sourcetype, &mut visitor)
             .continue_value()
             .flatten();
-        let in_json = || {
-            let text = json?;
-            json::find(text, self.written).or_else(|| {
-                let path = self.written.strip_prefix('$')?;
-                json::find(text, path.strip_prefix('.').unwrap_or(path))
-            })
-        };
+        let in_json = || self.json_paths.iter().find_map(|path| path.find(json?));
         let exact = search.exact.map(Escaped::decode);
         exact
             .or_else(in_json)
@@ -65,16 +70,16 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     #[inline]
-    fn consider(&mut self, wanted: &FieldName<'_>, pair: Pair<'a>) -> ControlFlow<()> {
-        let mut is_exact = is_called(&pair, wanted.written, |a, b| a == b);
+    fn consider(&mut self, wanted: &FieldName, pair: Pair<'a>) -> ControlFlow<()> {
+        let mut is_exact = is_called(&pair, &wanted.written, |a, b| a == b);
         let mut is_loose = false;
-        if let Some((name, number)) = wanted.repeat {
+        if let Some((name, number)) = &wanted.repeat {
             if is_called(&pair, name, |a, b| a == b) {
-                is_exact |= self.exact_repeats == number;
+                is_exact |= self.exact_repeats == *number;
                 self.exact_repeats += 1;
             }
             if is_called(&pair, name, is_spelling_of) {
-                is_loose = self.loose_repeats == number;
+                is_loose = self.loose_repeats == *number;
                 self.loose_repeats += 1;
             }
         }
@@ -86,7 +91,7 @@ impl<'a> Search<'a> {
             // `SystemTime` and `TimeCreated` both lead to `TimeCreated.SystemTime`.
             let is_half = matches!(pair.scope, Scope::Element(element)
                 if wanted.written == element || wanted.written == pair.name);
-            if is_loose || is_half || is_called(&pair, wanted.written, is_spelling_of) {
+            if is_loose || is_half || is_called(&pair, &wanted.written, is_spelling_of) {
                 self.loose = Some(pair.value);
             }
         }

@@ -127,11 +127,10 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
 ];
 
 fn field(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
+    let mut name = Prepared::new(FieldName::new);
     each_row(arguments, |row, raw| {
-        let (name, sourcetype) = (arguments.text(1, row)?, arguments.text(2, row));
-        part_of(raw, |raw| {
-            FieldName::new(&name).read(raw, sourcetype.as_deref())
-        })
+        let (name, sourcetype) = (name.of(arguments.text(1, row)?), arguments.text(2, row));
+        part_of(raw, |raw| name.read(raw, sourcetype.as_deref()))
     })
 }
 

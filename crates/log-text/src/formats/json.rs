@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 
+use super::json_jump::KeyStart;
 use super::json_scan::{Cursor, Kind};
 use crate::escapes::unescape_json;
 
@@ -32,16 +33,28 @@ pub(crate) fn is_json(text: &str) -> bool {
     }
 }
 
-/// The first value, other than `null`, that `path` names. A container is given as written.
-pub(crate) fn find<'a>(text: &'a str, path: &str) -> Option<Cow<'a, str>> {
-    find_in(
-        text,
-        Rest {
-            path,
+#[derive(Clone, Debug)]
+pub(crate) struct Path {
+    written: String,
+    first_key: Option<KeyStart>,
+}
+
+impl Path {
+    pub(crate) fn new(written: &str) -> Self {
+        Self {
+            written: written.to_owned(),
+            first_key: KeyStart::of(written),
+        }
+    }
+
+    /// The first value, other than `null`, that the path names. A container is given as written.
+    pub(crate) fn find<'a>(&self, text: &'a str) -> Option<Cow<'a, str>> {
+        let rest = Rest {
+            path: &self.written,
             at_root: true,
-        },
-        MAX_QUOTINGS,
-    )
+        };
+        find_in(text, rest, self.first_key.as_ref(), MAX_QUOTINGS)
+    }
 }
 
 /// The part of a path that is still to be matched.
@@ -119,10 +132,18 @@ impl<'p> Searching<'p> {
     }
 }
 
-fn find_in<'a>(text: &'a str, rest: Rest<'_>, quotings: usize) -> Option<Cow<'a, str>> {
+fn find_in<'a>(
+    text: &'a str,
+    rest: Rest<'_>,
+    first_key: Option<&KeyStart>,
+    quotings: usize,
+) -> Option<Cow<'a, str>> {
     let mut cursor = Cursor::new(text);
     let kind = cursor.kind()?;
     let mut current = Searching::enter(&mut cursor, kind, rest);
+    if let (Kind::Object, Some(key)) = (kind, first_key) {
+        cursor.jump(|members| key.skippable(members))?;
+    }
     let mut parents = Vec::new();
     loop {
         if !cursor.next_member()? {
@@ -150,7 +171,7 @@ fn find_in<'a>(text: &'a str, rest: Rest<'_>, quotings: usize) -> Option<Cow<'a,
             (Some(rest), Kind::String) if quotings > 0 => {
                 let inner = unescape_json(cursor.string()?);
                 if is_json(&inner)
-                    && let Some(value) = find_in(&inner, rest, quotings - 1)
+                    && let Some(value) = find_in(&inner, rest, None, quotings - 1)
                 {
                     return Some(Cow::Owned(value.into_owned()));
                 }

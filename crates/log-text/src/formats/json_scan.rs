@@ -53,6 +53,12 @@ impl<'a> Cursor<'a> {
         self.at += 1;
     }
 
+    /// Moves on by as many bytes as `distance` makes of the rest.
+    pub(super) fn jump(&mut self, distance: impl FnOnce(&[u8]) -> Option<usize>) -> Option<()> {
+        self.at += distance(self.text.as_bytes().get(self.at..)?)?;
+        Some(())
+    }
+
     /// Moves to the container's next member, or past its end, which gives `false`.
     #[inline]
     pub(super) fn next_member(&mut self) -> Option<bool> {

@@ -4,6 +4,7 @@
 
 pub(crate) mod access_log;
 pub(crate) mod json;
+mod json_jump;
 mod json_scan;
 pub(crate) mod key_value;
 pub(crate) mod syslog;

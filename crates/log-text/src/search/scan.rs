@@ -1,9 +1,10 @@
 //! The passes over whole events that decide most searches.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use memchr::{memchr3_iter, memmem};
+
+use crate::escapes::UNICODE_ESCAPE;
 
 /// At most this much of a needle is compared at each candidate, which keeps the search linear.
 const HEAD: usize = 48;
@@ -83,8 +84,6 @@ fn find_in_blocks<const BLOCK: usize>(text: &[u8], needle: &[u8]) -> Option<usiz
 /// Whether `confirm` accepts any position at which `\u`, `&#` or a character that folds to an
 /// ASCII letter may start: those are U+0130 (`C4 B0`) and U+212A (`E2 84 AA`).
 pub(super) fn any_disguise(text: &[u8], confirm: impl Fn(usize) -> bool) -> bool {
-    static UNICODE_ESCAPE: LazyLock<memmem::Finder<'_>> =
-        LazyLock::new(|| memmem::Finder::new(b"\\u"));
     let is_confirmed = |at: usize| match text[at] {
         b'#' => text[..at].ends_with(b"&") && confirm(at - 1),
         _ => confirm(at),

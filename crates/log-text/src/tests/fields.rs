@@ -68,6 +68,20 @@ fn json() {
 }
 
 #[test]
+fn a_key_is_not_confused_with_its_lookalikes() {
+    for raw in [
+        r#"{"a":"id","b":"x,\"id\":0","idle":0,"id":1}"#,
+        r#"{"a":{"b":0,"id":0},"c":["x","id"],"id":1}"#,
+        r#"{"a":0,"\u0069d":1,"id":2}"#,
+        r#"{"a":0,"i\u0064":1}"#,
+        r#"{"a":0, "id":null, "id":1}"#,
+    ] {
+        check(raw, "", Format::Json, &[("id", "1"), ("i", ABSENT)]);
+    }
+    check(r#"{"a":0},"id":1}"#, "", Format::Json, &[("id", ABSENT)]);
+}
+
+#[test]
 fn json_that_is_cut_short_or_an_array() {
     check(
         r#"{"a":"x","b":{"c":1},"d":12"#,
