@@ -7,13 +7,10 @@
 ARG RUST_IMAGE=docker.io/library/rust:1.95-bookworm
 
 FROM scratch AS settings
-ARG VERSION=unknown
-ARG REVISION=unknown
+# build-image.sh adds the version and the revision. As ARGs, Podman's cache would keep old ones.
 LABEL org.opencontainers.image.title="livefire-mcp" \
       org.opencontainers.image.description="A read-only SQL MCP server for replayable threat hunts" \
-      org.opencontainers.image.licenses="Apache-2.0" \
-      org.opencontainers.image.version="${VERSION}" \
-      org.opencontainers.image.revision="${REVISION}"
+      org.opencontainers.image.licenses="Apache-2.0"
 ENV PATH=/usr/local/bin \
     LIVEFIRE_OUTPUT_ROOT=/data \
     LIVEFIRE_LEDGER_DIR=/ledger \

@@ -73,8 +73,8 @@ if [[ ${DOCKER_BUILDKIT-} == 1 ]] && ! "$engine" buildx version >/dev/null 2>&1;
     unset DOCKER_BUILDKIT
 fi
 build=("$engine" build --tag "$image"
-    --build-arg "VERSION=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)"
-    --build-arg "REVISION=$(git rev-parse HEAD 2>/dev/null || echo unknown)")
+    --label "org.opencontainers.image.version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)"
+    --label "org.opencontainers.image.revision=$(git rev-parse HEAD 2>/dev/null || echo unknown)")
 
 case $route in
     source) build_from_source ;;

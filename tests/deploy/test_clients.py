@@ -47,12 +47,11 @@ HUNT = [
 
 
 @pytest.fixture(scope="module")
-def bin_dir(public_dir):
+def bin_dir(public_dir, codex):
     """Codex and our CLI where any account can run them."""
-    codex = os.environ.get("CODEX_BIN") or pytest.importorskip("codex_cli_bin").bundled_codex_path()
     directory = public_dir / "bin"
     directory.mkdir()
-    for program in [CLI, *Path(codex).resolve().parent.glob("codex*")]:
+    for program in [CLI, *codex.resolve().parent.glob("codex*")]:
         try:
             os.link(program, directory / program.name)
         except OSError:
