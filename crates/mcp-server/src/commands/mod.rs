@@ -61,7 +61,8 @@ enum Command {
     /// Bind the dataset, and register the server with Codex, Hermes, Pi or Claude Code
     Register(register::Args),
     /// Print the hardened command line of the server or the CLI, for scripts
-    LaunchCommand(launch_command::Args),
+    #[command(name = "launch-command")]
+    Launch(launch_command::Args),
     /// Build the index that makes queries fast, in --index-dir or the user's cache directory
     Index,
     /// Turn log files into a dataset
@@ -87,7 +88,7 @@ impl Command {
             Self::Verify(args) => verify::run(args, options),
             Self::Demo(args) => demo::run(&args),
             Self::Register(args) => register::run(&args, options),
-            Self::LaunchCommand(args) => launch_command::run(&args, options),
+            Self::Launch(args) => launch_command::run(&args, options),
             Self::Index => index::run(options),
             Self::Import(args) => import::run(args),
             Self::Catalogue => catalogue::run(options),
