@@ -120,6 +120,14 @@ def test_failures_are_the_same(both, statement):
     assert (found["code"], found["message"][:30]) == (expected["code"], expected["message"][:30])
 
 
+@pytest.mark.parametrize("counted", ["*", "raw"])
+def test_a_window_sees_only_the_filtered_partition(both, counted):
+    one_day = "FROM events WHERE event_date = '2024-03-02'"
+    windowed = f"SELECT max(n) FROM (SELECT count({counted}) OVER (PARTITION BY port) n {one_day})"
+    grouped = f"SELECT max(n) FROM (SELECT count({counted}) n {one_day} GROUP BY port)"
+    assert both.compare(windowed)["rows"] == both.compare(grouped)["rows"]
+
+
 def test_columns_of_other_types_are_stored_or_left_to_the_plain_path(programs, tmp_path):
     stored = {
         "raw": ["one", "two", None],

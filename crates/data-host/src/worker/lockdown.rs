@@ -27,6 +27,12 @@ pub(super) fn open_database(open: &Open) -> Result<Database> {
         ("late_materialization_max_rows", &LARGEST_LIMIT.to_string()),
         // So that it finds them again by skipping row groups, for a reply of the usual size.
         ("dynamic_or_filter_threshold", "256"),
+        // These copy a scan after its filters are pushed down, and in DuckDB 2.0.1 the copy of a
+        // Parquet scan forgets a filter on `event_date`.
+        (
+            "disabled_optimizers",
+            "window_self_join,partitioned_execution",
+        ),
         ("autoinstall_known_extensions", "false"),
         ("autoload_known_extensions", "false"),
         ("allow_community_extensions", "false"),
