@@ -30,6 +30,8 @@ pub(crate) struct FileImport<'a> {
     /// Its place in the manifest, from 1.
     pub(crate) number: usize,
     pub(crate) options: &'a Options,
+    /// `options.time_field`, prepared once.
+    pub(crate) time_field: Option<&'a FieldName>,
     pub(crate) progress: &'a Progress<'a>,
 }
 
@@ -239,7 +241,7 @@ impl FileImport<'_> {
             sourcetype,
             ..
         } = &mut record.about;
-        if let Some(value) = FieldName::new(name).read(&raw, None) {
+        if let Some(value) = self.time_field.and_then(|field| field.read(&raw, None)) {
             let is_utc = crate::names::contains(name.as_bytes(), "utc");
             *stamp = Stamp::from_value(value.as_bytes())
                 .map(|stamp| if is_utc { stamp.in_utc() } else { stamp });

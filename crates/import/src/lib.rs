@@ -26,6 +26,7 @@ use std::sync::atomic::AtomicBool;
 
 use livefire_dataset_writer::DatasetWriter;
 use livefire_failure::{Failure, Stage};
+use livefire_log_text::FieldName;
 
 use file::FileImport;
 pub use options::{DateOrder, Options, Zone};
@@ -45,6 +46,7 @@ pub fn import(
     let bytes = inputs.iter().map(|input| input.bytes).sum();
     let progress = &Progress::start(inputs.len(), bytes, interrupted);
 
+    let time_field = options.time_field.as_deref().map(FieldName::new);
     let mut files = Vec::with_capacity(inputs.len());
     for (input, number) in inputs.iter().zip(1..) {
         files.push(
@@ -52,6 +54,7 @@ pub fn import(
                 input,
                 number,
                 options,
+                time_field: time_field.as_ref(),
                 progress,
             }
             .run(&mut writer)?,
