@@ -100,6 +100,7 @@ HONEST = {
         ),
     ),
     "times": Case("consistent", **other_run("SELECT event_time FROM events")),
+    "integers-as-strings": Case("consistent", **other_run("SELECT row_id << 42 FROM events")),
     "duplicate-rows": Case("consistent", **other_run("SELECT host, host, NULL FROM events")),
     "tie-at-the-limit": Case(
         "consistent", **other_run(f"{ROWS} ORDER BY host DESC", ", row_id % 7, row_id", " LIMIT 5")

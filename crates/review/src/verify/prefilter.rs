@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::cells::Comparison;
+use super::cells::{Comparison, text_of};
 use super::page::Page;
 
 /// Half of what a statement may have.
@@ -38,7 +38,7 @@ pub(super) fn condition(page: &Page<'_>, comparisons: &[Comparison]) -> String {
     condition
 }
 
-/// A cell of another JSON type than its column's matches no candidate, so the tests leave it out.
+/// The tests leave out a cell that is no value of its column's type: it matches no candidate.
 fn cells<'a>(page: &Page<'a>, column: usize) -> impl Iterator<Item = &'a Value> {
     page.rows.iter().map(move |row| &row[column])
 }
@@ -51,7 +51,8 @@ fn one_of(subject: &str, literals: BTreeSet<String>) -> String {
 }
 
 fn integer_test(page: &Page<'_>, column: usize) -> String {
-    let integers = cells(page, column).filter_map(Value::as_i64);
+    // Beyond 2^53, an integer is written as a string.
+    let integers = cells(page, column).filter_map(|cell| text_of(cell).parse::<i64>().ok());
     one_of(
         &format!("c{column}"),
         integers.map(|it| it.to_string()).collect(),
