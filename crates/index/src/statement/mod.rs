@@ -126,6 +126,11 @@ impl Statement {
         let select = &tree["statements"][0]["node"];
         let is_simple = selects == 1 && !has_window && !rivalry.reads_no_text;
         let leading = leading(select, columns).filter(|_| is_simple);
+        // With no filter its scans are sure to decline, so it is not worth planning twice.
+        let is_contested = rivalry.joins || rivalry.takes_top || rivalry.picks_rows;
+        if is_contested && !filters && leading.is_none() {
+            return None;
+        }
         rivalry.takes_top |= leading.is_some();
         rivalry.has_few_leaders = leading.is_some_and(|leading| leading.limit.is_some());
         Some(Self {
