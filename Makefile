@@ -43,6 +43,7 @@ lint: first-build-notice $(VENV)/dev ## rustfmt, clippy, ruff, mypy and shellche
 	@if command -v shellcheck >/dev/null; then shellcheck -x $(SHELL_SCRIPTS); \
 	else echo "SKIPPED: shellcheck is not installed" >&2; test -z "$$LIVEFIRE_TEST_NO_SKIPS"; fi
 	$(CARGO) clippy $(CARGO_FLAGS) --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --locked --manifest-path fuzz/Cargo.toml -- -D warnings
 
 test: build $(VENV)/dev ## The Rust tests, and the tests that drive both programs
 	$(CARGO) test $(CARGO_FLAGS) --workspace

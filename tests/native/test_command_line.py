@@ -89,7 +89,7 @@ def test_wrong_usage_exits_2_and_says_why(livefire, args, named):
 
 def test_without_a_hunt_id_nothing_is_recorded_and_the_rest_matches_the_tools(livefire, session):
     statement = "-- a comment first\nSELECT * FROM events ORDER BY row_id LIMIT 150"
-    hunt_fields = {"hunt_id", "query_id", "ledger_path", "ledger_state", "role"}
+    hunt_fields = {"hunt_id", "query_id", "ledger_path", "ledger_state"}
     for printed, reply in (
         (livefire.data("info"), session.call("database_info")),
         (livefire.data("schema"), session.call("sql_schema")),
