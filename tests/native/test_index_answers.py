@@ -71,7 +71,7 @@ def test_seeded_statements_get_the_same_answers(both, tricky):
     "statement",
     [
         "FROM events",
-        "SELECT count(*), sum(hash(e)), max(raw) FROM events e",
+        "SELECT count(*), sum(hash(e)) FROM events e WHERE raw IS DISTINCT FROM 'x'",
         "SELECT events.raw FROM EVENTS WHERE (raw->>'EventID') = '10' AND sourcetype = 'json'",
         "SELECT text FROM events e(a, b, c, d, e, text) WHERE text LIKE '%mimikatz%' AND #6 = #6"
         " AND EXISTS (SELECT 1 AS raw ORDER BY raw)",
@@ -93,6 +93,7 @@ def test_the_index_answers(both, statement):
     "statement",
     [
         "SELECT count(*) FROM events",
+        "SELECT count(DISTINCT host), max(raw) FROM events",
         "SELECT raw FROM events USING SAMPLE 5 (reservoir, 7)",
         "SELECT raw FROM events WHERE row_id IN (SELECT max(row_id) FROM events)",
         # Through a view, DuckDB runs the guard first.

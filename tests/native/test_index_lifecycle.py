@@ -20,7 +20,7 @@ from support.programs import CLI, Programs, flag
 from support.tricky_events import write_dataset
 
 SEARCH = "SELECT row_id, raw FROM events WHERE raw LIKE '%PutBucketAcl%' ORDER BY row_id"
-EVERYTHING = "SELECT sum(hash(e)), max(raw) FROM events e"
+EVERYTHING = "SELECT sum(hash(e)) FROM events e WHERE raw <> ''"
 
 
 @pytest.fixture(scope="module")

@@ -48,6 +48,8 @@ pub(super) fn lock(connection: &Connection, files: &[String]) -> Result<()> {
          SET GLOBAL Calendar = 'gregorian';
          SET GLOBAL lambda_syntax = 'ENABLE_SINGLE_ARROW';
          SET GLOBAL parquet_metadata_cache = true;
+         -- Hashing has just brought the files into the system's cache.
+         SET GLOBAL disable_parquet_prefetching = true;
          SET GLOBAL allowed_paths = [{}];
          SET GLOBAL enable_external_access = false;
          SET GLOBAL lock_configuration = true;",

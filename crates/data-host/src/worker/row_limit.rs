@@ -14,7 +14,7 @@ pub(super) const LARGEST_LIMIT: u64 = 2048;
 /// Beyond this a second parse may cost more than it saves.
 const LONGEST_STATEMENT: usize = 32 << 10;
 
-/// `select`, ending one row after `max_rows`. `None` if that gains nothing, or cannot be said.
+/// `select`, ending soon after `max_rows`. `None` if that gains nothing, or cannot be said.
 pub(super) fn tightened(
     select: &AuthorizedSelect,
     max_rows: u64,
@@ -25,7 +25,12 @@ pub(super) fn tightened(
     if !is_small || !nodes(select.tree()).any(is_costly) {
         return None;
     }
-    let (wanted, mut sql) = (max_rows + 1, select.sql().to_owned());
+    let wanted = if sorts_search_upwards(select) {
+        LARGEST_LIMIT + 1
+    } else {
+        max_rows + 1
+    };
+    let mut sql = select.sql().to_owned();
     if limit_clause(select).is_some() {
         let (_, place) = literal_limit(select).filter(|(rows, _)| *rows > wanted)?;
         sql.replace_range(place, &wanted.to_string());
@@ -36,6 +41,24 @@ pub(super) fn tightened(
     }
     // After `SUMMARIZE SELECT …`, a new clause would limit the input instead.
     authorize(&sql).filter(|edited| literal_limit(edited).is_some_and(|(rows, _)| rows == wanted))
+}
+
+/// Whether it filters by `raw` and puts what it finds in ascending order.
+///
+/// Under `LARGEST_LIMIT`, DuckDB would read `raw` a second time to fetch the rows that it chose.
+/// That only pays going downwards, where each row of a log displaces one in the heap.
+fn sorts_search_upwards(select: &AuthorizedSelect) -> bool {
+    let is_raw = |node: &Value| {
+        let name = node["column_names"]
+            .as_array()
+            .and_then(|names| names.last()?.as_str());
+        name.is_some_and(|name| name.eq_ignore_ascii_case("raw"))
+    };
+    let is_ascending = |modifier: &Value| {
+        modifier["type"] == "ORDER_MODIFIER" && modifier["orders"][0]["type"] != "DESCENDING"
+    };
+    let filter = &select.tree()["statements"][0]["node"]["where_clause"];
+    modifiers(select).any(is_ascending) && nodes(filter).any(is_raw)
 }
 
 /// If `select` is a top-N, its text in a form that DuckDB runs as a sort, which can spill.

@@ -17,6 +17,7 @@ const CLUSTERED: [&str; 4] = ["event_address", "row_id", "event_time", "event_da
 const NARROW: f64 = 0.08;
 const SLIVER: f64 = 0.01;
 const WIDE: f64 = 0.5;
+const NEARLY_ALL: f64 = 0.75;
 
 /// The ways in which the plain path might beat a wide scan of the index. It decides speed only.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,6 +28,8 @@ pub(crate) struct Rivalry {
     /// It keeps a few rows by a window, or after an offset.
     picks_rows: bool,
     reads_no_text: bool,
+    /// It calls functions or groups, which Parquet's dictionaries make cheap on short text.
+    computes: bool,
     /// It is [`Leading`] and has a limit, so declining leads to windows that will likely do.
     has_few_leaders: bool,
 }
@@ -61,6 +64,8 @@ impl Rivalry {
         full_scans: usize,
     ) -> Option<f64> {
         let needs_text = columns.iter().any(|column| column.needs_text());
+        let is_short_text =
+            |column: &&Column| column.layout == Layout::Sourcetype || column.has_value_tokens();
         let joins_by_cluster = self.joins && columns.iter().any(|column| is_clustered(column));
         if full_scans > 1 && self.joins {
             None
@@ -70,6 +75,8 @@ impl Rivalry {
             Some(NARROW)
         } else if self.joins || (needs_text && (self.picks_rows || filtering.is_opaque)) {
             Some(WIDE)
+        } else if self.computes && !filtering.by_text && columns.iter().any(is_short_text) {
+            Some(NEARLY_ALL)
         } else {
             None
         }
@@ -103,6 +110,7 @@ impl Statement {
             if node["class"] == "COLLATE" || node["sample"].is_object() {
                 return None;
             }
+            rivalry.computes |= node["class"] == "FUNCTION";
             has_window |= node["class"] == "WINDOW";
             rivalry.joins |= node["class"] == "SUBQUERY" || node["type"] == "JOIN";
             rivalry.picks_rows |= node["offset"].is_object() || node["type"] == "WINDOW_ROW_NUMBER";
@@ -119,6 +127,7 @@ impl Statement {
         }
         // The top of a subquery says nothing about events once they are grouped or ranked.
         rivalry.takes_top |= takes_top_of_query && !groups && !has_window;
+        rivalry.computes |= groups;
         rivalry.reads_no_text = !mentions_text(tree, columns);
         if !uses_events || (rivalry.reads_no_text && !filters) {
             return None;
