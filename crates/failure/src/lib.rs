@@ -56,8 +56,7 @@ impl std::error::Error for Failure {}
 
 /// Whether a terminal or a page would obey `character` instead of showing it.
 pub fn is_directive(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Untrusted text as a terminal may be given it: control and direction characters are escaped.

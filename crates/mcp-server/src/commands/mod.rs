@@ -5,15 +5,15 @@ mod completions;
 mod demo;
 mod host_files;
 mod hunts;
+mod import;
+mod index;
 mod launch_command;
 mod placement;
 mod register;
 mod report;
 mod score;
-mod verify;
-mod index;
-mod import;
 mod tools;
+mod verify;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 use livefire_failure::Failure;
