@@ -10,7 +10,7 @@ fuzz_target!(|input: &[u8]| {
     read_as_hunt(input);
     read_as_hunt(&relinked(input));
     // Files are slow, so only some inputs get one.
-    if input.len() % 8 == 0 {
+    if input.len().is_multiple_of(8) {
         join(input);
     }
 });
