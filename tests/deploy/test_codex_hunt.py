@@ -72,7 +72,7 @@ def test_ten_workers_hunt_in_containers_to_a_sealed_and_verified_ledger(
     assert others - ALWAYS_OFFERED == set(ours)
     records = livefire.records("ten")
     assert len({record["writer"]["thread_id"] for record in records}) == 11
-    assert {r["conditions"]["path"] for r in records if r["kind"] == "query"} == {"index"}
+    assert {r["answered_from"] for r in records if r["kind"] == "query"} == {"index"}
     assert records[-1]["kind"] == "finalization"
     transcripts = "".join(path.read_text() for path in out.glob("codex/sessions/**/*.jsonl"))
     assert "Spawn all ten workers" in transcripts

@@ -156,6 +156,8 @@ def test_cargo_install_gives_programs_that_run_anywhere(programs, tmp_path, sour
     # Sharing the target directory is what keeps this from compiling DuckDB again.
     options = ["--locked", "--root", tmp_path, "--target-dir", ROOT / "target"]
     subprocess.run(["cargo", "install", *options, *source], cwd=ROOT, check=True)
+    # It moves the programs out of that directory, where other tests need them.
+    subprocess.run(["make", "build"], cwd=ROOT, check=True)
     command = ["env", "-C", tmp_path, tmp_path / "bin/livefire-mcp", "--demo"]
     with McpClient(command, env=programs.env()) as client:
         assert client.query("SELECT count(*) > 0 FROM events")["rows"] == [[True]]
