@@ -1,6 +1,7 @@
 //! Reads arguments as models send them. The input schema says what each value was meant to be.
 
 use livefire_failure::{Failure, Stage};
+use livefire_hunt_records::excerpt;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -142,15 +143,8 @@ fn expectation(schema: &Value) -> String {
 fn invalid(path: &str, problem: &str, hint: &str) -> Failure {
     let subject = match path {
         "" => "the request".to_owned(),
-        _ => format!("`{}`", shortened(path)),
+        _ => format!("`{}`", excerpt(path, MAX_QUOTED_CHARS)),
     };
-    let message = format!("{subject} {}", shortened(problem));
+    let message = format!("{subject} {}", excerpt(problem, MAX_QUOTED_CHARS));
     Failure::new(Stage::Request, "invalid_argument", message, hint)
-}
-
-fn shortened(text: &str) -> String {
-    match text.char_indices().nth(MAX_QUOTED_CHARS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
 }
