@@ -14,7 +14,7 @@ use std::path::{Component, Path};
 use catalogue::Catalogue;
 use document::Document;
 use libfuzzer_sys::fuzz_target;
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use manifest::Manifests;
 
 fuzz_target!(|input: &[u8]| {

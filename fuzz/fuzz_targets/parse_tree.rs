@@ -2,7 +2,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use livefire_sql_policy::{Policy, nodes};
+use livefire_sql::{Policy, nodes};
 use serde_json::Value;
 
 fuzz_target!(|input: &str| {

@@ -1,4 +1,4 @@
-"""The functions and relations as SQL sees them. Their parsing is tested in crates/log-text."""
+"""The functions and relations as SQL sees them. Their parsing is tested in crates/logs."""
 
 import json
 

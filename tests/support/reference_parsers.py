@@ -1,4 +1,4 @@
-"""Each log format read with Python's own parsers, sharing nothing with crates/log-text."""
+"""Each log format read with Python's own parsers, sharing nothing with crates/logs."""
 
 import json
 import re

@@ -1,6 +1,6 @@
 //! What a query asks for, and what it gets.
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

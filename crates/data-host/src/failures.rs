@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 
 const OUT_OF_MEMORY: &str = "out_of_memory";
 const WORKER_CRASHED: &str = "worker_crashed";

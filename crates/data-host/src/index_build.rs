@@ -6,8 +6,8 @@ use std::path::{self, Component, Path, PathBuf};
 use std::time::Instant;
 use std::{env, io};
 
+use livefire_common::{Failure, Stage};
 use livefire_dataset::{BoundDataset, Source};
-use livefire_failure::{Failure, Stage};
 use livefire_index::{Builder, Index};
 use livefire_sql_aids::Survey;
 use serde::Serialize;

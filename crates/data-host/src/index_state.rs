@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use livefire_failure::printable;
+use livefire_common::printable;
 use livefire_index::Unusable;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! The operator's ceilings.
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::memory;

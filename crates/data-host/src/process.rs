@@ -11,7 +11,7 @@ use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-use livefire_failure::{Failure, printable};
+use livefire_common::{Failure, printable};
 use serde::Serialize;
 
 use crate::memory::MemoryPlan;

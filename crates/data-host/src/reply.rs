@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use crate::answer::{Caps, QueryReply};
 use crate::digest::{request_sha256, result_sha256, sql_sha256};

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use rustix::fs::{Mode, OFlags};
 
 const PREFIX: &str = "livefire-scratch-";

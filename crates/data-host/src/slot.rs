@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use crate::process::WorkerProcess;
 use crate::protocol::Setup;

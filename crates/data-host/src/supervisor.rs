@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use serde::Serialize;
 
 use crate::cancel::Cancel;

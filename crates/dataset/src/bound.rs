@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use livefire_failure::{Failure, Stage, printable};
+use livefire_common::{Failure, Stage, printable};
 use serde_json::{Value, json};
 
 use crate::catalogue::{Catalogue, Object};

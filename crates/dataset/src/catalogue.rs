@@ -1,6 +1,6 @@
 //! The catalogue: one JSON file that lists a snapshot's objects and names their digest.
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use serde::de::{Deserializer as _, MapAccess, Visitor};
 use serde_json::Value;
 

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use sha2::{Digest, Sha256};
 
 use crate::tree::{open_regular, unreadable};

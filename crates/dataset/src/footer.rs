@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use parquet::file::metadata::ParquetMetaDataReader;
 
 const MAGIC: &[u8; 4] = b"PAR1";

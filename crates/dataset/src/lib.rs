@@ -14,7 +14,7 @@ mod tree;
 
 use std::path::PathBuf;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 pub use bound::{BoundDataset, BoundFile};
 pub use gates::Gates;

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 
 use crate::Source;
 use crate::catalogue::Catalogue;

@@ -3,7 +3,7 @@
 //! Only some of their keys are known for certain. The others are looked for under their likely
 //! spellings: an absent one is `not_reported`, and a wrong one is a refusal.
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use serde_json::Value;
 
 use crate::document::{Document, Member};

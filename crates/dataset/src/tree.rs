@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::catalogue::is_plain_relative;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use livefire_common::Failure;
 use livefire_dataset_writer::{Address, Event};
-use livefire_failure::Failure;
 use serde_json::{Value, json};
 
 use crate::script::{Script, Scripted};

@@ -18,8 +18,8 @@ use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use livefire_common::{Failure, Stage};
 use livefire_dataset_writer::DatasetWriter;
-use livefire_failure::{Failure, Stage};
 use serde_json::{Value, json};
 
 /// The size of the dataset that `--demo` binds.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

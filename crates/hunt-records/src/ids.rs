@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 
 use crate::refusal::quoted;
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read, Take};
 use std::path::Path;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use livefire_ledger::{ChainReader, Entry, LedgerError, Torn, open_to_read};
 
 use crate::refusal::ledger_failure;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use livefire_ledger::{Entry, LedgerError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

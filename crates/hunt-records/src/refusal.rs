@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use livefire_ledger::LedgerError;
 
 const MAX_QUOTED_CHARACTERS: usize = 60;

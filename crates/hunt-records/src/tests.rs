@@ -1,6 +1,6 @@
 //! The reader's rules, tried on forgeries of the golden ledger whose chain has been made whole.
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use livefire_ledger::sha256_hex;
 use serde_json::{Value, json};
 

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use livefire_hunt_records::{
     Finalization, Flag, Head, Kind, Opened, Series, Totals, Writer, excerpt, ledger_failure,
     ledger_path,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use livefire_common::Failure;
 use livefire_data_host::{Cancel, DataHost};
-use livefire_failure::Failure;
 use livefire_hunt_records::Opened;
 use serde_json::{Value, json};
 

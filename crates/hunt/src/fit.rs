@@ -2,7 +2,7 @@
 
 use std::io;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use livefire_hunt_records::excerpt;
 use serde::Serialize;
 use serde_json::{Map, Value, json};

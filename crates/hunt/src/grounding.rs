@@ -1,7 +1,7 @@
 //! Grounds a flag: first in the rows that it cites, and then in `events`.
 
+use livefire_common::Failure;
 use livefire_data_host::{Cancel, DataHost};
-use livefire_failure::Failure;
 use livefire_hunt_records::{
     Claim, Grounded, Grounding, Query, RowText, Ungrounded, UngroundedReason,
 };

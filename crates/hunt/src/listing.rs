@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use livefire_hunt_records::{Decision, Flag, Head, Series, Writer, invalid_argument, quoted};
 use serde::Serialize;
 use serde_json::{Value, json};

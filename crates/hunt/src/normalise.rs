@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::hash::Hash;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use livefire_hunt_records::{Claim, Decision, Finalization, Indicator, invalid_argument};
 
 use crate::fit::json_bytes;

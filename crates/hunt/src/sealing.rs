@@ -1,6 +1,6 @@
 //! `finalize_flags`.
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use livefire_hunt_records::{Disposition, Finalization, Writer, quoted};
 use serde_json::{Value, json};
 

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use livefire_hunt_records::{Interface, Opened, Role, Writer, check_hunt_id, excerpt, ledger_path};
 use livefire_ledger::sha256_hex;
 

@@ -1,7 +1,7 @@
 //! `submit_flag`.
 
+use livefire_common::{Failure, Stage};
 use livefire_data_host::{Cancel, DataHost};
-use livefire_failure::{Failure, Stage};
 use livefire_hunt_records::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer, quoted};
 use serde_json::{Value, json};
 

@@ -5,9 +5,9 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 
 use jiff::Timestamp;
+use livefire_common::{Failure, Stage, is_directive};
 use livefire_dataset_writer::{Address, DatasetWriter, Event};
-use livefire_failure::{Failure, Stage, is_directive};
-use livefire_log_text::FieldName;
+use livefire_logs::FieldName;
 use sha2::{Digest, Sha256};
 
 use crate::detect::detect;

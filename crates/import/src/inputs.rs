@@ -6,8 +6,8 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use livefire_common::{Failure, Stage};
 use livefire_dataset_writer::is_staging_name;
-use livefire_failure::{Failure, Stage};
 use walkdir::WalkDir;
 
 use crate::notes::Topic;

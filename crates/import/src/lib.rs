@@ -24,9 +24,9 @@ mod window;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
+use livefire_common::{Failure, Stage};
 use livefire_dataset_writer::DatasetWriter;
-use livefire_failure::{Failure, Stage};
-use livefire_log_text::FieldName;
+use livefire_logs::FieldName;
 
 use file::FileImport;
 pub use options::{DateOrder, Options, Zone};

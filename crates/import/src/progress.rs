@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 
 /// Without a terminal there is no bar, but a line this often.
 const LINE_INTERVAL: Duration = Duration::from_secs(5);

@@ -1,6 +1,6 @@
 //! What a format's reader hands on for each event.
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use crate::describe::{Cell, Description, describe};
 use crate::limits::{EVENT_BYTES, LABEL_BYTES};

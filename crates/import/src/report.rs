@@ -3,8 +3,8 @@
 use std::fmt;
 
 use jiff::Timestamp;
+use livefire_common::printable;
 use livefire_dataset_writer::Event;
-use livefire_failure::printable;
 use serde::{Serialize, Serializer};
 
 use crate::notes::{Note, Notes, Topic};

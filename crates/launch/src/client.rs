@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use serde::Serialize;
 
 use crate::edit::Format;

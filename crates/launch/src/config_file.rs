@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 
 /// Locked against other registrations for as long as it lives.
 pub(crate) struct ConfigFile {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use serde_json::Value;
 
 use crate::launch::Launch;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Component, Path};
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use serde::Serialize;
 
 /// An absolute UTF-8 path on the machine that starts the server.

@@ -1,6 +1,6 @@
 //! Starting our programs on this machine: natively, or in a container.
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 
 use crate::container::Container;
 use crate::host_path::HostPath;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use serde_json::{Map, Value, json};
 
 use crate::client::Client;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use livefire_common::Failure;
 use livefire_data_host::{DataHost, HostOptions, ScratchDir};
 use livefire_dataset::Source;
-use livefire_failure::Failure;
 use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, Desk, HuntOptions, Interface, Sharing};
 
 use crate::options::{HuntSharing, Options, Role};

@@ -7,8 +7,8 @@ use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, ValueEnum};
+use livefire_common::{Failure, Stage};
 use livefire_data_host::Limits;
-use livefire_failure::{Failure, Stage};
 
 const DEFAULT_OUTPUT_ROOT: &str = "../open-bots/v3/output";
 

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use livefire_failure::{Failure, Stage, is_directive};
+use livefire_common::{Failure, Stage, is_directive};
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use livefire_hunt_records::{
     Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, Totals, Writer, excerpt,
 };

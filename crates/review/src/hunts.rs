@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use jiff::Timestamp;
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use livefire_hunt_records::Disposition;
 use serde_json::{Value, json};
 

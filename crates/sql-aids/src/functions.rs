@@ -1,9 +1,9 @@
-//! The SQL functions: each applies one of `livefire_log_text`'s to a batch of rows.
+//! The SQL functions: each applies one of `livefire_logs`'s to a batch of rows.
 
 use std::borrow::Cow;
 
 use livefire_duck::{Arguments, Body, ScalarFunction, TextMap};
-use livefire_log_text::{self as log_text, Cidr, FieldName, Term};
+use livefire_logs::{self as log_text, Cidr, FieldName, Term};
 
 const DEFAULT_SNIPPET_WIDTH: usize = 120;
 

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use livefire_duck::{Connection, Result, quote_literal};
-use livefire_log_text::{Format, list_fields};
+use livefire_logs::{Format, list_fields};
 use serde::{Deserialize, Serialize};
 
 use crate::overview::{Sourcetype, cells, count, count_sourcetypes};

@@ -1,6 +1,6 @@
 //! Questions about a statement, asked of DuckDB's parse tree.
 
-use livefire_sql_policy::nodes;
+use livefire_sql::nodes;
 use serde_json::Value;
 
 /// How much of an expression is searched for a call. Trees can be huge, and real operands are not.

@@ -1,6 +1,6 @@
 //! Points out the likely silent miss: a statement that ran, but did not ask what its author meant.
 
-use livefire_log_text::zeek_columns;
+use livefire_logs::zeek_columns;
 use regex::RegexBuilder;
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! DuckDB's errors as failures that an agent can act on, with no path or setting in them.
 
+use livefire_common::{Failure, Stage, printable};
 use livefire_duck::{Error, ErrorKind};
-use livefire_failure::{Failure, Stage, printable};
 
 use super::plain_events::engine_path;
 use crate::failures;

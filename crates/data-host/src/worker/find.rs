@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::net::IpAddr;
 
 use livefire_duck::{Connection, Result};
-use livefire_log_text::Term;
+use livefire_logs::Term;
 
 use crate::answer::{Column, FoundInEvents};
 use crate::json_text;

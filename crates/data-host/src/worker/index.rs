@@ -2,8 +2,8 @@
 
 use livefire_duck::Database;
 use livefire_index::{Index, Session, Taken, Unusable};
+use livefire_sql::{AuthorizedSelect, nodes};
 use livefire_sql_aids::{Survey, names_a_relation};
-use livefire_sql_policy::{AuthorizedSelect, nodes};
 use serde_json::Value;
 
 use crate::answer::Caps;

@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use self::engine::Engine;
 pub(crate) use self::engine::open_plain_events;

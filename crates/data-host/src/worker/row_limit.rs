@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use livefire_sql_policy::{AuthorizedSelect, nodes};
+use livefire_sql::{AuthorizedSelect, nodes};
 use serde_json::Value;
 
 /// Beyond this a top-N heap, which cannot spill, is no better than a sort.

@@ -1,6 +1,6 @@
 //! Logs that name their columns in `#` lines: Zeek's TSV, and the W3C format of IIS and others.
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use super::{Format, is_code_fence, named};
 use crate::describe::Cell;
@@ -105,8 +105,7 @@ impl Header {
 
     /// Whether `field()` gives this row's columns their true names, so that it can stay as it is.
     fn is_stock_layout(&self, row: &[u8]) -> bool {
-        let known =
-            livefire_log_text::zeek_columns(&self.sourcetype, &String::from_utf8_lossy(row));
+        let known = livefire_logs::zeek_columns(&self.sourcetype, &String::from_utf8_lossy(row));
         let is_same = |(known, own): (&&str, &Vec<u8>)| known.as_bytes().eq_ignore_ascii_case(own);
         self.separator == b'\t'
             && self.unset == b"-"

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use evtx::{EvtxChunkData, EvtxFileHeader, ParserSettings};
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use super::windows_xml;
 use crate::limits::EVENT_BYTES;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use memchr::memmem;
 
 use crate::describe::Cell;

@@ -9,7 +9,7 @@ pub(crate) mod table;
 pub(crate) mod windows_text;
 pub(crate) mod windows_xml;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use crate::options::DateOrder;
 use crate::record::Output;

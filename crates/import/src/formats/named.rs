@@ -1,6 +1,6 @@
 //! Emits records that have named fields.
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use crate::describe::{Cell, Description, Inner};
 use crate::notes::Topic;

@@ -1,6 +1,6 @@
 //! Splunk's multi-line Windows text: a line with the time, then `LogName=` and other keys.
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use super::is_code_fence;
 use crate::record::{About, Output, label, windows_sourcetype};

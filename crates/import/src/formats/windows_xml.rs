@@ -1,6 +1,6 @@
 //! Windows events as XML: `<Event>` elements, on one line or many, with or without a root.
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use memchr::memmem;
 use quick_xml::events::Event;
 

@@ -11,8 +11,8 @@ use std::thread::{self, JoinHandle};
 use std::{io, mem};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use livefire_common::{Failure, Stage};
 use livefire_duck::{Connection, Storage, quote_identifier};
-use livefire_failure::{Failure, Stage};
 
 use self::batch::{Batch, Incoming};
 use self::encode::{Encoded, encode};

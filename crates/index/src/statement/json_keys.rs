@@ -3,7 +3,7 @@
 //! DuckDB parses the whole event again for each `->>`. Such a statement cannot tell if it is given
 //! only the members that it names.
 
-use livefire_sql_policy::nodes;
+use livefire_sql::nodes;
 use serde_json::Value;
 
 use super::{is_named, items, modifier};

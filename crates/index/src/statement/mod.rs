@@ -6,7 +6,7 @@
 
 mod json_keys;
 
-use livefire_sql_policy::nodes;
+use livefire_sql::nodes;
 use serde_json::Value;
 
 use crate::format::manifest::{Column, Layout};

@@ -13,7 +13,7 @@ mod yaml_tree;
 use std::fmt::Write as _;
 use std::ops::Range;
 
-use livefire_failure::is_directive;
+use livefire_common::is_directive;
 use serde_json::Value;
 
 pub(crate) use self::toml::value as toml_value;

@@ -1,6 +1,6 @@
 //! `livefire-data catalogue`.
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use crate::appliance::Appliance;
 use crate::options::Options;

@@ -1,7 +1,7 @@
 //! `livefire-data completions`.
 
 use clap_complete::Shell;
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use crate::output::Outcome;
 

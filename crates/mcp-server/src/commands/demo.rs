@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use livefire_common::Failure;
 use livefire_dataset::Source;
-use livefire_failure::Failure;
 use serde_json::json;
 
 use crate::output::Outcome;

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use livefire_common::{Failure, Stage};
 use livefire_data_host::{DataHost, HostOptions};
 use livefire_dataset::Source;
-use livefire_failure::{Failure, Stage};
 use livefire_launch::{Dataset, HostPath, Local, create_private_directory};
 use serde::Serialize;
 

@@ -1,6 +1,6 @@
 //! `livefire-data hunts`.
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use crate::options::Options;
 use crate::output::Outcome;

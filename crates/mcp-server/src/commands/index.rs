@@ -1,7 +1,7 @@
 //! `livefire-data index`.
 
+use livefire_common::Failure;
 use livefire_data_host::build_index;
-use livefire_failure::Failure;
 
 use crate::appliance::locate;
 use crate::options::Options;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use livefire_launch::{Client, HostPath, Program, Registration, shell_line};
 use serde_json::json;
 

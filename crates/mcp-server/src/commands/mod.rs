@@ -16,7 +16,7 @@ mod tools;
 mod verify;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use crate::options::{Options, ignore_empty_variables};
 use crate::output::Outcome;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use livefire_launch::{Client, Container, Engine, Launch, Program, is_installed};
 
 use super::host_files::{self, Checked, Effects};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use livefire_failure::{Failure, printable};
+use livefire_common::{Failure, printable};
 use livefire_launch::{Client, Installed, Program, Registration};
 use serde::Serialize;
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use crate::options::Options;
 use crate::output::Outcome;

@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal, Read};
 
 use clap::Args;
+use livefire_common::{Failure, Stage};
 use livefire_data_host::Cancel;
-use livefire_failure::{Failure, Stage};
 use livefire_hunt::{Caller, Interface};
 use serde_json::{Value, json};
 

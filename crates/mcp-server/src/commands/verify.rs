@@ -1,6 +1,6 @@
 //! `livefire-data verify`.
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use livefire_review::{VerifyOptions, verify};
 
 use crate::appliance;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use livefire_common::{Failure, Stage};
 use livefire_data_host::Cancel;
-use livefire_failure::{Failure, Stage};
 use serde_json::Value;
 use tokio::sync::{Mutex, watch};
 

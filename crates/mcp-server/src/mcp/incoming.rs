@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage, RequestId};
 use serde::Deserialize;
 use serde_json::{Value, json};

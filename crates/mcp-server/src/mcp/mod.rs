@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use livefire_hunt::{Desk, Interface};
 use rmcp::ServiceExt;
 use rmcp::model::{ClientRequest, ErrorCode, JsonRpcMessage};

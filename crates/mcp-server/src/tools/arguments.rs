@@ -1,6 +1,6 @@
 //! Reads arguments as models send them. The input schema says what each value was meant to be.
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use livefire_hunt_records::excerpt;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};

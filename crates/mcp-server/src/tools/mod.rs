@@ -3,8 +3,8 @@
 mod arguments;
 mod schema;
 
+use livefire_common::{Failure, Stage};
 use livefire_data_host::Cancel;
-use livefire_failure::{Failure, Stage};
 use livefire_hunt::{Caller, Desk, FinalizeArgs, FlagSubmission, ListFlagsArgs, QueryArgs};
 use serde_json::{Map, Value};
 

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use jiff::Timestamp;
-use livefire_failure::is_directive;
+use livefire_common::is_directive;
 
 pub(super) struct Document {
     pub(super) title: String,

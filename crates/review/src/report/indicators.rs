@@ -1,6 +1,6 @@
 //! Writes the findings' indicators as CSV, for a spreadsheet or a block list.
 
-use livefire_failure::printable;
+use livefire_common::printable;
 
 use super::compose::{disposition_name, severity_name};
 use super::study::Study;

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
 
 use jiff::Timestamp;
+use livefire_common::Failure;
 use livefire_data_host::{Cancel, DataHost};
-use livefire_failure::Failure;
 use serde_json::Value;
 
 use super::evidence::parse_time;

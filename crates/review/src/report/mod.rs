@@ -20,8 +20,8 @@ mod wording;
 
 use std::path::Path;
 
+use livefire_common::Failure;
 use livefire_data_host::{DataHost, HostOptions, Limits, Source};
-use livefire_failure::Failure;
 use serde::Serialize;
 
 use crate::history::History;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
+use livefire_common::Failure;
 use livefire_data_host::DataHost;
-use livefire_failure::Failure;
 use livefire_hunt_records::Disposition;
 
 use super::coverage::Coverage;

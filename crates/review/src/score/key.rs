@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 use livefire_hunt_records::quoted;
 use serde::Deserialize;
 

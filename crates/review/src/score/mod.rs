@@ -6,7 +6,7 @@ mod matching;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! The first reading of a ledger: its chain, its rules, its head and its dataset.
 
+use livefire_common::{Failure, Stage};
 use livefire_data_host::DataHost;
-use livefire_failure::{Failure, Stage};
 use livefire_hunt_records::{Body, Grounding, HuntReader, Opened, Totals, excerpt};
 
 const DIGEST_LENGTH: usize = 64;

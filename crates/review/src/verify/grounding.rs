@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use livefire_common::Failure;
 use livefire_data_host::{Cancel, DataHost};
-use livefire_failure::Failure;
 use livefire_hunt_records::{Grounded, Query, RowText, UngroundedReason, quoted};
 
 use super::audit::FlagRecord;

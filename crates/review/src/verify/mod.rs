@@ -22,8 +22,8 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::Path;
 use std::{panic, thread};
 
+use livefire_common::{Failure, Stage};
 use livefire_data_host::{DataHost, HostOptions, Limits, Source};
-use livefire_failure::{Failure, Stage};
 use livefire_hunt_records::{Body, HuntReader, Query};
 
 use audit::Audit;

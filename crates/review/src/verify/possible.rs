@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
+use livefire_common::{Failure, Stage};
 use livefire_data_host::CutBy;
-use livefire_failure::{Failure, Stage};
 use serde_json::Value;
 
 use super::cells::{CUT_SLACK, Comparison, text_of};

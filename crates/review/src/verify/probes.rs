@@ -4,8 +4,8 @@
 //! to its end, the hazard is harmless on this dataset. Nudges move each float aggregate by the most
 //! that the order of rows could. A rewrite that DuckDB rejects shows nothing, and clears nothing.
 
-use livefire_failure::Failure;
-use livefire_sql_policy::nodes;
+use livefire_common::Failure;
+use livefire_sql::nodes;
 use serde_json::{Value, json};
 
 use super::calls::tells_ties_apart;

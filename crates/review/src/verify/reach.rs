@@ -1,6 +1,6 @@
 //! How much of an answer a hazard can change, so that it excuses no more than that.
 
-use livefire_sql_policy::nodes;
+use livefire_sql::nodes;
 use serde_json::Value;
 
 use super::calls;

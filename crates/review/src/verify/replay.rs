@@ -4,10 +4,10 @@
 //! whether the retained rows are a possible answer, and where they are not, whether anything in
 //! the statement could excuse that. Only then is the verdict `differs`.
 
+use livefire_common::{Failure, Stage};
 use livefire_data_host::{Cancel, Caps, DataHost, QueryReply, QueryRequest};
-use livefire_failure::{Failure, Stage};
 use livefire_hunt_records::Query;
-use livefire_sql_policy::nodes;
+use livefire_sql::nodes;
 use serde_json::Value;
 
 use super::cells::Comparison;

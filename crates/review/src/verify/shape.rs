@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use serde_json::Value;
 
 use super::sql::{Engine, items, modifier, orders_by_all, text};

@@ -3,9 +3,9 @@
 use std::hash::{BuildHasher, RandomState};
 use std::ops::ControlFlow;
 
+use livefire_common::{Failure, Stage};
 use livefire_data_host::{Cancel, DataHost};
-use livefire_failure::{Failure, Stage};
-use livefire_sql_policy::nodes;
+use livefire_sql::nodes;
 use serde_json::{Value, json};
 
 /// A changed dataset ends the verification. Any other failure only bears on one verdict.

@@ -1,7 +1,7 @@
 //! What verification finds, and the document that says so.
 
+use livefire_common::{Failure, Stage};
 use livefire_data_host::DataHost;
-use livefire_failure::{Failure, Stage};
 use serde::Serialize;
 
 use super::audit::Audit;

@@ -3,7 +3,7 @@
 mod envelope;
 pub(crate) mod syntax;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use super::{is_code_fence, named};
 use crate::describe::Cell;

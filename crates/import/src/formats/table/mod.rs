@@ -5,7 +5,7 @@ mod rows;
 
 use std::collections::HashSet;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 
 use super::named;
 use crate::describe::Cell;

@@ -1,11 +1,11 @@
 //! Visits every value of the parse tree, wherever it hangs, and allows only what it knows.
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use serde_json::Value;
 
-use crate::Policy;
-use crate::functions::{self, GENERATORS};
-use crate::refusal::{self, Place};
+use crate::policy::Policy;
+use crate::policy::functions::{self, GENERATORS};
+use crate::policy::refusal::{self, Place};
 
 /// Expression classes that do nothing but combine their children.
 const PLAIN_EXPRESSIONS: [&str; 16] = [

@@ -1,6 +1,6 @@
 //! No false refusals, however long or deep.
 
-use livefire_sql_policy::{ParseTree, nodes};
+use livefire_sql::{ParseTree, nodes};
 
 use crate::{ENGINE, authorize, outcome};
 
@@ -71,7 +71,7 @@ fn long_and_deep_queries_need_no_large_stack() {
         let json = serialized.unwrap().join().unwrap().expect(&sql[..40]);
         let cramped = std::thread::Builder::new().stack_size(512 << 10);
         let walked = cramped.spawn(move || {
-            let policy = livefire_sql_policy::Policy::new(["events"], ["field"]);
+            let policy = livefire_sql::Policy::new(["events"], ["field"]);
             let select = policy.authorize(&sql, |_| Ok(json)).unwrap();
             nodes(select.tree()).count()
         });
@@ -81,7 +81,7 @@ fn long_and_deep_queries_need_no_large_stack() {
 
 #[test]
 fn size_and_nesting_are_refused_before_the_engine_sees_them() {
-    let code = |sql: String| livefire_sql_policy::screen(&sql).map_err(|failure| failure.code);
+    let code = |sql: String| livefire_sql::screen(&sql).map_err(|failure| failure.code);
     let padded = |bytes: usize| format!("SELECT 1{}", " ".repeat(bytes - 8));
     assert_eq!(code(padded(262_144)), Ok(()));
     assert_eq!(code(padded(262_145)), Err("statement_too_large".into()));

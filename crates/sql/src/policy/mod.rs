@@ -5,18 +5,17 @@
 //! `json_serialize_sql`. `docs/sql-policy.md` has the rules.
 
 mod functions;
-mod refusal;
+pub(crate) mod refusal;
 mod screen;
-mod tree;
 mod walk;
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use serde_json::Value;
 
+use crate::tree::ParseTree;
 use refusal::Place;
 use screen::Outline;
 pub use screen::screen;
-pub use tree::{ParseTree, nodes};
 
 #[derive(Clone, Debug)]
 pub struct Policy {

@@ -5,11 +5,11 @@
 
 use std::{fmt, thread};
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::refusal;
+use crate::policy::refusal;
 
 /// Twice what DuckDB's own limit on expression depth can produce.
 const MAX_DEPTH: usize = 8_192;

@@ -40,7 +40,7 @@ fn every_allowed_function_exists() {
     let mut known: HashSet<_> = engine_functions(CALLABLE).into_iter().collect();
     // The binder handles these itself.
     known.extend(["unnest".into(), "unlist".into()]);
-    let allowed = include_str!("../../src/allowed_functions.txt").split_whitespace();
+    let allowed = include_str!("../../src/policy/allowed_functions.txt").split_whitespace();
     let stale: Vec<_> = allowed.filter(|name| !known.contains(*name)).collect();
     assert!(stale.is_empty(), "{stale:?}");
 }

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use livefire_failure::{Failure, Stage};
+use livefire_common::{Failure, Stage};
 
-use crate::functions::{self, GENERATORS};
-use crate::screen::{MAX_NESTING, MAX_STATEMENT_BYTES};
+use crate::policy::functions::{self, GENERATORS};
+use crate::policy::screen::{MAX_NESTING, MAX_STATEMENT_BYTES};
 
 const ONE_SELECT: &str = "Send one SELECT (or WITH … SELECT) over `events`.";
 

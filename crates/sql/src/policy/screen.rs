@@ -4,11 +4,11 @@
 //! Only `sqlparser`'s tokenizer is used. Its parser fails on a third of honest DuckDB queries, and
 //! nothing here authorises anything.
 
-use livefire_failure::Failure;
+use livefire_common::Failure;
 use sqlparser::dialect::PostgreSqlDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use crate::refusal::{self, Place};
+use crate::policy::refusal::{self, Place};
 
 pub(crate) const MAX_STATEMENT_BYTES: usize = 256 << 10;
 /// Open brackets at one point. DuckDB's own limit on expression depth is the same.

@@ -1,6 +1,6 @@
 //! Golden refusals. `UPDATE_GOLDEN=1 cargo test` rewrites the messages and hints, never the codes.
 
-use livefire_sql_policy::Policy;
+use livefire_sql::Policy;
 use serde_json::{Value, json};
 
 use crate::{authorize, outcome};

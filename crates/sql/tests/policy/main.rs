@@ -7,8 +7,8 @@ mod honest;
 mod refusals;
 
 use duckdb::Connection;
-use livefire_failure::Failure;
-use livefire_sql_policy::{AuthorizedSelect, Policy};
+use livefire_common::Failure;
+use livefire_sql::{AuthorizedSelect, Policy};
 
 thread_local! {
     static ENGINE: Connection = {
