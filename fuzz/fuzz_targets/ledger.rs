@@ -2,7 +2,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use livefire_hunt_records::{Body, HuntReader, RowText};
+use livefire_ledger::{Body, HuntReader, RowText};
 use livefire_ledger::{ChainReader, Ledger, sha256_hex};
 use serde_json::{Value, json};
 

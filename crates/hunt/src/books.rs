@@ -7,11 +7,11 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use livefire_common::{Failure, Stage};
-use livefire_hunt_records::{
+use livefire_ledger::{Entry, Ledger, LedgerError, Locked};
+use livefire_ledger::{
     Finalization, Flag, Head, Kind, Opened, Series, Totals, Writer, excerpt, ledger_failure,
     ledger_path,
 };
-use livefire_ledger::{Entry, Ledger, LedgerError, Locked};
 use serde::{Deserialize, Serialize};
 
 use crate::HuntOptions;

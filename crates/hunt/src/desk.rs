@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use livefire_common::Failure;
 use livefire_data_host::{Cancel, DataHost};
-use livefire_hunt_records::Opened;
+use livefire_ledger::Opened;
 use serde_json::{Value, json};
 
 use crate::books::{Books, Hunt};

@@ -3,7 +3,7 @@
 use std::io;
 
 use livefire_common::Failure;
-use livefire_hunt_records::excerpt;
+use livefire_ledger::excerpt;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 

@@ -2,9 +2,7 @@
 
 use livefire_common::Failure;
 use livefire_data_host::{Cancel, DataHost};
-use livefire_hunt_records::{
-    Claim, Grounded, Grounding, Query, RowText, Ungrounded, UngroundedReason,
-};
+use livefire_ledger::{Claim, Grounded, Grounding, Query, RowText, Ungrounded, UngroundedReason};
 
 const MAX_LEADS: usize = 500;
 

@@ -17,7 +17,7 @@ mod seating;
 mod submission;
 
 pub use desk::Desk;
-pub use livefire_hunt_records::{Interface, Role, check_hunt_id};
+pub use livefire_ledger::{Interface, Role, check_hunt_id};
 pub use options::{Caller, DEFAULT_MAX_LEDGER_BYTES, HuntOptions, Sharing};
 pub use requests::{
     DecisionArgs, FinalizeArgs, FlagSubmission, IndicatorArgs, ListFlagsArgs, QueryArgs,

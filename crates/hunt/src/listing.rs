@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use livefire_common::Failure;
-use livefire_hunt_records::{Decision, Flag, Head, Series, Writer, invalid_argument, quoted};
+use livefire_ledger::{Decision, Flag, Head, Series, Writer, invalid_argument, quoted};
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::hash::Hash;
 
 use livefire_common::{Failure, Stage};
-use livefire_hunt_records::{Claim, Decision, Finalization, Indicator, invalid_argument};
+use livefire_ledger::{Claim, Decision, Finalization, Indicator, invalid_argument};
 
 use crate::fit::json_bytes;
 use crate::{FinalizeArgs, FlagSubmission, IndicatorArgs};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use livefire_hunt_records::{Interface, Role};
+use livefire_ledger::{Interface, Role};
 
 pub const DEFAULT_MAX_LEDGER_BYTES: u64 = 4 << 30;
 

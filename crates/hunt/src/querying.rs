@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use livefire_common::Failure;
 use livefire_data_host::{AnswerPath, Cancel, Caps, DataHost, QueryAnswer, QueryRequest};
-use livefire_hunt_records::{Column, FailedQuery, Kind, Query, Series, Settings, Writer, excerpt};
 use livefire_ledger::sha256_hex;
+use livefire_ledger::{Column, FailedQuery, Kind, Query, Series, Settings, Writer, excerpt};
 use serde_json::{Map, Value, json};
 
 use crate::books::Hunt;

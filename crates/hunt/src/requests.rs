@@ -1,6 +1,6 @@
 //! What the tools take. The doc comments are the descriptions that a model reads.
 
-use livefire_hunt_records::{Disposition, Outcome, Severity};
+use livefire_ledger::{Disposition, Outcome, Severity};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,7 +1,7 @@
 //! `finalize_flags`.
 
 use livefire_common::{Failure, Stage};
-use livefire_hunt_records::{Disposition, Finalization, Writer, quoted};
+use livefire_ledger::{Disposition, Finalization, Writer, quoted};
 use serde_json::{Value, json};
 
 use crate::books::{Books, Hunt, Seal};

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
 use livefire_common::Failure;
-use livefire_hunt_records::{Interface, Opened, Role, Writer, check_hunt_id, excerpt, ledger_path};
 use livefire_ledger::sha256_hex;
+use livefire_ledger::{Interface, Opened, Role, Writer, check_hunt_id, excerpt, ledger_path};
 
 use crate::books::{Books, Hunt};
 use crate::{Caller, HuntOptions, Sharing};

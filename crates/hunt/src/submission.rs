@@ -2,7 +2,7 @@
 
 use livefire_common::{Failure, Stage};
 use livefire_data_host::{Cancel, DataHost};
-use livefire_hunt_records::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer, quoted};
+use livefire_ledger::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer, quoted};
 use serde_json::{Value, json};
 
 use crate::books::{Books, Hunt};

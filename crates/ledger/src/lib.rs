@@ -1,20 +1,7 @@
-//! Appends and reads hash-chained JSON Lines, durably, from many processes.
-//!
-//! This crate owns the envelope of a record (its sequence number, time and link) and knows nothing
-//! of what records say. `docs/ledger.md` is the format's specification.
+//! A hunt's ledger: the stored format, and the code that writes and reads it.
 
-mod error;
-mod line;
-mod private_file;
-mod reader;
-mod seek;
-mod writer;
+mod chain;
+mod records;
 
-pub use error::LedgerError;
-pub use line::{Entry, Torn, sha256_hex};
-pub use private_file::open_to_read;
-pub use reader::ChainReader;
-pub use writer::{Ledger, Locked};
-
-#[cfg(test)]
-mod tests;
+pub use chain::*;
+pub use records::*;

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use livefire_hunt_records::{Interface, Role, Writer};
+use livefire_ledger::{Interface, Role, Writer};
 
 use crate::history::{Attempt, History, Submission};
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use livefire_common::{Failure, Stage};
-use livefire_hunt_records::{
+use livefire_ledger::{
     Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, Totals, Writer, excerpt,
 };
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use livefire_common::{Failure, Stage};
-use livefire_hunt_records::Disposition;
+use livefire_ledger::Disposition;
 use serde_json::{Value, json};
 
 use crate::agents::Roster;

@@ -1,7 +1,7 @@
 //! Reads arguments as models send them. The input schema says what each value was meant to be.
 
 use livefire_common::{Failure, Stage};
-use livefire_hunt_records::excerpt;
+use livefire_ledger::excerpt;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 

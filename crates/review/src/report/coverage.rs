@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use livefire_hunt_records::Query;
+use livefire_ledger::Query;
 
 use super::evidence::cell_named;
 use super::lookup::Located;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use jiff::Timestamp;
-use livefire_hunt_records::{Claim, Query, RowText, excerpt};
+use livefire_ledger::{Claim, Query, RowText, excerpt};
 use serde_json::Value;
 
 use super::document::{Layout, Line, Span, Table, muted};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use livefire_data_host::{Limits, Source};
-use livefire_hunt_records::Flag;
+use livefire_ledger::Flag;
 
 use super::document::{Block, Span, Tone, badge};
 use super::wording::{counted, number};

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::Timestamp;
 use livefire_common::Failure;
 use livefire_data_host::DataHost;
-use livefire_hunt_records::Disposition;
+use livefire_ledger::Disposition;
 
 use super::coverage::Coverage;
 use super::evidence::Evidence;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use livefire_hunt_records::excerpt;
+use livefire_ledger::excerpt;
 use maud::{Markup, html};
 
 use super::document::{Lane, visible};

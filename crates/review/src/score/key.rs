@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 
 use livefire_common::{Failure, Stage};
-use livefire_hunt_records::quoted;
+use livefire_ledger::quoted;
 use serde::Deserialize;
 
 const MAX_KEY_BYTES: u64 = 64 << 20;

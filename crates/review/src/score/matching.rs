@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use livefire_hunt_records::{Flag, RowText};
+use livefire_ledger::{Flag, RowText};
 use serde_json::Value;
 
 use super::key::Attack;

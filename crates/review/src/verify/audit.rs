@@ -2,7 +2,7 @@
 
 use livefire_common::{Failure, Stage};
 use livefire_data_host::DataHost;
-use livefire_hunt_records::{Body, Grounding, HuntReader, Opened, Totals, excerpt};
+use livefire_ledger::{Body, Grounding, HuntReader, Opened, Totals, excerpt};
 
 const DIGEST_LENGTH: usize = 64;
 

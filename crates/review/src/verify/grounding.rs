@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use livefire_common::Failure;
 use livefire_data_host::{Cancel, DataHost};
-use livefire_hunt_records::{Grounded, Query, RowText, UngroundedReason, quoted};
+use livefire_ledger::{Grounded, Query, RowText, UngroundedReason, quoted};
 
 use super::audit::FlagRecord;
 use super::sql::unless_dataset_changed;

@@ -24,7 +24,7 @@ use std::{panic, thread};
 
 use livefire_common::{Failure, Stage};
 use livefire_data_host::{DataHost, HostOptions, Limits, Source};
-use livefire_hunt_records::{Body, HuntReader, Query};
+use livefire_ledger::{Body, HuntReader, Query};
 
 use audit::Audit;
 use grounding::Sightings;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use livefire_data_host::{
     Caps, Column, CutBy, QueryReply, Truncation, request_sha256, result_sha256,
 };
-use livefire_hunt_records::Query;
+use livefire_ledger::Query;
 use serde::Deserialize;
 use serde_json::Value;
 

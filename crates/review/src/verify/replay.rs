@@ -6,7 +6,7 @@
 
 use livefire_common::{Failure, Stage};
 use livefire_data_host::{Cancel, Caps, DataHost, QueryReply, QueryRequest};
-use livefire_hunt_records::Query;
+use livefire_ledger::Query;
 use livefire_sql::nodes;
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! What was set aside, what went wrong, and what pins the report to its ledger and dataset.
 
-use livefire_hunt_records::Disposition;
+use livefire_ledger::Disposition;
 use serde_json::Value;
 
 use super::{capped_list, link, severity_badge};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use livefire_hunt_records::excerpt;
+use livefire_ledger::excerpt;
 
 use super::capped_list;
 use crate::report::coverage::Coverage;

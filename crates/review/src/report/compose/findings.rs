@@ -1,8 +1,6 @@
 //! One card per finding: the claim, its benign reading, its grounding and its evidence.
 
-use livefire_hunt_records::{
-    Claim, Flag, Grounded, Outcome, QueryReference, UngroundedReason, excerpt,
-};
+use livefire_ledger::{Claim, Flag, Grounded, Outcome, QueryReference, UngroundedReason, excerpt};
 
 use super::{disposition_name, heading, severity_badge, severity_tone};
 use crate::report::document::{

@@ -7,7 +7,7 @@ mod coverage;
 mod findings;
 mod summary;
 
-use livefire_hunt_records::{Disposition, Severity};
+use livefire_ledger::{Disposition, Severity};
 
 use super::document::{Block, Document, Line, Section, Span, Tone, badge, list, note};
 use super::study::{Finding, Study};

@@ -1,6 +1,6 @@
 //! The first screen: how far the report can be trusted, what was found, and when it happened.
 
-use livefire_hunt_records::{Disposition, Severity};
+use livefire_ledger::{Disposition, Severity};
 
 use super::{heading, link, severity_badge, severity_name, severity_tone};
 use crate::report::document::{

@@ -4,10 +4,12 @@
 
 use std::collections::HashSet;
 
-use livefire_ledger::sha256_hex;
+use crate::sha256_hex;
 
-use crate::refusal::quoted;
-use crate::{Body, FailedQuery, Flag, Kind, Query, QueryReference, Record, Series, Totals};
+use crate::records::refusal::quoted;
+use crate::records::{
+    Body, FailedQuery, Flag, Kind, Query, QueryReference, Record, Series, Totals,
+};
 
 /// What the records so far allow of the next one. It holds no rows and no statements.
 #[derive(Default)]

@@ -1,6 +1,6 @@
 use std::io;
 
-use crate::line::{FORMAT_VERSION, MAX_LINE_BYTES};
+use crate::chain::line::{FORMAT_VERSION, MAX_LINE_BYTES};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerError {

@@ -2,8 +2,8 @@
 
 use std::io::BufRead;
 
-use crate::LedgerError;
-use crate::line::{Entry, Line, Link, Torn};
+use crate::chain::LedgerError;
+use crate::chain::line::{Entry, Line, Link, Torn};
 
 /// Yields each record once its link is checked, holding one line at a time.
 /// It ends after the first error.

@@ -6,8 +6,8 @@ use livefire_common::{Failure, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::refusal::{invalid_argument, quoted};
-use crate::{Grounding, QueryReference, Series};
+use crate::records::refusal::{invalid_argument, quoted};
+use crate::records::{Grounding, QueryReference, Series};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Flag {

@@ -7,8 +7,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::FileExt;
 
-use crate::LedgerError;
-use crate::line::{Entry, Line, Link, MAX_LINE_BYTES, too_long};
+use crate::chain::LedgerError;
+use crate::chain::line::{Entry, Line, Link, MAX_LINE_BYTES, too_long};
 
 const BLOCK_BYTES: usize = 8 << 10;
 const ENVELOPE_BYTES: usize = 256;

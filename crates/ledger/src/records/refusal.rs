@@ -2,8 +2,8 @@
 
 use std::io::ErrorKind;
 
+use crate::LedgerError;
 use livefire_common::{Failure, Stage};
-use livefire_ledger::LedgerError;
 
 const MAX_QUOTED_CHARACTERS: usize = 60;
 const MAX_PROBLEM_CHARACTERS: usize = 400;

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use rustix::process::{Resource, getrlimit};
 use serde::Serialize;
 
-use crate::LedgerError;
-use crate::line::{Entry, Link};
-use crate::private_file::{is_at, open_to_append};
-use crate::seek::{Tip, View};
+use crate::chain::LedgerError;
+use crate::chain::line::{Entry, Link};
+use crate::chain::private_file::{is_at, open_to_append};
+use crate::chain::seek::{Tip, View};
 
 /// A holder that dies frees the lock at once; this is for one that is paused.
 const LOCK_PATIENCE: Duration = Duration::from_secs(20);

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read, Take};
 use std::path::Path;
 
+use crate::{ChainReader, Entry, LedgerError, Torn, open_to_read};
 use livefire_common::{Failure, Stage};
-use livefire_ledger::{ChainReader, Entry, LedgerError, Torn, open_to_read};
 
-use crate::refusal::ledger_failure;
-use crate::rules::Rules;
-use crate::{Body, Record, ledger_path};
+use crate::records::refusal::ledger_failure;
+use crate::records::rules::Rules;
+use crate::records::{Body, Record, ledger_path};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -91,8 +91,8 @@ impl<R: BufRead> HuntReader<R> {
             return Ok(record);
         };
         let id = match &record.body {
-            Body::Query(query) => format!(" ({})", crate::excerpt(&query.query_id, 30)),
-            Body::Flag(flag) => format!(" ({})", crate::excerpt(&flag.flag_id, 30)),
+            Body::Query(query) => format!(" ({})", crate::records::excerpt(&query.query_id, 30)),
+            Body::Flag(flag) => format!(" ({})", crate::records::excerpt(&flag.flag_id, 30)),
             _ => String::new(),
         };
         let place = format!("record {}{id}", record.sequence);

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::LedgerError;
+use crate::chain::LedgerError;
 
 const FORMAT: &str = "livefire-ledger";
 pub(crate) const FORMAT_VERSION: u64 = 1;

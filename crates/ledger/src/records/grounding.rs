@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::unescape::{unescape_backslashes, unescape_xml};
+use crate::records::unescape::{unescape_backslashes, unescape_xml};
 
 /// JSON in a string of a JSON event, inside a nested cell that was cut to text.
 const MAX_ESCAPE_LEVELS: usize = 3;

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use crate::{Entry, LedgerError};
 use jiff::Timestamp;
 use livefire_common::Failure;
-use livefire_ledger::{Entry, LedgerError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Finalization, Flag};
+use crate::records::{Finalization, Flag};
 
 /// A record, read.
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use livefire_common::{Failure, Stage};
 
-use crate::refusal::quoted;
+use crate::records::refusal::quoted;
 
 const MAX_HUNT_ID_BYTES: usize = 100;
 

@@ -7,7 +7,7 @@ use std::thread;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{ChainReader, Entry, Ledger, LedgerError, open_to_read, sha256_hex};
+use crate::chain::{ChainReader, Entry, Ledger, LedgerError, open_to_read, sha256_hex};
 
 fn scratch() -> (TempDir, PathBuf) {
     let directory = TempDir::new().unwrap();

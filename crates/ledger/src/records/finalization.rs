@@ -6,9 +6,9 @@ use livefire_common::{Failure, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::flag::check_filled;
-use crate::refusal::quoted;
-use crate::{Role, Series};
+use crate::records::flag::check_filled;
+use crate::records::refusal::quoted;
+use crate::records::{Role, Series};
 
 const MAX_MISSING_NAMED: usize = 20;
 

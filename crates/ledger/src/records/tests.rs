@@ -1,12 +1,12 @@
 //! The reader's rules, tried on forgeries of the golden ledger whose chain has been made whole.
 
+use crate::sha256_hex;
 use livefire_common::Failure;
-use livefire_ledger::sha256_hex;
 use serde_json::{Value, json};
 
-use crate::{Body, HuntReader, Record, RowText};
+use crate::records::{Body, HuntReader, Record, RowText};
 
-const GOLDEN: &[u8] = include_bytes!("../../../tests/golden/ledger-format-1.jsonl");
+const GOLDEN: &[u8] = include_bytes!("../../../../tests/golden/ledger-format-1.jsonl");
 
 fn read(ledger: &[u8]) -> Result<Vec<Record>, Failure> {
     HuntReader::new(ledger, "test").collect()
