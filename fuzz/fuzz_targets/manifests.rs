@@ -2,12 +2,14 @@
 #![no_main]
 
 // These modules are private to their crate, and need none of its file system or Parquet code.
-#[path = "../../crates/dataset/src/catalogue.rs"]
+#[path = "../../crates/dataset/src/bind/catalogue.rs"]
 mod catalogue;
-#[path = "../../crates/dataset/src/document.rs"]
+#[path = "../../crates/dataset/src/bind/document.rs"]
 mod document;
-#[path = "../../crates/dataset/src/manifest.rs"]
+#[path = "../../crates/dataset/src/bind/manifest.rs"]
 mod manifest;
+// They name each other by their place in that crate.
+use crate as bind;
 
 use std::path::{Component, Path};
 

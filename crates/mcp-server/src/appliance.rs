@@ -19,7 +19,7 @@ pub(crate) fn locate(options: &Options) -> Result<Located, Failure> {
     let mut demo_files = None;
     let source = if options.demo {
         let root = demo_files.insert(ScratchDir::new()?).path().join("demo");
-        livefire_demo::write_dataset(&root)?;
+        livefire_dataset::demo::write_dataset(&root)?;
         Source::OutputRoot(root)
     } else if let (Some(file), Some(data_root)) = (&options.catalogue, &options.data_root) {
         Source::Catalogue {

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use clap::builder::NonEmptyStringValueParser;
 use clap::value_parser;
 use livefire_common::{Failure, printable};
+use livefire_dataset::import::{DateOrder, Options, Report, Zone, import};
 use livefire_dataset::{Source, bind};
-use livefire_import::{DateOrder, Options, Report, Zone, import};
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 

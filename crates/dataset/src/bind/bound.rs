@@ -1,0 +1,192 @@
+//! Gates 6 and 7, and the watch that is kept on the files afterwards.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use livefire_common::{Failure, Stage, printable};
+use serde_json::{Value, json};
+
+use crate::bind::catalogue::{Catalogue, Object};
+use crate::bind::fingerprint::{Stamp, sha256_of, sha256_of_each};
+use crate::bind::gates::{Gates, Outcome};
+use crate::bind::located::LocatedDataset;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BoundFile {
+    /// Absolute, free of symlinks and valid UTF-8.
+    pub path: PathBuf,
+    /// Relative to `parquet/`, with `/` between its parts.
+    pub relative_path: String,
+    pub bytes: u64,
+    pub sha256: String,
+}
+
+/// Files that passed the gates. Only binding builds one.
+#[derive(Debug)]
+pub struct BoundDataset {
+    files: Vec<BoundFile>,
+    /// One per file, taken before it was hashed.
+    stamps: Mutex<Vec<Stamp>>,
+    catalogue: Catalogue,
+    described_in: PathBuf,
+    rows_confirmed: AtomicBool,
+    gates: Gates,
+}
+
+impl LocatedDataset {
+    /// Gate 6: hashes every file, on every core.
+    pub fn bind(mut self) -> Result<BoundDataset, Failure> {
+        let digests = if self.gates.file_digests == Outcome::Skipped {
+            let listed = self.files.iter().map(|file| file.listed_sha256.clone());
+            listed.flatten().collect()
+        } else {
+            self.gates.file_digests = Outcome::Passed;
+            sha256_of_each(&self.paths())?
+        };
+        let stamps = self.files.iter().map(|file| file.stamp).collect();
+
+        let mut files = Vec::new();
+        for (file, sha256) in self.files.into_iter().zip(digests) {
+            if let Some(listed) = file.listed_sha256.filter(|listed| *listed != sha256) {
+                let path = file.path.display();
+                return Err(Failure::new(
+                    Stage::Dataset,
+                    "object_digest_mismatch",
+                    format!("{path}: expected SHA-256 {listed}, found {sha256}"),
+                    "This is not the object that the catalogue lists. Fetch it again.",
+                ));
+            }
+            files.push(BoundFile {
+                path: file.path,
+                relative_path: file.relative_path,
+                bytes: file.stamp.bytes,
+                sha256,
+            });
+        }
+        let objects = files.iter().map(|file| Object {
+            path: file.relative_path.clone(),
+            bytes: file.bytes,
+            sha256: file.sha256.clone(),
+        });
+        let dataset = BoundDataset {
+            catalogue: Catalogue::of(objects.collect(), self.rows, self.bronze_sha256),
+            files,
+            stamps: Mutex::new(stamps),
+            described_in: self.described_in,
+            rows_confirmed: AtomicBool::new(false),
+            gates: self.gates,
+        };
+        dataset.check_unchanged()?;
+        if let Some(expected) = self.expected_sha256 {
+            dataset.confirm_digest(&expected)?;
+        }
+        Ok(dataset)
+    }
+}
+
+impl BoundDataset {
+    /// Sorted by relative path.
+    pub fn files(&self) -> &[BoundFile] {
+        &self.files
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.catalogue.rows
+    }
+
+    /// Names these exact files, wherever they are mounted.
+    pub fn dataset_sha256(&self) -> &str {
+        &self.catalogue.dataset_sha256
+    }
+
+    /// The logical identity that the manifests report, if they do.
+    pub fn bronze_sha256(&self) -> Option<&str> {
+        self.catalogue.bronze_sha256.as_deref()
+    }
+
+    pub fn gates(&self) -> Gates {
+        Gates {
+            row_count: Outcome::passed_if(self.rows_confirmed.load(Ordering::Relaxed)),
+            ..self.gates.clone()
+        }
+    }
+
+    /// Whether the files' digests are the catalogue's word, and not our own reading.
+    pub fn verification_skipped(&self) -> bool {
+        self.gates.file_digests == Outcome::Skipped
+    }
+
+    /// The document that binds these files in catalogue mode.
+    pub fn catalogue(&self) -> Value {
+        json!(self.catalogue)
+    }
+
+    fn confirm_digest(&self, expected: &str) -> Result<(), Failure> {
+        let (file, found) = (self.described_in.display(), self.dataset_sha256());
+        if found != expected {
+            return Err(Failure::new(
+                Stage::Dataset,
+                "dataset_digest_mismatch",
+                format!(
+                    "{file}: expected `dataset_sha256` {expected}, found {found} for its objects"
+                ),
+                "The catalogue was edited after it was made. Get it again from its publisher.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Gate 7: `counted` is DuckDB's count of the rows.
+    pub fn confirm_rows(&self, counted: u64) -> Result<(), Failure> {
+        let (file, expected) = (self.described_in.display(), self.rows());
+        if counted != expected {
+            return Err(Failure::new(
+                Stage::Dataset,
+                "row_count_mismatch",
+                format!("{file}: expected {expected} rows, found {counted} in the Parquet files"),
+                "The files and their description come from different runs. Copy the whole \
+                 dataset again, or rebuild it.",
+            ));
+        }
+        self.rows_confirmed.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Refuses once a file is no longer the one that was hashed. Costs one `lstat` per file.
+    ///
+    /// The failure answers a query, so it holds no path; the operator's log does.
+    pub fn check_unchanged(&self) -> Result<(), Failure> {
+        let mut stamps = self.stamps.lock().unwrap_or_else(PoisonError::into_inner);
+        for (file, stamp) in self.files.iter().zip(stamps.iter_mut()) {
+            if let Err(event) = renew(file, stamp) {
+                let path = printable(&file.path.to_string_lossy());
+                tracing::error!("{path} was {event} after it was hashed");
+                return Err(Failure::new(
+                    Stage::Dataset,
+                    "dataset_changed",
+                    format!("A file of the dataset was {event} after it was bound"),
+                    "Stop and tell the operator, who must restore the dataset and restart the \
+                     server. Its log names the file.",
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Brings `stamp` up to date if the file still holds what was hashed; else says what happened to it.
+fn renew(file: &BoundFile, stamp: &mut Stamp) -> Result<(), &'static str> {
+    let metadata = fs::symlink_metadata(&file.path).map_err(|_| "removed or made unreadable")?;
+    let now = Stamp::of(&metadata);
+    if now == *stamp {
+        return Ok(());
+    }
+    let same_content = || sha256_of(&file.path).is_ok_and(|found| found == file.sha256);
+    if now.differs_only_in_status(*stamp) && same_content() {
+        *stamp = now;
+        return Ok(());
+    }
+    Err("changed or replaced")
+}

@@ -1,0 +1,204 @@
+//! Everything that can be checked before the files are hashed.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use livefire_common::{Failure, Stage};
+
+use crate::bind::Source;
+use crate::bind::catalogue::Catalogue;
+use crate::bind::document::Document;
+use crate::bind::fingerprint::Stamp;
+use crate::bind::footer::{self, Layout};
+use crate::bind::gates::{Gates, Outcome};
+use crate::bind::manifest::Manifests;
+use crate::bind::root;
+use crate::bind::tree::{self, Kind, unreadable};
+
+/// A dataset that passed gates 1 to 5. An engine may open its files while [`Self::bind`] hashes them.
+pub struct LocatedDataset {
+    pub(crate) files: Vec<LocatedFile>,
+    pub(crate) rows: u64,
+    /// The manifest or catalogue that states `rows`.
+    pub(crate) described_in: PathBuf,
+    /// What the catalogue says, in catalogue mode.
+    pub(crate) expected_sha256: Option<String>,
+    pub(crate) bronze_sha256: Option<String>,
+    pub(crate) gates: Gates,
+}
+
+pub(crate) struct LocatedFile {
+    pub(crate) path: PathBuf,
+    pub(crate) relative_path: String,
+    pub(crate) stamp: Stamp,
+    /// What the catalogue says, in catalogue mode.
+    pub(crate) listed_sha256: Option<String>,
+    layout: Layout,
+}
+
+/// Runs gates 1 to 5, or their catalogue counterparts.
+pub fn locate(source: &Source) -> Result<LocatedDataset, Failure> {
+    match source {
+        Source::OutputRoot(root) => from_manifests(&root::output_root(root)?),
+        Source::Catalogue {
+            file,
+            data_root,
+            skip_object_verification,
+        } => from_catalogue(file, data_root, *skip_object_verification),
+    }
+}
+
+impl LocatedDataset {
+    /// Absolute, free of symlinks and valid UTF-8, in the order of the bound dataset's files.
+    pub fn paths(&self) -> Vec<&Path> {
+        self.files.iter().map(|file| file.path.as_path()).collect()
+    }
+
+    /// The same files, as [`crate::bind::BoundFile::relative_path`] names them.
+    pub fn relative_paths(&self) -> Vec<&str> {
+        let files = self.files.iter();
+        files.map(|file| file.relative_path.as_str()).collect()
+    }
+
+    /// The row count that the manifests or the catalogue state.
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+}
+
+fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
+    let manifest = |relative| {
+        let path = tree::descend(root, relative, Kind::File)?;
+        let bytes = tree::read_document(&path, tree::open_regular(&path)?)?;
+        Document::parse(path.display().to_string(), &bytes)
+    };
+    let validation = manifest("manifests/validation.json")?;
+    let manifests = Manifests::check(&validation, manifest("manifests/parquet.json")?)?;
+
+    let parquet = tree::descend(root, "parquet", Kind::Directory)?;
+    let files = (tree::event_files(&parquet)?.into_iter())
+        .map(|relative| inspect(parquet.join(&relative), relative))
+        .collect::<Result<Vec<_>, _>>()?;
+    // One bad file also upsets the totals, and its name says more than they do.
+    check_alike(&files)?;
+    manifests.check_file_count(files.len() as u64)?;
+    let total_bytes = files.iter().map(|file| file.stamp.bytes).sum();
+    let total_reported = manifests.check_total_bytes(total_bytes)?;
+    if files.is_empty() {
+        return Err(Failure::new(
+            Stage::Dataset,
+            "dataset_empty",
+            format!("{}: expected Parquet files, found none", parquet.display()),
+            "There is nothing to query. Build the dataset again from logs that hold events.",
+        ));
+    }
+
+    Ok(LocatedDataset {
+        files,
+        rows: manifests.rows,
+        expected_sha256: None,
+        described_in: root.join("manifests/parquet.json"),
+        gates: Gates {
+            bronze_valid: Outcome::Passed,
+            addresses_unique: Outcome::Passed,
+            no_duplicates_counted: Outcome::passed_if(manifests.duplicates_reported),
+            conversion_passed: Outcome::Passed,
+            file_count: Outcome::Passed,
+            total_bytes: Outcome::passed_if(total_reported),
+            plain_files: Outcome::Passed,
+            ..Gates::default()
+        },
+        bronze_sha256: manifests.bronze_sha256,
+    })
+}
+
+fn from_catalogue(file: &Path, data_root: &Path, skip: bool) -> Result<LocatedDataset, Failure> {
+    let name = file.display().to_string();
+    let catalogue = Catalogue::parse(&name, &read_catalogue(file)?)?;
+    let base = object_directory(data_root, &catalogue)?;
+
+    let mut files = Vec::new();
+    for object in catalogue.objects {
+        let path = tree::descend(&base, &object.path, Kind::File)?;
+        let found = fs::metadata(&path).map_err(|error| unreadable(&path, &error))?;
+        if found.len() != object.bytes {
+            let (path, expected, found) = (path.display(), object.bytes, found.len());
+            return Err(Failure::new(
+                Stage::Dataset,
+                "object_size_mismatch",
+                format!("{path}: expected {expected} bytes, as {name} lists, found {found}"),
+                "Fetch this object again.",
+            ));
+        }
+        files.push(LocatedFile {
+            listed_sha256: Some(object.sha256),
+            ..inspect(path, object.path)?
+        });
+    }
+    check_alike(&files)?;
+
+    let mut gates = Gates {
+        file_count: Outcome::Passed,
+        total_bytes: Outcome::Passed,
+        plain_files: Outcome::Passed,
+        ..Gates::default()
+    };
+    if skip {
+        gates.file_digests = Outcome::Skipped;
+    }
+    Ok(LocatedDataset {
+        files,
+        rows: catalogue.rows,
+        expected_sha256: Some(catalogue.dataset_sha256),
+        described_in: file.to_path_buf(),
+        bronze_sha256: catalogue.bronze_sha256,
+        gates,
+    })
+}
+
+/// The operator named this file, so it may be a symlink (a ConfigMap) or a pipe.
+fn read_catalogue(file: &Path) -> Result<Vec<u8>, Failure> {
+    match File::open(file) {
+        Ok(opened) if !file.is_dir() => tree::read_document(file, opened),
+        Err(error) if file.exists() => Err(unreadable(file, &error)),
+        _ => Err(Failure::new(
+            Stage::Dataset,
+            "catalogue_not_found",
+            format!("{}: expected a catalogue file, found none", file.display()),
+            "Point --catalogue at the JSON file that `livefire-data catalogue` printed, and \
+             --data-root at the directory.",
+        )),
+    }
+}
+
+/// The data root itself, or its `parquet/` where it is a whole output directory.
+fn object_directory(data_root: &Path, catalogue: &Catalogue) -> Result<PathBuf, Failure> {
+    let hint = "Point --data-root at the directory that the catalogue's paths are relative to.";
+    let root = root::resolve(data_root, hint)?;
+    let holds_an_object = |base: &Path| {
+        let mut objects = catalogue.objects.iter();
+        objects.any(|object| base.join(&object.path).symlink_metadata().is_ok())
+    };
+    if !holds_an_object(&root) && holds_an_object(&root.join("parquet")) {
+        return tree::descend(&root, "parquet", Kind::Directory);
+    }
+    Ok(root)
+}
+
+fn inspect(path: PathBuf, relative_path: String) -> Result<LocatedFile, Failure> {
+    tree::require_usable_name(&path)?;
+    let file = tree::open_regular(&path)?;
+    let stamp = Stamp::of(&file.metadata().map_err(|error| unreadable(&path, &error))?);
+    Ok(LocatedFile {
+        layout: footer::read_layout(&path, &file, stamp.bytes)?,
+        path,
+        relative_path,
+        stamp,
+        listed_sha256: None,
+    })
+}
+
+fn check_alike(files: &[LocatedFile]) -> Result<(), Failure> {
+    let layouts = files.iter().map(|file| (file.path.as_path(), &file.layout));
+    footer::check_alike(&layouts.collect::<Vec<_>>())
+}

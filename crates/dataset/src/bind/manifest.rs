@@ -1,0 +1,299 @@
+//! What the two open-bots manifests say, and gates 1 to 4.
+//!
+//! Only some of their keys are known for certain. The others are looked for under their likely
+//! spellings: an absent one is `not_reported`, and a wrong one is a refusal.
+
+use livefire_common::{Failure, Stage};
+use serde_json::Value;
+
+use crate::bind::document::{Document, Member};
+
+const DUPLICATE_COUNT: &[&str] = &[
+    "duplicate_event_addresses",
+    "duplicate_event_address_count",
+    "duplicate_event_addresses_count",
+    "event_address_duplicates",
+    "duplicate_addresses",
+    "duplicate_address_count",
+    "duplicate_count",
+    "duplicates",
+];
+const BRONZE_DIGEST: &[&str] = &[
+    "bronze_sha256",
+    "bronze_export_sha256",
+    "bronze_digest",
+    "export_sha256",
+];
+/// These may name different things in one manifest, so they need not agree: the first one counts.
+const LOOSE_BRONZE_DIGEST: &[&str] = &[
+    "logical_sha256",
+    "actual_sha256",
+    "computed_sha256",
+    "expected_sha256",
+    "source_sha256",
+    "input_sha256",
+];
+const PARQUET_BYTES: &[&str] = &[
+    "parquet_bytes",
+    "parquet_total_bytes",
+    "total_parquet_bytes",
+    "parquet_bytes_total",
+    "parquet_file_bytes",
+    "parquet_size_bytes",
+    "parquet_size",
+];
+/// Taken for the files' size only where no key says so plainly.
+const LOOSE_PARQUET_BYTES: &[&str] = &[
+    "total_bytes",
+    "bytes",
+    "size_bytes",
+    "total_size_bytes",
+    "file_bytes",
+    "output_bytes",
+    "compressed_bytes",
+];
+
+const REBUILD: &str = "The conversion did not finish cleanly. Run `make all` in open-bots again \
+                       (or `livefire-data import` for your own logs); do not edit the manifest.";
+const RECOPY: &str = "Files were added, lost or changed after the manifest was written. \
+                      Copy the whole output directory again, or rebuild it.";
+
+/// Manifests that passed gates 1 to 3.
+pub(crate) struct Manifests {
+    parquet: Document,
+    pub(crate) rows: u64,
+    pub(crate) bronze_sha256: Option<String>,
+    pub(crate) duplicates_reported: bool,
+}
+
+impl Manifests {
+    pub(crate) fn check(validation: &Document, parquet: Document) -> Result<Self, Failure> {
+        let rows = check_bronze(validation)?;
+        let duplicates_reported = check_addresses(validation)?;
+        check_conversion(&parquet, rows)?;
+        Ok(Self {
+            bronze_sha256: bronze_digest(validation, &parquet)?,
+            parquet,
+            rows,
+            duplicates_reported,
+        })
+    }
+
+    /// Gate 4, first half.
+    pub(crate) fn check_file_count(&self, found: u64) -> Result<(), Failure> {
+        for member in self.parquet.confirmed("parquet_files")? {
+            let (file, expected) = (member.file, member.count()?);
+            if expected != found {
+                return Err(Failure::new(
+                    Stage::Dataset,
+                    "file_count_mismatch",
+                    format!("{file}: expected {expected} files (`parquet_files`), found {found}"),
+                    RECOPY,
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gate 4, second half. False when the manifest reports no total.
+    pub(crate) fn check_total_bytes(&self, found: u64) -> Result<bool, Failure> {
+        let mut totals = self.parquet.likely(PARQUET_BYTES);
+        if totals.is_empty() {
+            let payload = self.parquet.likely(&["raw_bytes"]);
+            totals = self.parquet.likely(LOOSE_PARQUET_BYTES);
+            totals.retain(|total| payload.iter().all(|payload| payload.value != total.value));
+        }
+        for member in &totals {
+            let (file, key, expected) = (member.file, member.key, member.count()?);
+            if expected != found {
+                return Err(Failure::new(
+                    Stage::Dataset,
+                    "total_bytes_mismatch",
+                    format!("{file}: expected {expected} bytes of files (`{key}`), found {found}"),
+                    RECOPY,
+                ));
+            }
+        }
+        Ok(!totals.is_empty())
+    }
+}
+
+/// The first value under `key` that is not `wanted`.
+fn other_than<'a>(
+    document: &'a Document,
+    key: &str,
+    wanted: impl Into<Value>,
+) -> Result<Option<Member<'a>>, Failure> {
+    let wanted = wanted.into();
+    let mut members = document.confirmed(key)?.into_iter();
+    Ok(members.find(|member| *member.value != wanted))
+}
+
+/// Gate 1. Returns the row count.
+fn check_bronze(validation: &Document) -> Result<u64, Failure> {
+    for key in ["sha256_valid", "row_count_valid"] {
+        if let Some(member) = other_than(validation, key, true)? {
+            let message = member.expected(true);
+            return Err(Failure::new(
+                Stage::Dataset,
+                "bronze_not_valid",
+                message,
+                REBUILD,
+            ));
+        }
+    }
+    let rows = validation.confirmed("rows")?[0].count()?;
+    check_rows(validation, rows)?;
+    Ok(rows)
+}
+
+/// Gate 2. False when no count of duplicates is reported.
+fn check_addresses(validation: &Document) -> Result<bool, Failure> {
+    let not_unique =
+        |message| Failure::new(Stage::Dataset, "addresses_not_unique", message, REBUILD);
+    if let Some(member) = other_than(validation, "event_addresses_unique", true)? {
+        return Err(not_unique(member.expected(true)));
+    }
+    let counts = validation.likely(DUPLICATE_COUNT);
+    for member in &counts {
+        if member.count()? != 0 {
+            return Err(not_unique(member.expected(0)));
+        }
+    }
+    Ok(!counts.is_empty())
+}
+
+/// Gate 3.
+fn check_conversion(parquet: &Document, rows: u64) -> Result<(), Failure> {
+    if let Some(member) = other_than(parquet, "status", "PASS")? {
+        return Err(Failure::new(
+            Stage::Dataset,
+            "conversion_not_passed",
+            member.expected("\"PASS\""),
+            REBUILD,
+        ));
+    }
+    check_rows(parquet, rows)
+}
+
+fn check_rows(document: &Document, rows: u64) -> Result<(), Failure> {
+    for member in document.confirmed("rows")? {
+        if member.count()? != rows {
+            let wanted = format!("{rows}, as in validation.json");
+            return Err(disagreement(member.expected(wanted)));
+        }
+    }
+    Ok(())
+}
+
+fn disagreement(message: String) -> Failure {
+    Failure::new(
+        Stage::Dataset,
+        "manifests_disagree",
+        message,
+        "The manifests come from different runs. Copy the whole output directory again, or rebuild it.",
+    )
+}
+
+fn bronze_digest(validation: &Document, parquet: &Document) -> Result<Option<String>, Failure> {
+    let mut named = validation.likely(BRONZE_DIGEST);
+    if named.is_empty() {
+        named = validation.likely(&["sha256"]);
+    }
+    named.extend(parquet.likely(BRONZE_DIGEST));
+    let Some(first) = named.first() else {
+        let mut loose = validation.likely(LOOSE_BRONZE_DIGEST);
+        loose.extend(parquet.likely(LOOSE_BRONZE_DIGEST));
+        return loose.first().map(|member| member.sha256()).transpose();
+    };
+    let digest = first.sha256()?;
+    for member in &named {
+        if member.sha256()? != digest {
+            return Err(disagreement(member.expected(&digest)));
+        }
+    }
+    Ok(Some(digest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const VALID: &str = r#""rows": 3, "row_count_valid": true, "sha256_valid": true, "event_addresses_unique": true"#;
+    const PASSED: &str = r#""status": "PASS", "rows": 3, "parquet_files": 1, "raw_bytes": 900"#;
+
+    /// Both manifests with their confirmed keys, and then the given members.
+    fn with(validation: &str, parquet: &str) -> Result<Manifests, Failure> {
+        let document = |confirmed: &str, more: &str| {
+            let text = format!(r#"{{{confirmed}, {more} "unknown": [1]}}"#);
+            Document::parse("manifest".to_owned(), text.as_bytes()).unwrap()
+        };
+        Manifests::check(&document(VALID, validation), document(PASSED, parquet))
+    }
+
+    fn code<T>(result: Result<T, Failure>) -> String {
+        result.err().expect("a refusal").code.into_owned()
+    }
+
+    #[test]
+    fn unconfirmed_keys_may_be_missing_or_null() {
+        let manifests = with(r#""sha256": null, "duplicates": null,"#, "").unwrap();
+        assert_eq!(manifests.bronze_sha256, None);
+        assert!(!manifests.duplicates_reported);
+        assert_eq!(manifests.check_total_bytes(100), Ok(false));
+    }
+
+    #[test]
+    fn every_likely_spelling_is_enforced() {
+        for key in DUPLICATE_COUNT.iter().chain(&["duplicateEventAddresses"]) {
+            assert!(
+                with(&format!(r#""{key}": 0,"#), "")
+                    .unwrap()
+                    .duplicates_reported
+            );
+            assert_eq!(
+                code(with(&format!(r#""{key}": 2,"#), "")),
+                "addresses_not_unique"
+            );
+        }
+        for key in PARQUET_BYTES.iter().chain(LOOSE_PARQUET_BYTES) {
+            let manifests = with("", &format!(r#""{key}": 100,"#)).unwrap();
+            assert_eq!(manifests.check_total_bytes(100), Ok(true));
+            assert_eq!(
+                code(manifests.check_total_bytes(101)),
+                "total_bytes_mismatch"
+            );
+        }
+        for key in BRONZE_DIGEST
+            .iter()
+            .chain(LOOSE_BRONZE_DIGEST)
+            .chain(&["sha256"])
+        {
+            let manifests = with(&format!(r#""{key}": "{}","#, "AB".repeat(32)), "").unwrap();
+            assert_eq!(manifests.bronze_sha256, Some("ab".repeat(32)));
+            assert_eq!(
+                code(with(&format!(r#""{key}": "abc","#), "")),
+                "manifest_invalid"
+            );
+        }
+    }
+
+    #[test]
+    fn a_vague_total_that_is_the_payloads_is_not_the_files_size() {
+        let manifests = with("", r#""total_bytes": 900,"#).unwrap();
+        assert_eq!(manifests.check_total_bytes(100), Ok(false));
+    }
+
+    #[test]
+    fn the_manifests_must_name_one_bronze_export() {
+        let named = |digit: &str| format!(r#""bronze_sha256": "{}","#, digit.repeat(64));
+        assert!(with(&named("a"), &named("a")).is_ok());
+        assert_eq!(code(with(&named("a"), &named("b"))), "manifests_disagree");
+    }
+
+    #[test]
+    fn a_repeated_key_cannot_hide_a_failure() {
+        let twice = r#""sha256_valid": false, "sha256_valid": true,"#;
+        assert_eq!(code(with(twice, "")), "bronze_not_valid");
+    }
+}

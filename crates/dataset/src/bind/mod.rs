@@ -1,0 +1,39 @@
+//! Binds a dataset: finds its Parquet files, checks them against their manifests or catalogue,
+//! and hashes them. `docs/datasets.md` describes the gates and the digests.
+
+mod bound;
+mod catalogue;
+mod document;
+mod fingerprint;
+mod footer;
+mod gates;
+mod located;
+mod manifest;
+mod root;
+mod tree;
+
+use std::path::PathBuf;
+
+use livefire_common::Failure;
+
+pub use bound::{BoundDataset, BoundFile};
+pub use gates::Gates;
+pub use located::{LocatedDataset, locate};
+
+/// Where the operator says that the dataset is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// A directory with `manifests/` and `parquet/`.
+    OutputRoot(PathBuf),
+    /// A snapshot whose objects, below `data_root`, are listed in `file`.
+    Catalogue {
+        file: PathBuf,
+        data_root: PathBuf,
+        skip_object_verification: bool,
+    },
+}
+
+/// Runs gates 1 to 6. Gate 7 needs an engine: see [`BoundDataset::confirm_rows`].
+pub fn bind(source: &Source) -> Result<BoundDataset, Failure> {
+    locate(source)?.bind()
+}

@@ -1,0 +1,159 @@
+//! Gate 5: reaches files below a root without following a link or opening a special file.
+
+use std::fs::{self, File, FileType, OpenOptions};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use livefire_common::{Failure, Stage};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::bind::catalogue::is_plain_relative;
+
+const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Directory,
+    File,
+}
+
+pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Failure {
+    let path = path.display();
+    if error.kind() == ErrorKind::NotFound {
+        return Failure::new(
+            Stage::Dataset,
+            "dataset_file_missing",
+            format!("{path}: expected it to exist, found nothing"),
+            "The dataset is incomplete. Copy all of it again, or rebuild it.",
+        );
+    }
+    Failure::new(
+        Stage::Dataset,
+        "dataset_unreadable",
+        format!("{path} cannot be read: {error}"),
+        "Make the dataset readable by the user that the server runs as (`chmod -R a+rX`); \
+         in a container, pass `--user` with the owner's id.",
+    )
+}
+
+fn not_plain(path: &Path, expected: &str, found: &str) -> Failure {
+    Failure::new(
+        Stage::Dataset,
+        "dataset_path_not_plain",
+        format!("{}: expected {expected}, found {found}", path.display()),
+        "Below the root, use real directories and files with plain names (`cp -rL` copies what \
+         links point at). Only the root itself may be a symlink.",
+    )
+}
+
+fn require(path: &Path, found: FileType, wanted: Kind) -> Result<(), Failure> {
+    let expected = match wanted {
+        Kind::Directory if found.is_dir() => return Ok(()),
+        Kind::File if found.is_file() => return Ok(()),
+        Kind::Directory => "a directory",
+        Kind::File => "a regular file",
+    };
+    let found = if found.is_symlink() {
+        "a symlink"
+    } else if found.is_dir() {
+        "a directory"
+    } else if found.is_file() {
+        "a regular file"
+    } else {
+        "a special file"
+    };
+    Err(not_plain(path, expected, found))
+}
+
+/// `root/relative`, once every step of the way has proved to be a real directory.
+pub(crate) fn descend(root: &Path, relative: &str, wanted: Kind) -> Result<PathBuf, Failure> {
+    let mut path = root.to_path_buf();
+    let mut parts = relative.split('/').peekable();
+    while let Some(part) = parts.next() {
+        path.push(part);
+        let found = fs::symlink_metadata(&path).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => unreadable(&root.join(relative), &error),
+            _ => unreadable(&path, &error),
+        })?;
+        let wanted = parts.peek().map_or(wanted, |_| Kind::Directory);
+        require(&path, found.file_type(), wanted)?;
+    }
+    Ok(path)
+}
+
+/// Neither follows a link nor waits on a pipe, should one have taken the file's place.
+pub(crate) fn open_regular(path: &Path) -> Result<File, Failure> {
+    let file = OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
+        .open(path)
+        .map_err(|error| unreadable(path, &error))?;
+    let found = file.metadata().map_err(|error| unreadable(path, &error))?;
+    require(path, found.file_type(), Kind::File)?;
+    Ok(file)
+}
+
+/// The bytes of a manifest or a catalogue.
+pub(crate) fn read_document(path: &Path, file: File) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    (file.take(MAX_DOCUMENT_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(path, &error))?;
+    if bytes.len() as u64 > MAX_DOCUMENT_BYTES {
+        return Err(Failure::new(
+            Stage::Dataset,
+            "document_too_large",
+            format!(
+                "{}: expected at most {MAX_DOCUMENT_BYTES} bytes of JSON, found more",
+                path.display()
+            ),
+            "Check that this is the manifest or catalogue, and not a data file.",
+        ));
+    }
+    Ok(bytes)
+}
+
+/// DuckDB takes paths as UTF-8.
+pub(crate) fn require_usable_name(path: &Path) -> Result<(), Failure> {
+    match path.to_str() {
+        Some(_) => Ok(()),
+        None => Err(not_plain(path, "a path in UTF-8", "other bytes")),
+    }
+}
+
+/// The paths of the Parquet files under `parquet/events`, relative to `parquet`, sorted.
+pub(crate) fn event_files(parquet: &Path) -> Result<Vec<String>, Failure> {
+    let events = descend(parquet, "events", Kind::Directory)?;
+    let mut found = Vec::new();
+    let walk = WalkDir::new(&events).min_depth(1).into_iter();
+    for entry in walk.filter_entry(|entry| !is_bookkeeping(entry)) {
+        let entry = entry.map_err(|error| {
+            let path = error.path().unwrap_or(&events).to_path_buf();
+            unreadable(&path, &error.into())
+        })?;
+        let path = entry.path();
+        let named_parquet =
+            (path.extension()).is_some_and(|end| end.eq_ignore_ascii_case("parquet"));
+        if entry.file_type().is_dir() {
+            continue;
+        } else if named_parquet {
+            require(path, entry.file_type(), Kind::File)?;
+            let relative = path.strip_prefix(parquet).ok().and_then(Path::to_str);
+            let relative = relative.filter(|relative| is_plain_relative(relative));
+            let odd_name = "a backslash, a control character or bytes that are not UTF-8";
+            let relative = relative.ok_or_else(|| not_plain(path, "a plain name", odd_name))?;
+            found.push(relative.to_owned());
+        } else if entry.file_type().is_symlink() && !path.is_file() {
+            // Skipping a linked partition would lose its events.
+            require(path, entry.file_type(), Kind::Directory)?;
+        }
+    }
+    found.sort();
+    Ok(found)
+}
+
+/// `.DS_Store`, `._part.parquet`, `_SUCCESS`, `_temporary/`: what Hive readers skip too.
+fn is_bookkeeping(entry: &DirEntry) -> bool {
+    let name = entry.file_name().as_encoded_bytes();
+    matches!(name.first(), Some(b'.' | b'_'))
+}

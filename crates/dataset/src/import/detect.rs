@@ -1,0 +1,199 @@
+//! Tells a file's format from the start of its content.
+
+use crate::import::formats::json::syntax;
+use crate::import::formats::lines::{self, Kind};
+use crate::import::formats::table::header::{self, Evidence};
+use crate::import::formats::{Format, windows_text, windows_xml};
+use crate::import::window::{Window, is_blank, strip_prefix_ignoring_case};
+
+const HEAD_BYTES: usize = 256 << 10;
+const SAMPLE_LINES: usize = 100;
+/// How far down a format may first show itself, below titles and comments.
+const OPENING_LINES: usize = 12;
+
+/// Signatures of what may well hold logs, but cannot be read as it is.
+const PACKAGES: [(usize, &[u8], &str); 8] = [
+    (
+        0,
+        b"PK\x03\x04",
+        "a ZIP archive or an Excel workbook; unpack it, or save it as CSV",
+    ),
+    (257, b"ustar", "a tar archive; unpack it first"),
+    (4, b"1AY&SY", "a bzip2 archive; unpack it first"),
+    (0, b"\xfd7zXZ", "an xz archive; unpack it first"),
+    (
+        0,
+        b"\x28\xb5\x2f\xfd",
+        "a Zstandard archive; unpack it first",
+    ),
+    (0, b"7z\xbc\xaf", "a 7-Zip archive; unpack it first"),
+    (
+        0,
+        b"\x1f\x8b",
+        "gzip that is damaged or nested too deep; unpack it first",
+    ),
+    (
+        0,
+        b"LPKSHHRH",
+        "a systemd journal; export it with `journalctl --file FILE -o json`",
+    ),
+];
+
+/// Leaves the window at the start of the text, with its line ending set. An error says what the
+/// file is instead of a log.
+pub(crate) fn detect(window: &mut Window<'_>, file_name: &str) -> Result<Format, &'static str> {
+    let head = window.peek(HEAD_BYTES);
+    if head.starts_with(b"ElfFile\0") {
+        return Ok(Format::Evtx);
+    }
+    let is_at = |offset: usize, magic| {
+        head.get(offset..)
+            .is_some_and(|rest| rest.starts_with(magic))
+    };
+    // A text log may mention `ustar`; a tar header has NULs too.
+    let is_package =
+        |offset, magic| is_at(offset, magic) && (offset < 8 || head[..offset].contains(&0));
+    if let Some((.., what)) = PACKAGES
+        .iter()
+        .find(|(offset, magic, _)| is_package(*offset, *magic))
+    {
+        return Err(what);
+    }
+    // `copytruncate` leaves a hole at the start of a log.
+    if window.skip(|byte| byte == 0).is_none() && window.position.column > 0 {
+        return Err("nothing but NUL bytes");
+    }
+    window.position.column = 0;
+
+    let head = window.peek(HEAD_BYTES);
+    if is_binary(head) {
+        return Err("binary data, in no format that can be imported");
+    }
+    let newline = line_ending(head);
+    let format = text_format(head, newline, file_name);
+    window.newline = newline;
+    Ok(format)
+}
+
+/// Old Macs end lines with a carriage return, and use line feeds only inside quoted cells.
+fn line_ending(head: &[u8]) -> u8 {
+    let first = memchr::memchr2(b'\r', b'\n', head).map(|at| head[at]);
+    let mut unquoted = head.split(|byte| *byte == b'"').step_by(2);
+    let is_mac = first == Some(b'\r')
+        && !unquoted.any(|text| text.contains(&b'\n'))
+        && memchr::memmem::find(head, b"\r\n").is_none();
+    if is_mac { b'\r' } else { b'\n' }
+}
+
+/// A run of NULs counts once, because a crash leaves them in the best of logs.
+fn is_binary(head: &[u8]) -> bool {
+    let head = &head[..head.len().min(16 << 10)];
+    let is_odd = |byte: u8| matches!(byte, 0..=6 | 0x0e..=0x1a | 0x1c | 0x1f);
+    let runs = head.chunk_by(|a, b| (*a, *b) == (0, 0));
+    let (odd, all) = runs.fold((0, 0), |(odd, all), run| {
+        (odd + usize::from(is_odd(run[0])), all + 1)
+    });
+    odd > 8 && odd * 20 > all
+}
+
+fn text_format(head: &[u8], newline: u8, file_name: &str) -> Format {
+    let lines = head
+        .split(|byte| *byte == newline)
+        .filter(|line| !is_blank(line));
+    let lines: Vec<_> = lines.take(SAMPLE_LINES).map(<[u8]>::trim_ascii).collect();
+    let opening = &lines[..lines.len().min(OPENING_LINES)];
+    let opens_with = |prefix| {
+        opening
+            .iter()
+            .any(|line| strip_prefix_ignoring_case(line, prefix).is_some())
+    };
+    let most = |matches: &dyn Fn(&[u8]) -> bool| {
+        let count = lines.iter().filter(|line| matches(line)).count();
+        count > 0 && count * 2 >= lines.len()
+    };
+
+    if opens_with("#separator") || opens_with("#fields\t") {
+        return Format::Zeek;
+    }
+    if opens_with("#fields:") {
+        return Format::W3c;
+    }
+    let is_remark = |line: &[u8]| {
+        ["//", "#", "```"]
+            .iter()
+            .any(|mark| line.starts_with(mark.as_bytes()))
+    };
+    let from = |line: &[u8]| &head[line.as_ptr().addr() - head.as_ptr().addr()..];
+    if opening
+        .iter()
+        .find(|line| !is_remark(line))
+        .is_some_and(|line| starts_json(from(line)))
+    {
+        return Format::Json;
+    }
+
+    let name = file_name.to_ascii_lowercase();
+    let is_called_csv = name.contains(".csv") || name.contains(".tsv");
+    let table = header::find(head, newline, head.len() < HEAD_BYTES, is_called_csv);
+    // An export's cells may hold any of the formats below.
+    if let Some((Evidence::KnownName, layout)) = table {
+        return Format::Table(layout);
+    }
+    if opening.iter().any(|line| starts_windows_xml(from(line))) {
+        return Format::WindowsXml;
+    }
+    let mut kinds = [Kind::Syslog, Kind::Access, Kind::Audit].into_iter();
+    if let Some(kind) = kinds.find(|kind| most(&|line| lines::describe(line).0 == *kind)) {
+        return Format::Lines(kind);
+    }
+    if windows_text::next_event(head, newline, 0).is_some() {
+        return Format::WindowsText;
+    }
+    // The first line may be a title, or the end of a record that rotation cut in two.
+    if most(&|line| line.starts_with(b"{\""))
+        || lines
+            .get(1)
+            .is_some_and(|line| is_json_document(from(line)))
+    {
+        return Format::Json;
+    }
+    table.map_or(Format::Lines(Kind::Text), |(_, layout)| {
+        Format::Table(layout)
+    })
+}
+
+/// Unlike `[2024-01-31 10:00:00] started` or `{main} started`.
+fn starts_json(text: &[u8]) -> bool {
+    match (text.first(), syntax::next_token(text, 1)) {
+        (Some(b'{'), Ok((_, b'"' | b'}'))) => true,
+        (Some(b'['), Ok((at, b'{'))) => starts_json(&text[at..]),
+        (Some(b'['), _) => is_json_document(text),
+        _ => false,
+    }
+}
+
+/// Whether `text` is one object or array, or as much of one as fits.
+fn is_json_document(text: &[u8]) -> bool {
+    matches!(text.first(), Some(b'{' | b'['))
+        && match syntax::value_end(text, 0) {
+            Ok(end) => is_blank(&text[end..]),
+            Err(stop) => stop == syntax::Stop::Short,
+        }
+}
+
+/// Whether a line opens with an event, after nothing but tags.
+fn starts_windows_xml(text: &[u8]) -> bool {
+    let mut rest = text.strip_prefix(b"- ").unwrap_or(text);
+    for _ in 0..4 {
+        if windows_xml::starts_event(rest) {
+            return true;
+        }
+        match memchr::memchr(b'>', rest) {
+            Some(end) if rest.starts_with(b"<") && !rest[1].is_ascii_digit() => {
+                rest = rest[end + 1..].trim_ascii_start();
+            }
+            _ => break,
+        }
+    }
+    windows_xml::opens(text, "<Events") && text.len() < 64
+}

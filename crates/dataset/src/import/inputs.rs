@@ -1,0 +1,164 @@
+//! Finds the files to import, and names them in a way that does not depend on where they lie.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::write::is_staging_name;
+use livefire_common::{Failure, Stage};
+use walkdir::WalkDir;
+
+use crate::import::notes::Topic;
+
+pub(crate) struct Input {
+    pub(crate) path: PathBuf,
+    /// The path below the deepest folder that holds everything that was named.
+    pub(crate) name: String,
+    pub(crate) bytes: u64,
+    /// Why it is not read.
+    pub(crate) obstacle: Option<(Topic, String)>,
+}
+
+/// A file to read, with its size and its real path, or why it is none.
+type Finding = Result<(u64, PathBuf), (Topic, String)>;
+
+/// Everything at or below `paths`, once each, in the order of their names.
+pub(crate) fn list(paths: &[PathBuf]) -> Result<Vec<Input>, Failure> {
+    let mut found = BTreeMap::new();
+    let mut base: Option<PathBuf> = None;
+    for path in paths {
+        let folder = add(path, &mut found).map_err(|error| {
+            Failure::new(
+                Stage::Request,
+                "import_path_unreadable",
+                format!("cannot read {}: {error}", path.display()),
+                "Name log files or folders that exist and that you may read.",
+            )
+        })?;
+        let base = base.get_or_insert_with(|| folder.clone());
+        while !folder.starts_with(&base) && base.pop() {}
+    }
+    let base = base.unwrap_or_default();
+    let name_of = |path: &Path| escaped(path.strip_prefix(&base).unwrap_or(path));
+
+    // Of several names for one file, the real one is read, or else the first.
+    let mut readers = HashMap::new();
+    for (path, finding) in &found {
+        if let Ok((_, real)) = finding
+            && (path == real || !readers.contains_key(real))
+        {
+            readers.insert(real.clone(), path.clone());
+        }
+    }
+    let input = |(path, finding): (PathBuf, Finding)| {
+        let reader = fs::canonicalize(&path)
+            .ok()
+            .and_then(|real| readers.get(&real));
+        let (bytes, obstacle) = match (finding, reader) {
+            (_, Some(reader)) if *reader != path => {
+                let message = format!("a link to {}, which is imported", name_of(reader));
+                (0, Some((Topic::PassedOver, message)))
+            }
+            (Ok((bytes, _)), _) => (bytes, None),
+            (Err(obstacle), _) => (0, Some(obstacle)),
+        };
+        Input {
+            name: name_of(&path),
+            path,
+            bytes,
+            obstacle,
+        }
+    };
+    Ok(found.into_iter().map(input).collect())
+}
+
+/// Adds what `path` names, and returns the folder that it is or lies in.
+fn add(path: &Path, found: &mut BTreeMap<PathBuf, Finding>) -> io::Result<PathBuf> {
+    let metadata = fs::metadata(path)?;
+    if metadata.is_dir() {
+        let folder = fs::canonicalize(path)?;
+        fs::read_dir(&folder)?;
+        add_folder(&folder, found);
+        return Ok(folder);
+    }
+    // A link that is named outright is followed, and keeps its own name.
+    let absolute = std::path::absolute(path)?;
+    let folder = fs::canonicalize(absolute.parent().unwrap_or(&absolute))?;
+    let finding = if metadata.is_file() {
+        Ok((metadata.len(), fs::canonicalize(path)?))
+    } else {
+        Err(special_file())
+    };
+    found.insert(
+        folder.join(absolute.file_name().unwrap_or_default()),
+        finding,
+    );
+    Ok(folder)
+}
+
+fn add_folder(folder: &Path, found: &mut BTreeMap<PathBuf, Finding>) {
+    let unreadable = |error: walkdir::Error| {
+        let cause = error
+            .io_error()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        (Topic::Unreadable, format!("cannot be read: {cause}"))
+    };
+    let mut entries = WalkDir::new(folder).min_depth(1).into_iter();
+    while let Some(entry) = entries.next() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                found.insert(
+                    error.path().unwrap_or(folder).to_owned(),
+                    Err(unreadable(error)),
+                );
+                continue;
+            }
+        };
+        let (path, kind) = (entry.path(), entry.file_type());
+        let finding = if kind.is_file() {
+            entry
+                .metadata()
+                .map(|file| (file.len(), path.to_owned()))
+                .map_err(unreadable)
+        } else if kind.is_symlink() {
+            // In collected evidence, a link often leads to the analyst's own files.
+            let message = "a symbolic link, not followed; name it on the command line to import it";
+            Err((Topic::NotALog, message.to_owned()))
+        } else if !kind.is_dir() {
+            Err(special_file())
+        } else if is_staging_name(entry.file_name()) {
+            entries.skip_current_dir();
+            continue;
+        } else if path.join("manifests/parquet.json").is_file() && path.join("parquet").is_dir() {
+            entries.skip_current_dir();
+            Err((
+                Topic::PassedOver,
+                "a dataset, not a folder of logs".to_owned(),
+            ))
+        } else {
+            continue;
+        };
+        found.entry(path.to_owned()).or_insert(finding);
+    }
+}
+
+fn special_file() -> (Topic, String) {
+    let message = "a pipe, socket or device, not a file; save its content to a file first";
+    (Topic::NotALog, message.to_owned())
+}
+
+/// With `\xNN` for each byte that is not UTF-8.
+fn escaped(path: &Path) -> String {
+    let mut name = String::new();
+    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
+        name.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(name, "\\x{byte:02x}");
+        }
+    }
+    name
+}

@@ -1,0 +1,66 @@
+//! What the operator may override.
+
+use std::str::FromStr;
+
+use jiff::tz::{Offset, TimeZone};
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Options {
+    /// The year of each file's first yearless time.
+    pub year: Option<i16>,
+    #[serde(rename = "timezone")]
+    pub time_zone: Option<Zone>,
+    pub date_order: Option<DateOrder>,
+    pub sourcetype: Option<String>,
+    pub host: Option<String>,
+    pub time_field: Option<String>,
+}
+
+/// How to read a date such as `01/02/03`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum DateOrder {
+    #[serde(rename = "dmy")]
+    DayFirst,
+    #[serde(rename = "mdy")]
+    MonthFirst,
+    #[serde(rename = "ymd")]
+    YearFirst,
+}
+
+impl FromStr for DateOrder {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "dmy" => Ok(Self::DayFirst),
+            "mdy" => Ok(Self::MonthFirst),
+            "ymd" => Ok(Self::YearFirst),
+            _ => Err("use dmy, mdy or ymd"),
+        }
+    }
+}
+
+/// A time zone, by its IANA name or as a fixed offset.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct Zone {
+    pub(crate) name: String,
+    #[serde(skip)]
+    pub(crate) rules: TimeZone,
+}
+
+impl FromStr for Zone {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let fixed = || Offset::from_seconds(crate::import::time::offset_seconds(name)?).ok();
+        let rules = TimeZone::get(name)
+            .ok()
+            .or_else(|| fixed().map(TimeZone::fixed));
+        Ok(Self {
+            name: name.to_owned(),
+            rules: rules.ok_or("use a name such as Europe/Berlin, or an offset such as +02:00")?,
+        })
+    }
+}

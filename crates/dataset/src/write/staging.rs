@@ -1,0 +1,133 @@
+//! The hidden directory in which a dataset is built, and its move into place.
+//!
+//! A new destination appears in one rename. An existing empty one may be a mount point, which
+//! cannot be replaced: there the data moves in first, and the manifests, without which nothing
+//! binds, last. A rename never replaces a directory that holds anything.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use livefire_common::{Failure, Stage};
+use serde::Serialize;
+use tempfile::TempDir;
+
+use crate::write::{is_staging_name, write_failed};
+
+pub(crate) const PREFIX: &str = ".livefire-partial-";
+
+pub(crate) struct Staging {
+    directory: TempDir,
+    /// Locked while this writer lives, which tells its directory from a killed writer's.
+    handle: File,
+    destination: PathBuf,
+    is_inside_destination: bool,
+}
+
+impl Staging {
+    pub(crate) fn create(destination: &Path) -> Result<Self, Failure> {
+        let failed = |error| write_failed(destination, &error);
+        let is_inside_destination = match is_vacant(destination) {
+            Ok(true) => true,
+            Err(error) if error.kind() == ErrorKind::NotFound => false,
+            Err(error) if !destination.is_file() => return Err(failed(error)),
+            Ok(false) | Err(_) => return Err(occupied(destination)),
+        };
+        let destination = std::path::absolute(destination).map_err(failed)?;
+        let home = match destination.parent() {
+            Some(parent) if !is_inside_destination => parent,
+            _ => &destination,
+        };
+        fs::create_dir_all(home).map_err(failed)?;
+        remove_abandoned(home);
+
+        let directory = TempDir::with_prefix_in(PREFIX, home).map_err(failed)?;
+        let handle = File::open(directory.path()).map_err(failed)?;
+        // Where the file system has no locks, `remove_abandoned` cannot take one either.
+        let _ = handle.lock();
+        for name in ["manifests", "parquet/events"] {
+            fs::create_dir_all(directory.path().join(name)).map_err(failed)?;
+        }
+        Ok(Self {
+            directory,
+            handle,
+            destination,
+            is_inside_destination,
+        })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.directory.path()
+    }
+
+    pub(crate) fn write_manifest(&self, name: &str, content: &impl Serialize) -> io::Result<()> {
+        let mut file = BufWriter::new(File::create_new(self.path().join("manifests").join(name))?);
+        serde_json::to_writer_pretty(&mut file, content)?;
+        file.write_all(b"\n")?;
+        file.into_inner()?.sync_all()
+    }
+
+    pub(crate) fn publish(mut self) -> Result<(), Failure> {
+        self.move_into_place().map_err(|error| match error.kind() {
+            ErrorKind::DirectoryNotEmpty | ErrorKind::AlreadyExists => occupied(&self.destination),
+            _ => write_failed(&self.destination, &error),
+        })
+    }
+
+    fn move_into_place(&mut self) -> io::Result<()> {
+        for name in ["manifests", "parquet/events", "parquet"] {
+            File::open(self.path().join(name))?.sync_all()?;
+        }
+        self.handle.sync_all()?;
+        let home = File::open(self.path().join(".."))?;
+        if self.is_inside_destination {
+            let move_in = |name| fs::rename(self.path().join(name), self.destination.join(name));
+            move_in("parquet")?;
+            move_in("manifests").or_else(|error| {
+                fs::remove_dir_all(self.destination.join("parquet"))?;
+                Err(error)
+            })?;
+        } else {
+            fs::rename(self.path(), &self.destination)?;
+            self.directory.disable_cleanup(true);
+        }
+        home.sync_all()
+    }
+}
+
+fn is_vacant(directory: &Path) -> io::Result<bool> {
+    for entry in fs::read_dir(directory)? {
+        let name = entry?.file_name();
+        if name != "lost+found" && !is_staging_name(&name) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Removes what killed writers left in `home`. What cannot be removed only wastes space.
+fn remove_abandoned(home: &Path) {
+    for entry in fs::read_dir(home).into_iter().flatten().flatten() {
+        if is_staging_name(&entry.file_name())
+            && entry.file_type().is_ok_and(|kind| kind.is_dir())
+            // A live writer makes this only once it holds its lock.
+            && entry.path().join("manifests").exists()
+            && let Ok(handle) = File::open(entry.path())
+            && handle.try_lock().is_ok()
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+fn occupied(destination: &Path) -> Failure {
+    Failure::new(
+        Stage::Dataset,
+        "destination_not_empty",
+        format!(
+            "{} already exists and is not an empty directory",
+            destination.display()
+        ),
+        "A dataset is never overwritten. Name a new or empty directory.",
+    )
+}
