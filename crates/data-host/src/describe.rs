@@ -1,7 +1,7 @@
 //! What the host says about itself.
 
+use crate::aids::{FunctionDescription, SourcesSummary};
 use livefire_dataset::Gates;
-use livefire_sql_aids::{FunctionDescription, SourcesSummary};
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Column;

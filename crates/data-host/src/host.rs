@@ -5,10 +5,10 @@ use std::path::{self, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use crate::aids::SourcesSummary;
 use livefire_common::Failure;
 use livefire_dataset::{BoundDataset, LocatedDataset, Source};
 use livefire_sql::{ParseTree, screen};
-use livefire_sql_aids::SourcesSummary;
 use serde_json::Value;
 
 use crate::answer::{Conditions, FoundInEvents, QueryAnswer, QueryRequest};

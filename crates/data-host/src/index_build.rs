@@ -6,10 +6,10 @@ use std::path::{self, Component, Path, PathBuf};
 use std::time::Instant;
 use std::{env, io};
 
+use crate::aids::Survey;
 use livefire_common::{Failure, Stage};
 use livefire_dataset::{BoundDataset, Source};
 use livefire_index::{Builder, Index};
-use livefire_sql_aids::Survey;
 use serde::Serialize;
 
 use crate::host::{HostOptions, setup};

@@ -4,6 +4,7 @@
 //! process that the operating system caps and that we kill. [`DataHost`] is the server's side, and
 //! `worker` is the child's. `docs/queries.md` describes the limits, the encoding and the digests.
 
+mod aids;
 mod answer;
 mod cancel;
 mod describe;

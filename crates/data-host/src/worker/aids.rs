@@ -1,9 +1,9 @@
 //! The hunting aids as the engine calls them. With `--no-aids`, every call here does nothing.
 
+use crate::aids::{self as sql_aids, Aids, Answered, SourcesSummary};
 use livefire_common::Failure;
 use livefire_duck::{Connection, Result};
 use livefire_sql::{AuthorizedSelect, Policy};
-use livefire_sql_aids::{self as sql_aids, Aids, Answered, SourcesSummary};
 
 use crate::answer::Column;
 use crate::describe::{Relation, Schema};

@@ -1,9 +1,9 @@
 //! The locked database, and the way of a statement through it.
 
+use crate::aids::SourcesSummary;
 use livefire_common::{Failure, Stage};
 use livefire_duck::{Connection, Database, Error, ErrorKind};
 use livefire_sql::{AuthorizedSelect, Policy};
-use livefire_sql_aids::SourcesSummary;
 use serde_json::Value;
 
 use super::aids::OptionalAids;

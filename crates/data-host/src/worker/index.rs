@@ -1,9 +1,9 @@
 //! The index as the engine uses it. Whatever goes wrong here, the dataset's own files still answer.
 
+use crate::aids::{Survey, names_a_relation};
 use livefire_duck::Database;
 use livefire_index::{Index, Session, Taken, Unusable};
 use livefire_sql::{AuthorizedSelect, nodes};
-use livefire_sql_aids::{Survey, names_a_relation};
 use serde_json::Value;
 
 use crate::answer::Caps;

@@ -2,8 +2,8 @@
 
 use livefire_duck::quote_literal;
 
-use crate::quoted;
-use crate::survey::{Field, Survey, expression};
+use crate::aids::quoted;
+use crate::aids::survey::{Field, Survey, expression};
 
 const SOURCETYPES_SHOWN: usize = 3;
 const LONGEST_NAME: usize = 200;

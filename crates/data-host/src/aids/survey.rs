@@ -10,7 +10,7 @@ use livefire_duck::{Connection, Result, quote_literal};
 use livefire_logs::{Format, list_fields};
 use serde::{Deserialize, Serialize};
 
-use crate::overview::{Sourcetype, cells, count, count_sourcetypes};
+use crate::aids::overview::{Sourcetype, cells, count, count_sourcetypes};
 
 /// A sourcetype with more rows than this is sampled down to about as many.
 const SAMPLE_ROWS: usize = 2_000;

@@ -4,9 +4,9 @@ use livefire_logs::zeek_columns;
 use regex::RegexBuilder;
 use serde_json::Value;
 
-use crate::overview::Sourcetype;
-use crate::tree::{self, LiteralUse};
-use crate::{backslashes, quoted, shortened};
+use crate::aids::overview::Sourcetype;
+use crate::aids::tree::{self, LiteralUse};
+use crate::aids::{backslashes, quoted, shortened};
 
 /// Literals beyond these are not compared with the sourcetypes.
 const SOURCETYPE_LITERALS: usize = 50;

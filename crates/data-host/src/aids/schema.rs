@@ -3,7 +3,7 @@
 use livefire_duck::ScalarFunction;
 use serde::{Deserialize, Serialize};
 
-use crate::functions::FUNCTIONS;
+use crate::aids::functions::FUNCTIONS;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FunctionDescription {

@@ -3,8 +3,8 @@
 use livefire_duck::{Connection, Error, Result};
 use serde_json::{Map, Value, json};
 
-use crate::survey::Survey;
-use crate::tree;
+use crate::aids::survey::Survey;
+use crate::aids::tree;
 
 pub struct Relation {
     pub name: &'static str,

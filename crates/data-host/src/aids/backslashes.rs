@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::quoted;
-use crate::tree::{self, LiteralUse};
+use crate::aids::quoted;
+use crate::aids::tree::{self, LiteralUse};
 
 /// Beside `LIKE` and regular expressions.
 const SEARCHES: &[&str] = &[
