@@ -1,24 +1,7 @@
-//! Runs and retains a hunt's queries and flags, and composes the six tools' replies.
-//!
-//! [`Desk`] is the way in. `seating` chooses the hunt, `books` is its ledger under lock, and each
-//! tool has a module. `docs/hunts.md` describes the behaviour.
+//! A hunt: the tools that conduct it, and the commands that review it.
 
-mod books;
-mod desk;
-mod fit;
-mod grounding;
-mod listing;
-mod normalise;
-mod options;
-mod querying;
-mod requests;
-mod sealing;
-mod seating;
-mod submission;
+mod review;
+mod tools;
 
-pub use desk::Desk;
-pub use livefire_ledger::{Interface, Role, check_hunt_id};
-pub use options::{Caller, DEFAULT_MAX_LEDGER_BYTES, HuntOptions, Sharing};
-pub use requests::{
-    DecisionArgs, FinalizeArgs, FlagSubmission, IndicatorArgs, ListFlagsArgs, QueryArgs,
-};
+pub use review::*;
+pub use tools::*;

@@ -17,7 +17,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
     let located = appliance::locate(options)?;
-    let written = livefire_review::write_report(
+    let written = livefire_hunt::write_report(
         &options.ledger_dir()?,
         options.hunt_id.as_deref().unwrap_or_default(),
         &located.source,

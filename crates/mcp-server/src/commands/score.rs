@@ -16,5 +16,5 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
     let hunt_id = options.hunt_id.as_deref().unwrap_or_default();
-    livefire_review::score(&options.ledger_dir()?, hunt_id, &args.answers).map(Outcome::Document)
+    livefire_hunt::score(&options.ledger_dir()?, hunt_id, &args.answers).map(Outcome::Document)
 }

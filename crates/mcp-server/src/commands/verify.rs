@@ -1,7 +1,7 @@
 //! `livefire-data verify`.
 
 use livefire_common::Failure;
-use livefire_review::{VerifyOptions, verify};
+use livefire_hunt::{VerifyOptions, verify};
 
 use crate::appliance;
 use crate::options::Options;

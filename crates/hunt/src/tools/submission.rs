@@ -5,8 +5,8 @@ use livefire_data_host::{Cancel, DataHost};
 use livefire_ledger::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer, quoted};
 use serde_json::{Value, json};
 
-use crate::books::{Books, Hunt};
-use crate::grounding::Sightings;
+use crate::tools::books::{Books, Hunt};
+use crate::tools::grounding::Sightings;
 
 /// Keeps the request that decides them all within the size of one message.
 const MAX_FLAGS: u64 = 1_000;

@@ -4,12 +4,12 @@ use livefire_ledger::Disposition;
 use serde_json::Value;
 
 use super::{capped_list, link, severity_badge};
-use crate::history::{Answered, Attempt, Submission};
-use crate::report::document::{
+use crate::review::history::{Answered, Attempt, Submission};
+use crate::review::report::document::{
     Block, Line, Span, code, list, muted, note, paragraph, separated, text,
 };
-use crate::report::study::Study;
-use crate::report::wording::{counted, number};
+use crate::review::report::study::Study;
+use crate::review::report::wording::{counted, number};
 
 pub(super) fn leads(study: &Study<'_>) -> Vec<Block> {
     let merged = study.findings.iter().flat_map(|finding| {

@@ -9,8 +9,8 @@ use livefire_common::Failure;
 use livefire_ledger::sha256_hex;
 use livefire_ledger::{Interface, Opened, Role, Writer, check_hunt_id, excerpt, ledger_path};
 
-use crate::books::{Books, Hunt};
-use crate::{Caller, HuntOptions, Sharing};
+use crate::tools::books::{Books, Hunt};
+use crate::tools::{Caller, HuntOptions, Sharing};
 
 /// Of each thing that the client says of itself.
 const MAX_CALLER_CHARACTERS: usize = 200;

@@ -10,8 +10,8 @@ use livefire_common::{Failure, Stage};
 use livefire_ledger::Disposition;
 use serde_json::{Value, json};
 
-use crate::agents::Roster;
-use crate::history::History;
+use crate::review::agents::Roster;
+use crate::review::history::History;
 
 /// Describes each ledger in `ledger_dir`, the most recently active first, having checked its chain.
 /// One that cannot be read is listed with its error. Paths are shown under `display_dir`.

@@ -14,7 +14,7 @@ use livefire_ledger::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::HuntOptions;
+use crate::tools::HuntOptions;
 
 /// Queries leave one part in this many of the size limit free, so that findings still fit.
 const FLAG_RESERVE_DIVISOR: u64 = 10;

@@ -7,9 +7,9 @@ use livefire_ledger::{Decision, Flag, Head, Series, Writer, invalid_argument, qu
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::books::{Books, Hunt};
-use crate::fit::{fit, json_bytes};
-use crate::sealing;
+use crate::tools::books::{Books, Hunt};
+use crate::tools::fit::{fit, json_bytes};
+use crate::tools::sealing;
 
 const WHERE_THE_REST_IS: &str = "Too large for one reply; the ledger has all of it.";
 

@@ -6,8 +6,8 @@ use std::hash::Hash;
 use livefire_common::{Failure, Stage};
 use livefire_ledger::{Claim, Decision, Finalization, Indicator, invalid_argument};
 
-use crate::fit::json_bytes;
-use crate::{FinalizeArgs, FlagSubmission, IndicatorArgs};
+use crate::tools::fit::json_bytes;
+use crate::tools::{FinalizeArgs, FlagSubmission, IndicatorArgs};
 
 // In characters.
 const MAX_KEY: usize = 200;

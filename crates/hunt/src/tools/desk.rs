@@ -7,11 +7,11 @@ use livefire_data_host::{Cancel, DataHost};
 use livefire_ledger::Opened;
 use serde_json::{Value, json};
 
-use crate::books::{Books, Hunt};
-use crate::fit::{fit, fit_failure};
-use crate::seating::Seating;
-use crate::{Caller, FinalizeArgs, FlagSubmission, HuntOptions, ListFlagsArgs, QueryArgs};
-use crate::{listing, normalise, querying, sealing, submission};
+use crate::tools::books::{Books, Hunt};
+use crate::tools::fit::{fit, fit_failure};
+use crate::tools::seating::Seating;
+use crate::tools::{Caller, FinalizeArgs, FlagSubmission, HuntOptions, ListFlagsArgs, QueryArgs};
+use crate::tools::{listing, normalise, querying, sealing, submission};
 
 const RAISE_THE_CEILING: &str = "The operator can raise --max-output-bytes.";
 

@@ -4,7 +4,7 @@ use livefire_common::{Failure, Stage};
 use livefire_ledger::{Disposition, Finalization, Writer, quoted};
 use serde_json::{Value, json};
 
-use crate::books::{Books, Hunt, Seal};
+use crate::tools::books::{Books, Hunt, Seal};
 
 /// The decisions are checked under the lock that the seal is written under, so a racing flag is
 /// either before the seal and decided, or refused.

@@ -3,12 +3,12 @@
 use livefire_ledger::{Claim, Flag, Grounded, Outcome, QueryReference, UngroundedReason, excerpt};
 
 use super::{disposition_name, heading, severity_badge, severity_tone};
-use crate::report::document::{
+use crate::review::report::document::{
     Block, Card, Line, Span, Tone, badge, code, list, muted, note, paragraph, separated, text,
 };
-use crate::report::evidence::Evidence;
-use crate::report::study::{Finding, Study};
-use crate::report::wording::{counted, number, period};
+use crate::review::report::evidence::Evidence;
+use crate::review::report::study::{Finding, Study};
+use crate::review::report::wording::{counted, number, period};
 
 const MAX_ADDRESSES_LISTED: usize = 12;
 const MAX_STATEMENT_CHARACTERS: usize = 20_000;

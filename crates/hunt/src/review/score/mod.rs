@@ -10,8 +10,8 @@ use livefire_common::Failure;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::agents::{Agent, Roster};
-use crate::history::{History, Submission};
+use crate::review::agents::{Agent, Roster};
+use crate::review::history::{History, Submission};
 use key::Attack;
 
 /// Recall, precision, grounded share and queries spent: for the hunt, per attack and per agent.

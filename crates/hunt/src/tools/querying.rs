@@ -8,9 +8,9 @@ use livefire_ledger::sha256_hex;
 use livefire_ledger::{Column, FailedQuery, Kind, Query, Series, Settings, Writer, excerpt};
 use serde_json::{Map, Value, json};
 
-use crate::books::Hunt;
-use crate::fit::json_bytes;
-use crate::{QueryArgs, normalise};
+use crate::tools::books::Hunt;
+use crate::tools::fit::json_bytes;
+use crate::tools::{QueryArgs, normalise};
 
 /// A statement may have been refused for its size, and must not fill the ledger either.
 const MAX_FAILED_STATEMENT_BYTES: usize = 64 << 10;

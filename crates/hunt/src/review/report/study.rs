@@ -12,8 +12,8 @@ use super::coverage::Coverage;
 use super::evidence::Evidence;
 use super::lookup::{self, Located};
 use super::replay::Replay;
-use crate::agents::Roster;
-use crate::history::{History, Submission};
+use crate::review::agents::Roster;
+use crate::review::history::{History, Submission};
 
 /// A flag that was accepted, or that nobody has decided on yet.
 pub(super) struct Finding<'h> {

@@ -3,11 +3,11 @@
 use livefire_ledger::{Disposition, Severity};
 
 use super::{heading, link, severity_badge, severity_name, severity_tone};
-use crate::report::document::{
+use crate::review::report::document::{
     Block, Lane, Line, Tone, badge, list, muted, note, paragraph, separated, text,
 };
-use crate::report::study::{Finding, Study};
-use crate::report::wording::{counted, number, period};
+use crate::review::report::study::{Finding, Study};
+use crate::review::report::wording::{counted, number, period};
 
 const MAX_LANES: usize = 60;
 

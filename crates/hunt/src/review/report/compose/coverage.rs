@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use livefire_ledger::excerpt;
 
 use super::capped_list;
-use crate::report::coverage::Coverage;
-use crate::report::document::{
+use crate::review::report::coverage::Coverage;
+use crate::review::report::document::{
     Block, Layout, Line, Table, Tone, badge, code, muted, note, paragraph, text,
 };
-use crate::report::study::Study;
-use crate::report::wording::{counted, number};
+use crate::review::report::study::Study;
+use crate::review::report::wording::{counted, number};
 
 /// Further agents share the last column.
 const MAX_AGENT_COLUMNS: usize = 20;

@@ -8,8 +8,8 @@ use livefire_ledger::Flag;
 
 use super::document::{Block, Span, Tone, badge};
 use super::wording::{counted, number};
-use crate::history::History;
-use crate::verify::{Verdict, Verification, VerifyOptions, verify};
+use crate::review::history::History;
+use crate::review::verify::{Verdict, Verification, VerifyOptions, verify};
 
 /// From the most reassuring to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

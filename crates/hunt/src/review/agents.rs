@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use livefire_ledger::{Interface, Role, Writer};
 
-use crate::history::{Attempt, History, Submission};
+use crate::review::history::{Attempt, History, Submission};
 
 /// The name for uncited queries of a process that submitted flags under several labels.
 const UNATTRIBUTED: &str = "(unattributed)";

@@ -24,7 +24,7 @@ use livefire_common::Failure;
 use livefire_data_host::{DataHost, HostOptions, Limits, Source};
 use serde::Serialize;
 
-use crate::history::History;
+use crate::review::history::History;
 use output::{Format, Output};
 use replay::Replay;
 use study::Study;
