@@ -1,4 +1,4 @@
-"""Every launcher and every page, against the one definition in crates/launch/src/container.rs."""
+"""Every launcher and every page, against the one definition in crates/mcp-server/src/launch/container.rs."""
 
 import re
 import shlex

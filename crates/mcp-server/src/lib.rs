@@ -2,6 +2,7 @@
 
 mod appliance;
 mod commands;
+mod launch;
 mod mcp;
 mod options;
 mod output;

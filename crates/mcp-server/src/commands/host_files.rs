@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::launch::{Dataset, HostPath, Local, create_private_directory};
 use livefire_common::{Failure, Stage};
 use livefire_data_host::{DataHost, HostOptions};
 use livefire_dataset::Source;
-use livefire_launch::{Dataset, HostPath, Local, create_private_directory};
 use serde::Serialize;
 
 use super::placement::conflict;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::launch::{Client, HostPath, Program, Registration, shell_line};
 use livefire_common::Failure;
-use livefire_launch::{Client, HostPath, Program, Registration, shell_line};
 use serde_json::json;
 
 use super::host_files::{Effects, create_writable};

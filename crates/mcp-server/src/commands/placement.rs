@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::launch::{Client, Container, Engine, Launch, Program, is_installed};
 use clap::ValueEnum;
 use livefire_common::{Failure, Stage};
-use livefire_launch::{Client, Container, Engine, Launch, Program, is_installed};
 
 use super::host_files::{self, Checked, Effects};
 use crate::options::{HuntSharing, Options, Role};
@@ -221,10 +221,10 @@ impl Args {
             ));
         }
         let launch = match (&self.host, &self.namespace) {
-            (Some(host), _) => livefire_launch::over_ssh(host, &self.ssh_option, passed_on),
+            (Some(host), _) => crate::launch::over_ssh(host, &self.ssh_option, passed_on),
             (_, namespace) => {
                 let namespace = namespace.as_deref().unwrap_or_default();
-                livefire_launch::over_kubectl(namespace, self.context.as_deref(), passed_on)
+                crate::launch::over_kubectl(namespace, self.context.as_deref(), passed_on)
             }
         };
         let mut found = host_files::Found::default();

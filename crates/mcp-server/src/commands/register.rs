@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use crate::launch::{Client, Installed, Program, Registration};
 use livefire_common::{Failure, printable};
-use livefire_launch::{Client, Installed, Program, Registration};
 use serde::Serialize;
 
 use super::host_files::{Effects, Found};
@@ -81,7 +81,7 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
         client,
         name,
         config_path: config_path.display().to_string(),
-        tools: livefire_launch::TOOLS,
+        tools: crate::launch::TOOLS,
         confirmed_by_client: installed == Installed::ConfirmedByCodex,
         found,
         next_step,

@@ -5,9 +5,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::edit::quoted;
-use crate::launch::Launch;
-use crate::process::output_of;
+use crate::launch::edit::quoted;
+use crate::launch::launch::Launch;
+use crate::launch::process::output_of;
 
 /// `project` is the directory whose `.codex/config.toml` was written, if it was not the user's.
 pub(crate) fn confirm(name: &str, launch: &Launch, project: Option<&Path>) -> Result<(), String> {

@@ -8,9 +8,9 @@ use std::time::Duration;
 use livefire_common::{Failure, Stage};
 use serde_json::{Value, json};
 
-use crate::TOOLS;
-use crate::launch::{Launch, shell_line};
-use crate::process::{Capture, PATIENCE, not_started, wait_or_kill};
+use crate::launch::TOOLS;
+use crate::launch::launch::{Launch, shell_line};
+use crate::launch::process::{Capture, PATIENCE, not_started, wait_or_kill};
 
 const MAX_REPLY_BYTES: u64 = 4 << 20;
 const TIME_TO_EXIT: Duration = Duration::from_secs(10);

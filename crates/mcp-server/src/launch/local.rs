@@ -2,9 +2,9 @@
 
 use livefire_common::{Failure, Stage};
 
-use crate::container::Container;
-use crate::host_path::HostPath;
-use crate::launch::Launch;
+use crate::launch::container::Container;
+use crate::launch::host_path::HostPath;
+use crate::launch::launch::Launch;
 
 #[derive(Clone, Debug)]
 pub enum Dataset {

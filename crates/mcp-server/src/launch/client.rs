@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use livefire_common::{Failure, Stage};
 use serde::Serialize;
 
-use crate::edit::Format;
+use crate::launch::edit::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]

@@ -6,12 +6,12 @@ use std::time::Duration;
 use livefire_common::{Failure, Stage};
 use serde_json::{Map, Value, json};
 
-use crate::client::Client;
-use crate::config_file::ConfigFile;
-use crate::edit::{Entry, toml_value};
-use crate::launch::Launch;
-use crate::process::is_installed;
-use crate::{TOOLS, codex, handshake};
+use crate::launch::client::Client;
+use crate::launch::config_file::ConfigFile;
+use crate::launch::edit::{Entry, toml_value};
+use crate::launch::launch::Launch;
+use crate::launch::process::is_installed;
+use crate::launch::{TOOLS, codex, handshake};
 
 const MIN_STARTUP_SECONDS: u64 = 30;
 /// A server hashes the dataset as it starts, perhaps beside ten others on a slow disk.

@@ -6,8 +6,8 @@ use std::process::Command;
 use livefire_common::{Failure, Stage};
 use serde_json::Value;
 
-use crate::launch::Launch;
-use crate::process::{is_installed, output_of};
+use crate::launch::launch::Launch;
+use crate::launch::process::{is_installed, output_of};
 
 /// Docker or Podman as this user has it.
 #[derive(Clone, Debug)]
