@@ -6,13 +6,13 @@ use std::path::{self, Component, Path, PathBuf};
 use std::time::Instant;
 use std::{env, io};
 
-use crate::aids::Survey;
+use crate::aids::FieldCatalog;
 use livefire_common::{Failure, Stage};
 use livefire_dataset::{BoundDataset, Source};
 use livefire_index::{Builder, Index};
 use serde::Serialize;
 
-use crate::host::{HostOptions, setup};
+use crate::engine::{EngineOptions, setup};
 use crate::limits::Limits;
 use crate::memory::MemoryPlan;
 use crate::protocol::{Open, Setup};
@@ -52,7 +52,7 @@ pub fn build_index(
     limits.validate()?;
     let (source, root) = verified_source(source)?;
     let located = livefire_dataset::locate(&source)?;
-    let options = HostOptions {
+    let options = EngineOptions {
         limits: limits.clone(),
         aids: false,
         index_dir: None,
@@ -103,15 +103,15 @@ fn build(builder: &Builder, dataset: &BoundDataset, setup: Setup) -> Result<Inde
     dataset.confirm_rows(rows)?;
     let written = builder.write(&connection, rows, open.setup.threads as usize);
     // Files that lack the usual columns have no survey, and still get an index.
-    let survey = written
+    let catalog = written
         .as_ref()
         .ok()
-        .and_then(|_| Survey::take(&connection).ok());
+        .and_then(|_| FieldCatalog::take(&connection).ok());
     // A changed file outranks whatever reading it led to.
     dataset.check_unchanged()?;
     let written = written?;
     dataset.confirm_rows(written.rows())?;
-    written.publish(dataset.dataset_sha256(), json_text::of(&survey).as_bytes())
+    written.publish(dataset.dataset_sha256(), json_text::of(&catalog).as_bytes())
 }
 
 /// The source with absolute paths, and its root. An index vouches for a digest, so the objects

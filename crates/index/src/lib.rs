@@ -17,4 +17,4 @@ mod table;
 
 pub use build::{Builder, Unpublished};
 pub use index::{Index, Unusable};
-pub use session::{Session, Taken};
+pub use session::{PartialResult, Session};

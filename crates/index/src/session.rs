@@ -9,14 +9,14 @@ use crate::filter::Predicate;
 use crate::format::Damage;
 use crate::format::segment::Zone;
 use crate::index::{Index, Unusable};
-use crate::statement::{Leading, Rivalry, Statement};
+use crate::statement::{ParquetAdvantages, Statement, TopN};
 use crate::table::{Attempt, EventsTable};
 
 /// Each window of an ordered statement spans this many times the segments of the one before.
 const WINDOW_GROWTH: usize = 6;
 
 /// How much of a statement's result a caller took.
-pub trait Taken {
+pub trait PartialResult {
     fn row_count(&self) -> u64;
     /// Whether the result had rows that the caller did not want.
     fn left_rows(&self) -> bool;
@@ -47,7 +47,7 @@ impl Session {
     /// `Ok(None)` means that the caller must run it on the dataset's own files: those are likely
     /// to be quicker, or the statement failed here, and only they can say whether it fails.
     /// After an error, do that too, and drop the session.
-    pub fn run<T: Taken>(
+    pub fn run<T: PartialResult>(
         &self,
         tree: &Value,
         mut execute: impl FnMut(&Connection) -> livefire_duck::Result<T>,
@@ -55,51 +55,51 @@ impl Session {
         let Some(statement) = Statement::read(tree, self.table.index.columns()) else {
             return Ok(None);
         };
-        let mut run = |rivalry, window| {
+        let mut run = |advantages, window| {
             let attempt = Attempt {
-                rivalry,
+                advantages,
                 window,
                 json_keys: statement.json_keys.clone(),
                 ..Attempt::default()
             };
             self.attempt(attempt, &mut execute)
         };
-        let outcome = run(statement.rivalry, None)?;
+        let outcome = run(statement.advantages, None)?;
         Ok(match (outcome, statement.leading) {
             (Outcome::Answered(answer), _) => Some(answer),
-            (Outcome::Declined, Some(leading)) => {
-                self.run_in_windows(leading, |window| run(Rivalry::default(), window))?
+            (Outcome::Declined, Some(top_n)) => {
+                self.run_in_windows(top_n, |window| run(ParquetAdvantages::default(), window))?
             }
             (Outcome::Declined | Outcome::Failed, _) => None,
         })
     }
 
     /// Tries the events at the leading end first, then ever more of them.
-    fn run_in_windows<T: Taken>(
+    fn run_in_windows<T: PartialResult>(
         &self,
-        leading: Leading,
+        top_n: TopN,
         mut run: impl FnMut(Option<Predicate>) -> Result<Outcome<T>, Damage>,
     ) -> Result<Option<T>, Damage> {
-        let windows = self.windows(leading)?.into_iter().map(Some);
+        let windows = self.windows(top_n)?.into_iter().map(Some);
         for window in windows.chain([None]) {
             let is_everything = window.is_none();
             let Outcome::Answered(answer) = run(window)? else {
                 break;
             };
-            if is_everything || answer.left_rows() || leading.limit == Some(answer.row_count()) {
+            if is_everything || answer.left_rows() || top_n.limit == Some(answer.row_count()) {
                 return Ok(Some(answer));
             }
         }
         Ok(None)
     }
 
-    fn windows(&self, leading: Leading) -> Result<Vec<Predicate>, Damage> {
+    fn windows(&self, top_n: TopN) -> Result<Vec<Predicate>, Damage> {
         let index = &self.table.index;
         // With signs turned so that the leading end is the low one.
-        let turn = |word: i64| if leading.descending { !word } else { word };
+        let turn = |integer: i64| if top_n.descending { !integer } else { integer };
         let mut zones = Vec::new();
         for number in 0..index.segment_count() {
-            if let Zone::Words(least, greatest) = index.segment(number)?.zones[leading.column] {
+            if let Zone::FixedWidth(least, greatest) = index.segment(number)?.zones[top_n.column] {
                 let (one, other) = (turn(least), turn(greatest));
                 zones.push((one.min(other), one.max(other)));
             }
@@ -116,7 +116,7 @@ impl Session {
         let window = |end: i64| {
             let (one, other) = (turn(i64::MIN), turn(end));
             Predicate::Within {
-                column: leading.column,
+                column: top_n.column,
                 ranges: vec![(one.min(other), one.max(other))],
             }
         };

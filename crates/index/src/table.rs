@@ -9,12 +9,12 @@ use crate::format::Damage;
 use crate::format::manifest::{Column, Layout};
 use crate::index::Index;
 use crate::scan::{Cursor, Scan, ScanError};
-use crate::statement::{Filtering, Rivalry, is_clustered};
+use crate::statement::{Filtering, ParquetAdvantages, is_clustered};
 
 /// How one run of a statement is to read the index, and what came of it.
 #[derive(Default)]
 pub(crate) struct Attempt {
-    pub(crate) rivalry: Rivalry,
+    pub(crate) advantages: ParquetAdvantages,
     /// Rows outside it are hidden from every scan.
     pub(crate) window: Option<Predicate>,
     /// The only members of `raw` that scans need give.
@@ -103,7 +103,7 @@ impl Table for EventsTable {
             plan.predicates.push(predicate);
         }
         // The optimiser orders joins by the filters that it can still see.
-        is_exact && !attempt.rivalry.joins
+        is_exact && !attempt.advantages.joins
     }
 
     fn start(&self, plan: &Plan, columns: &[usize]) -> Result<Scan> {
@@ -119,7 +119,7 @@ impl Table for EventsTable {
         }
         let attempt = self.attempt();
         let widest = attempt
-            .rivalry
+            .advantages
             .widest_share(&declared, plan.filtering, attempt.full_scans);
         let predicate = Predicate::all(plan.predicates.iter().chain(&attempt.window).cloned());
         let scan = Scan::new(&self.index, predicate, columns, attempt.json_keys.clone());

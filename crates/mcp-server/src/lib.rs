@@ -1,9 +1,9 @@
 //! The two programs, `livefire-mcp` and `livefire-data`. Nothing here is for other crates.
 
-mod appliance;
 mod commands;
 mod launch;
 mod mcp;
+mod open_dataset;
 mod options;
 mod output;
 mod tools;

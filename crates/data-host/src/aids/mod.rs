@@ -4,12 +4,12 @@
 //! `docs/sql-aids.md` is the reference.
 
 mod backslashes;
+mod catalog;
 mod functions;
 mod hints;
 mod overview;
 mod relations;
 mod schema;
-mod survey;
 mod tree;
 mod unknown_column;
 mod warnings;
@@ -19,22 +19,22 @@ use std::borrow::Cow;
 use livefire_duck::{Connection, Result, quote_literal};
 use serde_json::Value;
 
+pub use catalog::FieldCatalog;
 pub use overview::SourcesSummary;
 use overview::Sourcetype;
 pub use relations::{RELATIONS, Relation, names_a_relation, relation_names};
 pub use schema::{FunctionDescription, describe_functions, function_names};
-pub use survey::Survey;
-pub use warnings::Answered;
+pub use warnings::Returned;
 
 /// A cautious rate for a survey. A hint starts one only if that leaves it inside the timeout.
-const SURVEYED_ROWS_PER_SECOND: u64 = 50_000;
+const CATALOGUED_ROWS_PER_SECOND: u64 = 50_000;
 
 /// The aids on one connection, which every method must be given. Each scan of `events` is made
 /// when it is first needed, and only once.
 #[derive(Default)]
 pub struct Aids {
     sourcetypes: Option<Vec<Sourcetype>>,
-    survey: Option<Survey>,
+    catalog: Option<FieldCatalog>,
     created_relations: Vec<&'static str>,
 }
 
@@ -48,15 +48,15 @@ impl Aids {
     }
 
     /// Takes a stored survey of this dataset, after which nothing here scans `events`.
-    pub fn use_survey(&mut self, survey: Survey) {
+    pub fn use_catalog(&mut self, catalog: FieldCatalog) {
         self.sourcetypes = Some(
-            survey
+            catalog
                 .sources
                 .iter()
                 .map(|source| source.counted.clone())
                 .collect(),
         );
-        self.survey = Some(survey);
+        self.catalog = Some(catalog);
     }
 
     /// Creates the relations that a statement names, given its `json_serialize_sql`.
@@ -65,7 +65,7 @@ impl Aids {
             if !self.created_relations.contains(&relation.name)
                 && tree::may_read(tree, relation.name)
             {
-                relation.create(connection, self.survey(connection)?)?;
+                relation.create(connection, self.catalog(connection)?)?;
                 self.created_relations.push(relation.name);
             }
         }
@@ -94,13 +94,13 @@ impl Aids {
                 .iter()
                 .map(|entry| entry.rows)
                 .sum();
-            (rows <= timeout_seconds.saturating_mul(SURVEYED_ROWS_PER_SECOND)).then_some(())?;
-            self.survey(connection).ok()
+            (rows <= timeout_seconds.saturating_mul(CATALOGUED_ROWS_PER_SECOND)).then_some(())?;
+            self.catalog(connection).ok()
         }))
     }
 
     /// The same for the same statement, rows and dataset: at most five, each under 500 bytes.
-    pub fn warnings(&mut self, connection: &Connection, answered: &Answered<'_>) -> Vec<String> {
+    pub fn warnings(&mut self, connection: &Connection, answered: &Returned<'_>) -> Vec<String> {
         // A dataset that cannot be counted by sourcetype only goes without that warning.
         warnings::warnings(answered, || {
             self.sourcetypes(connection).unwrap_or_default()
@@ -114,8 +114,8 @@ impl Aids {
         .map(Vec::as_slice)
     }
 
-    fn survey(&mut self, connection: &Connection) -> Result<&Survey> {
-        computed_once(&mut self.survey, || Survey::take(connection))
+    fn catalog(&mut self, connection: &Connection) -> Result<&FieldCatalog> {
+        computed_once(&mut self.catalog, || FieldCatalog::take(connection))
     }
 }
 

@@ -3,7 +3,7 @@
 use livefire_duck::{Connection, Error, Result};
 use serde_json::{Map, Value, json};
 
-use crate::aids::survey::Survey;
+use crate::aids::catalog::FieldCatalog;
 use crate::aids::tree;
 
 pub struct Relation {
@@ -12,7 +12,7 @@ pub struct Relation {
     pub columns: &'static [(&'static str, &'static str)],
     pub description: &'static str,
     pub example: &'static str,
-    rows_as_json: fn(&Survey) -> serde_json::Result<String>,
+    rows_as_json: fn(&FieldCatalog) -> serde_json::Result<String>,
 }
 
 pub static RELATIONS: [Relation; 2] = [
@@ -28,7 +28,7 @@ pub static RELATIONS: [Relation; 2] = [
         ],
         description: "One row per sourcetype, largest first.",
         example: "SELECT * FROM sources",
-        rows_as_json: |survey| serde_json::to_string(&survey.sources),
+        rows_as_json: |catalog| serde_json::to_string(&catalog.sources),
     },
     Relation {
         name: "fields",
@@ -42,7 +42,7 @@ pub static RELATIONS: [Relation; 2] = [
         ],
         description: "The fields inside raw, per sourcetype, from a deterministic sample: rare ones may be missing. coverage is 0 to 1.",
         example: "SELECT expression, examples FROM fields WHERE sourcetype = 'syslog'",
-        rows_as_json: |survey| serde_json::to_string(&survey.fields),
+        rows_as_json: |catalog| serde_json::to_string(&catalog.fields),
     },
 ];
 
@@ -57,7 +57,7 @@ pub fn names_a_relation(tree: &Value) -> bool {
 
 impl Relation {
     /// Creates the table on this connection only. After a failure it is safe to call again.
-    pub(crate) fn create(&self, connection: &Connection, survey: &Survey) -> Result<()> {
+    pub(crate) fn create(&self, connection: &Connection, catalog: &FieldCatalog) -> Result<()> {
         let name = self.name;
         let columns = self.columns.iter();
         let definitions: Vec<_> = columns
@@ -76,7 +76,7 @@ impl Relation {
             "INSERT INTO {name} SELECT unnest(entry) FROM (SELECT unnest(from_json_strict($1, '{}')) AS entry)",
             json!([shape])
         );
-        let rows = (self.rows_as_json)(survey).map_err(|error| Error::other(error.to_string()))?;
+        let rows = (self.rows_as_json)(catalog).map_err(|error| Error::other(error.to_string()))?;
         connection.query_text(&insert, &[&rows]).map(drop)
     }
 }

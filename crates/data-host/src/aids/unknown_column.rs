@@ -2,8 +2,8 @@
 
 use livefire_duck::quote_literal;
 
+use crate::aids::catalog::{Field, FieldCatalog, expression};
 use crate::aids::quoted;
-use crate::aids::survey::{Field, Survey, expression};
 
 const SOURCETYPES_SHOWN: usize = 3;
 const LONGEST_NAME: usize = 200;
@@ -44,16 +44,16 @@ pub(crate) fn unknown_name<'a>(statement: &'a str, message: &'a str) -> Option<&
         .then_some(name)
 }
 
-/// `survey` is only called when it is needed, and may decline.
+/// `catalog` is only called when it is needed, and may decline.
 pub(crate) fn hint<'s>(
     name: &str,
     statement: &str,
-    survey: impl FnOnce() -> Option<&'s Survey>,
+    catalog: impl FnOnce() -> Option<&'s FieldCatalog>,
 ) -> String {
     if let Some((_, column)) = SPLUNK_COLUMNS.iter().find(|(splunk, _)| *splunk == name) {
         return format!("Here that column is {column}.");
     }
-    let known = survey().map_or(&[][..], |survey| &survey.fields);
+    let known = catalog().map_or(&[][..], |catalog| &catalog.fields);
     let is_named_in_statement = |field: &Field| {
         field
             .sourcetype

@@ -24,7 +24,7 @@ const WAYS_AROUND_A_FILTER: &[&str] = &[
 const ZEEK_NEEDS_SOURCETYPE: &str = "Zeek's tab-separated lines do not name their columns, so pass the sourcetype too: field(raw, 'query', sourcetype).";
 
 /// A statement's result, as it is returned.
-pub struct Answered<'a> {
+pub struct Returned<'a> {
     /// The output of `json_serialize_sql`.
     pub tree: &'a Value,
     pub column_names: &'a [&'a str],
@@ -33,7 +33,7 @@ pub struct Answered<'a> {
 
 /// At most one warning of each kind. `sourcetypes` is only called when they are needed.
 pub(crate) fn warnings<'s>(
-    answered: &Answered<'_>,
+    answered: &Returned<'_>,
     sourcetypes: impl FnOnce() -> &'s [Sourcetype],
 ) -> Vec<String> {
     let literals = tree::literal_uses(answered.tree);
@@ -137,7 +137,7 @@ fn lacks_zeek_sourcetype(tree: &Value, on_sourcetype: &[&LiteralUse<'_>]) -> boo
         && tree::reads_fields_without_sourcetype(tree)
 }
 
-fn null_columns(answered: &Answered<'_>) -> Option<String> {
+fn null_columns(answered: &Returned<'_>) -> Option<String> {
     let is_null = |column: usize| {
         answered
             .rows

@@ -1,6 +1,6 @@
 //! The hunting aids as the engine calls them. With `--no-aids`, every call here does nothing.
 
-use crate::aids::{self as sql_aids, Aids, Answered, SourcesSummary};
+use crate::aids::{self as sql_aids, Aids, Returned, SourcesSummary};
 use livefire_common::Failure;
 use livefire_duck::{Connection, Result};
 use livefire_sql::{AuthorizedSelect, Policy};
@@ -95,7 +95,7 @@ impl OptionalAids {
             .iter()
             .map(|column| column.name.as_str())
             .collect();
-        let answered = Answered {
+        let answered = Returned {
             tree: select.tree(),
             column_names: &names,
             rows: &table.rows,

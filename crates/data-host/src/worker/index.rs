@@ -1,8 +1,8 @@
 //! The index as the engine uses it. Whatever goes wrong here, the dataset's own files still answer.
 
-use crate::aids::{Survey, names_a_relation};
+use crate::aids::{FieldCatalog, names_a_relation};
 use livefire_duck::Database;
-use livefire_index::{Index, Session, Taken, Unusable};
+use livefire_index::{Index, PartialResult, Session, Unusable};
 use livefire_sql::{AuthorizedSelect, nodes};
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ pub(super) struct OptionalIndex {
     /// Checked against its own digests, and not yet against the dataset's.
     unbound: Option<Index>,
     session: Option<Session>,
-    has_survey: bool,
+    has_catalog: bool,
     /// `None` if no index was asked for.
     state: Option<IndexState>,
 }
@@ -34,21 +34,21 @@ impl OptionalIndex {
     }
 
     /// Puts the index to use if it is of this dataset, and returns the survey that it holds.
-    pub fn bind(&mut self, database: &Database, dataset_sha256: &str) -> Option<Survey> {
+    pub fn bind(&mut self, database: &Database, dataset_sha256: &str) -> Option<FieldCatalog> {
         let index = self.unbound.take()?;
         let start = || {
             index.confirm_dataset(dataset_sha256)?;
-            let survey: Option<Survey> = serde_json::from_slice(&index.summaries()?).ok();
+            let catalog: Option<FieldCatalog> = serde_json::from_slice(&index.summaries()?).ok();
             let state = IndexState::in_use(index.unstored_columns());
             let session = (database.connect())
                 .and_then(|connection| Session::new(connection, index))
                 .map_err(|error| Unusable::Damaged(error.message))?;
-            Ok((session, state, survey))
+            Ok((session, state, catalog))
         };
-        let (session, state, survey) = start().map_err(|cause| self.give_up(&cause)).ok()?;
+        let (session, state, catalog) = start().map_err(|cause| self.give_up(&cause)).ok()?;
         (self.session, self.state) = (Some(session), Some(state));
-        self.has_survey = survey.is_some();
-        survey
+        self.has_catalog = catalog.is_some();
+        catalog
     }
 
     pub fn state(&self) -> Option<IndexState> {
@@ -70,7 +70,7 @@ impl OptionalIndex {
             let table = node["table_name"].as_str();
             table.is_some_and(|name| name.eq_ignore_ascii_case("events"))
         };
-        self.has_survey && names_a_relation(select.tree()) && !nodes(select.tree()).any(is_events)
+        self.has_catalog && names_a_relation(select.tree()) && !nodes(select.tree()).any(is_events)
     }
 
     fn give_up(&mut self, cause: &Unusable) {
@@ -78,7 +78,7 @@ impl OptionalIndex {
     }
 }
 
-impl Taken for Table {
+impl PartialResult for Table {
     fn row_count(&self) -> u64 {
         self.rows.len() as u64
     }

@@ -1,9 +1,8 @@
 //! The worker process: the policy, DuckDB and the encoder, where they can be killed.
 
 mod aids;
-mod confine;
-mod engine;
 mod errors;
+mod executor;
 mod find;
 mod index;
 #[cfg(target_os = "linux")]
@@ -13,6 +12,7 @@ mod lockdown;
 mod lockdown_tests;
 mod plain_events;
 mod row_limit;
+mod sandbox;
 
 use std::io::{self, Read};
 use std::os::fd::AsFd;
@@ -23,8 +23,8 @@ use std::{fs, thread};
 
 use livefire_common::Failure;
 
-use self::engine::Engine;
-pub(crate) use self::engine::open_plain_events;
+use self::executor::Executor;
+pub(crate) use self::executor::open_plain_events;
 use crate::failures;
 use crate::protocol::{self, Open, Request, Response};
 
@@ -34,7 +34,7 @@ pub(crate) const OUT_OF_MEMORY_STATUS: i32 = 71;
 const QUERY_STACK_BYTES: usize = 64 << 20;
 const IDLE_BEFORE_TRIM: Duration = Duration::from_secs(3);
 
-/// Becomes the query worker, and never returns, if a [`crate::DataHost`] started this process.
+/// Becomes the query worker, and never returns, if a [`crate::QueryEngine`] started this process.
 pub fn run_worker_if_asked() {
     if std::env::args_os()
         .nth(1)
@@ -44,25 +44,25 @@ pub fn run_worker_if_asked() {
     }
     if let Err(error) = run() {
         eprintln!("{WORKER_ARGUMENT} is only for this program's own use: {error}");
-        confine::exit_now(2);
+        sandbox::exit_now(2);
     }
-    confine::exit_now(0);
+    sandbox::exit_now(0);
 }
 
 fn run() -> io::Result<()> {
     let socket = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
     socket.local_addr()?;
-    confine::send_stdout_to_stderr()?;
+    sandbox::send_stdout_to_stderr()?;
     let open: Open = protocol::receive(&socket)?;
     // Before any thread exists, so that all of them inherit it.
-    confine::before_threads(open.spill_directory.as_deref());
+    sandbox::before_threads(open.spill_directory.as_deref());
 
     let spill_directory = open.spill_directory.clone();
     let query_thread = thread::Builder::new().stack_size(QUERY_STACK_BYTES);
     query_thread.spawn(move || {
         // An error here means that the server has hung up. A panic is not survived either.
         let outcome = std::panic::catch_unwind(|| serve(&socket, &open));
-        confine::exit_now(i32::from(outcome.is_err()));
+        sandbox::exit_now(i32::from(outcome.is_err()));
     })?;
     wait_for_server_to_end(spill_directory);
     Ok(())
@@ -80,45 +80,51 @@ fn wait_for_server_to_end(spill_directory: Option<PathBuf>) {
 fn serve(socket: &UnixStream, open: &Open) -> io::Result<()> {
     let opened = std::env::set_current_dir(&open.setup.base)
         .map_err(failures::not_started)
-        .and_then(|()| Engine::open(open));
-    let mut engine = match opened {
-        Ok(engine) => engine,
+        .and_then(|()| Executor::open(open));
+    let mut executor = match opened {
+        Ok(executor) => executor,
         Err(failure) => return protocol::send(socket, &Response::Failed(failure)),
     };
-    confine::cap_memory(open.memory.heap_bytes);
+    sandbox::cap_memory(open.memory.heap_bytes);
     protocol::send(
         socket,
         &Response::Opened {
-            rows: engine.rows(),
+            rows: executor.rows(),
         },
     )?;
     loop {
         if !protocol::arrives_by(socket, Instant::now() + IDLE_BEFORE_TRIM) {
-            confine::return_free_memory();
+            sandbox::return_free_memory();
         }
-        let response = answer(&mut engine, socket, protocol::receive(socket)?);
+        let response = answer(&mut executor, socket, protocol::receive(socket)?);
         protocol::send(socket, &response.unwrap_or_else(Response::Failed))?;
     }
 }
 
-fn answer(engine: &mut Engine, socket: &UnixStream, request: Request) -> Result<Response, Failure> {
+fn answer(
+    executor: &mut Executor,
+    socket: &UnixStream,
+    request: Request,
+) -> Result<Response, Failure> {
     Ok(match request {
-        Request::Bound { dataset_sha256 } => Response::Ready(engine.bind(&dataset_sha256)?),
-        Request::Query { statement, caps } => Response::Answered(engine.query(&statement, &caps)?),
+        Request::Bound { dataset_sha256 } => Response::Ready(executor.bind(&dataset_sha256)?),
+        Request::Query { statement, caps } => {
+            Response::Answered(executor.query(&statement, &caps)?)
+        }
         Request::Scan {
             statement,
             max_cell_bytes,
         } => {
-            engine.scan(&statement, max_cell_bytes as usize, |rows| {
+            executor.scan(&statement, max_cell_bytes as usize, |rows| {
                 let sent = protocol::send(socket, &Response::Rows(rows));
                 sent.and_then(|()| protocol::receive(socket))
                     .unwrap_or(false)
             })?;
             Response::Done
         }
-        Request::Sources => Response::Sources(engine.sources()),
-        Request::Parse { statement } => Response::Text(engine.parse_tree(&statement)?),
-        Request::Render { tree } => Response::Text(engine.render_tree(&tree)?),
-        Request::Find { values, addresses } => Response::Found(engine.find(&values, &addresses)?),
+        Request::Sources => Response::Sources(executor.sources()),
+        Request::Parse { statement } => Response::Text(executor.parse_tree(&statement)?),
+        Request::Render { tree } => Response::Text(executor.render_tree(&tree)?),
+        Request::Find { values, addresses } => Response::Found(executor.find(&values, &addresses)?),
     })
 }

@@ -31,7 +31,7 @@ impl Agent<'_> {
 }
 
 #[derive(Default)]
-pub(crate) struct Roster<'h> {
+pub(crate) struct Agents<'h> {
     /// Those with labels come first, in the order of their first flags.
     pub(crate) agents: Vec<Agent<'h>>,
     /// For each of the history's attempts, its place in `agents`.
@@ -46,9 +46,9 @@ struct Labels<'h> {
     first_to_cite: HashMap<&'h str, &'h str>,
 }
 
-impl<'h> Roster<'h> {
+impl<'h> Agents<'h> {
     pub(crate) fn of(history: &'h History) -> Self {
-        let mut roster = Self::default();
+        let mut agents = Self::default();
         let mut labels: HashMap<_, Labels<'_>> = HashMap::new();
         for submission in &history.submissions {
             let claim = &submission.flag.claim;
@@ -59,14 +59,14 @@ impl<'h> Roster<'h> {
                     .entry(query_id)
                     .or_insert(&claim.agent_label);
             }
-            let place = roster.enrol(claim.agent_label.clone(), &submission.writer);
-            roster.agents[place].submissions.push(submission);
+            let place = agents.enrol(claim.agent_label.clone(), &submission.writer);
+            agents.agents[place].submissions.push(submission);
         }
         for attempt in &history.attempts {
             let name = name_for(attempt, labels.get(&origin(&attempt.writer)));
-            let place = roster.enrol(name, &attempt.writer);
-            roster.agent_of_attempt.push(place);
-            let agent = &mut roster.agents[place];
+            let place = agents.enrol(name, &attempt.writer);
+            agents.agent_of_attempt.push(place);
+            let agent = &mut agents.agents[place];
             match &attempt.result {
                 Ok(answered) => {
                     agent.queries += 1;
@@ -75,7 +75,7 @@ impl<'h> Roster<'h> {
                 Err(_) => agent.failed_queries += 1,
             }
         }
-        roster
+        agents
     }
 
     fn enrol(&mut self, name: String, writer: &'h Writer) -> usize {

@@ -10,7 +10,7 @@ use livefire_common::{Failure, Stage};
 use livefire_ledger::Disposition;
 use serde_json::{Value, json};
 
-use crate::review::agents::Roster;
+use crate::review::agents::Agents;
 use crate::review::history::History;
 
 /// Describes each ledger in `ledger_dir`, the most recently active first, having checked its chain.
@@ -72,7 +72,7 @@ fn describe(ledger_dir: &Path, display_dir: &Path, hunt_id: &str) -> (Option<Tim
         "ledger_state": history.state(),
         "opened_at": opened_at.map(|time| time.to_string()),
         "last_record_at": last_active.map(|time| time.to_string()),
-        "agents": Roster::of(&history).headcount(),
+        "agents": Agents::of(&history).headcount(),
         "queries": history.totals.queries,
         "failed_queries": history.totals.failed_queries,
         "flags": history.totals.flags,

@@ -1,7 +1,7 @@
 //! Grounds a flag: first in the rows that it cites, and then in `events`.
 
 use livefire_common::Failure;
-use livefire_data_host::{Cancel, DataHost};
+use livefire_data_host::{Cancel, QueryEngine};
 use livefire_ledger::{Claim, Grounded, Grounding, Query, RowText, Ungrounded, UngroundedReason};
 
 const MAX_LEADS: usize = 500;
@@ -44,12 +44,12 @@ impl Sightings {
     /// A search that fails costs the flag its grounding, and not its place in the hunt.
     pub(crate) fn confirm_in_events(
         self,
-        host: &DataHost,
+        engine: &QueryEngine,
         cancel: &Cancel,
     ) -> Result<Grounding, Failure> {
         // The answers for the leads come last, and are not read.
         let addresses = [self.addresses.seen(), self.leads].concat();
-        let found = host.find_in_events(&self.indicators.seen(), &addresses, cancel);
+        let found = engine.find_in_events(&self.indicators.seen(), &addresses, cancel);
         let found = match found {
             Err(failure) if cancel.is_cancelled() || failure.code == "query_cancelled" => {
                 return Err(failure);

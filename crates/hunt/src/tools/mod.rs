@@ -1,22 +1,22 @@
 //! Runs and retains a hunt's queries and flags, and composes the six tools' replies.
 //!
-//! [`Desk`] is the way in. `seating` chooses the hunt, `books` is its ledger under lock, and each
+//! [`HuntTools`] is the way in. `resolver` chooses the hunt, `ledger` is its ledger under lock, and each
 //! tool has a module. `docs/hunts.md` describes the behaviour.
 
-mod books;
-mod desk;
+mod finalize_flags;
 mod fit;
 mod grounding;
-mod listing;
+mod hunt_ledger;
+mod hunt_tools;
+mod list_flags;
 mod normalise;
 mod options;
-mod querying;
 mod requests;
-mod sealing;
-mod seating;
-mod submission;
+mod resolver;
+mod sql_query;
+mod submit_flag;
 
-pub use desk::Desk;
+pub use hunt_tools::HuntTools;
 pub use livefire_ledger::{Interface, Role, check_hunt_id};
 pub use options::{Caller, DEFAULT_MAX_LEDGER_BYTES, HuntOptions, Sharing};
 pub use requests::{

@@ -26,7 +26,7 @@ pub(super) struct Batch {
     heap: Vec<u8>,
     /// By column, then by row; empty for a column of another layout.
     cells: Vec<Vec<Held>>,
-    pub(super) words: Vec<Vec<Option<i64>>>,
+    pub(super) integers: Vec<Vec<Option<i64>>>,
     text: Vec<Option<Range<usize>>>,
     pub(super) sourcetypes: Vec<Option<Vec<u8>>>,
     sourcetype_numbers: HashMap<Vec<u8>, usize, Xxh3DefaultBuilder>,
@@ -37,25 +37,25 @@ pub(super) struct Batch {
 /// A chunk from DuckDB, ready to be copied row by row.
 pub(super) struct Incoming<'a> {
     vectors: Vec<Vector<'a>>,
-    words: Vec<Vec<Option<i64>>>,
+    integers: Vec<Vec<Option<i64>>>,
     text: Option<usize>,
     sourcetype: Option<usize>,
 }
 
 impl<'a> Incoming<'a> {
     pub(super) fn new(vectors: Vec<Vector<'a>>, columns: &[Column]) -> livefire_duck::Result<Self> {
-        let words = columns
+        let integers = columns
             .iter()
             .zip(&vectors)
             .map(|(column, vector)| match column.layout {
-                Layout::Words => vector.words(),
+                Layout::FixedWidth => vector.words(),
                 _ => Ok(Vec::new()),
             })
             .collect::<livefire_duck::Result<_>>()?;
         let find = |layout| columns.iter().position(|column| column.layout == layout);
         Ok(Self {
             vectors,
-            words,
+            integers,
             text: find(Layout::Text),
             sourcetype: find(Layout::Sourcetype),
         })
@@ -71,7 +71,7 @@ impl Batch {
         Self {
             heap: Vec::with_capacity(MOST_BYTES + (1 << 20)),
             cells: vec![Vec::new(); columns],
-            words: vec![Vec::new(); columns],
+            integers: vec![Vec::new(); columns],
             text: Vec::new(),
             sourcetypes: vec![None],
             sourcetype_numbers: HashMap::with_hasher(Xxh3DefaultBuilder),
@@ -99,8 +99,8 @@ impl Batch {
         self.row_sourcetypes.push(number);
         for (at, column) in columns.iter_mut().enumerate() {
             match column.layout {
-                Layout::Words => self.words[at].push(chunk.words[at][row]),
-                Layout::Cells => {
+                Layout::FixedWidth => self.integers[at].push(chunk.integers[at][row]),
+                Layout::Dictionary => {
                     let held = match chunk.bytes(Some(at), row) {
                         None => Held::Null,
                         // A host that happens to equal `raw` must not make its column costly.

@@ -8,12 +8,12 @@ use xxhash_rust::xxh3::Xxh3DefaultBuilder;
 
 use super::batch::Batch;
 use super::members;
+use crate::format::flags::{RowFlags, is_disguised};
 use crate::format::manifest::{Column, Layout};
-use crate::format::page::{Cells, PAGE_ROWS, Strings, encode_words};
+use crate::format::page::{Dictionary, PAGE_ROWS, Strings, encode_integers};
 use crate::format::segment::{Block, Segment, Zone};
 use crate::format::store::{Extent, Parts};
 use crate::format::tokens::{TableBuilder, Token, text_tokens};
-use crate::format::traits::{Traits, is_disguised};
 use crate::format::wire::Writer;
 
 const BLOCK_BYTES: usize = 128 << 10;
@@ -33,7 +33,7 @@ pub(super) struct Encoded {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Kind {
     sourcetype: usize,
-    traits: Traits,
+    flags: RowFlags,
     shape: u64,
 }
 
@@ -76,7 +76,7 @@ pub(super) fn encode(batch: &Batch, columns: &[Column]) -> io::Result<Encoded> {
             rows: group.len(),
             first_row: group[0].number,
             sourcetype: group[0].kind.sourcetype,
-            traits: group[0].kind.traits,
+            flags: group[0].kind.flags,
             longest: lengths.max().unwrap_or(0),
             text,
         });
@@ -111,10 +111,10 @@ fn stored_order(batch: &Batch, member_tokens: &mut Vec<Token>) -> Vec<Row> {
     for number in 0..batch.rows() {
         let first_token = member_tokens.len();
         let text = batch.text(number);
-        let (traits, shape) = text.map_or((Traits::NULL, 0), |text| classify(text, member_tokens));
+        let (flags, shape) = text.map_or((RowFlags::NULL, 0), |text| classify(text, member_tokens));
         let kind = Kind {
             sourcetype: batch.row_sourcetypes[number],
-            traits,
+            flags,
             shape,
         };
         let bytes = text.map_or(0, <[u8]>::len) + 1;
@@ -135,16 +135,16 @@ fn stored_order(batch: &Batch, member_tokens: &mut Vec<Token>) -> Vec<Row> {
     rows
 }
 
-fn classify(text: &[u8], member_tokens: &mut Vec<Token>) -> (Traits, u64) {
-    let when = |holds, traits| if holds { traits } else { Traits::NONE };
-    let disguise = when(is_disguised(text), Traits::DISGUISED);
+fn classify(text: &[u8], member_tokens: &mut Vec<Token>) -> (RowFlags, u64) {
+    let when = |holds, flags| if holds { flags } else { RowFlags::NONE };
+    let disguise = when(is_disguised(text), RowFlags::DISGUISED);
     if let Some(shape) = members::collect(text, member_tokens) {
         return (disguise, shape);
     }
     let is_byte_escape = |at: usize| text.get(at + 1) == Some(&b'x');
     let has_byte_escapes = memchr::memchr_iter(b'\\', text).any(is_byte_escape);
-    let traits = disguise | Traits::NOT_JSON | when(has_byte_escapes, Traits::BYTE_ESCAPES);
-    (traits, members::text_shape(text))
+    let flags = disguise | RowFlags::NOT_JSON | when(has_byte_escapes, RowFlags::BYTE_ESCAPES);
+    (flags, members::text_shape(text))
 }
 
 /// Each kind's rows, in blocks of about equal size.
@@ -177,14 +177,14 @@ fn encode_pages(
         for rows in rows.chunks(PAGE_ROWS) {
             let numbers = rows.iter().map(|row| row.number);
             let page = match declared.get(column).map(|column| column.layout) {
-                None => encode_words(&numbers.map(|row| Some(row as i64)).collect::<Vec<_>>()),
-                Some(Layout::Words) => {
-                    let words = numbers.map(|row| batch.words[column][row]);
-                    encode_words(&words.collect::<Vec<_>>())
+                None => encode_integers(&numbers.map(|row| Some(row as i64)).collect::<Vec<_>>()),
+                Some(Layout::FixedWidth) => {
+                    let integers = numbers.map(|row| batch.integers[column][row]);
+                    encode_integers(&integers.collect::<Vec<_>>())
                 }
-                Some(Layout::Cells) => {
+                Some(Layout::Dictionary) => {
                     let cells = numbers.map(|row| batch.cell(column, row));
-                    Cells::encode(&cells.collect::<Vec<_>>())
+                    Dictionary::encode(&cells.collect::<Vec<_>>())
                 }
                 Some(Layout::Text | Layout::Sourcetype | Layout::Absent) => break,
             };
@@ -195,10 +195,10 @@ fn encode_pages(
 }
 
 fn zone(batch: &Batch, at: usize, column: &Column, parts: &mut Parts) -> io::Result<Zone> {
-    if column.layout == Layout::Words {
-        let words = batch.words[at].iter().flatten();
-        let bounds = words.clone().min().zip(words.max());
-        return Ok(bounds.map_or(Zone::AllNull, |(&low, &high)| Zone::Words(low, high)));
+    if column.layout == Layout::FixedWidth {
+        let integers = batch.integers[at].iter().flatten();
+        let bounds = integers.clone().min().zip(integers.max());
+        return Ok(bounds.map_or(Zone::AllNull, |(&low, &high)| Zone::FixedWidth(low, high)));
     }
     if !column.has_value_tokens() {
         return Ok(Zone::Unknown);

@@ -183,8 +183,8 @@ fn columns(connection: &Connection) -> Result<Vec<Column>, Failure> {
             let layout = match kind.storage()? {
                 _ if is("raw") => Layout::Text,
                 _ if is("sourcetype") => Layout::Sourcetype,
-                Some(Storage::Word(_)) => Layout::Words,
-                Some(Storage::Bytes) => Layout::Cells,
+                Some(Storage::Word(_)) => Layout::FixedWidth,
+                Some(Storage::Bytes) => Layout::Dictionary,
                 None => Layout::Absent,
             };
             columns.push(Column {

@@ -138,23 +138,23 @@ mod tests {
 
     use super::*;
 
-    fn words(alphabet: &[char], longest: usize) -> Vec<String> {
-        let mut words = vec![String::new()];
+    fn integers(alphabet: &[char], longest: usize) -> Vec<String> {
+        let mut integers = vec![String::new()];
         for at in 0.. {
-            if words[at].chars().count() == longest {
+            if integers[at].chars().count() == longest {
                 break;
             }
-            let word = words[at].clone();
-            words.extend(alphabet.iter().map(|letter| format!("{word}{letter}")));
+            let integer = integers[at].clone();
+            integers.extend(alphabet.iter().map(|letter| format!("{integer}{letter}")));
         }
-        words
+        integers
     }
 
     #[test]
     fn every_short_pattern_agrees_with_duckdb() {
         let connection = Database::open(&[]).unwrap().connect().unwrap();
-        let patterns = words(&['a', 'é', '%', '_', '\\'], 4).join(",");
-        let texts = words(&['a', 'é', '\\'], 4);
+        let patterns = integers(&['a', 'é', '%', '_', '\\'], 4).join(",");
+        let texts = integers(&['a', 'é', '\\'], 4);
         let sql = "SELECT pattern, array_to_string(list_transform(string_split($2, ','), \
             lambda text: (text LIKE pattern)::INT), '') FROM unnest(string_split($1, ',')) t(pattern)";
         let rows = connection.query_text(sql, &[&patterns, &texts.join(",")]);

@@ -3,16 +3,16 @@
 //! A [`Predicate`] holds for every row on which the filter is true. It may hold for more, and then
 //! DuckDB applies the filter to what is left.
 
+mod derived_text;
 pub(crate) mod like;
-mod reading;
 mod regex;
 mod translate;
 
 use memchr::memmem::Finder;
 
 use self::like::Like;
+use crate::format::flags::RowFlags;
 use crate::format::tokens::{Token, text_tokens};
-use crate::format::traits::Traits;
 pub(crate) use translate::{Translation, translate};
 
 #[derive(Clone, Debug)]
@@ -20,23 +20,23 @@ pub(crate) enum Predicate {
     /// With no members, it holds for every row.
     All(Vec<Predicate>),
     Any(Vec<Predicate>),
-    /// A word is in one of these inclusive ranges, which ascend.
+    /// A fixed-width value is in one of these inclusive ranges, which ascend.
     Within {
         column: usize,
         ranges: Vec<(i64, i64)>,
     },
     Text(Box<TextTest>),
-    /// A column holds `literal`, ASCII case aside, or the row has one of the `doubts`.
+    /// A column holds `literal`, ASCII case aside, or the row has one of the `never_skip`.
     Mentions {
         column: usize,
         literal: Box<Finder<'static>>,
         tokens: Vec<Token>,
-        doubts: Traits,
+        never_skip: RowFlags,
     },
-    /// `raw` has this JSON member, or one of the `doubts`.
+    /// `raw` has this JSON member, or one of the `never_skip`.
     Member {
         token: Token,
-        doubts: Traits,
+        never_skip: RowFlags,
     },
     /// Some value of the row has at least this many bytes.
     Long(usize),
@@ -117,7 +117,7 @@ impl Predicate {
         }
     }
 
-    pub(crate) fn mentions(column: usize, literal: &str, doubts: Traits) -> Self {
+    pub(crate) fn mentions(column: usize, literal: &str, never_skip: RowFlags) -> Self {
         /// Nearly every event holds any shorter one.
         const SHORTEST: usize = 3;
         if literal.len() < SHORTEST {
@@ -128,7 +128,7 @@ impl Predicate {
             column,
             literal: Box::new(Finder::new(&folded).into_owned()),
             tokens: tokens_to_look_up([folded.as_bytes()]),
-            doubts,
+            never_skip,
         }
     }
 

@@ -136,12 +136,12 @@ fn sequence(parts: Vec<Facts>, holding: &impl Fn(&str) -> Predicate) -> Facts {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::traits::Traits;
+    use crate::format::flags::RowFlags;
 
     fn describe(predicate: &Predicate) -> String {
-        let join = |members: &[Predicate], word| {
+        let join = |members: &[Predicate], integer| {
             let members: Vec<_> = members.iter().map(describe).collect();
-            format!("({})", members.join(word))
+            format!("({})", members.join(integer))
         };
         match predicate {
             Predicate::All(members) => join(members, " & "),
@@ -165,7 +165,7 @@ mod tests {
             (r"\Qabc\E", "()"),
         ];
         for (pattern, expected) in cases {
-            let found = required(pattern, &|one| Predicate::mentions(0, one, Traits::NONE));
+            let found = required(pattern, &|one| Predicate::mentions(0, one, RowFlags::NONE));
             assert_eq!(describe(&found), expected, "{pattern}");
         }
     }

@@ -2,8 +2,8 @@
 
 use livefire_duck::{Comparison, Expression, Operator, Scalar};
 
+use super::derived_text::{DerivedText, text_constant};
 use super::like::Like;
-use super::reading::{Reading, text_constant};
 use super::{Predicate, Shape, TextTest, regex, tokens_to_look_up};
 use crate::format::manifest::{Column, Layout};
 
@@ -103,14 +103,14 @@ impl Translator<'_> {
         if let (Operator::Cast, [inner]) = (&value.operator, value.operands.as_slice()) {
             return self.present(inner);
         }
-        let reading = Reading::of(value, self.columns);
-        Translation::loose(reading.map_or(Predicate::ALWAYS, |reading| reading.present()))
+        let derived = DerivedText::of(value, self.columns);
+        Translation::loose(derived.map_or(Predicate::ALWAYS, |derived| derived.present()))
     }
 
     fn compare(&self, value: &Expression, how: Comparison, other: &Expression) -> Translation {
         let list = std::slice::from_ref(other);
         let bounds = || {
-            let bound = word_constant(other, &value.type_name)?;
+            let bound = integer_constant(other, &value.type_name)?;
             Some(match how {
                 Comparison::Less => (i64::MIN, bound.checked_sub(1)?),
                 Comparison::LessOrEqual => (i64::MIN, bound),
@@ -143,7 +143,10 @@ impl Translator<'_> {
             return None;
         };
         let is_position = matches!(name.as_str(), "instr" | "strpos" | "position");
-        let negated = match (how, word_constant(other, "BIGINT").filter(|_| is_position)?) {
+        let negated = match (
+            how,
+            integer_constant(other, "BIGINT").filter(|_| is_position)?,
+        ) {
             (Comparison::Greater | Comparison::NotEqual, 0) | (Comparison::GreaterOrEqual, 1) => {
                 false
             }
@@ -154,19 +157,19 @@ impl Translator<'_> {
     }
 
     fn one_of(&self, value: &Expression, list: &[Expression], negated: bool) -> Translation {
-        let words = || {
-            let word = |item| word_constant(item, &value.type_name);
-            let mut words: Vec<_> = list.iter().map(word).collect::<Option<_>>()?;
-            words.sort_unstable();
-            let ranges = words.into_iter().map(|word| (word, word));
+        let integers = || {
+            let integer = |item| integer_constant(item, &value.type_name);
+            let mut integers: Vec<_> = list.iter().map(integer).collect::<Option<_>>()?;
+            integers.sort_unstable();
+            let ranges = integers.into_iter().map(|integer| (integer, integer));
             self.within(value, ranges.collect()).filter(|_| !negated)
         };
         let texts = || {
             let texts: Vec<_> = list.iter().map(text_constant).collect::<Option<_>>()?;
-            let reading = Reading::of(value, self.columns)?;
-            one_of_texts(&reading, &texts, negated)
+            let derived = DerivedText::of(value, self.columns)?;
+            one_of_texts(&derived, &texts, negated)
         };
-        words()
+        integers()
             .or_else(texts)
             .unwrap_or_else(|| self.present(value))
     }
@@ -179,13 +182,14 @@ impl Translator<'_> {
         };
         if let Some((column, declared)) = column_of(value) {
             let exact = Translation::exact(Predicate::Within { column, ranges });
-            return declared.is_ordered_word().then_some(exact);
+            return declared.is_ordered_integer().then_some(exact);
         }
         let [operand] = value.operands.as_slice() else {
             return None;
         };
         let (column, declared) = column_of(operand)?;
-        let is_instant = declared.is_ordered_word() && declared.type_name.starts_with("TIMESTAMP");
+        let is_instant =
+            declared.is_ordered_integer() && declared.type_name.starts_with("TIMESTAMP");
         match &value.operator {
             // The time zone is locked to UTC.
             Operator::Cast if is_instant && value.type_name == "DATE" => {
@@ -199,7 +203,7 @@ impl Translator<'_> {
             }
             Operator::Call(name)
                 if matches!(name.as_str(), "length" | "len" | "strlen" | "octet_length")
-                    && matches!(declared.layout, Layout::Text | Layout::Cells) =>
+                    && matches!(declared.layout, Layout::Text | Layout::Dictionary) =>
             {
                 let least = usize::try_from(ranges.first()?.0).ok()?;
                 Some(Translation::loose(Predicate::Long(least)))
@@ -216,16 +220,17 @@ impl Translator<'_> {
         arguments: &[Expression],
         negated: bool,
     ) -> Option<Translation> {
-        let reading = Reading::of(value, self.columns).filter(|_| value.type_name == "VARCHAR")?;
+        let derived =
+            DerivedText::of(value, self.columns).filter(|_| value.type_name == "VARCHAR")?;
         let texts: Vec<_> = arguments.iter().map(text_constant).collect::<Option<_>>()?;
         let (&text, options) = texts.split_first()?;
         if text.len() > LONGEST_PATTERN {
             return None;
         }
-        let fits = |like, any_case, negated| Some(fits(&reading, like, any_case, negated));
+        let fits = |like, any_case, negated| Some(fits(&derived, like, any_case, negated));
         let loose = |found| {
             Some(Translation::loose(Predicate::all([
-                reading.present(),
+                derived.present(),
                 found,
             ])))
         };
@@ -244,7 +249,7 @@ impl Translator<'_> {
                 if negated || options.iter().any(|options| options.contains('l')) {
                     return loose(Predicate::ALWAYS);
                 }
-                loose(regex::required(text, &|literal| reading.holding(literal)))
+                loose(regex::required(text, &|literal| derived.holding(literal)))
             }
             // What lies between escape characters and wildcards is literal in any reading.
             ("like_escape" | "ilike_escape", [escape]) if !negated => {
@@ -253,23 +258,23 @@ impl Translator<'_> {
                         || c.to_lowercase().any(|c| escape.to_lowercase().contains(c))
                 };
                 loose(Predicate::all(
-                    text.split(ends_literal).map(|one| reading.holding(one)),
+                    text.split(ends_literal).map(|one| derived.holding(one)),
                 ))
             }
-            ("has_text", []) if !negated => loose(reading.searched()?.holding(text)),
+            ("has_text", []) if !negated => loose(derived.searched()?.holding(text)),
             _ => None,
         }
     }
 }
 
-fn one_of_texts(reading: &Reading, texts: &[&str], negated: bool) -> Option<Translation> {
-    match reading.as_is() {
+fn one_of_texts(derived: &DerivedText, texts: &[&str], negated: bool) -> Option<Translation> {
+    match derived.as_is() {
         Some(lowered) if !lowered || texts.iter().all(|text| text.is_ascii()) => {
             let mut values: Vec<_> = texts.iter().map(|text| text.as_bytes().to_vec()).collect();
             values.sort_unstable();
             let only = (values.len() == 1).then(|| values[0].as_slice());
             Some(Translation::exact(Predicate::Text(Box::new(TextTest {
-                column: reading.column,
+                column: derived.column,
                 lowered,
                 negated,
                 tokens: tokens_to_look_up(only.filter(|_| !negated)),
@@ -278,21 +283,21 @@ fn one_of_texts(reading: &Reading, texts: &[&str], negated: bool) -> Option<Tran
         }
         _ if negated || texts.len() > MOST_VALUES => None,
         _ => {
-            let values = Predicate::any(texts.iter().map(|text| reading.equal_to(text)));
+            let values = Predicate::any(texts.iter().map(|text| derived.equal_to(text)));
             Some(Translation::loose(Predicate::all([
-                reading.present(),
+                derived.present(),
                 values,
             ])))
         }
     }
 }
 
-fn fits(reading: &Reading, like: Like, any_case: bool, negated: bool) -> Translation {
+fn fits(derived: &DerivedText, like: Like, any_case: bool, negated: bool) -> Translation {
     let is_ascii = like.literals().all(<[u8]>::is_ascii);
-    match reading.as_is().map(|lowered| lowered || any_case) {
+    match derived.as_is().map(|lowered| lowered || any_case) {
         Some(lowered) if !lowered || is_ascii => {
             Translation::exact(Predicate::Text(Box::new(TextTest {
-                column: reading.column,
+                column: derived.column,
                 lowered,
                 negated,
                 tokens: tokens_to_look_up(like.literals().filter(|_| !negated)),
@@ -301,14 +306,14 @@ fn fits(reading: &Reading, like: Like, any_case: bool, negated: bool) -> Transla
         }
         _ => {
             let literals = like.literals().filter(|_| !negated);
-            let held = literals.map(|literal| reading.holding(&String::from_utf8_lossy(literal)));
-            Translation::loose(Predicate::all(held.chain([reading.present()])))
+            let held = literals.map(|literal| derived.holding(&String::from_utf8_lossy(literal)));
+            Translation::loose(Predicate::all(held.chain([derived.present()])))
         }
     }
 }
 
-/// The word that stores a constant of this type.
-fn word_constant(expression: &Expression, type_name: &str) -> Option<i64> {
+/// The integer that stores a constant of this type.
+fn integer_constant(expression: &Expression, type_name: &str) -> Option<i64> {
     if expression.type_name != type_name {
         return None;
     }

@@ -17,8 +17,8 @@ pub(crate) enum Layout {
     Text,
     /// Once for each block.
     Sourcetype,
-    Words,
-    Cells,
+    FixedWidth,
+    Dictionary,
     /// Of a type that the index does not store. A statement that reads it takes the plain path.
     Absent,
 }
@@ -39,11 +39,11 @@ impl Column {
     }
 
     pub(crate) fn has_value_tokens(&self) -> bool {
-        self.layout == Layout::Cells && self.type_name == "VARCHAR"
+        self.layout == Layout::Dictionary && self.type_name == "VARCHAR"
     }
 
-    /// Whether values order as the words that store them do.
-    pub(crate) fn is_ordered_word(&self) -> bool {
+    /// Whether values order as the integers that store them do.
+    pub(crate) fn is_ordered_integer(&self) -> bool {
         let ordered = [
             "TINYINT",
             "SMALLINT",

@@ -5,12 +5,12 @@
 //! in pages. A page of row numbers restores the dataset's order, and a table of tokens says which
 //! blocks may hold a piece of text or a JSON member.
 
+pub(crate) mod flags;
 pub(crate) mod manifest;
 pub(crate) mod page;
 pub(crate) mod segment;
 pub(crate) mod store;
 pub(crate) mod tokens;
-pub(crate) mod traits;
 pub(crate) mod wire;
 
 /// Stored bytes could not be read, or are not what was written.

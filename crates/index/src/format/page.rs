@@ -9,8 +9,8 @@ use super::wire::{Reader, Writer};
 
 pub(crate) const PAGE_ROWS: usize = 1024;
 
-/// Words are stored as differences, which are small for times and row numbers.
-pub(crate) fn encode_words(values: &[Option<i64>]) -> Vec<u8> {
+/// Integers are stored as differences, which are small for times and row numbers.
+pub(crate) fn encode_integers(values: &[Option<i64>]) -> Vec<u8> {
     let mut writer = Writer::default();
     let nulls: Vec<usize> = (0..values.len())
         .filter(|&row| values[row].is_none())
@@ -25,7 +25,7 @@ pub(crate) fn encode_words(values: &[Option<i64>]) -> Vec<u8> {
     writer.0
 }
 
-pub(crate) fn decode_words(page: &[u8]) -> Result<Vec<Option<i64>>, Damage> {
+pub(crate) fn decode_integers(page: &[u8]) -> Result<Vec<Option<i64>>, Damage> {
     let mut reader = Reader(page);
     let mut previous = 0_i64;
     let mut values = reader.list(|reader| {
@@ -148,12 +148,12 @@ const NEXT: usize = 2;
 const FIRST_ENTRY: usize = 3;
 
 /// The distinct values of a page, and a code for each row.
-pub(crate) struct Cells {
+pub(crate) struct Dictionary {
     entries: Strings,
     codes: Vec<u16>,
 }
 
-impl Cells {
+impl Dictionary {
     pub(crate) const CODES: usize = FIRST_ENTRY + PAGE_ROWS;
 
     pub(crate) fn encode(cells: &[Cell]) -> Vec<u8> {
@@ -216,14 +216,14 @@ mod tests {
     #[test]
     fn words_keep_nulls_and_extremes() {
         let values = [None, Some(i64::MAX), Some(i64::MIN), None, Some(0)];
-        assert_eq!(decode_words(&encode_words(&values)).unwrap(), values);
+        assert_eq!(decode_integers(&encode_integers(&values)).unwrap(), values);
     }
 
     #[test]
     fn cells_tell_empty_from_null_and_from_text() {
         let (empty, host) = (Cell::Bytes(b""), Cell::Bytes(b"web01"));
         let cells = [host, Cell::Null, empty, Cell::Text, host, empty];
-        let page = Cells::decode(Cells::encode(&cells)).unwrap();
+        let page = Dictionary::decode(Dictionary::encode(&cells)).unwrap();
         let read: Vec<_> = (0..cells.len()).map(|row| page.get(row)).collect();
         assert_eq!(read, cells);
     }

@@ -1,8 +1,8 @@
 //! The directory of one segment: its blocks, pages and ranges of values.
 
 use super::Damage;
+use super::flags::RowFlags;
 use super::store::Extent;
-use super::traits::Traits;
 use super::wire::{Reader, Writer};
 
 /// Rows of one sourcetype, with the same traits.
@@ -14,7 +14,7 @@ pub(crate) struct Block {
     pub(crate) first_row: usize,
     /// An index into `Segment::sourcetypes`.
     pub(crate) sourcetype: usize,
-    pub(crate) traits: Traits,
+    pub(crate) flags: RowFlags,
     /// Bytes in the longest value of any column.
     pub(crate) longest: usize,
     pub(crate) text: Extent,
@@ -24,7 +24,7 @@ pub(crate) struct Block {
 pub(crate) enum Zone {
     Unknown,
     AllNull,
-    Words(i64, i64),
+    FixedWidth(i64, i64),
     Bytes(Vec<u8>, Vec<u8>),
     /// Where they are stored, as `Strings`.
     Values(Extent),
@@ -55,7 +55,7 @@ impl Segment {
             for count in [block.rows, block.first_row, block.sourcetype, block.longest] {
                 writer.count(count);
             }
-            writer.number(block.traits.0.into());
+            writer.number(block.flags.0.into());
             Extent::write(writer, &block.text);
         });
         writer.list(&self.pages, |writer, pages| {
@@ -80,7 +80,7 @@ impl Segment {
                 first_row: reader.count()?,
                 sourcetype: reader.count()?,
                 longest: reader.count()?,
-                traits: Traits(reader.number()? as u8),
+                flags: RowFlags(reader.number()? as u8),
                 text: extent(reader)?,
             };
             rows += block.rows;
@@ -101,7 +101,7 @@ fn write_zone(writer: &mut Writer, zone: &Zone) {
     match zone {
         Zone::Unknown => writer.number(0),
         Zone::AllNull => writer.number(1),
-        Zone::Words(least, greatest) => {
+        Zone::FixedWidth(least, greatest) => {
             writer.number(2);
             writer.signed(*least);
             writer.signed(*greatest);
@@ -122,7 +122,7 @@ fn read_zone(reader: &mut Reader, base: u64) -> Result<Zone, Damage> {
     Ok(match reader.number()? {
         0 => Zone::Unknown,
         1 => Zone::AllNull,
-        2 => Zone::Words(reader.signed()?, reader.signed()?),
+        2 => Zone::FixedWidth(reader.signed()?, reader.signed()?),
         3 => Zone::Bytes(reader.bytes()?.to_vec(), reader.bytes()?.to_vec()),
         4 => Zone::Values(Extent::read(reader)?.shifted(base)),
         _ => return Err(Damage::malformed()),

@@ -23,13 +23,13 @@ pub(crate) struct Token(u32);
 
 impl Token {
     #[inline]
-    fn of_word(word: u64) -> Self {
-        Self((word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32)
+    fn of_integer(integer: u64) -> Self {
+        Self((integer.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32)
     }
 
     /// Says that a `VARCHAR` column other than `raw` holds exactly `value`.
     pub(crate) fn of_cell(column: usize, value: &[u8]) -> Self {
-        Self::of_word(xxh3_64_with_seed(value, column as u64))
+        Self::of_integer(xxh3_64_with_seed(value, column as u64))
     }
 
     #[inline]
@@ -47,11 +47,11 @@ pub(crate) fn text_tokens(folded: &[u8], mut found: impl FnMut(Token)) {
     for dot in memchr::memchr_iter(b'.', folded) {
         let around = [folded[dot..].first_chunk(), folded[..=dot].last_chunk()];
         for window in around.into_iter().flatten() {
-            found(Token::of_word(u64::from_le_bytes(*window)));
+            found(Token::of_integer(u64::from_le_bytes(*window)));
         }
     }
     for window in folded.array_windows() {
-        found(Token::of_word(u32::from_le_bytes(*window).into()));
+        found(Token::of_integer(u32::from_le_bytes(*window).into()));
     }
 }
 
@@ -70,7 +70,7 @@ impl JsonPath {
 
     /// Says that the path leads somewhere.
     pub(crate) fn present(self) -> Token {
-        Token::of_word(self.0)
+        Token::of_integer(self.0)
     }
 
     /// Says that the path leads to `value`, ASCII case aside.
@@ -81,7 +81,7 @@ impl JsonPath {
         let tail = &mut tail[..value.len() - start];
         tail.copy_from_slice(&value.as_bytes()[start..]);
         tail.make_ascii_lowercase();
-        Token::of_word(xxh3_64_with_seed(tail, !self.0))
+        Token::of_integer(xxh3_64_with_seed(tail, !self.0))
     }
 }
 
@@ -115,11 +115,11 @@ impl TableBuilder {
 
     /// Credits the tokens added since the last call to `block`.
     pub(crate) fn end_block(&mut self, block: usize) {
-        for (at, word) in self.touched.iter_mut().enumerate() {
-            while *word != 0 {
-                let bucket = at * 64 + word.trailing_zeros() as usize;
+        for (at, integer) in self.touched.iter_mut().enumerate() {
+            while *integer != 0 {
+                let bucket = at * 64 + integer.trailing_zeros() as usize;
                 self.table[bucket * self.bytes_per_bucket + block / 8] |= 1 << (block % 8);
-                *word &= *word - 1;
+                *integer &= *integer - 1;
             }
         }
     }

@@ -3,11 +3,11 @@
 use super::{may_mention, retain_any};
 use crate::filter::{Predicate, Shape, TextTest};
 use crate::format::Damage;
+use crate::format::flags::RowFlags;
 use crate::format::manifest::Layout;
 use crate::format::page::Strings;
 use crate::format::segment::{Block, Segment, Zone};
 use crate::format::tokens::{Table, Token};
-use crate::format::traits::Traits;
 use crate::index::Index;
 
 /// Less text than this is quicker to search than to look another token up for.
@@ -58,13 +58,13 @@ impl<'a> Pruner<'a> {
                 }
             }
             Predicate::Text(test) if layout(test.column) == Layout::Text => {
-                blocks.retain(|&at| !self.block(at).traits.has_any(Traits::NULL));
-                let doubts = if test.lowered {
-                    Traits::DISGUISED
+                blocks.retain(|&at| !self.block(at).flags.has_any(RowFlags::NULL));
+                let never_skip = if test.lowered {
+                    RowFlags::DISGUISED
                 } else {
-                    Traits::NONE
+                    RowFlags::NONE
                 };
-                self.retain_holding(&test.tokens, doubts, blocks)?;
+                self.retain_holding(&test.tokens, never_skip, blocks)?;
             }
             Predicate::Text(test) if layout(test.column) == Layout::Sourcetype => {
                 self.retain_sourcetypes(blocks, |name| test.passes(name));
@@ -76,16 +76,16 @@ impl<'a> Pruner<'a> {
                 column,
                 literal,
                 tokens,
-                doubts,
+                never_skip,
             } => match layout(*column) {
-                Layout::Text => self.retain_holding(tokens, *doubts, blocks)?,
+                Layout::Text => self.retain_holding(tokens, *never_skip, blocks)?,
                 Layout::Sourcetype => {
                     self.retain_sourcetypes(blocks, |name| may_mention(name, literal));
                 }
                 _ => self.retain_listed(*column, blocks, |value| may_mention(value, literal))?,
             },
-            Predicate::Member { token, doubts } => {
-                self.retain_holding(&[*token], *doubts, blocks)?;
+            Predicate::Member { token, never_skip } => {
+                self.retain_holding(&[*token], *never_skip, blocks)?;
             }
             Predicate::Long(least) => blocks.retain(|&at| self.block(at).longest >= *least),
         }
@@ -163,10 +163,10 @@ impl<'a> Pruner<'a> {
     fn retain_holding(
         &mut self,
         tokens: &[Token],
-        doubts: Traits,
+        never_skip: RowFlags,
         blocks: &mut Vec<u16>,
     ) -> Result<(), Damage> {
-        let is_doubtful = |at: &mut u16| self.block(*at).traits.has_any(doubts);
+        let is_doubtful = |at: &mut u16| self.block(*at).flags.has_any(never_skip);
         let doubtful: Vec<_> = blocks.extract_if(.., is_doubtful).collect();
         for &token in tokens {
             let sizes = blocks.iter().map(|&at| self.block(at).text.size);
@@ -183,7 +183,7 @@ impl<'a> Pruner<'a> {
 
 fn words_overlap(zone: &Zone, ranges: &[(i64, i64)]) -> bool {
     match *zone {
-        Zone::Words(least, greatest) => {
+        Zone::FixedWidth(least, greatest) => {
             let mut ranges = ranges.iter();
             ranges.any(|&(low, high)| low <= greatest && least <= high)
         }

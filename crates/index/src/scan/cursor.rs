@@ -9,10 +9,10 @@ use super::pages::Pages;
 use super::rows::{BlockReader, BlockText};
 use super::{Scan, blocks, members};
 use crate::format::Damage;
+use crate::format::flags::RowFlags;
 use crate::format::manifest::Layout;
 use crate::format::page::{Cell, Strings};
 use crate::format::segment::Segment;
-use crate::format::traits::Traits;
 use crate::index::Index;
 
 /// A chunk with this much text is still in the CPU's cache when DuckDB works on it.
@@ -109,7 +109,7 @@ impl Cursor {
         for &column in &scan.columns {
             if matches!(
                 index.columns()[column].layout,
-                Layout::Words | Layout::Cells
+                Layout::FixedWidth | Layout::Dictionary
             ) {
                 let positions = self.chunk.iter().map(|&place| position(segment, place));
                 self.pages.load(index, segment, column, positions)?;
@@ -129,14 +129,14 @@ impl Cursor {
             let places = self.chunk.iter().copied();
             let block = |place: Place| &segment.blocks[usize::from(place.block)];
             let values: Vec<_> = match index.columns()[column].layout {
-                Layout::Words => {
-                    let words =
-                        places.map(|place| self.pages.word(column, position(segment, place)));
-                    output.write_words(at, &words.collect::<Vec<_>>())?;
+                Layout::FixedWidth => {
+                    let integers =
+                        places.map(|place| self.pages.integer(column, position(segment, place)));
+                    output.write_words(at, &integers.collect::<Vec<_>>())?;
                     continue;
                 }
                 Layout::Text => {
-                    let has_text = |place| !block(place).traits.has_any(Traits::NULL);
+                    let has_text = |place| !block(place).flags.has_any(RowFlags::NULL);
                     places
                         .map(|place| has_text(place).then(|| self.text(place)))
                         .collect()
@@ -145,7 +145,7 @@ impl Cursor {
                     let name = |place| segment.sourcetypes[block(place).sourcetype].as_deref();
                     places.map(name).collect()
                 }
-                Layout::Cells => {
+                Layout::Dictionary => {
                     let value = |place| match self.pages.cell(column, position(segment, place)) {
                         Cell::Null => None,
                         Cell::Text => Some(self.text(place)),
@@ -192,18 +192,18 @@ impl Cursor {
         let positions = places.clone().map(|place| position(segment, place));
         self.pages.load(index, segment, numbers, positions)?;
         for place in places {
-            let number = self.pages.word(numbers, position(segment, place));
+            let number = self.pages.integer(numbers, position(segment, place));
             let slot = number.and_then(|number| self.places.get_mut(number as usize));
             *slot.ok_or_else(Damage::malformed)? = Some(place);
         }
         if scan.needs_text && !rows.is_empty() {
             let mut text = self.spare_buffers.pop().unwrap_or_default();
             let whole = self.scratch.read(index, block)?;
-            let unfit = Traits::NULL | Traits::NOT_JSON | Traits::DISGUISED;
+            let unfit = RowFlags::NULL | RowFlags::NOT_JSON | RowFlags::DISGUISED;
             match scan
                 .json_keys
                 .as_ref()
-                .filter(|_| !block.traits.has_any(unfit))
+                .filter(|_| !block.flags.has_any(unfit))
             {
                 Some(keys) => text.rewrite(&rows, |row, kept| {
                     members::keep(whole.get(row), keys, kept);

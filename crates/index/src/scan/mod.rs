@@ -126,9 +126,9 @@ impl Cursor {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cost {
     Directory,
-    Words,
+    FixedWidth,
     Tokens,
-    Cells,
+    Dictionary,
     Text,
 }
 
@@ -136,7 +136,7 @@ fn cost(predicate: &Predicate, columns: &[Column]) -> Cost {
     let of_column = |column: usize| match columns[column].layout {
         Layout::Sourcetype => Cost::Directory,
         Layout::Text => Cost::Text,
-        _ => Cost::Cells,
+        _ => Cost::Dictionary,
     };
     match predicate {
         Predicate::All(members) | Predicate::Any(members) => {
@@ -144,7 +144,7 @@ fn cost(predicate: &Predicate, columns: &[Column]) -> Cost {
             costs.max().unwrap_or(Cost::Directory)
         }
         Predicate::Long(_) => Cost::Directory,
-        Predicate::Within { .. } => Cost::Words,
+        Predicate::Within { .. } => Cost::FixedWidth,
         Predicate::Member { .. } => Cost::Tokens,
         Predicate::Text(test) => of_column(test.column),
         Predicate::Mentions { column, .. } => of_column(*column),

@@ -2,14 +2,14 @@
 
 use crate::format::Damage;
 use crate::format::manifest::Layout;
-use crate::format::page::{Cell, Cells, PAGE_ROWS, decode_words};
+use crate::format::page::{Cell, Dictionary, PAGE_ROWS, decode_integers};
 use crate::format::segment::Segment;
 use crate::index::Index;
 
 enum Page {
     Unread,
-    Words(Vec<Option<i64>>),
-    Cells(Cells),
+    FixedWidth(Vec<Option<i64>>),
+    Dictionary(Dictionary),
 }
 
 #[derive(Default)]
@@ -35,7 +35,7 @@ impl Pages {
         positions: impl Iterator<Item = usize>,
     ) -> Result<(), Damage> {
         let declared = index.columns().get(column);
-        let holds_cells = declared.is_some_and(|column| column.layout == Layout::Cells);
+        let holds_cells = declared.is_some_and(|column| column.layout == Layout::Dictionary);
         for at in positions.map(|position| position / PAGE_ROWS) {
             let page = &mut self.decoded[column][at];
             if !matches!(page, Page::Unread) {
@@ -43,27 +43,27 @@ impl Pages {
             }
             let bytes = index.store.read(segment.pages[column][at])?;
             *page = if holds_cells {
-                Page::Cells(Cells::decode(bytes)?)
+                Page::Dictionary(Dictionary::decode(bytes)?)
             } else {
-                Page::Words(decode_words(&bytes)?)
+                Page::FixedWidth(decode_integers(&bytes)?)
             };
         }
         Ok(())
     }
 
     #[inline]
-    pub(super) fn word(&self, column: usize, position: usize) -> Option<i64> {
+    pub(super) fn integer(&self, column: usize, position: usize) -> Option<i64> {
         match &self.decoded[column][position / PAGE_ROWS] {
-            Page::Words(words) => words[position % PAGE_ROWS],
+            Page::FixedWidth(integers) => integers[position % PAGE_ROWS],
             _ => unreachable!("`load` comes first"),
         }
     }
 
     /// The page that holds a position, and its row there.
     #[inline]
-    pub(super) fn cells(&self, column: usize, position: usize) -> (&Cells, usize) {
+    pub(super) fn cells(&self, column: usize, position: usize) -> (&Dictionary, usize) {
         match &self.decoded[column][position / PAGE_ROWS] {
-            Page::Cells(cells) => (cells, position % PAGE_ROWS),
+            Page::Dictionary(cells) => (cells, position % PAGE_ROWS),
             _ => unreachable!("`load` comes first"),
         }
     }

@@ -4,10 +4,10 @@ use super::pages::Pages;
 use super::{may_mention, retain_any};
 use crate::filter::{Predicate, TextTest};
 use crate::format::Damage;
+use crate::format::flags::RowFlags;
 use crate::format::manifest::Layout;
-use crate::format::page::{Cells, PAGE_ROWS, Strings};
+use crate::format::page::{Dictionary, PAGE_ROWS, Strings};
 use crate::format::segment::{Block, Segment};
-use crate::format::traits::Traits;
 use crate::index::Index;
 
 /// Seeking more literals than this in a row costs more than DuckDB's own test of it.
@@ -86,8 +86,8 @@ impl BlockReader<'_> {
             Predicate::Within { column, ranges } => {
                 self.load(*column, rows)?;
                 rows.retain(|&row| {
-                    let word = self.pages.word(*column, self.position(row));
-                    word.is_some_and(|word| is_within(word, ranges))
+                    let integer = self.pages.integer(*column, self.position(row));
+                    integer.is_some_and(|integer| is_within(integer, ranges))
                 });
             }
             Predicate::Text(test) if layout(test.column) == Layout::Text => {
@@ -99,12 +99,12 @@ impl BlockReader<'_> {
             Predicate::Mentions {
                 column,
                 literal,
-                doubts,
+                never_skip,
                 ..
             } => {
                 if layout(*column) != Layout::Text {
                     self.retain_values(*column, rows, |value| may_mention(value, literal))?;
-                } else if !self.block.traits.has_any(*doubts)
+                } else if !self.block.flags.has_any(*never_skip)
                     && let Some(text) = &mut self.text
                 {
                     let folded = text.fold(self.index, self.block)?;
@@ -117,10 +117,10 @@ impl BlockReader<'_> {
     }
 
     fn retain_text(&mut self, test: &TextTest, rows: &mut Vec<u16>) -> Result<(), Damage> {
-        let traits = self.block.traits;
+        let flags = self.block.flags;
         match &mut self.text {
-            _ if traits.has_any(Traits::NULL) => rows.clear(),
-            Some(text) if test.lowered && !traits.has_any(Traits::DISGUISED) => {
+            _ if flags.has_any(RowFlags::NULL) => rows.clear(),
+            Some(text) if test.lowered && !flags.has_any(RowFlags::DISGUISED) => {
                 let folded = text.fold(self.index, self.block)?;
                 rows.retain(|&row| test.passes_as_is(folded.get(row.into())));
             }
@@ -149,7 +149,7 @@ impl BlockReader<'_> {
         }
         self.load(column, rows)?;
         // A page holds few distinct values, and each is tested once.
-        let (mut verdicts, mut page) = ([None; Cells::CODES], usize::MAX);
+        let (mut verdicts, mut page) = ([None; Dictionary::CODES], usize::MAX);
         rows.retain(|&row| {
             let position = self.position(row);
             if std::mem::replace(&mut page, position / PAGE_ROWS) != page {
@@ -172,7 +172,7 @@ impl BlockReader<'_> {
     }
 }
 
-fn is_within(word: i64, ranges: &[(i64, i64)]) -> bool {
-    let reaching = ranges.partition_point(|&(_, high)| high < word);
-    ranges.get(reaching).is_some_and(|&(low, _)| low <= word)
+fn is_within(integer: i64, ranges: &[(i64, i64)]) -> bool {
+    let reaching = ranges.partition_point(|&(_, high)| high < integer);
+    ranges.get(reaching).is_some_and(|&(low, _)| low <= integer)
 }

@@ -21,7 +21,7 @@ const NEARLY_ALL: f64 = 0.75;
 
 /// The ways in which the plain path might beat a wide scan of the index. It decides speed only.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Rivalry {
+pub(crate) struct ParquetAdvantages {
     pub(crate) joins: bool,
     /// It keeps the first rows by a small column.
     takes_top: bool,
@@ -30,8 +30,8 @@ pub(crate) struct Rivalry {
     reads_no_text: bool,
     /// It calls functions or groups, which Parquet's dictionaries make cheap on short text.
     computes: bool,
-    /// It is [`Leading`] and has a limit, so declining leads to windows that will likely do.
-    has_few_leaders: bool,
+    /// It is [`TopN`] and has a limit, so declining leads to windows that will likely do.
+    has_top_n_limit: bool,
 }
 
 /// What the filters on one use of `events` are like.
@@ -54,7 +54,7 @@ pub(crate) fn is_clustered(column: &Column) -> bool {
     CLUSTERED.contains(&column.name.as_str())
 }
 
-impl Rivalry {
+impl ParquetAdvantages {
     /// The greatest share of the index that a scan of `columns` should read. `full_scans` counts
     /// those of the statement: of two, one comes first and so gets no keys.
     pub(crate) fn widest_share(
@@ -69,7 +69,7 @@ impl Rivalry {
         let joins_by_cluster = self.joins && columns.iter().any(|column| is_clustered(column));
         if full_scans > 1 && self.joins {
             None
-        } else if self.has_few_leaders && !filtering.by_text {
+        } else if self.has_top_n_limit && !filtering.by_text {
             Some(SLIVER)
         } else if self.reads_no_text || (needs_text && (self.takes_top || joins_by_cluster)) {
             Some(NARROW)
@@ -86,15 +86,15 @@ impl Rivalry {
 /// `SELECT … FROM events … ORDER BY column`, where each row of the result comes from one event.
 /// If the events at the leading end of the column give enough rows, the others cannot matter.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Leading {
+pub(crate) struct TopN {
     pub(crate) column: usize,
     pub(crate) descending: bool,
     pub(crate) limit: Option<u64>,
 }
 
 pub(crate) struct Statement {
-    pub(crate) rivalry: Rivalry,
-    pub(crate) leading: Option<Leading>,
+    pub(crate) advantages: ParquetAdvantages,
+    pub(crate) leading: Option<TopN>,
     /// The only members of `raw` that it reads.
     pub(crate) json_keys: Option<Vec<String>>,
 }
@@ -102,7 +102,7 @@ pub(crate) struct Statement {
 impl Statement {
     /// `None` if the statement should take the plain path.
     pub(crate) fn read(tree: &Value, columns: &[Column]) -> Option<Self> {
-        let mut rivalry = Rivalry::default();
+        let mut advantages = ParquetAdvantages::default();
         let (mut uses_events, mut selects, mut filters) = (false, 0, false);
         let (mut has_window, mut groups, mut takes_top_of_query) = (false, false, false);
         for node in nodes(tree) {
@@ -110,10 +110,11 @@ impl Statement {
             if node["class"] == "COLLATE" || node["sample"].is_object() {
                 return None;
             }
-            rivalry.computes |= node["class"] == "FUNCTION";
+            advantages.computes |= node["class"] == "FUNCTION";
             has_window |= node["class"] == "WINDOW";
-            rivalry.joins |= node["class"] == "SUBQUERY" || node["type"] == "JOIN";
-            rivalry.picks_rows |= node["offset"].is_object() || node["type"] == "WINDOW_ROW_NUMBER";
+            advantages.joins |= node["class"] == "SUBQUERY" || node["type"] == "JOIN";
+            advantages.picks_rows |=
+                node["offset"].is_object() || node["type"] == "WINDOW_ROW_NUMBER";
             uses_events |= node["type"] == "BASE_TABLE" && is_named(&node["table_name"], "events");
             if node["type"] == "SELECT_NODE" {
                 selects += 1;
@@ -121,29 +122,29 @@ impl Statement {
                 groups |= !is_ungrouped(node);
                 if takes_top(node, columns) {
                     takes_top_of_query = true;
-                    rivalry.takes_top |= is_named(&node["from_table"]["table_name"], "events");
+                    advantages.takes_top |= is_named(&node["from_table"]["table_name"], "events");
                 }
             }
         }
         // The top of a subquery says nothing about events once they are grouped or ranked.
-        rivalry.takes_top |= takes_top_of_query && !groups && !has_window;
-        rivalry.computes |= groups;
-        rivalry.reads_no_text = !mentions_text(tree, columns);
-        if !uses_events || (rivalry.reads_no_text && !filters) {
+        advantages.takes_top |= takes_top_of_query && !groups && !has_window;
+        advantages.computes |= groups;
+        advantages.reads_no_text = !mentions_text(tree, columns);
+        if !uses_events || (advantages.reads_no_text && !filters) {
             return None;
         }
         let select = &tree["statements"][0]["node"];
-        let is_simple = selects == 1 && !has_window && !rivalry.reads_no_text;
+        let is_simple = selects == 1 && !has_window && !advantages.reads_no_text;
         let leading = leading(select, columns).filter(|_| is_simple);
         // With no filter its scans are sure to decline, so it is not worth planning twice.
-        let is_contested = rivalry.joins || rivalry.takes_top || rivalry.picks_rows;
+        let is_contested = advantages.joins || advantages.takes_top || advantages.picks_rows;
         if is_contested && !filters && leading.is_none() {
             return None;
         }
-        rivalry.takes_top |= leading.is_some();
-        rivalry.has_few_leaders = leading.is_some_and(|leading| leading.limit.is_some());
+        advantages.takes_top |= leading.is_some();
+        advantages.has_top_n_limit = leading.is_some_and(|leading| leading.limit.is_some());
         Some(Self {
-            rivalry,
+            advantages,
             leading,
             json_keys: json_keys::only_keys_read(tree),
         })
@@ -228,7 +229,7 @@ fn first_key<'a>(select: &'a Value, order: &'a Value) -> Option<&'a Value> {
     }
 }
 
-fn leading(select: &Value, columns: &[Column]) -> Option<Leading> {
+fn leading(select: &Value, columns: &[Column]) -> Option<TopN> {
     let from = &select["from_table"];
     // These give a column's name to something else.
     let renames = |node: &Value| {
@@ -251,7 +252,9 @@ fn leading(select: &Value, columns: &[Column]) -> Option<Leading> {
         _ => return None,
     };
     let is_key = |column: &Column| {
-        column.layout == Layout::Words && column.is_ordered_word() && is_named(name, &column.name)
+        column.layout == Layout::FixedWidth
+            && column.is_ordered_integer()
+            && is_named(name, &column.name)
     };
     let limit = match modifier(select, "LIMIT_MODIFIER") {
         Some(limit) if limit["limit_type"] == "ROW_COUNT" => Some(integer(&limit["limit"])?),
@@ -259,7 +262,7 @@ fn leading(select: &Value, columns: &[Column]) -> Option<Leading> {
         None => None,
     };
     let nulls_last = first["null_order"] == "ORDER_DEFAULT" || first["null_order"] == "NULLS LAST";
-    nulls_last.then_some(Leading {
+    nulls_last.then_some(TopN {
         column: columns.iter().position(is_key)?,
         descending: first["type"] == "DESCENDING",
         limit,

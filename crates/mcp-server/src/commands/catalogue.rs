@@ -2,10 +2,10 @@
 
 use livefire_common::Failure;
 
-use crate::appliance::Appliance;
+use crate::open_dataset::OpenDataset;
 use crate::options::Options;
 use crate::output::Outcome;
 
 pub(crate) fn run(options: &Options) -> Result<Outcome, Failure> {
-    Outcome::document(Appliance::open(options)?.host.dataset().catalogue())
+    Outcome::document(OpenDataset::open(options)?.engine.dataset().catalogue())
 }

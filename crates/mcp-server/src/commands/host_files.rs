@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use crate::launch::{Dataset, HostPath, Local, create_private_directory};
 use livefire_common::{Failure, Stage};
-use livefire_data_host::{DataHost, HostOptions};
+use livefire_data_host::{EngineOptions, QueryEngine};
 use livefire_dataset::Source;
 use serde::Serialize;
 
 use super::placement::conflict;
-use crate::appliance::{Located, locate};
+use crate::open_dataset::{Located, locate};
 use crate::options::Options;
 
 /// The image's `USER`, which owns none of the user's files.
@@ -135,12 +135,12 @@ pub(crate) fn describe_from_image(options: &Options, wants_index: bool) -> Resul
 
 /// All seven gates.
 fn bind(source: &Source, options: &Options) -> Result<Found, Failure> {
-    let plain = HostOptions {
+    let plain = EngineOptions {
         limits: options.limits(),
         aids: false,
         index_dir: None,
     };
-    let host = DataHost::open(source, plain)?;
+    let host = QueryEngine::open(source, plain)?;
     let dataset = host.dataset();
     Ok(Found {
         rows: Some(dataset.rows()),

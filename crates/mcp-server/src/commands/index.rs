@@ -3,7 +3,7 @@
 use livefire_common::Failure;
 use livefire_data_host::build_index;
 
-use crate::appliance::locate;
+use crate::open_dataset::locate;
 use crate::options::Options;
 use crate::output::Outcome;
 

@@ -73,7 +73,7 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
     }
 
     let installed = registration.install(project)?;
-    if installed == Installed::CodexNotInstalled {
+    if installed == Installed::CodexMissing {
         let note = "`codex` is not on PATH, so `codex mcp get` could not confirm the registration.";
         found.notes.push(note.to_owned());
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use livefire_common::Failure;
 
-use crate::appliance;
+use crate::open_dataset;
 use crate::options::Options;
 use crate::output::Outcome;
 
@@ -16,7 +16,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
-    let located = appliance::locate(options)?;
+    let located = open_dataset::locate(options)?;
     let written = livefire_hunt::write_report(
         &options.ledger_dir()?,
         options.hunt_id.as_deref().unwrap_or_default(),

@@ -8,7 +8,7 @@ use livefire_data_host::Cancel;
 use livefire_hunt::{Caller, Interface};
 use serde_json::{Value, json};
 
-use crate::appliance::Appliance;
+use crate::open_dataset::OpenDataset;
 use crate::options::Options;
 use crate::output::Outcome;
 use crate::tools::{MAX_MESSAGE_BYTES, Tool, message_too_large};
@@ -74,9 +74,9 @@ fn input_arrives() -> bool {
 
 fn call(tool: Tool, arguments: Value, options: &Options) -> Result<Outcome, Failure> {
     let call = tool.parse(arguments, !options.no_aids)?;
-    let appliance = Appliance::open(options)?;
-    let desk = appliance.desk(options, Interface::Cli)?;
-    call.run(&desk, &Caller::default(), &Cancel::new())
+    let dataset = OpenDataset::open(options)?;
+    let tools = dataset.tools(options, Interface::Cli)?;
+    call.run(&tools, &Caller::default(), &Cancel::new())
         .map(Outcome::Document)
 }
 

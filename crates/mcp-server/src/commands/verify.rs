@@ -3,7 +3,7 @@
 use livefire_common::Failure;
 use livefire_hunt::{VerifyOptions, verify};
 
-use crate::appliance;
+use crate::open_dataset;
 use crate::options::Options;
 use crate::output::Outcome;
 
@@ -22,7 +22,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, options: &Options) -> Result<Outcome, Failure> {
     let Args { head, all, strict } = args;
-    let located = appliance::locate(options)?;
+    let located = open_dataset::locate(options)?;
     let verification = verify(
         &options.ledger_dir()?,
         options.hunt_id.as_deref().unwrap_or_default(),

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::launch::command::Launch;
 use crate::launch::edit::quoted;
-use crate::launch::launch::Launch;
 use crate::launch::process::output_of;
 
 /// `project` is the directory whose `.codex/config.toml` was written, if it was not the user's.

@@ -1,8 +1,8 @@
 //! The container's hardening. This is its one definition: tests hold `compose.yaml`, the lab's
 //! forced command, the Kubernetes manifests and the docs to it.
 
+use crate::launch::command::Launch;
 use crate::launch::engine::Engine;
-use crate::launch::launch::Launch;
 
 const MIB: u64 = 1 << 20;
 /// Spill files and the demo dataset. Being a tmpfs, it counts as the container's memory.

@@ -6,7 +6,7 @@ use std::process::Command;
 use livefire_common::{Failure, Stage};
 use serde_json::Value;
 
-use crate::launch::launch::Launch;
+use crate::launch::command::Launch;
 use crate::launch::process::{is_installed, output_of};
 
 /// Docker or Podman as this user has it.

@@ -9,7 +9,7 @@ use livefire_common::{Failure, Stage};
 use serde_json::{Value, json};
 
 use crate::launch::TOOLS;
-use crate::launch::launch::{Launch, shell_line};
+use crate::launch::command::{Launch, shell_line};
 use crate::launch::process::{Capture, PATIENCE, not_started, wait_or_kill};
 
 const MAX_REPLY_BYTES: u64 = 4 << 20;

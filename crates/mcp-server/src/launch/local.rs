@@ -2,9 +2,9 @@
 
 use livefire_common::{Failure, Stage};
 
+use crate::launch::command::Launch;
 use crate::launch::container::Container;
 use crate::launch::host_path::HostPath;
-use crate::launch::launch::Launch;
 
 #[derive(Clone, Debug)]
 pub enum Dataset {

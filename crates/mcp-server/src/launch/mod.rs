@@ -5,24 +5,24 @@
 
 mod client;
 mod codex;
+mod command;
 mod config_file;
 mod container;
 mod edit;
 mod engine;
 mod handshake;
 mod host_path;
-mod launch;
 mod local;
 mod process;
 mod registration;
 mod remote;
 
 pub use client::Client;
+pub use command::{Launch, shell_line};
 pub use config_file::create_private_directory;
 pub use container::Container;
 pub use engine::Engine;
 pub use host_path::HostPath;
-pub use launch::{Launch, shell_line};
 pub use local::{Dataset, Local, Program};
 pub use process::is_installed;
 pub use registration::{Installed, Registration};

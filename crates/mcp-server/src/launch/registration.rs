@@ -7,9 +7,9 @@ use livefire_common::{Failure, Stage};
 use serde_json::{Map, Value, json};
 
 use crate::launch::client::Client;
+use crate::launch::command::Launch;
 use crate::launch::config_file::ConfigFile;
 use crate::launch::edit::{Entry, toml_value};
-use crate::launch::launch::Launch;
 use crate::launch::process::is_installed;
 use crate::launch::{TOOLS, codex, handshake};
 
@@ -30,7 +30,7 @@ pub struct Registration {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Installed {
     ConfirmedByCodex,
-    CodexNotInstalled,
+    CodexMissing,
     Written,
 }
 
@@ -110,7 +110,7 @@ impl Registration {
             return Ok(Installed::Written);
         }
         if !is_installed("codex") {
-            return Ok(Installed::CodexNotInstalled);
+            return Ok(Installed::CodexMissing);
         }
         let project = path.ancestors().nth(2).filter(|_| project);
         let Err(cause) = codex::confirm(&self.entry.name, &self.launch, project) else {

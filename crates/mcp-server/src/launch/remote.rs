@@ -1,6 +1,6 @@
 //! Reaching a lab's server, as `deploy/` sets it up.
 
-use crate::launch::launch::{Launch, shell_line};
+use crate::launch::command::{Launch, shell_line};
 
 /// Through a lab's forced command, which reads `options` from the command that ssh sends.
 pub fn over_ssh(destination: &str, ssh_options: &[String], options: &[String]) -> Launch {

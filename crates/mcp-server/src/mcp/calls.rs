@@ -17,8 +17,8 @@ const WRITE_PATIENCE: Duration = Duration::from_secs(1);
 pub(super) struct Calls {
     /// Queries, flags and the seal run in the order sent, as each may rest on the one before.
     turn: Mutex<()>,
-    in_flight: Tally,
-    writes_in_flight: Tally,
+    in_flight: Counter,
+    writes_in_flight: Counter,
     ending: watch::Sender<bool>,
 }
 
@@ -26,8 +26,8 @@ impl Calls {
     pub(super) fn new() -> Self {
         Self {
             turn: Mutex::new(()),
-            in_flight: Tally::default(),
-            writes_in_flight: Tally::default(),
+            in_flight: Counter::default(),
+            writes_in_flight: Counter::default(),
             ending: watch::Sender::new(false),
         }
     }
@@ -94,9 +94,9 @@ impl Calls {
 
 /// Counts the guards that are alive.
 #[derive(Default)]
-struct Tally(watch::Sender<()>);
+struct Counter(watch::Sender<()>);
 
-impl Tally {
+impl Counter {
     fn enter(&self) -> watch::Receiver<()> {
         self.0.subscribe()
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use livefire_hunt::Desk;
+use livefire_hunt::HuntTools;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
@@ -27,16 +27,16 @@ and give the benign reading too. Finding nothing is a valid result. Agents of on
 query ids and flags; when all are done, the lead reads list_flags and calls finalize_flags once.";
 
 pub(super) struct Handler {
-    desk: Arc<Desk>,
+    tools: Arc<HuntTools>,
     calls: Arc<Calls>,
     aids: bool,
     soft_errors: bool,
 }
 
 impl Handler {
-    pub(super) fn new(desk: Desk, calls: Arc<Calls>, options: &Options) -> Self {
+    pub(super) fn new(tools: HuntTools, calls: Arc<Calls>, options: &Options) -> Self {
         Self {
-            desk: Arc::new(desk),
+            tools: Arc::new(tools),
             calls,
             aids: !options.no_aids,
             soft_errors: options.soft_errors,
@@ -98,8 +98,8 @@ impl ServerHandler for Handler {
             self.aids,
         ) {
             Ok(call) => {
-                let (desk, caller) = (Arc::clone(&self.desk), caller::of(&context));
-                let work = move |cancel: &_| call.run(&desk, &caller, cancel);
+                let (tools, caller) = (Arc::clone(&self.tools), caller::of(&context));
+                let work = move |cancel: &_| call.run(&tools, &caller, cancel);
                 self.calls.run(tool, context.ct.cancelled(), work).await
             }
             Err(failure) => Err(failure),

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use livefire_common::Failure;
-use livefire_hunt::{Desk, Interface};
+use livefire_hunt::{HuntTools, Interface};
 use rmcp::ServiceExt;
 use rmcp::model::{ClientRequest, ErrorCode, JsonRpcMessage};
 use rmcp::service::ServerInitializeError;
@@ -23,7 +23,7 @@ use rmcp::transport::Transport;
 use self::calls::Calls;
 use self::handler::Handler;
 use self::transport::Stdio;
-use crate::appliance::Appliance;
+use crate::open_dataset::OpenDataset;
 use crate::options::{Options, ignore_empty_variables};
 use crate::output::internal_error;
 
@@ -54,19 +54,19 @@ fn parse_options() -> Options {
 
 /// The appliance, for whichever comes first to close it: the end of the session, or a signal.
 #[derive(Clone, Default)]
-struct Running(Arc<Mutex<Option<Appliance>>>);
+struct Running(Arc<Mutex<Option<OpenDataset>>>);
 
 impl Running {
-    fn open(&self, options: &Options) -> Result<Desk, Failure> {
-        let appliance = Appliance::open(options)?;
-        let desk = appliance.desk(options, Interface::Mcp)?;
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(appliance);
-        Ok(desk)
+    fn open(&self, options: &Options) -> Result<HuntTools, Failure> {
+        let dataset = OpenDataset::open(options)?;
+        let tools = dataset.tools(options, Interface::Mcp)?;
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(dataset);
+        Ok(tools)
     }
 
     fn close(&self) {
-        if let Some(appliance) = self.0.lock().unwrap_or_else(PoisonError::into_inner).take() {
-            appliance.host.shutdown();
+        if let Some(dataset) = self.0.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            dataset.engine.shutdown();
         }
     }
 }
@@ -92,7 +92,7 @@ fn serve(options: &Options, running: &Running) -> io::Result<ExitCode> {
     let calls = Arc::new(Calls::new());
     let stdio = Stdio::start(Arc::clone(&calls))?;
     let status = match running.open(options) {
-        Ok(desk) => runtime.block_on(converse(Handler::new(desk, calls, options), stdio)),
+        Ok(tools) => runtime.block_on(run_session(Handler::new(tools, calls, options), stdio)),
         Err(failure) => {
             tracing::error!("{failure}");
             if !io::stdin().is_terminal() {
@@ -105,7 +105,7 @@ fn serve(options: &Options, running: &Running) -> io::Result<ExitCode> {
     status
 }
 
-async fn converse(handler: Handler, stdio: Stdio) -> io::Result<ExitCode> {
+async fn run_session(handler: Handler, stdio: Stdio) -> io::Result<ExitCode> {
     if io::stdin().is_terminal() {
         tracing::warn!(
             "waiting for an MCP client on standard input; at a shell, use livefire-data"

@@ -5,7 +5,7 @@ mod schema;
 
 use livefire_common::{Failure, Stage};
 use livefire_data_host::Cancel;
-use livefire_hunt::{Caller, Desk, FinalizeArgs, FlagSubmission, ListFlagsArgs, QueryArgs};
+use livefire_hunt::{Caller, FinalizeArgs, FlagSubmission, HuntTools, ListFlagsArgs, QueryArgs};
 use serde_json::{Map, Value};
 
 /// The longest MCP message, and the longest request on a command's standard input.
@@ -136,17 +136,17 @@ impl Tool {
 impl Call {
     pub(crate) fn run(
         self,
-        desk: &Desk,
+        tools: &HuntTools,
         caller: &Caller,
         cancel: &Cancel,
     ) -> Result<Value, Failure> {
         match self {
-            Self::DatabaseInfo => desk.database_info(caller),
-            Self::SqlSchema => desk.sql_schema(),
-            Self::SqlQuery(args) => desk.sql_query(args, caller, cancel),
-            Self::SubmitFlag(args) => desk.submit_flag(*args, caller, cancel),
-            Self::ListFlags(args) => desk.list_flags(args, caller),
-            Self::FinalizeFlags(args) => desk.finalize_flags(args, caller),
+            Self::DatabaseInfo => tools.database_info(caller),
+            Self::SqlSchema => tools.sql_schema(),
+            Self::SqlQuery(args) => tools.sql_query(args, caller, cancel),
+            Self::SubmitFlag(args) => tools.submit_flag(*args, caller, cancel),
+            Self::ListFlags(args) => tools.list_flags(args, caller),
+            Self::FinalizeFlags(args) => tools.finalize_flags(args, caller),
         }
     }
 }

@@ -12,13 +12,13 @@ use super::sourcetype_filter::asked_for;
 const ADDRESSES_SAMPLED: usize = 10;
 
 /// The attempts that looked at one sourcetype.
-pub(super) struct Looks {
+pub(super) struct SourcetypeUse {
     pub(super) events: u64,
     pub(super) attempts: BTreeSet<usize>,
 }
 
 pub(super) struct Coverage {
-    pub(super) by_sourcetype: BTreeMap<String, Looks>,
+    pub(super) by_sourcetype: BTreeMap<String, SourcetypeUse>,
     /// Returned addresses, each with its attempt, whose sourcetypes only the dataset knows.
     unplaced: Vec<(String, usize)>,
 }
@@ -27,7 +27,7 @@ impl Coverage {
     pub(super) fn new(sourcetypes: Vec<(String, u64)>) -> Self {
         let unseen = sourcetypes.into_iter().map(|(name, events)| {
             let attempts = BTreeSet::new();
-            (name, Looks { events, attempts })
+            (name, SourcetypeUse { events, attempts })
         });
         Self {
             by_sourcetype: unseen.collect(),
@@ -73,8 +73,8 @@ impl Coverage {
     }
 
     fn record(&mut self, sourcetype: &str, attempt: usize) {
-        if let Some(looks) = self.by_sourcetype.get_mut(sourcetype) {
-            looks.attempts.insert(attempt);
+        if let Some(usage) = self.by_sourcetype.get_mut(sourcetype) {
+            usage.attempts.insert(attempt);
         }
     }
 
@@ -83,9 +83,9 @@ impl Coverage {
         let unseen = self
             .by_sourcetype
             .iter()
-            .filter(|(_, looks)| looks.attempts.is_empty());
+            .filter(|(_, usage)| usage.attempts.is_empty());
         let mut unseen: Vec<_> = unseen
-            .map(|(name, looks)| (name.as_str(), looks.events))
+            .map(|(name, usage)| (name.as_str(), usage.events))
             .collect();
         unseen.sort_by_key(|&(_, events)| std::cmp::Reverse(events));
         unseen

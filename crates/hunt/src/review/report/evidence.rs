@@ -22,7 +22,7 @@ const MAX_EVENTS_PLACED: usize = 100;
 
 /// Why a row bears on a flag, weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Bearing {
+pub(super) enum Relevance {
     Cited,
     HoldsIndicator,
     HoldsAddress,
@@ -33,7 +33,7 @@ pub(super) struct Evidence {
     pub(super) table: Table,
     pub(super) columns_left_out: usize,
     /// The strongest bearing of any row. `times` and `addresses` are from the rows that have it.
-    pub(super) bearing: Bearing,
+    pub(super) relevance: Relevance,
     pub(super) times: Vec<Timestamp>,
     pub(super) addresses: Vec<String>,
 }
@@ -42,13 +42,17 @@ impl Evidence {
     pub(super) fn select(claim: &Claim, query: &Query) -> Self {
         let indicators = claim.indicator_values();
         let addresses: HashSet<&str> = claim.event_addresses.iter().map(String::as_str).collect();
-        let mut rows: Vec<(Bearing, &Vec<Value>)> = (query.rows.iter())
-            .map(|row| (bearing(row, &addresses, &indicators), row))
+        let mut rows: Vec<(Relevance, &Vec<Value>)> = (query.rows.iter())
+            .map(|row| (relevance(row, &addresses, &indicators), row))
             .collect();
-        rows.sort_by_key(|(bearing, _)| Reverse(*bearing));
-        let strongest = rows.first().map_or(Bearing::Cited, |(bearing, _)| *bearing);
+        rows.sort_by_key(|(relevance, _)| Reverse(*relevance));
+        let strongest = rows
+            .first()
+            .map_or(Relevance::Cited, |(relevance, _)| *relevance);
         let best_rows = || {
-            let best = rows.iter().take_while(|(bearing, _)| *bearing == strongest);
+            let best = rows
+                .iter()
+                .take_while(|(relevance, _)| *relevance == strongest);
             best.map(|(_, row)| *row).take(MAX_EVENTS_PLACED)
         };
         let names = query.columns.iter().map(|column| column.name.as_str());
@@ -62,7 +66,7 @@ impl Evidence {
                 rows: shown_rows(query, rows.iter().map(|(_, row)| *row), &indicators),
             },
             columns_left_out: query.columns.len().saturating_sub(MAX_COLUMNS),
-            bearing: strongest,
+            relevance: strongest,
             times: best_rows().flat_map(|row| times_in(query, row)).collect(),
             addresses: best_rows()
                 .filter_map(|row| cell_named("event_address", query, row))
@@ -79,17 +83,17 @@ pub(super) fn cell_named<'r>(name: &str, query: &Query, row: &'r [Value]) -> Opt
     row.get(place)?.as_str()
 }
 
-fn bearing(row: &Vec<Value>, addresses: &HashSet<&str>, indicators: &[&str]) -> Bearing {
+fn relevance(row: &Vec<Value>, addresses: &HashSet<&str>, indicators: &[&str]) -> Relevance {
     let items = row.iter().filter_map(Value::as_array).flatten();
     let mut texts = row.iter().chain(items).filter_map(Value::as_str);
     if texts.any(|text| addresses.contains(text)) {
-        return Bearing::HoldsAddress;
+        return Relevance::HoldsAddress;
     }
     let text = RowText::new(std::slice::from_ref(row));
     if indicators.iter().any(|value| text.holds_indicator(value)) {
-        Bearing::HoldsIndicator
+        Relevance::HoldsIndicator
     } else {
-        Bearing::Cited
+        Relevance::Cited
     }
 }
 

@@ -3,7 +3,7 @@
 use livefire_common::printable;
 
 use super::compose::{disposition_name, severity_name};
-use super::study::Study;
+use super::data::ReportData;
 
 const HEADER: [&str; 14] = [
     "kind",
@@ -25,10 +25,10 @@ const HEADER: [&str; 14] = [
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
 /// One row per indicator of each finding and of the flags merged into it. Rejected leads give none.
-pub(super) fn render(study: &Study<'_>) -> csv::Result<Vec<u8>> {
+pub(super) fn render(data: &ReportData<'_>) -> csv::Result<Vec<u8>> {
     let mut sheet = csv::Writer::from_writer(Vec::new());
     sheet.write_record(HEADER)?;
-    for finding in &study.findings {
+    for finding in &data.findings {
         for submission in std::iter::once(&finding.submission).chain(&finding.merged) {
             let (flag, claim) = (&submission.flag, &submission.flag.claim);
             for indicator in &claim.indicators {
@@ -48,9 +48,9 @@ pub(super) fn render(study: &Study<'_>) -> csv::Result<Vec<u8>> {
                     &finding.submission.flag.flag_id,
                     &claim.title,
                     &claim.agent_label,
-                    study.replay.of_flag(flag).name(),
-                    &study.history.hunt_id,
-                    study.history.state(),
+                    data.replay.of_flag(flag).name(),
+                    &data.history.hunt_id,
+                    data.history.state(),
                 ];
                 sheet.write_record(row.map(as_text))?;
             }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use jiff::Timestamp;
 use livefire_common::Failure;
-use livefire_data_host::{Cancel, DataHost};
+use livefire_data_host::{Cancel, QueryEngine};
 use serde_json::Value;
 
 use super::evidence::parse_time;
@@ -21,10 +21,10 @@ pub(super) struct Located {
 }
 
 /// Each sourcetype, with its number of events.
-pub(super) fn sourcetypes(host: &DataHost) -> Result<Vec<(String, u64)>, Failure> {
+pub(super) fn sourcetypes(engine: &QueryEngine) -> Result<Vec<(String, u64)>, Failure> {
     let mut sourcetypes = Vec::new();
     let statement = "SELECT sourcetype, count(*) FROM events GROUP BY ALL";
-    scan(host, statement, |row| {
+    scan(engine, statement, |row| {
         if let [Value::String(name), count] = row {
             sourcetypes.push((name.clone(), count.as_u64().unwrap_or_default()));
         }
@@ -34,7 +34,7 @@ pub(super) fn sourcetypes(host: &DataHost) -> Result<Vec<(String, u64)>, Failure
 
 /// The events that these addresses name. The addresses are an agent's text.
 pub(super) fn events(
-    host: &DataHost,
+    engine: &QueryEngine,
     addresses: BTreeSet<&str>,
 ) -> Result<HashMap<String, Located>, Failure> {
     let mut events = HashMap::new();
@@ -42,7 +42,7 @@ pub(super) fn events(
         let statement = format!(
             "SELECT event_address, event_time, sourcetype FROM events WHERE event_address IN ({list})"
         );
-        scan(host, &statement, |row| {
+        scan(engine, &statement, |row| {
             if let [Value::String(address), time, sourcetype] = row {
                 let located = Located {
                     time: parse_time(time),
@@ -71,8 +71,12 @@ fn literal_lists(addresses: BTreeSet<&str>) -> Vec<String> {
     lists
 }
 
-fn scan(host: &DataHost, statement: &str, mut visit: impl FnMut(&[Value])) -> Result<(), Failure> {
-    host.scan(statement, CELL_BYTES, &Cancel::new(), |row| {
+fn scan(
+    engine: &QueryEngine,
+    statement: &str,
+    mut visit: impl FnMut(&[Value]),
+) -> Result<(), Failure> {
+    engine.scan(statement, CELL_BYTES, &Cancel::new(), |row| {
         visit(&row);
         ControlFlow::Continue(())
     })

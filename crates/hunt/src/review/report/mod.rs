@@ -1,10 +1,11 @@
 //! Writes a hunt up as an HTML page, Markdown or an indicator CSV.
 //!
-//! `study` gathers the facts, `compose` words them as a `document`, and a writer per format spells
+//! `data` gathers the facts, `compose` words them as a `document`, and a writer per format spells
 //! that out. Without the hunt's dataset the report is still written, and says what it lacks.
 
 mod compose;
 mod coverage;
+mod data;
 mod document;
 mod evidence;
 mod html;
@@ -14,20 +15,19 @@ mod markdown;
 mod output;
 mod replay;
 mod sourcetype_filter;
-mod study;
 mod timeline;
 mod wording;
 
 use std::path::Path;
 
 use livefire_common::Failure;
-use livefire_data_host::{DataHost, HostOptions, Limits, Source};
+use livefire_data_host::{EngineOptions, Limits, QueryEngine, Source};
 use serde::Serialize;
 
 use crate::review::history::History;
+use data::ReportData;
 use output::{Format, Output};
 use replay::Replay;
-use study::Study;
 
 /// What was written.
 #[derive(Serialize)]
@@ -66,13 +66,13 @@ pub fn write_report(
     let output = Output::create(out)?;
 
     let replay = Replay::run(ledger_dir, &history, source, limits);
-    let host = open_own_dataset(&history, source, limits);
-    let study = Study::gather(&history, host.as_ref().map_err(String::clone), replay)?;
+    let engine = open_own_dataset(&history, source, limits);
+    let data = ReportData::gather(&history, engine.as_ref().map_err(String::clone), replay)?;
 
     let bytes = match format {
-        Format::Html => html::render(&compose::document(&study)).into_bytes(),
-        Format::Markdown => markdown::render(&compose::document(&study)).into_bytes(),
-        Format::Csv => indicators::render(&study).map_err(|error| output.failure(&error.into()))?,
+        Format::Html => html::render(&compose::document(&data)).into_bytes(),
+        Format::Markdown => markdown::render(&compose::document(&data)).into_bytes(),
+        Format::Csv => indicators::render(&data).map_err(|error| output.failure(&error.into()))?,
     };
     output.finish(&bytes)?;
     Ok(WrittenReport {
@@ -86,9 +86,9 @@ pub fn write_report(
         bytes: bytes.len(),
         ledger_state: history.state(),
         ledger_head_sha256: history.head_sha256.clone(),
-        findings: study.findings.len(),
-        replay: study.replay.state(),
-        warnings: study.replay.warnings(),
+        findings: data.findings.len(),
+        replay: data.replay.state(),
+        warnings: data.replay.warnings(),
         error: history.fault.clone(),
     })
 }
@@ -98,19 +98,19 @@ fn open_own_dataset(
     history: &History,
     source: &Source,
     limits: &Limits,
-) -> Result<DataHost, String> {
+) -> Result<QueryEngine, String> {
     let opened = history.opened.as_ref().ok_or("the ledger is empty")?;
-    let options = HostOptions {
+    let options = EngineOptions {
         limits: limits.clone(),
         aids: false,
         index_dir: None,
     };
-    let host = DataHost::open(source, options).map_err(|failure| failure.message)?;
-    let given = host.dataset().dataset_sha256();
+    let engine = QueryEngine::open(source, options).map_err(|failure| failure.message)?;
+    let given = engine.dataset().dataset_sha256();
     if given != opened.dataset_sha256 {
         return Err(format!(
             "the dataset given has the digest {given}, which is not the one that was hunted"
         ));
     }
-    Ok(host)
+    Ok(engine)
 }

@@ -13,7 +13,7 @@ use crate::review::verify::{Verdict, Verification, VerifyOptions, verify};
 
 /// From the most reassuring to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Standing {
+pub(super) enum ReplayStatus {
     Identical,
     Reordered,
     Consistent,
@@ -22,7 +22,7 @@ pub(super) enum Standing {
     Differs,
 }
 
-impl From<Verdict> for Standing {
+impl From<Verdict> for ReplayStatus {
     fn from(verdict: Verdict) -> Self {
         match verdict {
             Verdict::Identical => Self::Identical,
@@ -34,7 +34,7 @@ impl From<Verdict> for Standing {
     }
 }
 
-impl Standing {
+impl ReplayStatus {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Identical => "identical",
@@ -98,7 +98,7 @@ impl Replay {
     }
 
     /// A query's verdict, and the reason where there is one.
-    pub(super) fn of_query(&self, query_id: &str) -> (Standing, Option<&str>) {
+    pub(super) fn of_query(&self, query_id: &str) -> (ReplayStatus, Option<&str>) {
         match self {
             Self::Ran {
                 verification,
@@ -107,12 +107,12 @@ impl Replay {
                 let judgement = &verification.queries[place].judgement;
                 (judgement.verdict.into(), judgement.reason.as_deref())
             }
-            _ => (Standing::NotReplayed, None),
+            _ => (ReplayStatus::NotReplayed, None),
         }
     }
 
     /// What is amiss with the grounding that the ledger records for a flag, if anything.
-    pub(super) fn of_grounding(&self, flag_id: &str) -> Option<(Standing, &str)> {
+    pub(super) fn of_grounding(&self, flag_id: &str) -> Option<(ReplayStatus, &str)> {
         let Self::Ran { verification, .. } = self else {
             return None;
         };
@@ -125,19 +125,17 @@ impl Replay {
     }
 
     /// The least reassuring verdict on a flag's queries and grounding.
-    pub(super) fn of_flag(&self, flag: &Flag) -> Standing {
+    pub(super) fn of_flag(&self, flag: &Flag) -> ReplayStatus {
         let queries = flag
             .claim
             .query_ids
             .iter()
             .map(|query_id| self.of_query(query_id).0);
-        let grounding = self
-            .of_grounding(&flag.flag_id)
-            .map(|(standing, _)| standing);
+        let grounding = self.of_grounding(&flag.flag_id).map(|(status, _)| status);
         queries
             .chain(grounding)
             .max()
-            .unwrap_or(Standing::NotReplayed)
+            .unwrap_or(ReplayStatus::NotReplayed)
     }
 
     pub(super) fn state(&self) -> &'static str {
@@ -181,22 +179,22 @@ fn passed(verification: &Verification) -> Block {
         .queries
         .iter()
         .map(|check| check.judgement.verdict);
-    let mut standings: Vec<Standing> = verdicts.map(Standing::from).collect();
-    if standings.is_empty() {
+    let mut statuses: Vec<ReplayStatus> = verdicts.map(ReplayStatus::from).collect();
+    if statuses.is_empty() {
         let detail = "No flag cites a query, so none was rerun.".to_owned();
         return Block::Notice(Tone::Good, "The ledger's chain is intact.", detail);
     }
-    standings.sort();
-    let groups = standings.chunk_by(PartialEq::eq);
+    statuses.sort();
+    let groups = statuses.chunk_by(PartialEq::eq);
     let tally: Vec<_> = groups
         .map(|group| format!("{} {}", number(group.len()), group[0].name()))
         .collect();
     let detail = format!(
         "The ledger's chain is intact. Replay of {} against the dataset: {}.",
-        counted(standings.len(), "cited query"),
+        counted(statuses.len(), "cited query"),
         tally.join(", ")
     );
-    if standings.contains(&Standing::Unverifiable) || !verification.flag_problems.is_empty() {
+    if statuses.contains(&ReplayStatus::Unverifiable) || !verification.flag_problems.is_empty() {
         Block::Notice(Tone::Warning, "Some evidence could not be checked.", detail)
     } else {
         Block::Notice(Tone::Good, "The evidence replays.", detail)

@@ -10,7 +10,7 @@ use livefire_common::Failure;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::review::agents::{Agent, Roster};
+use crate::review::agents::{Agent, Agents};
 use crate::review::history::{History, Submission};
 use key::Attack;
 
@@ -23,8 +23,8 @@ pub fn score(ledger_dir: &Path, hunt_id: &str, answers: &Path) -> Result<Value, 
     if let Some(fault) = history.fault.take() {
         return Err(fault);
     }
-    let marker = Marker::new(&attacks, &history);
-    let roster = Roster::of(&history);
+    let scorer = Scorer::new(&attacks, &history);
+    let agents = Agents::of(&history);
     let submissions = history.submissions.iter();
     let standing: Vec<_> = submissions.filter(|each| !each.is_rejected()).collect();
 
@@ -37,16 +37,16 @@ pub fn score(ledger_dir: &Path, hunt_id: &str, answers: &Path) -> Result<Value, 
     let spent = json!({
         "queries": history.totals.queries,
         "failed_queries": history.totals.failed_queries,
-        "rows_returned": roster.agents.iter().map(|agent| agent.rows_returned).sum::<u64>(),
-        "attacks": (0..attacks.len()).map(|place| marker.attack(place, &standing)).collect::<Value>(),
-        "agents": roster.agents.iter().map(|agent| marker.agent(agent)).collect::<Value>(),
+        "rows_returned": agents.agents.iter().map(|agent| agent.rows_returned).sum::<u64>(),
+        "attacks": (0..attacks.len()).map(|place| scorer.attack(place, &standing)).collect::<Value>(),
+        "agents": agents.agents.iter().map(|agent| scorer.agent(agent)).collect::<Value>(),
     });
-    Ok(joined([hunt, json!(marker.marks(&standing)), spent]))
+    Ok(joined([hunt, json!(scorer.scores(&standing)), spent]))
 }
 
 /// How well some flags did. A ratio is none where there is nothing to divide by.
 #[derive(Serialize)]
-struct Marks<'h> {
+struct Scores<'h> {
     recall: Option<f64>,
     precision: Option<f64>,
     f1: Option<f64>,
@@ -56,12 +56,12 @@ struct Marks<'h> {
     unmatched_flag_ids: Vec<&'h str>,
 }
 
-struct Marker<'h> {
+struct Scorer<'h> {
     attacks: &'h [Attack],
     found_by_flag: HashMap<&'h str, Vec<usize>>,
 }
 
-impl<'h> Marker<'h> {
+impl<'h> Scorer<'h> {
     fn new(attacks: &'h [Attack], history: &'h History) -> Self {
         let flags = history.submissions.iter().map(|each| &each.flag);
         let found = flags.map(|flag| {
@@ -81,7 +81,7 @@ impl<'h> Marker<'h> {
     }
 
     /// Precision counts attacks rather than flags, so that repeating a good flag hides no bad one.
-    fn marks(&self, submissions: &[&'h Submission]) -> Marks<'h> {
+    fn scores(&self, submissions: &[&'h Submission]) -> Scores<'h> {
         let found: BTreeSet<_> = submissions
             .iter()
             .flat_map(|each| self.found_by(each))
@@ -91,7 +91,7 @@ impl<'h> Marker<'h> {
             .map(|each| each.flag.flag_id.as_str())
             .collect();
         let claimed = found.len() + unmatched.len();
-        Marks {
+        Scores {
             recall: ratio(found.len(), self.attacks.len()),
             precision: ratio(found.len(), claimed),
             f1: ratio(2 * found.len(), claimed + self.attacks.len()),
@@ -111,7 +111,7 @@ impl<'h> Marker<'h> {
             "failed_queries": agent.failed_queries,
             "rows_returned": agent.rows_returned,
         });
-        joined([who, json!(self.marks(&agent.submissions)), spent])
+        joined([who, json!(self.scores(&agent.submissions)), spent])
     }
 
     fn attack(&self, place: usize, standing: &[&Submission]) -> Value {

@@ -1,7 +1,7 @@
 //! The first reading of a ledger: its chain, its rules, its head and its dataset.
 
 use livefire_common::{Failure, Stage};
-use livefire_data_host::DataHost;
+use livefire_data_host::QueryEngine;
 use livefire_ledger::{Body, Grounding, HuntReader, Opened, Totals, excerpt};
 
 const DIGEST_LENGTH: usize = 64;
@@ -81,8 +81,8 @@ impl Audit {
         }
     }
 
-    pub fn check_dataset(&self, host: &DataHost) -> Result<(), Failure> {
-        let (opened, bound) = (&self.opened, host.dataset());
+    pub fn check_dataset(&self, engine: &QueryEngine) -> Result<(), Failure> {
+        let (opened, bound) = (&self.opened, engine.dataset());
         let named = excerpt(&opened.dataset_sha256, DIGEST_LENGTH);
         let files = bound.files().len() as u64;
         if opened.dataset_sha256 == bound.dataset_sha256()

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::cells::Comparison;
-use super::hazards::{Kind, Scale};
+use super::nondeterminism::{Kind, Scale};
 use super::sql::{arguments, function_name, items, text};
 
 const VOLATILE: &str = "random uuid uuidv4 uuidv7 gen_random_uuid version now today ago \
@@ -41,7 +41,7 @@ pub(super) fn is_clock_keyword(name: &str) -> bool {
 }
 
 /// `parent` is the expression that takes the call's result.
-pub(super) fn hazard_of(call: &Value, parent: &Value) -> Option<Kind> {
+pub(super) fn nondeterminism_of(call: &Value, parent: &Value) -> Option<Kind> {
     let name = function_name(call);
     let is = |names| is_among(names, &name);
     Some(match name.as_str() {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use livefire_common::Failure;
-use livefire_data_host::{Cancel, DataHost};
+use livefire_data_host::{Cancel, QueryEngine};
 use livefire_ledger::{Grounded, Query, RowText, UngroundedReason, quoted};
 
 use super::audit::FlagRecord;
@@ -80,8 +80,8 @@ impl<'a> Sightings<'a> {
     }
 
     /// The flags whose grounding is wrong, or could not be checked.
-    pub fn check(self, host: &DataHost) -> Result<Vec<FlagCheck>, Failure> {
-        let found = match self.search_events(host) {
+    pub fn check(self, engine: &QueryEngine) -> Result<Vec<FlagCheck>, Failure> {
+        let found = match self.search_events(engine) {
             Ok(found) => Ok(found),
             Err(failure) => Err(unless_dataset_changed(failure)?),
         };
@@ -95,7 +95,7 @@ impl<'a> Sightings<'a> {
         Ok(problems.collect())
     }
 
-    fn search_events(&self, host: &DataHost) -> Result<Found, Failure> {
+    fn search_events(&self, engine: &QueryEngine) -> Result<Found, Failure> {
         let sought = |is_address: bool| -> Vec<String> {
             let all = self.flags.iter().flat_map(|(_, statements)| statements);
             let sought =
@@ -113,14 +113,14 @@ impl<'a> Sightings<'a> {
             note(
                 false,
                 values,
-                host.find_in_events(values, &[], &cancel)?.values,
+                engine.find_in_events(values, &[], &cancel)?.values,
             );
         }
         let addresses = sought(true);
         note(
             true,
             &addresses,
-            host.find_in_events(&[], &addresses, &cancel)?.addresses,
+            engine.find_in_events(&[], &addresses, &cancel)?.addresses,
         );
         Ok(found)
     }

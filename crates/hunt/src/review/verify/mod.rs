@@ -3,19 +3,19 @@
 //! The ledger may come from a stranger. Its statements pass the policy and run under our own time
 //! and memory limits, and nothing that it says about itself can soften a verdict.
 
+mod admissible;
+mod affected_part;
 mod audit;
 mod calls;
+mod candidates;
 mod cells;
 mod grounding;
-mod hazards;
+mod nondeterminism;
 mod page;
-mod possible;
 mod prefilter;
-mod probes;
-mod reach;
 mod replay;
-mod shape;
 mod sql;
+mod tie_checks;
 mod verdict;
 
 use std::collections::btree_map::{BTreeMap, Entry};
@@ -23,7 +23,7 @@ use std::path::Path;
 use std::{panic, thread};
 
 use livefire_common::{Failure, Stage};
-use livefire_data_host::{DataHost, HostOptions, Limits, Source};
+use livefire_data_host::{EngineOptions, Limits, QueryEngine, Source};
 use livefire_ledger::{Body, HuntReader, Query};
 
 use audit::Audit;
@@ -60,13 +60,13 @@ pub fn verify(
     let run = || {
         let audit = Audit::of(HuntReader::open(ledger_dir, hunt_id)?)?;
         audit.check_head(options.head.as_deref())?;
-        let hosts = Hosts {
+        let engines = Engines {
             source,
             limits,
             audit: &audit,
             by_aids_mode: BTreeMap::new(),
         };
-        replay_hunt(HuntReader::open(ledger_dir, hunt_id)?, hosts, options)
+        replay_hunt(HuntReader::open(ledger_dir, hunt_id)?, engines, options)
     };
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_BYTES);
@@ -82,10 +82,10 @@ pub fn verify(
 /// The second reading of the ledger, one query in memory at a time.
 fn replay_hunt(
     mut reader: HuntReader,
-    mut hosts: Hosts<'_>,
+    mut engines: Engines<'_>,
     options: &VerifyOptions,
 ) -> Result<Verification, Failure> {
-    let audit = hosts.audit;
+    let audit = engines.audit;
     let mut sightings = Sightings::new(&audit.flags);
     let mut queries = Vec::new();
     // An open hunt may have grown since the first reading.
@@ -95,7 +95,7 @@ fn replay_hunt(
             continue;
         };
         let is_cited = sightings.look_in(&query);
-        if let Some(judgement) = judge(&query, is_cited || options.all, &mut hosts)? {
+        if let Some(judgement) = judge(&query, is_cited || options.all, &mut engines)? {
             queries.push(QueryCheck {
                 query_id: query.query_id,
                 record: record.sequence,
@@ -111,11 +111,11 @@ fn replay_hunt(
             "Verify a copy that nobody else can write to.",
         ));
     }
-    let host = hosts.any()?;
-    let flags = sightings.check(host)?;
+    let engine = engines.any()?;
+    let flags = sightings.check(engine)?;
     Ok(Verification::new(
         audit,
-        host,
+        engine,
         queries,
         flags,
         options.strict,
@@ -123,40 +123,46 @@ fn replay_hunt(
 }
 
 /// A record that contradicts itself gets its verdict whether or not it was to be rerun.
-fn judge(query: &Query, rerun: bool, hosts: &mut Hosts<'_>) -> Result<Option<Judgement>, Failure> {
+fn judge(
+    query: &Query,
+    rerun: bool,
+    engines: &mut Engines<'_>,
+) -> Result<Option<Judgement>, Failure> {
     match Page::recorded(query) {
         Err(contradiction) => Ok(Some(Judgement::differs(contradiction))),
-        Ok(page) if rerun => replay::judge(hosts.get(query.settings.aids)?, query, &page).map(Some),
+        Ok(page) if rerun => {
+            replay::judge(engines.get(query.settings.aids)?, query, &page).map(Some)
+        }
         Ok(_) => Ok(None),
     }
 }
 
 /// One host for each aids mode that the hunt used. None of them reads an index.
-struct Hosts<'a> {
+struct Engines<'a> {
     source: &'a Source,
     limits: &'a Limits,
     audit: &'a Audit,
-    by_aids_mode: BTreeMap<bool, DataHost>,
+    by_aids_mode: BTreeMap<bool, QueryEngine>,
 }
 
-impl Hosts<'_> {
-    fn get(&mut self, aids: bool) -> Result<&DataHost, Failure> {
+impl Engines<'_> {
+    fn get(&mut self, aids: bool) -> Result<&QueryEngine, Failure> {
         match self.by_aids_mode.entry(aids) {
             Entry::Occupied(open) => Ok(open.into_mut()),
             Entry::Vacant(vacancy) => {
-                let options = HostOptions {
+                let options = EngineOptions {
                     limits: self.limits.clone(),
                     aids,
                     index_dir: None,
                 };
-                let host = DataHost::open(self.source, options)?;
-                self.audit.check_dataset(&host)?;
-                Ok(vacancy.insert(host))
+                let engine = QueryEngine::open(self.source, options)?;
+                self.audit.check_dataset(&engine)?;
+                Ok(vacancy.insert(engine))
             }
         }
     }
 
-    fn any(&mut self) -> Result<&DataHost, Failure> {
+    fn any(&mut self) -> Result<&QueryEngine, Failure> {
         self.get(self.by_aids_mode.contains_key(&true))
     }
 }

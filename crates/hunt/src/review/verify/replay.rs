@@ -5,36 +5,40 @@
 //! the statement could excuse that. Only then is the verdict `differs`.
 
 use livefire_common::{Failure, Stage};
-use livefire_data_host::{Cancel, Caps, DataHost, QueryReply, QueryRequest};
+use livefire_data_host::{Cancel, Caps, QueryEngine, QueryReply, QueryRequest};
 use livefire_ledger::Query;
 use livefire_sql::nodes;
 use serde_json::Value;
 
+use super::admissible::{Admissibility, AdmissibilityCheck};
+use super::affected_part::AffectedPart;
+use super::candidates::Candidates;
 use super::cells::Comparison;
-use super::hazards::{self, Hazard, Kind};
+use super::nondeterminism::{self, Kind, Nondeterminism};
 use super::page::Page;
-use super::possible::{Finding, Inquiry};
-use super::probes::Probes;
-use super::reach::Reach;
-use super::shape::Shape;
-use super::sql::{Engine, is_query_error, items, modifier, unless_dataset_changed};
+use super::sql::{Runner, is_query_error, items, modifier, unless_dataset_changed};
+use super::tie_checks::TieChecks;
 use super::verdict::{Judgement, Verdict};
 
 /// Each probe is a run of the whole query. Hazards beyond this many are taken to matter.
-const MAX_PROBED_HAZARDS: usize = 32;
+const MAX_CHECKED_SOURCES: usize = 32;
 const ROOM_FOR_COLUMN_NAMES: u64 = 16 << 20;
 
-pub(super) fn judge(host: &DataHost, query: &Query, page: &Page<'_>) -> Result<Judgement, Failure> {
+pub(super) fn judge(
+    engine: &QueryEngine,
+    query: &Query,
+    page: &Page<'_>,
+) -> Result<Judgement, Failure> {
     // One row more than was retained tells all that we need, whatever cap the record claims.
     let max_rows = page.caps.max_rows.min(page.rows.len() as u64 + 1);
     let caps = Caps {
         max_rows,
         ..page.caps
     };
-    let engine = Engine(host);
-    let judged = match rerun(host, &query.statement, caps) {
-        Ok(reply) => compare(engine, &query.statement, page, &Page::rerun(&reply, caps)),
-        Err(failure) => judge_failure(engine, &query.statement, failure),
+    let runner = Runner(engine);
+    let judged = match rerun(engine, &query.statement, caps) {
+        Ok(reply) => compare(runner, &query.statement, page, &Page::rerun(&reply, caps)),
+        Err(failure) => judge_failure(runner, &query.statement, failure),
     };
     judged.or_else(|failure| {
         let message = unless_dataset_changed(failure)?.message;
@@ -43,14 +47,14 @@ pub(super) fn judge(host: &DataHost, query: &Query, page: &Page<'_>) -> Result<J
     })
 }
 
-fn rerun(host: &DataHost, statement: &str, caps: Caps) -> Result<QueryReply, Failure> {
+fn rerun(engine: &QueryEngine, statement: &str, caps: Caps) -> Result<QueryReply, Failure> {
     let request = QueryRequest {
         statement: statement.to_owned(),
         max_rows: Some(caps.max_rows),
         max_cell_bytes: Some(caps.max_cell_bytes),
         max_output_bytes: Some(caps.max_output_bytes),
     };
-    Ok(host.query(&request, &Cancel::new())?.reply)
+    Ok(engine.query(&request, &Cancel::new())?.reply)
 }
 
 fn first_line(message: &str) -> &str {
@@ -60,16 +64,16 @@ fn first_line(message: &str) -> &str {
 /// The record says that the statement ran. Only our limits, or a bad value in a row that its own
 /// run never reached, can excuse a failure now.
 fn judge_failure(
-    engine: Engine<'_>,
+    runner: Runner<'_>,
     statement: &str,
     failure: Failure,
 ) -> Result<Judgement, Failure> {
     let cannot_have_run = if is_query_error(&failure) {
-        let query = engine.parse(statement)?;
+        let query = runner.parse(statement)?;
         let reads_rows = nodes(&query).any(|node| node["type"] == "BASE_TABLE");
-        let bound = engine.run(&format!("FROM ({}) LIMIT 0", engine.render(&query)?));
+        let bound = runner.run(&format!("FROM ({}) LIMIT 0", runner.render(&query)?));
         bound.is_err_and(|it| is_query_error(&it))
-            || !reads_rows && hazards::find(&query).is_empty()
+            || !reads_rows && nondeterminism::find(&query).is_empty()
     } else {
         matches!(failure.stage, Stage::Policy | Stage::Request)
     };
@@ -81,7 +85,7 @@ fn judge_failure(
 }
 
 fn compare(
-    engine: Engine<'_>,
+    runner: Runner<'_>,
     statement: &str,
     retained: &Page<'_>,
     fresh: &Page<'_>,
@@ -94,37 +98,37 @@ fn compare(
     if retained.is_identical_to(fresh) {
         return Ok(Judgement::IDENTICAL);
     }
-    let query = engine.parse(statement)?;
+    let query = runner.parse(statement)?;
     let same_rows = retained.has_the_rows_of(fresh);
     if same_rows && !retained.is_cut() && !fresh.is_cut() && modifier(&query, "ORDER").is_null() {
         return Ok(Judgement::new(Verdict::Reordered, "it has no ORDER BY"));
     }
-    let case = Case {
-        engine,
-        names: column_names(engine, statement, fresh)?,
-        hazards: hazards::find(&query),
+    let mismatch = Mismatch {
+        runner,
+        names: column_names(runner, statement, fresh)?,
+        sources: nondeterminism::find(&query),
         query,
         retained,
         fresh,
     };
     Ok(
-        match case.examine(retained, &case.query, &Doubts::default())? {
-            Finding::Possible if same_rows => {
+        match mismatch.examine(retained, &mismatch.query, &IgnoredParts::default())? {
+            Admissibility::Possible if same_rows => {
                 Judgement::new(Verdict::Reordered, "the statement allows either order")
             }
-            Finding::Possible => Judgement::new(
+            Admissibility::Possible => Judgement::new(
                 Verdict::Consistent,
                 "reruns may differ, and the retained rows are a possible answer",
             ),
-            Finding::Undecided(reason) => Judgement::unverifiable(reason),
-            Finding::Impossible(reason) => case.convict(reason)?,
+            Admissibility::Undecided(reason) => Judgement::unverifiable(reason),
+            Admissibility::Impossible(reason) => mismatch.explain(reason)?,
         },
     )
 }
 
 /// Whole and all of them, even where the reply had no room.
 fn column_names(
-    engine: Engine<'_>,
+    runner: Runner<'_>,
     statement: &str,
     fresh: &Page<'_>,
 ) -> Result<Vec<String>, Failure> {
@@ -135,88 +139,95 @@ fn column_names(
             max_output_bytes: ROOM_FOR_COLUMN_NAMES,
             max_cell_bytes: 1,
         };
-        columns = rerun(engine.0, statement, caps)?.columns;
+        columns = rerun(runner.0, statement, caps)?.columns;
     }
     Ok(columns.into_iter().map(|column| column.name).collect())
 }
 
 /// The parts of an answer that the statement leaves to chance.
 #[derive(Default)]
-struct Doubts {
+struct IgnoredParts {
     order: bool,
     columns: Vec<usize>,
 }
 
 /// A record whose rerun gave other rows.
-struct Case<'a> {
-    engine: Engine<'a>,
+struct Mismatch<'a> {
+    runner: Runner<'a>,
     query: Value,
     names: Vec<String>,
-    hazards: Vec<Hazard>,
+    sources: Vec<Nondeterminism>,
     retained: &'a Page<'a>,
     fresh: &'a Page<'a>,
 }
 
-impl Case<'_> {
-    fn examine(&self, page: &Page<'_>, query: &Value, doubts: &Doubts) -> Result<Finding, Failure> {
-        let rounds = |it: &Hazard| matches!(it.kind, Kind::Rounding(_) | Kind::IllConditioned);
-        let usual = match self.hazards.iter().any(rounds) {
+impl Mismatch<'_> {
+    fn examine(
+        &self,
+        page: &Page<'_>,
+        query: &Value,
+        ignored: &IgnoredParts,
+    ) -> Result<Admissibility, Failure> {
+        let rounds =
+            |it: &Nondeterminism| matches!(it.kind, Kind::Rounding(_) | Kind::IllConditioned);
+        let usual = match self.sources.iter().any(rounds) {
             true => Comparison::Rounded,
             false => Comparison::Exact,
         };
         let mut comparisons = vec![usual.clone(); self.names.len()];
-        for (column, comparison) in self.hazards.iter().filter_map(|it| self.shuffle(it, page)) {
+        for (column, comparison) in self.sources.iter().filter_map(|it| self.shuffle(it, page)) {
             comparisons[column] = comparison;
         }
-        for &column in &doubts.columns {
+        for &column in &ignored.columns {
             comparisons[column] = Comparison::Ignored;
         }
         comparisons.truncate(page.columns.len());
-        let inquiry = Inquiry {
-            engine: self.engine,
+        let check = AdmissibilityCheck {
+            runner: self.runner,
             page,
             comparisons: &comparisons,
             key_comparison: &usual,
         };
-        if doubts.order {
-            inquiry.in_any_order(query, &self.names)
+        if ignored.order {
+            check.in_any_order(query, &self.names)
         } else {
-            inquiry.in_order(query, &self.names)
+            check.in_order(query, &self.names)
         }
     }
 
     /// The start of a shuffled cell cannot be compared.
-    fn shuffle(&self, hazard: &Hazard, page: &Page<'_>) -> Option<(usize, Comparison)> {
-        let shuffled = hazard.shuffles(&self.query, self.names.len());
+    fn shuffle(&self, source: &Nondeterminism, page: &Page<'_>) -> Option<(usize, Comparison)> {
+        let shuffled = source.shuffles(&self.query, self.names.len());
         shuffled.filter(|(column, _)| !page.has_cut_cell_in(*column))
     }
 
     /// The retained rows are no answer of this run. Could they be one of another?
-    fn convict(&self, mut reason: String) -> Result<Judgement, Failure> {
-        let mut doubts = Doubts::default();
-        let mut excuse = None;
-        for hazard in self.hazards_that_matter()? {
-            let depends = Judgement::unverifiable(format!("its answer depends on {}", hazard.name));
-            let Reach::Order(column) = hazard.reach(&self.query, self.names.len()) else {
+    fn explain(&self, mut reason: String) -> Result<Judgement, Failure> {
+        let mut ignored = IgnoredParts::default();
+        let mut explanation = None;
+        for source in self.sources_that_matter()? {
+            let depends = Judgement::unverifiable(format!("its answer depends on {}", source.name));
+            let AffectedPart::Order(column) = source.affected_part(&self.query, self.names.len())
+            else {
                 return Ok(depends);
             };
-            doubts.order = true;
-            doubts.columns.extend(column);
-            excuse.get_or_insert(depends);
+            ignored.order = true;
+            ignored.columns.extend(column);
+            explanation.get_or_insert(depends);
         }
-        if let Some(excuse) = excuse {
-            match self.examine(self.retained, &self.query, &doubts)? {
-                Finding::Impossible(regardless) => reason = regardless,
-                _ => return Ok(excuse),
+        if let Some(explanation) = explanation {
+            match self.examine(self.retained, &self.query, &ignored)? {
+                Admissibility::Impossible(regardless) => reason = regardless,
+                _ => return Ok(explanation),
             }
         }
         // A test that our own rerun fails is no evidence against the record.
-        if !self.is_possible(self.fresh, &self.query, &doubts)? {
+        if !self.is_possible(self.fresh, &self.query, &ignored)? {
             return Ok(Judgement::unverifiable(
                 "its answer changes from run to run",
             ));
         }
-        if self.rounding_matters(&doubts)? {
+        if self.rounding_matters(&ignored)? {
             let reason = "its answer depends on how a floating-point aggregate rounds";
             return Ok(Judgement::unverifiable(reason));
         }
@@ -227,38 +238,38 @@ impl Case<'_> {
         &self,
         page: &Page<'_>,
         query: &Value,
-        doubts: &Doubts,
+        ignored: &IgnoredParts,
     ) -> Result<bool, Failure> {
         Ok(!matches!(
-            self.examine(page, query, doubts)?,
-            Finding::Impossible(_)
+            self.examine(page, query, ignored)?,
+            Admissibility::Impossible(_)
         ))
     }
 
-    fn hazards_that_matter(&self) -> Result<Vec<&Hazard>, Failure> {
+    fn sources_that_matter(&self) -> Result<Vec<&Nondeterminism>, Failure> {
         // Rounding can make or break a tie that no guard sees.
-        let sees_ties = |it: &Hazard| matches!(it.kind, Kind::Window | Kind::InnerPick);
+        let sees_ties = |it: &Nondeterminism| matches!(it.kind, Kind::Window | Kind::InnerPick);
         let picks_firsts =
             !items(modifier(&self.query, "DISTINCT"), "distinct_on_targets").is_empty();
-        let has_ties = picks_firsts || self.hazards.iter().any(sees_ties);
-        let is_accounted_for = |hazard: &&Hazard| match hazard.kind {
+        let has_ties = picks_firsts || self.sources.iter().any(sees_ties);
+        let is_accounted_for = |source: &&Nondeterminism| match source.kind {
             Kind::Rounding(_) => !has_ties,
             _ => [self.retained, self.fresh]
                 .iter()
-                .all(|page| self.shuffle(hazard, page).is_some()),
+                .all(|page| self.shuffle(source, page).is_some()),
         };
         let mut matter = Vec::new();
-        for (index, hazard) in self
-            .hazards
+        for (index, source) in self
+            .sources
             .iter()
             .filter(|it| !is_accounted_for(it))
             .enumerate()
         {
-            if index >= MAX_PROBED_HAZARDS || !self.is_harmless(hazard)? {
-                matter.push(hazard);
+            if index >= MAX_CHECKED_SOURCES || !self.is_harmless(source)? {
+                matter.push(source);
                 if matches!(
-                    hazard.reach(&self.query, self.names.len()),
-                    Reach::Everything
+                    source.affected_part(&self.query, self.names.len()),
+                    AffectedPart::Everything
                 ) {
                     break;
                 }
@@ -267,14 +278,14 @@ impl Case<'_> {
         Ok(matter)
     }
 
-    fn is_harmless(&self, hazard: &Hazard) -> Result<bool, Failure> {
-        for guarded in self.probes().guards(hazard)? {
-            let run = Shape::with_keys(self.engine, &guarded, &self.names).and_then(|shape| {
+    fn is_harmless(&self, source: &Nondeterminism) -> Result<bool, Failure> {
+        for guarded in self.tie_checks().guards(source)? {
+            let run = Candidates::with_keys(self.runner, &guarded, &self.names).and_then(|shape| {
                 let shape = match shape {
                     Some(shape) => shape,
-                    None => Shape::without_keys(self.engine, &guarded, self.names.len())?,
+                    None => Candidates::without_keys(self.runner, &guarded, self.names.len())?,
                 };
-                self.engine.run(&shape.evaluation())
+                self.runner.run(&shape.evaluation())
             });
             match run {
                 Ok(()) => return Ok(true),
@@ -287,18 +298,18 @@ impl Case<'_> {
 
     /// Whether rounding could change more than the last digits, as when terms cancel or a value
     /// lies on the edge of `round` or HAVING.
-    fn rounding_matters(&self, doubts: &Doubts) -> Result<bool, Failure> {
+    fn rounding_matters(&self, ignored: &IgnoredParts) -> Result<bool, Failure> {
         if !self
-            .hazards
+            .sources
             .iter()
             .any(|it| matches!(it.kind, Kind::Rounding(_)))
         {
             return Ok(false);
         }
         for sign in ["+", "-"] {
-            let nudged = self.probes().nudged(&self.hazards, sign)?;
-            if !self.is_possible(self.fresh, &nudged, doubts)?
-                || self.is_possible(self.retained, &nudged, doubts)?
+            let with_rounding_error = self.tie_checks().with_rounding_error(&self.sources, sign)?;
+            if !self.is_possible(self.fresh, &with_rounding_error, ignored)?
+                || self.is_possible(self.retained, &with_rounding_error, ignored)?
             {
                 return Ok(true);
             }
@@ -306,9 +317,9 @@ impl Case<'_> {
         Ok(false)
     }
 
-    fn probes(&self) -> Probes<'_> {
-        Probes {
-            engine: self.engine,
+    fn tie_checks(&self) -> TieChecks<'_> {
+        TieChecks {
+            runner: self.runner,
             query: &self.query,
         }
     }

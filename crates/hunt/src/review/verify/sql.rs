@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::ops::ControlFlow;
 
 use livefire_common::{Failure, Stage};
-use livefire_data_host::{Cancel, DataHost};
+use livefire_data_host::{Cancel, QueryEngine};
 use livefire_sql::nodes;
 use serde_json::{Value, json};
 
@@ -88,9 +88,9 @@ pub(super) fn arguments(call: &Value) -> impl Iterator<Item = &Value> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Engine<'a>(pub &'a DataHost);
+pub(super) struct Runner<'a>(pub &'a QueryEngine);
 
-impl Engine<'_> {
+impl Runner<'_> {
     /// The query node of a statement.
     pub fn parse(self, statement: &str) -> Result<Value, Failure> {
         // In memory, and then in copies, a tree takes many times its text.

@@ -1,7 +1,7 @@
 //! What verification finds, and the document that says so.
 
 use livefire_common::{Failure, Stage};
-use livefire_data_host::DataHost;
+use livefire_data_host::QueryEngine;
 use serde::Serialize;
 
 use super::audit::Audit;
@@ -98,7 +98,7 @@ pub struct Verification {
 impl Verification {
     pub(super) fn new(
         audit: &Audit,
-        host: &DataHost,
+        engine: &QueryEngine,
         queries: Vec<QueryCheck>,
         flag_problems: Vec<FlagCheck>,
         strict: bool,
@@ -121,7 +121,7 @@ impl Verification {
             ledger_state: if audit.is_sealed { "sealed" } else { "open" },
             ledger_head_sha256: audit.head_sha256.clone(),
             dataset_sha256: audit.opened.dataset_sha256.clone(),
-            object_verification_skipped: host.dataset().verification_skipped(),
+            object_verification_skipped: engine.dataset().verification_skipped(),
             records: audit.records,
             torn_tail_bytes: audit.torn_tail_bytes,
             queries_not_rerun: audit.totals.queries - queries.len() as u64,

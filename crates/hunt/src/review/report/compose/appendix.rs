@@ -5,14 +5,14 @@ use serde_json::Value;
 
 use super::{capped_list, link, severity_badge};
 use crate::review::history::{Answered, Attempt, Submission};
+use crate::review::report::data::ReportData;
 use crate::review::report::document::{
     Block, Line, Span, code, list, muted, note, paragraph, separated, text,
 };
-use crate::review::report::study::Study;
 use crate::review::report::wording::{counted, number};
 
-pub(super) fn leads(study: &Study<'_>) -> Vec<Block> {
-    let merged = study.findings.iter().flat_map(|finding| {
+pub(super) fn flags_with(data: &ReportData<'_>) -> Vec<Block> {
+    let merged = data.findings.iter().flat_map(|finding| {
         finding.merged.iter().map(|submission| {
             let into = format!("finding {}", finding.rank);
             let mut row = lead_row(submission);
@@ -21,7 +21,10 @@ pub(super) fn leads(study: &Study<'_>) -> Vec<Block> {
         })
     });
     let merged: Vec<_> = merged.collect();
-    let rejected: Vec<_> = study.leads(Disposition::Rejected).map(lead_row).collect();
+    let rejected: Vec<_> = data
+        .flags_with(Disposition::Rejected)
+        .map(lead_row)
+        .collect();
     let mut blocks = Vec::new();
     if !merged.is_empty() {
         blocks.push(Block::Subheading("Merged"));
@@ -62,7 +65,7 @@ fn lead_row(submission: &Submission) -> Vec<Line> {
     ]
 }
 
-pub(super) fn queries(study: &Study<'_>) -> Vec<Block> {
+pub(super) fn queries(data: &ReportData<'_>) -> Vec<Block> {
     let failed = |attempt: &Attempt| {
         let error = attempt.result.as_ref().err()?;
         Some(vec![
@@ -78,13 +81,13 @@ pub(super) fn queries(study: &Study<'_>) -> Vec<Block> {
             .filter(|answered| holds(answered))?;
         Some(vec![text(counted(answered.row_count, "row"))])
     };
-    let mut blocks = query_list(study, "Failed", failed);
-    blocks.extend(query_list(study, "Empty", |attempt| {
+    let mut blocks = query_list(data, "Failed", failed);
+    blocks.extend(query_list(data, "Empty", |attempt| {
         rows_if(attempt, |answered| {
             answered.row_count == 0 && !answered.truncated
         })
     }));
-    blocks.extend(query_list(study, "Truncated", |attempt| {
+    blocks.extend(query_list(data, "Truncated", |attempt| {
         rows_if(attempt, |answered| answered.truncated)
     }));
     if blocks.is_empty() {
@@ -97,11 +100,11 @@ pub(super) fn queries(study: &Study<'_>) -> Vec<Block> {
 
 /// The queries for which `result` has something to say.
 fn query_list(
-    study: &Study<'_>,
+    data: &ReportData<'_>,
     heading: &'static str,
     result: impl Fn(&Attempt) -> Option<Line>,
 ) -> Vec<Block> {
-    let attempts = study.history.attempts.iter().enumerate();
+    let attempts = data.history.attempts.iter().enumerate();
     let rows = attempts.filter_map(|(place, attempt)| {
         let result = result(attempt)?;
         let name = match &attempt.result {
@@ -120,7 +123,7 @@ fn query_list(
         ));
         Some(vec![
             vec![code(name)],
-            vec![text(study.roster.name_of_attempt(place))],
+            vec![text(data.agents.name_of_attempt(place))],
             asked,
             result,
         ])
@@ -137,8 +140,8 @@ fn query_list(
     blocks
 }
 
-pub(super) fn digests(study: &Study<'_>) -> Vec<Block> {
-    let history = study.history;
+pub(super) fn digests(data: &ReportData<'_>) -> Vec<Block> {
+    let history = data.history;
     let (Some(opened), Some(head)) = (&history.opened, &history.head_sha256) else {
         return vec![paragraph("An empty ledger has no digests.")];
     };

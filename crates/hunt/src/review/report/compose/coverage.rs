@@ -6,42 +6,42 @@ use livefire_ledger::excerpt;
 
 use super::capped_list;
 use crate::review::report::coverage::Coverage;
+use crate::review::report::data::ReportData;
 use crate::review::report::document::{
     Block, Layout, Line, Table, Tone, badge, code, muted, note, paragraph, text,
 };
-use crate::review::report::study::Study;
 use crate::review::report::wording::{counted, number};
 
 /// Further agents share the last column.
 const MAX_AGENT_COLUMNS: usize = 20;
 
-pub(super) fn matrices(study: &Study<'_>) -> Vec<Block> {
+pub(super) fn matrices(data: &ReportData<'_>) -> Vec<Block> {
     let mut blocks = Vec::new();
-    if study.roster.agents.is_empty() {
+    if data.agents.agents.is_empty() {
         blocks.push(paragraph("No agent has run a query."));
     } else {
         blocks.push(Block::Subheading("Scopes by agent"));
-        blocks.extend(scopes(study));
+        blocks.extend(scopes(data));
     }
-    match &study.coverage {
-        Ok(coverage) => blocks.extend(sourcetypes(study, coverage)),
+    match &data.coverage {
+        Ok(coverage) => blocks.extend(sourcetypes(data, coverage)),
         Err(reason) => {
             let detail = format!("That needs the hunt's dataset: {reason}.");
             let headline = "The sourcetypes that nobody looked at are not known.";
             blocks.push(Block::Notice(Tone::Warning, headline, detail));
         }
     }
-    blocks.extend(hypotheses(study));
+    blocks.extend(hypotheses(data));
     blocks
 }
 
 /// Counts per agent, as one row of a matrix.
 #[derive(Clone)]
-struct Tally(Vec<u64>);
+struct AgentCounts(Vec<u64>);
 
-impl Tally {
-    fn new(study: &Study<'_>) -> Self {
-        Self(vec![0; study.roster.agents.len().min(MAX_AGENT_COLUMNS)])
+impl AgentCounts {
+    fn new(data: &ReportData<'_>) -> Self {
+        Self(vec![0; data.agents.agents.len().min(MAX_AGENT_COLUMNS)])
     }
 
     fn add(&mut self, agent: usize, count: u64) {
@@ -57,8 +57,8 @@ impl Tally {
     }
 }
 
-fn matrix(study: &Study<'_>, corner: &str, rows: Vec<Vec<Line>>) -> Block {
-    let agents = &study.roster.agents;
+fn matrix(data: &ReportData<'_>, corner: &str, rows: Vec<Vec<Line>>) -> Block {
+    let agents = &data.agents.agents;
     let mut header = vec![corner.to_owned()];
     header.extend(
         agents
@@ -77,13 +77,15 @@ fn matrix(study: &Study<'_>, corner: &str, rows: Vec<Vec<Line>>) -> Block {
     })
 }
 
-fn scopes(study: &Study<'_>) -> Vec<Block> {
-    let mut flags_by_scope: BTreeMap<&str, Tally> = BTreeMap::new();
-    let (mut answered, mut failed) = (Tally::new(study), Tally::new(study));
-    for (place, agent) in study.roster.agents.iter().enumerate() {
+fn scopes(data: &ReportData<'_>) -> Vec<Block> {
+    let mut flags_by_scope: BTreeMap<&str, AgentCounts> = BTreeMap::new();
+    let (mut answered, mut failed) = (AgentCounts::new(data), AgentCounts::new(data));
+    for (place, agent) in data.agents.agents.iter().enumerate() {
         for submission in &agent.submissions {
             let scope = flags_by_scope.entry(&submission.flag.claim.hunt_scope);
-            scope.or_insert_with(|| Tally::new(study)).add(place, 1);
+            scope
+                .or_insert_with(|| AgentCounts::new(data))
+                .add(place, 1);
         }
         answered.add(place, agent.queries);
         failed.add(place, agent.failed_queries);
@@ -97,7 +99,7 @@ fn scopes(study: &Study<'_>) -> Vec<Block> {
     rows.push(answered.row(vec![muted("Queries answered")], Tone::Plain));
     rows.push(failed.row(vec![muted("Queries failed")], Tone::Plain));
     vec![
-        matrix(study, "Flags submitted, by scope", rows),
+        matrix(data, "Flags submitted, by scope", rows),
         note(
             "Only flags carry a scope and a label. A column in brackets holds queries that no \
              label accounts for, such as those of an agent that found nothing.",
@@ -105,28 +107,28 @@ fn scopes(study: &Study<'_>) -> Vec<Block> {
     ]
 }
 
-fn sourcetypes(study: &Study<'_>, coverage: &Coverage) -> Vec<Block> {
+fn sourcetypes(data: &ReportData<'_>, coverage: &Coverage) -> Vec<Block> {
     let mut blocks = Vec::new();
     let seen = coverage
         .by_sourcetype
         .iter()
-        .filter(|(_, looks)| !looks.attempts.is_empty());
+        .filter(|(_, usage)| !usage.attempts.is_empty());
     let rows: Vec<_> = seen
-        .map(|(name, looks)| {
-            let mut tally = Tally::new(study);
-            for &attempt in &looks.attempts {
-                tally.add(study.roster.agent_of_attempt[attempt], 1);
+        .map(|(name, usage)| {
+            let mut tally = AgentCounts::new(data);
+            for &attempt in &usage.attempts {
+                tally.add(data.agents.agent_of_attempt[attempt], 1);
             }
             let name = vec![
                 code(name),
-                muted(format!(" {}", counted(looks.events, "event"))),
+                muted(format!(" {}", counted(usage.events, "event"))),
             ];
             tally.row(name, Tone::Low)
         })
         .collect();
     if !rows.is_empty() {
         blocks.push(Block::Subheading("Sourcetypes by agent"));
-        blocks.push(matrix(study, "Queries that looked at it", rows));
+        blocks.push(matrix(data, "Queries that looked at it", rows));
     }
     blocks.push(Block::Subheading("Sourcetypes that nobody looked at"));
     let unseen = coverage.unseen();
@@ -156,12 +158,12 @@ fn sourcetypes(study: &Study<'_>, coverage: &Coverage) -> Vec<Block> {
 }
 
 /// What was tried and led to no flag: the hunt's negative results.
-fn hypotheses(study: &Study<'_>) -> Vec<Block> {
-    let submissions = study.history.submissions.iter();
+fn hypotheses(data: &ReportData<'_>) -> Vec<Block> {
+    let submissions = data.history.submissions.iter();
     let cited: BTreeSet<&String> = submissions
         .flat_map(|each| &each.flag.claim.query_ids)
         .collect();
-    let attempts = study.history.attempts.iter().enumerate();
+    let attempts = data.history.attempts.iter().enumerate();
     let mut rows = attempts
         .filter_map(|(place, attempt)| {
             let answered = attempt
@@ -171,7 +173,7 @@ fn hypotheses(study: &Study<'_>) -> Vec<Block> {
                 .filter(|answered| !cited.contains(&answered.query_id))?;
             let cells = [
                 code(&answered.query_id),
-                text(study.roster.name_of_attempt(place)),
+                text(data.agents.name_of_attempt(place)),
                 text(attempt.purpose.as_ref()?),
                 text(number(answered.row_count)),
             ];

@@ -3,35 +3,34 @@
 use livefire_ledger::{Claim, Flag, Grounded, Outcome, QueryReference, UngroundedReason, excerpt};
 
 use super::{disposition_name, heading, severity_badge, severity_tone};
+use crate::review::report::data::{Finding, ReportData};
 use crate::review::report::document::{
     Block, Card, Line, Span, Tone, badge, code, list, muted, note, paragraph, separated, text,
 };
 use crate::review::report::evidence::Evidence;
-use crate::review::report::study::{Finding, Study};
 use crate::review::report::wording::{counted, number, period};
 
 const MAX_ADDRESSES_LISTED: usize = 12;
 const MAX_STATEMENT_CHARACTERS: usize = 20_000;
 
-pub(super) fn cards(study: &Study<'_>) -> Vec<Block> {
-    if study.findings.is_empty() {
+pub(super) fn cards(data: &ReportData<'_>) -> Vec<Block> {
+    if data.findings.is_empty() {
         return vec![paragraph("There are no findings.")];
     }
-    study
-        .findings
+    data.findings
         .iter()
-        .map(|finding| card(study, finding))
+        .map(|finding| card(data, finding))
         .collect()
 }
 
-fn card(study: &Study<'_>, finding: &Finding<'_>) -> Block {
+fn card(data: &ReportData<'_>, finding: &Finding<'_>) -> Block {
     let flag = &finding.submission.flag;
     let mut blocks = vec![
         Block::Paragraph(labels(finding)),
         Block::Facts(facts(finding)),
     ];
     blocks.extend(grounding(flag));
-    if let Some((verdict, reason)) = study.replay.of_grounding(&flag.flag_id) {
+    if let Some((verdict, reason)) = data.replay.of_grounding(&flag.flag_id) {
         let line = vec![
             text("Checked again, this grounding: "),
             verdict.badge(),
@@ -42,7 +41,7 @@ fn card(study: &Study<'_>, finding: &Finding<'_>) -> Block {
     blocks.push(Block::Subheading("Evidence"));
     for reference in &flag.query_references {
         blocks.extend(cited_query(
-            study,
+            data,
             reference,
             finding.evidence.get(&reference.query_id),
         ));
@@ -205,11 +204,11 @@ fn addresses(grounding: &Grounded) -> Vec<Block> {
 }
 
 fn cited_query(
-    study: &Study<'_>,
+    data: &ReportData<'_>,
     reference: &QueryReference,
     evidence: Option<&Evidence>,
 ) -> Vec<Block> {
-    let (verdict, reason) = study.replay.of_query(&reference.query_id);
+    let (verdict, reason) = data.replay.of_query(&reference.query_id);
     let mut about = vec![
         code(&reference.query_id),
         muted(format!(
@@ -222,8 +221,8 @@ fn cited_query(
     if reference.truncated {
         about.extend([muted(" · "), badge(Tone::Warning, "truncated")]);
     }
-    let attempt = study.attempt_of_query.get(reference.query_id.as_str());
-    let purpose = attempt.and_then(|&attempt| study.history.attempts[attempt].purpose.as_ref());
+    let attempt = data.attempt_of_query.get(reference.query_id.as_str());
+    let purpose = attempt.and_then(|&attempt| data.history.attempts[attempt].purpose.as_ref());
     about.extend(
         purpose
             .into_iter()

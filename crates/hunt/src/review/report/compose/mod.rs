@@ -9,40 +9,44 @@ mod summary;
 
 use livefire_ledger::{Disposition, Severity};
 
+use super::data::{Finding, ReportData};
 use super::document::{Block, Document, Line, Section, Span, Tone, badge, list, note};
-use super::study::{Finding, Study};
 use super::wording::{counted, number, period};
 
 /// Longer lists are cut, and say so: the ledger has the rest.
 const MAX_LIST_ROWS: usize = 200;
 
-pub(super) fn document(study: &Study<'_>) -> Document {
+pub(super) fn document(data: &ReportData<'_>) -> Document {
     let section = |anchor, heading, blocks| Section {
         anchor,
         heading,
         blocks,
     };
     Document {
-        title: format!("Threat hunt report: {}", study.history.hunt_id),
-        subtitle: subtitle(study),
+        title: format!("Threat hunt report: {}", data.history.hunt_id),
+        subtitle: subtitle(data),
         sections: vec![
-            section("summary", "Summary", summary::overview(study)),
-            section("timeline", "Timeline", summary::timeline(study)),
-            section("findings", "Findings", findings::cards(study)),
-            section("coverage", "Coverage", coverage::matrices(study)),
-            section("leads", "Merged and rejected leads", appendix::leads(study)),
+            section("summary", "Summary", summary::overview(data)),
+            section("timeline", "Timeline", summary::timeline(data)),
+            section("findings", "Findings", findings::cards(data)),
+            section("coverage", "Coverage", coverage::matrices(data)),
+            section(
+                "leads",
+                "Merged and rejected leads",
+                appendix::flags_with(data),
+            ),
             section(
                 "queries",
                 "Failed, empty and truncated queries",
-                appendix::queries(study),
+                appendix::queries(data),
             ),
-            section("digests", "Digests", appendix::digests(study)),
+            section("digests", "Digests", appendix::digests(data)),
         ],
     }
 }
 
-fn subtitle(study: &Study<'_>) -> String {
-    let history = study.history;
+fn subtitle(data: &ReportData<'_>) -> String {
+    let history = data.history;
     match (history.period, &history.opened) {
         (Some((first, last)), Some(opened)) => format!(
             "Hunted {}, over {}. The ledger is {}.",

@@ -3,19 +3,19 @@
 use livefire_ledger::{Disposition, Severity};
 
 use super::{heading, link, severity_badge, severity_name, severity_tone};
+use crate::review::report::data::{Finding, ReportData};
 use crate::review::report::document::{
     Block, Lane, Line, Tone, badge, list, muted, note, paragraph, separated, text,
 };
-use crate::review::report::study::{Finding, Study};
 use crate::review::report::wording::{counted, number, period};
 
 const MAX_LANES: usize = 60;
 
-pub(super) fn overview(study: &Study<'_>) -> Vec<Block> {
-    let mut blocks = warnings(study);
-    blocks.push(outcome(study));
-    blocks.push(figures(study));
-    if !study.findings.is_empty() {
+pub(super) fn overview(data: &ReportData<'_>) -> Vec<Block> {
+    let mut blocks = warnings(data);
+    blocks.push(outcome(data));
+    blocks.push(figures(data));
+    if !data.findings.is_empty() {
         let header = [
             "No.",
             "Severity",
@@ -27,10 +27,9 @@ pub(super) fn overview(study: &Study<'_>) -> Vec<Block> {
         ];
         blocks.push(list(
             &header,
-            study
-                .findings
+            data.findings
                 .iter()
-                .map(|finding| ranking_row(study, finding)),
+                .map(|finding| ranking_row(data, finding)),
         ));
     }
     blocks.push(note(
@@ -40,8 +39,8 @@ pub(super) fn overview(study: &Study<'_>) -> Vec<Block> {
     blocks
 }
 
-fn warnings(study: &Study<'_>) -> Vec<Block> {
-    let history = study.history;
+fn warnings(data: &ReportData<'_>) -> Vec<Block> {
+    let history = data.history;
     let mut blocks = Vec::new();
     if let Some(fault) = &history.fault {
         let detail = format!(
@@ -62,29 +61,29 @@ fn warnings(study: &Study<'_>) -> Vec<Block> {
             detail,
         ));
     }
-    blocks.push(study.replay.notice());
+    blocks.push(data.replay.notice());
     blocks
 }
 
-fn outcome(study: &Study<'_>) -> Block {
-    let history = study.history;
+fn outcome(data: &ReportData<'_>) -> Block {
+    let history = data.history;
     let (merged, rejected) = (
         history.count(Disposition::Merged),
         history.count(Disposition::Rejected),
     );
-    let mut sentences = vec![match study.findings.len() {
+    let mut sentences = vec![match data.findings.len() {
         0 if history.fault.is_some() => "Nothing was found before the fault.".to_owned(),
         0 if history.is_sealed => "Nothing was found.".to_owned(),
         0 => "Nothing was found so far.".to_owned(),
         count if history.is_sealed => format!(
             "The lead accepted {}: {}.",
             counted(count, "finding"),
-            by_severity(study)
+            by_severity(data)
         ),
         count => format!(
             "The agents have submitted {}: {}.",
             counted(count, "finding"),
-            by_severity(study)
+            by_severity(data)
         ),
     }];
     if merged + rejected > 0 {
@@ -93,11 +92,11 @@ fn outcome(study: &Study<'_>) -> Block {
             "Of {flags} submitted, the lead merged {merged} and rejected {rejected}."
         ));
     }
-    let times = || study.findings.iter().flat_map(|finding| &finding.times);
+    let times = || data.findings.iter().flat_map(|finding| &finding.times);
     if let (Some(&first), Some(&last)) = (times().min(), times().max()) {
         sentences.push(format!("The evidence dates from {}.", period(first, last)));
     }
-    if study.findings.is_empty() {
+    if data.findings.is_empty() {
         sentences.push(
             "That does not show that the logs are clean: see Coverage for what was examined."
                 .to_owned(),
@@ -106,9 +105,9 @@ fn outcome(study: &Study<'_>) -> Block {
     paragraph(sentences.join(" "))
 }
 
-fn by_severity(study: &Study<'_>) -> String {
+fn by_severity(data: &ReportData<'_>) -> String {
     let severity = |finding: &Finding<'_>| -> Severity { finding.submission.flag.claim.severity };
-    let groups = study
+    let groups = data
         .findings
         .chunk_by(|left, right| severity(left) == severity(right));
     let counts = groups.map(|group| {
@@ -121,14 +120,14 @@ fn by_severity(study: &Study<'_>) -> String {
     counts.collect::<Vec<_>>().join(", ")
 }
 
-fn figures(study: &Study<'_>) -> Block {
-    let totals = study.history.totals;
-    let agents = study.roster.headcount();
+fn figures(data: &ReportData<'_>) -> Block {
+    let totals = data.history.totals;
+    let agents = data.agents.headcount();
     let queries = totals.queries + totals.failed_queries;
     let mut figures = vec![
         (
-            number(study.findings.len()),
-            if study.findings.len() == 1 {
+            number(data.findings.len()),
+            if data.findings.len() == 1 {
                 "finding"
             } else {
                 "findings"
@@ -141,8 +140,7 @@ fn figures(study: &Study<'_>) -> Block {
         ),
     ];
     let counts = || {
-        study
-            .findings
+        data.findings
             .iter()
             .map(|finding| finding.submission.grounded_values())
     };
@@ -154,7 +152,7 @@ fn figures(study: &Study<'_>) -> Block {
             "values grounded",
         ));
     }
-    if let Ok(coverage) = &study.coverage {
+    if let Ok(coverage) = &data.coverage {
         let all = coverage.by_sourcetype.len();
         let seen = all - coverage.unseen().len();
         figures.push((
@@ -165,7 +163,7 @@ fn figures(study: &Study<'_>) -> Block {
     Block::Figures(figures)
 }
 
-fn ranking_row(study: &Study<'_>, finding: &Finding<'_>) -> Vec<Line> {
+fn ranking_row(data: &ReportData<'_>, finding: &Finding<'_>) -> Vec<Line> {
     let claim = &finding.submission.flag.claim;
     let grounded = match finding.submission.grounded_values() {
         (_, 0) => muted("no values"),
@@ -178,14 +176,14 @@ fn ranking_row(study: &Study<'_>, finding: &Finding<'_>) -> Vec<Line> {
         link(finding, claim.title.clone()),
         text(claim.confidence.to_string()),
         grounded,
-        study.replay.of_flag(&finding.submission.flag).badge(),
+        data.replay.of_flag(&finding.submission.flag).badge(),
         text(&claim.agent_label),
     ];
     cells.map(|cell| vec![cell]).to_vec()
 }
 
-pub(super) fn timeline(study: &Study<'_>) -> Vec<Block> {
-    let mut lanes: Vec<Lane> = study.findings.iter().filter_map(lane).collect();
+pub(super) fn timeline(data: &ReportData<'_>) -> Vec<Block> {
+    let mut lanes: Vec<Lane> = data.findings.iter().filter_map(lane).collect();
     if lanes.is_empty() {
         return vec![paragraph(
             "No finding has evidence with a known time, so there is nothing to draw.",
@@ -205,7 +203,7 @@ pub(super) fn timeline(study: &Study<'_>) -> Vec<Block> {
             counted(left_out, "finding")
         )));
     }
-    let undated: Vec<_> = study
+    let undated: Vec<_> = data
         .findings
         .iter()
         .filter(|finding| finding.times.is_empty())

@@ -19,7 +19,7 @@ pub(super) enum Kind {
     IllConditioned,
     /// Rounds by the order of rows, if it computes in floats.
     Rounding(Scale),
-    /// Harmless where the data has no ties; see `probes`.
+    /// Harmless where the data has no ties; see `tie_checks`.
     OrderedAggregate,
     Window,
     InnerPick,
@@ -34,7 +34,7 @@ pub(super) enum Scale {
     Entropy,
 }
 
-pub(super) struct Hazard {
+pub(super) struct Nondeterminism {
     pub kind: Kind,
     /// For a verdict's reason, such as `random()`.
     pub name: String,
@@ -43,7 +43,7 @@ pub(super) struct Hazard {
     pub owner: String,
 }
 
-pub(super) fn find(query: &Value) -> Vec<Hazard> {
+pub(super) fn find(query: &Value) -> Vec<Nondeterminism> {
     let mut search = Search::default();
     search.visit(query, &Value::Null, 0);
     if distinct_hides_sort_key(query) {
@@ -55,7 +55,7 @@ pub(super) fn find(query: &Value) -> Vec<Hazard> {
 #[derive(Default)]
 struct Search {
     pointer: String,
-    found: Vec<Hazard>,
+    found: Vec<Nondeterminism>,
 }
 
 impl Search {
@@ -107,7 +107,7 @@ impl Search {
             }
             ("FUNCTION" | "WINDOW", _) => {
                 let name = function_name(node);
-                if let Some(kind) = calls::hazard_of(node, parent) {
+                if let Some(kind) = calls::nondeterminism_of(node, parent) {
                     self.note(kind, &format!("{name}()"), owner);
                 }
                 if calls::tells_ties_apart(node) {
@@ -119,7 +119,7 @@ impl Search {
     }
 
     fn note(&mut self, kind: Kind, name: &str, owner: usize) {
-        self.found.push(Hazard {
+        self.found.push(Nondeterminism {
             kind,
             name: name.to_owned(),
             pointer: self.pointer.clone(),

@@ -7,61 +7,61 @@ use livefire_common::{Failure, Stage};
 use livefire_data_host::CutBy;
 use serde_json::Value;
 
+use super::candidates::Candidates;
 use super::cells::{CUT_SLACK, Comparison, text_of};
 use super::page::{Page, weight};
 use super::prefilter;
-use super::shape::Shape;
-use super::sql::{Engine, is_query_error};
+use super::sql::{Runner, is_query_error};
 
 /// Sort keys are compared up to this length, whatever the record's caps.
 const LEAST_CELL_BYTES: usize = 32 << 10;
 
-pub(super) enum Finding {
+pub(super) enum Admissibility {
     Possible,
     Impossible(String),
     Undecided(&'static str),
 }
 
 /// A page, and how closely it must agree with the query.
-pub(super) struct Inquiry<'a> {
-    pub engine: Engine<'a>,
+pub(super) struct AdmissibilityCheck<'a> {
+    pub runner: Runner<'a>,
     pub page: &'a Page<'a>,
     /// One for each of the page's columns.
     pub comparisons: &'a [Comparison],
     pub key_comparison: &'a Comparison,
 }
 
-impl Inquiry<'_> {
+impl AdmissibilityCheck<'_> {
     /// `names` are all the query's columns, of which the page may hold only the first.
-    pub fn in_order(&self, query: &Value, names: &[String]) -> Result<Finding, Failure> {
-        if let Some(shape) = Shape::with_keys(self.engine, query, names)? {
+    pub fn in_order(&self, query: &Value, names: &[String]) -> Result<Admissibility, Failure> {
+        if let Some(shape) = Candidates::with_keys(self.runner, query, names)? {
             match self.examine(&shape) {
                 Err(failure) if is_query_error(&failure) => {}
                 outcome => return outcome,
             }
         }
         Ok(match self.in_any_order(query, names)? {
-            Finding::Possible => {
-                Finding::Undecided("its rows exist, but their order could not be checked")
+            Admissibility::Possible => {
+                Admissibility::Undecided("its rows exist, but their order could not be checked")
             }
-            finding => finding,
+            admissibility => admissibility,
         })
     }
 
-    pub fn in_any_order(&self, query: &Value, names: &[String]) -> Result<Finding, Failure> {
-        self.examine(&Shape::without_keys(self.engine, query, names.len())?)
+    pub fn in_any_order(&self, query: &Value, names: &[String]) -> Result<Admissibility, Failure> {
+        self.examine(&Candidates::without_keys(self.runner, query, names.len())?)
     }
 
-    fn examine(&self, shape: &Shape) -> Result<Finding, Failure> {
+    fn examine(&self, shape: &Candidates) -> Result<Admissibility, Failure> {
         let retained = self.page.rows.len();
         let mut keys = Vec::new();
-        (self.engine).scan(&shape.positions(retained + 1), self.cell_bytes(), |key| {
+        (self.runner).scan(&shape.positions(retained + 1), self.cell_bytes(), |key| {
             keys.push(key);
             ControlFlow::Continue(())
         })?;
         if keys.len() != retained + usize::from(self.page.has_more_rows()) {
             let more = |is_more| if is_more { "more than " } else { "" };
-            return Ok(Finding::Impossible(format!(
+            return Ok(Admissibility::Impossible(format!(
                 "it says that the statement gives {}{retained} rows, and it gives {}{}",
                 more(self.page.has_more_rows()),
                 more(keys.len() > retained),
@@ -69,27 +69,29 @@ impl Inquiry<'_> {
             )));
         }
         let condition = prefilter::condition(self.page, self.comparisons);
-        let finding = match self.find_rows(shape, &keys, &condition) {
+        let admissibility = match self.find_rows(shape, &keys, &condition) {
             // Pushed down, the condition may meet rows that the query's own filter keeps from it.
             Err(failure) if is_query_error(&failure) || failure.stage == Stage::Policy => {
                 self.find_rows(shape, &keys, "true")?
             }
             outcome => outcome?,
         };
-        if matches!(finding, Finding::Possible) && !self.could_have_filled_up(shape, &keys)? {
+        if matches!(admissibility, Admissibility::Possible)
+            && !self.could_have_filled_up(shape, &keys)?
+        {
             let reason = "it says that the reply was full, and the next row would have fitted";
-            return Ok(Finding::Impossible(reason.to_owned()));
+            return Ok(Admissibility::Impossible(reason.to_owned()));
         }
-        Ok(finding)
+        Ok(admissibility)
     }
 
     /// Gives each retained row a candidate of its own.
     fn find_rows(
         &self,
-        shape: &Shape,
+        shape: &Candidates,
         keys: &[Vec<Value>],
         condition: &str,
-    ) -> Result<Finding, Failure> {
+    ) -> Result<Admissibility, Failure> {
         let page = self.page;
         let outline = self.outliner();
         let mut waiting = HashMap::<_, Vec<usize>>::new();
@@ -130,7 +132,7 @@ impl Inquiry<'_> {
             }
         };
         if !page.rows.is_empty() {
-            (self.engine).scan(&shape.candidates(condition), self.cell_bytes(), offer)?;
+            (self.runner).scan(&shape.candidates(condition), self.cell_bytes(), offer)?;
         }
 
         // A row that does not show its group may have taken the only one that another row had.
@@ -138,9 +140,11 @@ impl Inquiry<'_> {
         let is_certain = |row: &usize| shape.groups.iter().all(shows) || !contested.contains(row);
         Ok(
             match waiting.into_values().flatten().filter(is_certain).min() {
-                None if missing == 0 => Finding::Possible,
-                None => Finding::Undecided("its rows could not be told apart by DISTINCT ON group"),
-                Some(row) => Finding::Impossible(match misplaced.contains(&row) {
+                None if missing == 0 => Admissibility::Possible,
+                None => Admissibility::Undecided(
+                    "its rows could not be told apart by DISTINCT ON group",
+                ),
+                Some(row) => Admissibility::Impossible(match misplaced.contains(&row) {
                     true => format!("row {} is out of place, or there too often", row + 1),
                     false => format!("the statement gives no such row as its row {}", row + 1),
                 }),
@@ -149,7 +153,11 @@ impl Inquiry<'_> {
     }
 
     /// If the byte cap is said to have ended the page, some next row must be too large for it.
-    fn could_have_filled_up(&self, shape: &Shape, keys: &[Vec<Value>]) -> Result<bool, Failure> {
+    fn could_have_filled_up(
+        &self,
+        shape: &Candidates,
+        keys: &[Vec<Value>],
+    ) -> Result<bool, Failure> {
         let (room, width) = (self.page.room(), self.page.columns.len());
         let is_unknown = self.comparisons.contains(&Comparison::Ignored);
         if self.page.cut.rows_cut_by != Some(CutBy::OutputBytes) || room == 0 || is_unknown {
@@ -158,7 +166,7 @@ impl Inquiry<'_> {
         let next_key = &keys[self.page.rows.len()];
         let cell_bytes = self.cell_bytes();
         let mut could = false;
-        self.engine
+        self.runner
             .scan(&shape.candidates("true"), cell_bytes, |mut candidate| {
                 if self.has_key(shape, next_key, &candidate) {
                     candidate.truncate(width);
@@ -222,7 +230,7 @@ impl Inquiry<'_> {
         })
     }
 
-    fn has_key(&self, shape: &Shape, key: &[Value], candidate: &[Value]) -> bool {
+    fn has_key(&self, shape: &Candidates, key: &[Value], candidate: &[Value]) -> bool {
         let mut parts = shape.order.iter().zip(key);
         parts.all(|(part, value)| {
             self.key_comparison

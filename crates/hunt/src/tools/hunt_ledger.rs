@@ -19,17 +19,17 @@ use crate::tools::HuntOptions;
 /// Queries leave one part in this many of the size limit free, so that findings still fit.
 const FLAG_RESERVE_DIVISOR: u64 = 10;
 
-pub(crate) struct Hunt {
+pub(crate) struct HuntLedger {
     pub(crate) id: String,
     /// The ledger's path as the user sees it.
     pub(crate) shown_path: String,
     max_bytes: u64,
-    state: Mutex<(Ledger, Remembered)>,
+    state: Mutex<(Ledger, LedgerCache)>,
 }
 
 /// What this process has read already. A ledger only grows, so none of it goes stale.
 #[derive(Default)]
-struct Remembered {
+struct LedgerCache {
     last_sequence: u64,
     totals: Totals,
     is_sealed: bool,
@@ -41,12 +41,12 @@ struct Remembered {
 
 /// The fields by which records are found.
 #[derive(Deserialize)]
-struct Signpost {
+struct RecordKey {
     kind: Kind,
     totals: Totals,
 }
 
-impl Hunt {
+impl HuntLedger {
     /// Opens the file, creating it empty if need be.
     pub(crate) fn open(options: &HuntOptions, id: String) -> Result<Self, Failure> {
         let path = ledger_path(&options.ledger_dir, &id)?;
@@ -60,29 +60,29 @@ impl Hunt {
             id,
             shown_path,
             max_bytes: options.max_ledger_bytes,
-            state: Mutex::new((ledger, Remembered::default())),
+            state: Mutex::new((ledger, LedgerCache::default())),
         })
     }
 
     /// Runs `work` with the ledger locked and up to date.
     pub(crate) fn locked<T>(
         &self,
-        work: impl FnOnce(&mut Books) -> Result<T, Failure>,
+        work: impl FnOnce(&mut LockedLedger) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         // A panic leaves nothing half done: what is remembered changes only after the file.
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let (ledger, remembered) = &mut *state;
+        let (ledger, cache) = &mut *state;
         let ledger = self.explain(ledger.lock())?;
         if let Some(last) = ledger.last()
-            && last.sequence != remembered.last_sequence
+            && last.sequence != cache.last_sequence
         {
-            let Signpost { kind, totals } = self.read(last)?;
-            remembered.note_last(last, kind, totals);
+            let RecordKey { kind, totals } = self.read(last)?;
+            cache.note_last(last, kind, totals);
         }
-        work(&mut Books {
+        work(&mut LockedLedger {
             hunt: self,
             ledger,
-            remembered,
+            cache,
         })
     }
 
@@ -113,7 +113,7 @@ impl Hunt {
     }
 }
 
-impl Remembered {
+impl LedgerCache {
     fn note_last(&mut self, last: &Entry, kind: Kind, totals: Totals) {
         self.last_sequence = last.sequence;
         self.totals = totals;
@@ -139,26 +139,26 @@ impl Seal {
 }
 
 /// A hunt that nobody else can write to for the moment.
-pub(crate) struct Books<'a> {
-    hunt: &'a Hunt,
+pub(crate) struct LockedLedger<'a> {
+    hunt: &'a HuntLedger,
     ledger: Locked<'a>,
-    remembered: &'a mut Remembered,
+    cache: &'a mut LedgerCache,
 }
 
-impl Books<'_> {
+impl LockedLedger<'_> {
     pub(crate) fn totals(&self) -> Totals {
-        self.remembered.totals
+        self.cache.totals
     }
 
     pub(crate) fn state(&self) -> &'static str {
-        match self.remembered.is_sealed {
+        match self.cache.is_sealed {
             true => "sealed",
             false => "open",
         }
     }
 
     pub(crate) fn seal(&self) -> Result<Option<Seal>, Failure> {
-        let Some(last) = self.ledger.last().filter(|_| self.remembered.is_sealed) else {
+        let Some(last) = self.ledger.last().filter(|_| self.cache.is_sealed) else {
             return Ok(None);
         };
         Ok(Some(Seal::new(last, self.hunt.read(last)?)))
@@ -187,7 +187,7 @@ impl Books<'_> {
     }
 
     pub(crate) fn check_open(&self) -> Result<(), Failure> {
-        match self.remembered.is_sealed {
+        match self.cache.is_sealed {
             true => Err(self.hunt.sealed_refusal()),
             false => Ok(()),
         }
@@ -227,7 +227,7 @@ impl Books<'_> {
         let limit = self.hunt.size_limit(kind);
         let appended = self.ledger.append(&Whole { head, body }, limit);
         let entry = self.hunt.explain(appended)?;
-        self.remembered.note_last(entry, kind, totals);
+        self.cache.note_last(entry, kind, totals);
         Ok(entry)
     }
 
@@ -253,10 +253,10 @@ impl Books<'_> {
         };
         let mut is_the_one = false;
         let found = self.ledger.search(from, |entry| {
-            let signpost: Signpost = entry.fields()?;
-            let reached = count(signpost.totals) >= number;
+            let key: RecordKey = entry.fields()?;
+            let reached = count(key.totals) >= number;
             if reached {
-                is_the_one = signpost.kind == kind && count(signpost.totals) == number;
+                is_the_one = key.kind == kind && count(key.totals) == number;
             }
             Ok(reached)
         });
@@ -275,15 +275,15 @@ impl Books<'_> {
         struct Keyed {
             client_submission_id: String,
         }
-        while self.remembered.flags_read < self.totals().flags {
-            let number = self.remembered.flags_read + 1;
-            let entry = self.find(Series::Flag, number, self.remembered.flags_end)?;
+        while self.cache.flags_read < self.totals().flags {
+            let number = self.cache.flags_read + 1;
+            let entry = self.find(Series::Flag, number, self.cache.flags_end)?;
             let key = self.hunt.read::<Keyed>(&entry)?.client_submission_id;
-            self.remembered.flags_by_key.insert(key, number);
-            self.remembered.flags_read = number;
-            self.remembered.flags_end = entry.end();
+            self.cache.flags_by_key.insert(key, number);
+            self.cache.flags_read = number;
+            self.cache.flags_end = entry.end();
         }
-        match self.remembered.flags_by_key.get(key) {
+        match self.cache.flags_by_key.get(key) {
             Some(&number) => Ok(Some(self.hunt.read(&self.find(
                 Series::Flag,
                 number,

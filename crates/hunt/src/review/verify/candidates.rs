@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use livefire_common::Failure;
 use serde_json::Value;
 
-use super::sql::{Engine, items, modifier, orders_by_all, text};
+use super::sql::{Runner, items, modifier, orders_by_all, text};
 
 /// The outermost query, with its keys as further columns. Column `n` is called `cn`, from 0.
-pub(super) struct Shape {
+pub(super) struct Candidates {
     /// Before DISTINCT ON, ORDER BY and LIMIT.
     unpicked: String,
     picked: String,
@@ -26,10 +26,10 @@ pub(super) struct SortKey {
     direction: String,
 }
 
-impl Shape {
+impl Candidates {
     /// `names` are the query's columns. `None` if a key cannot be made a column.
     pub fn with_keys(
-        engine: Engine<'_>,
+        runner: Runner<'_>,
         query: &Value,
         names: &[String],
     ) -> Result<Option<Self>, Failure> {
@@ -41,22 +41,22 @@ impl Shape {
         let (Some(order), Some(groups)) = (columns.order(query), columns.groups(query)) else {
             return Ok(None);
         };
-        Self::new(engine, columns.query, columns.width, order, groups).map(Some)
+        Self::new(runner, columns.query, columns.width, order, groups).map(Some)
     }
 
     /// The query as if it picked its rows by nothing.
-    pub fn without_keys(engine: Engine<'_>, query: &Value, width: usize) -> Result<Self, Failure> {
-        Self::new(engine, query.clone(), width, Vec::new(), Vec::new())
+    pub fn without_keys(runner: Runner<'_>, query: &Value, width: usize) -> Result<Self, Failure> {
+        Self::new(runner, query.clone(), width, Vec::new(), Vec::new())
     }
 
     fn new(
-        engine: Engine<'_>,
+        runner: Runner<'_>,
         mut query: Value,
         width: usize,
         order: Vec<SortKey>,
         groups: Vec<usize>,
     ) -> Result<Self, Failure> {
-        let picked = engine.render(&query)?;
+        let picked = runner.render(&query)?;
         let is_plain_distinct = |modifier: &Value| {
             modifier["type"] == "DISTINCT_MODIFIER"
                 && items(modifier, "distinct_on_targets").is_empty()
@@ -65,7 +65,7 @@ impl Shape {
             modifiers.retain(is_plain_distinct);
         }
         Ok(Self {
-            unpicked: engine.render(&query)?,
+            unpicked: runner.render(&query)?,
             picked,
             width,
             order,

@@ -16,7 +16,7 @@ use crate::encode::Table;
 use crate::protocol::{Answered, Open, Ready, Setup};
 use crate::{encode, failures};
 
-pub(super) struct Engine {
+pub(super) struct Executor {
     /// `events` is the dataset's own files here.
     connection: Connection,
     database: Database,
@@ -28,7 +28,7 @@ pub(super) struct Engine {
     rows: u64,
 }
 
-impl Engine {
+impl Executor {
     /// The working directory must be the dataset's.
     pub fn open(open: &Open) -> Result<Self, Failure> {
         let setup = &open.setup;
@@ -55,9 +55,9 @@ impl Engine {
     }
 
     pub fn bind(&mut self, dataset_sha256: &str) -> Result<Ready, Failure> {
-        let survey = self.index.bind(&self.database, dataset_sha256);
-        if let (Some(aids), Some(survey)) = (&mut self.aids.aids, survey) {
-            aids.use_survey(survey);
+        let catalog = self.index.bind(&self.database, dataset_sha256);
+        if let (Some(aids), Some(catalog)) = (&mut self.aids.aids, catalog) {
+            aids.use_catalog(catalog);
         }
         Ok(Ready {
             schema: self.schema.clone(),

@@ -4,23 +4,23 @@ use livefire_common::{Failure, Stage};
 use livefire_ledger::{Disposition, Finalization, Writer, quoted};
 use serde_json::{Value, json};
 
-use crate::tools::books::{Books, Hunt, Seal};
+use crate::tools::hunt_ledger::{HuntLedger, LockedLedger, Seal};
 
 /// The decisions are checked under the lock that the seal is written under, so a racing flag is
 /// either before the seal and decided, or refused.
 pub(crate) fn finalize(
-    hunt: &Hunt,
-    books: &mut Books,
+    hunt: &HuntLedger,
+    ledger: &mut LockedLedger,
     writer: &Writer,
     request: Finalization,
 ) -> Result<Value, Failure> {
-    let seal = match books.seal()? {
+    let seal = match ledger.seal()? {
         None => {
-            request.check(books.totals().flags)?;
-            books.append_seal(writer, request)?
+            request.check(ledger.totals().flags)?;
+            ledger.append_seal(writer, request)?
         }
         Some(seal) if seal.finalization.is_repeat_of(&request) => {
-            books.sync()?;
+            ledger.sync()?;
             seal
         }
         Some(seal) if seal.finalization.client_request_id == request.client_request_id => {
@@ -28,7 +28,7 @@ pub(crate) fn finalize(
         }
         Some(_) => return Err(hunt.sealed_refusal()),
     };
-    let mut reply = json!({"hunt_id": hunt.id, "ledger_state": books.state()});
+    let mut reply = json!({"hunt_id": hunt.id, "ledger_state": ledger.state()});
     for (name, value) in summary(&seal).as_object().into_iter().flatten() {
         reply[name] = value.clone();
     }
@@ -36,8 +36,8 @@ pub(crate) fn finalize(
     Ok(reply)
 }
 
-pub(crate) fn is_repeat(books: &Books, request: &Finalization) -> Result<bool, Failure> {
-    let seal = books.seal()?;
+pub(crate) fn is_repeat(ledger: &LockedLedger, request: &Finalization) -> Result<bool, Failure> {
+    let seal = ledger.seal()?;
     Ok(seal.is_some_and(|seal| seal.finalization.is_repeat_of(request)))
 }
 

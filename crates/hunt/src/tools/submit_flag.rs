@@ -1,12 +1,12 @@
 //! `submit_flag`.
 
 use livefire_common::{Failure, Stage};
-use livefire_data_host::{Cancel, DataHost};
+use livefire_data_host::{Cancel, QueryEngine};
 use livefire_ledger::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer, quoted};
 use serde_json::{Value, json};
 
-use crate::tools::books::{Books, Hunt};
 use crate::tools::grounding::Sightings;
+use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 
 /// Keeps the request that decides them all within the size of one message.
 const MAX_FLAGS: u64 = 1_000;
@@ -18,58 +18,58 @@ enum Admission {
 }
 
 pub(crate) fn submit(
-    hunt: &Hunt,
-    host: &DataHost,
+    hunt: &HuntLedger,
+    engine: &QueryEngine,
     writer: &Writer,
     claim: Claim,
     cancel: &Cancel,
 ) -> Result<Value, Failure> {
-    let cited = match hunt.locked(|books| admit(books, &claim))? {
+    let cited = match hunt.locked(|ledger| admit(ledger, &claim))? {
         Admission::Repeat(first) => return Ok(reply(hunt, &first)),
         Admission::New(cited) => cited,
     };
     let mut query_references = Vec::new();
     let mut sightings = Sightings::new(&claim);
     for number in cited {
-        let entry = hunt.locked(|books| books.find(Series::Query, number, 0))?;
+        let entry = hunt.locked(|ledger| ledger.find(Series::Query, number, 0))?;
         let query: Query = hunt.read(&entry)?;
         sightings.look_in(&query);
         query_references.push(query.reference());
     }
-    let grounding = sightings.confirm_in_events(host, cancel)?;
-    hunt.locked(|books| {
+    let grounding = sightings.confirm_in_events(engine, cancel)?;
+    hunt.locked(|ledger| {
         // The lock was free meanwhile, so another agent may have sealed the hunt or used the key.
-        if let Admission::Repeat(first) = admit(books, &claim)? {
+        if let Admission::Repeat(first) = admit(ledger, &claim)? {
             return Ok(reply(hunt, &first));
         }
         let flag = Flag {
-            flag_id: Series::Flag.id(books.totals().flags + 1),
+            flag_id: Series::Flag.id(ledger.totals().flags + 1),
             status: FlagStatus::ModelSubmittedUnverified,
             claim,
             query_references,
             grounding,
         };
-        books.append(Kind::Flag, writer, &flag)?;
+        ledger.append(Kind::Flag, writer, &flag)?;
         Ok(reply(hunt, &flag))
     })
 }
 
-pub(crate) fn is_repeat(books: &mut Books, claim: &Claim) -> Result<bool, Failure> {
-    let first = books.flag_under(&claim.client_submission_id)?;
+pub(crate) fn is_repeat(ledger: &mut LockedLedger, claim: &Claim) -> Result<bool, Failure> {
+    let first = ledger.flag_under(&claim.client_submission_id)?;
     Ok(first.is_some_and(|first| first.claim.is_repeat_of(claim)))
 }
 
-fn admit(books: &mut Books, claim: &Claim) -> Result<Admission, Failure> {
-    if let Some(first) = books.flag_under(&claim.client_submission_id)? {
+fn admit(ledger: &mut LockedLedger, claim: &Claim) -> Result<Admission, Failure> {
+    if let Some(first) = ledger.flag_under(&claim.client_submission_id)? {
         if first.claim.is_repeat_of(claim) {
-            books.sync()?;
+            ledger.sync()?;
             return Ok(Admission::Repeat(first.into()));
         }
-        books.check_open()?;
+        ledger.check_open()?;
         return Err(conflict(claim, &first));
     }
-    books.check_takes(Kind::Flag)?;
-    let totals = books.totals();
+    ledger.check_takes(Kind::Flag)?;
+    let totals = ledger.totals();
     if totals.flags >= MAX_FLAGS {
         return Err(Failure::new(
             Stage::Ledger,
@@ -100,7 +100,7 @@ fn conflict(claim: &Claim, first: &Flag) -> Failure {
 }
 
 /// Made from the record alone, so that a repeat gets the first answer.
-fn reply(hunt: &Hunt, flag: &Flag) -> Value {
+fn reply(hunt: &HuntLedger, flag: &Flag) -> Value {
     json!({
         "flag_id": flag.flag_id,
         "hunt_id": hunt.id,

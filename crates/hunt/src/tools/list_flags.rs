@@ -7,9 +7,9 @@ use livefire_ledger::{Decision, Flag, Head, Series, Writer, invalid_argument, qu
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::tools::books::{Books, Hunt};
+use crate::tools::finalize_flags;
 use crate::tools::fit::{fit, json_bytes};
-use crate::tools::sealing;
+use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 
 const WHERE_THE_REST_IS: &str = "Too large for one reply; the ledger has all of it.";
 
@@ -24,23 +24,23 @@ struct Listed<'a> {
 
 /// As many flags as fit in `ceiling` bytes, and at least one. The cursor is the next one's id.
 pub(crate) fn page(
-    hunt: &Hunt,
-    books: &Books,
+    hunt: &HuntLedger,
+    ledger: &LockedLedger,
     cursor: Option<&str>,
     ceiling: usize,
 ) -> Result<Value, Failure> {
-    let total = books.totals().flags;
+    let total = ledger.totals().flags;
     let mut number = first_number(cursor, total)?;
-    let seal = books.seal()?;
+    let seal = ledger.seal()?;
     let decisions = seal.iter().flat_map(|seal| &seal.finalization.decisions);
     let decisions: HashMap<_, _> = decisions.map(|each| (&each.flag_id, each)).collect();
-    let finalization = seal.as_ref().map(sealing::summary);
+    let finalization = seal.as_ref().map(finalize_flags::summary);
     let finalization = finalization.map(|summary| fit(summary, ceiling / 4, WHERE_THE_REST_IS));
     let cursor_to = |number| (number <= total).then(|| Series::Flag.id(number));
     let mut page = json!({
         "hunt_id": hunt.id,
         "ledger_path": hunt.shown_path,
-        "ledger_state": books.state(),
+        "ledger_state": ledger.state(),
         "flag_count": total,
         "next_cursor": null,
         "finalization": finalization,
@@ -50,7 +50,7 @@ pub(crate) fn page(
     let mut flags = Vec::new();
     let mut from = 0;
     while number <= total {
-        let entry = books.find(Series::Flag, number, from)?;
+        let entry = ledger.find(Series::Flag, number, from)?;
         let flag: Flag = hunt.read(&entry)?;
         let listed = json!(Listed {
             flag: &flag,

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use livefire_common::Failure;
-use livefire_data_host::{DataHost, HostOptions, ScratchDir};
+use livefire_data_host::{EngineOptions, QueryEngine, ScratchDir};
 use livefire_dataset::Source;
-use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, Desk, HuntOptions, Interface, Sharing};
+use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, HuntOptions, HuntTools, Interface, Sharing};
 
 use crate::options::{HuntSharing, Options, Role};
 
@@ -36,8 +36,8 @@ pub(crate) fn locate(options: &Options) -> Result<Located, Failure> {
     })
 }
 
-pub(crate) fn host_options(options: &Options) -> HostOptions {
-    HostOptions {
+pub(crate) fn engine_options(options: &Options) -> EngineOptions {
+    EngineOptions {
         limits: options.limits(),
         aids: !options.no_aids,
         index_dir: options.index_dir.clone(),
@@ -45,21 +45,25 @@ pub(crate) fn host_options(options: &Options) -> HostOptions {
 }
 
 /// A dataset that has passed every gate, and the engine over it.
-pub(crate) struct Appliance {
-    pub host: Arc<DataHost>,
+pub(crate) struct OpenDataset {
+    pub engine: Arc<QueryEngine>,
     _located: Located,
 }
 
-impl Appliance {
+impl OpenDataset {
     pub(crate) fn open(options: &Options) -> Result<Self, Failure> {
         let located = locate(options)?;
         Ok(Self {
-            host: Arc::new(DataHost::open(&located.source, host_options(options))?),
+            engine: Arc::new(QueryEngine::open(&located.source, engine_options(options))?),
             _located: located,
         })
     }
 
-    pub(crate) fn desk(&self, options: &Options, interface: Interface) -> Result<Desk, Failure> {
+    pub(crate) fn tools(
+        &self,
+        options: &Options,
+        interface: Interface,
+    ) -> Result<HuntTools, Failure> {
         let hunt = HuntOptions {
             ledger_dir: options.ledger_dir()?,
             ledger_display_dir: options.ledger_display_dir.clone(),
@@ -75,6 +79,6 @@ impl Appliance {
             interface,
             max_ledger_bytes: options.max_ledger_bytes.unwrap_or(DEFAULT_MAX_LEDGER_BYTES),
         };
-        Desk::new(Arc::clone(&self.host), hunt)
+        HuntTools::new(Arc::clone(&self.engine), hunt)
     }
 }

@@ -9,26 +9,26 @@ use livefire_sql::nodes;
 use serde_json::{Value, json};
 
 use super::calls::tells_ties_apart;
-use super::hazards::{Hazard, Kind, Scale};
-use super::sql::{Engine, are_alike, arguments, is_grouped, items, modifier, too_complex};
+use super::nondeterminism::{Kind, Nondeterminism, Scale};
+use super::sql::{Runner, are_alike, arguments, is_grouped, items, modifier, too_complex};
 
 /// Half the distance between two doubles near 1, rounded up.
 const ROUNDOFF: &str = "1.2e-16";
 const MAX_NUDGED_NODES: usize = 50_000;
 const IS_FLOAT: &str = "typeof(largest) IN ('FLOAT', 'DOUBLE')";
 
-pub(super) struct Probes<'a> {
-    pub engine: Engine<'a>,
+pub(super) struct TieChecks<'a> {
+    pub runner: Runner<'a>,
     pub query: &'a Value,
 }
 
-impl Probes<'_> {
+impl TieChecks<'_> {
     /// Guarded copies of the query. The hazard is harmless if any one of them runs.
-    pub fn guards(&self, hazard: &Hazard) -> Result<Vec<Value>, Failure> {
+    pub fn guards(&self, source: &Nondeterminism) -> Result<Vec<Value>, Failure> {
         let at = |pointer| self.query.pointer(pointer).unwrap_or(&Value::Null);
-        let site = at(&hazard.pointer);
+        let site = at(&source.pointer);
         let mut guarded = Vec::new();
-        match hazard.kind {
+        match source.kind {
             Kind::OrderedAggregate => {
                 let [up, down] = ["ASCENDING", "DESCENDING"].map(|it| with_sorted_input(site, it));
                 let parts = [("up", up), ("down", down)];
@@ -40,7 +40,7 @@ impl Probes<'_> {
                     site,
                     [("peers", count_peers(site, None))],
                 )?);
-                if let Some(inputs) = self.inputs_of(at(&hazard.owner), site)? {
+                if let Some(inputs) = self.inputs_of(at(&source.owner), site)? {
                     let unlike = count_peers(site, Some(inputs));
                     guarded.push(self.guard("unlike > 1", site, [("unlike", unlike)])?);
                 }
@@ -54,23 +54,27 @@ impl Probes<'_> {
         }
         let graft = |node| {
             let mut query = self.query.clone();
-            replace(&mut query, &hazard.pointer, node);
+            replace(&mut query, &source.pointer, node);
             query
         };
         Ok(guarded.into_iter().map(graft).collect())
     }
 
     /// The query with its float aggregates at one end (`sign` is `+` or `-`) of their error.
-    pub fn nudged(&self, hazards: &[Hazard], sign: &str) -> Result<Value, Failure> {
+    pub fn with_rounding_error(
+        &self,
+        sources: &[Nondeterminism],
+        sign: &str,
+    ) -> Result<Value, Failure> {
         let mut query = self.query.clone();
         // Inner nodes first, so that the pointers of the others still hold.
-        for (index, hazard) in hazards.iter().enumerate().rev() {
-            let (Kind::Rounding(scale), Some(site)) = (hazard.kind, query.pointer(&hazard.pointer))
+        for (index, source) in sources.iter().enumerate().rev() {
+            let (Kind::Rounding(scale), Some(site)) = (source.kind, query.pointer(&source.pointer))
             else {
                 continue;
             };
             // PIVOT takes bare aggregates only.
-            if hazard.pointer.contains("/aggregates/") {
+            if source.pointer.contains("/aggregates/") {
                 continue;
             }
             let (when, size) = match scale {
@@ -80,7 +84,7 @@ impl Probes<'_> {
                 Scale::Entropy => ("true", "site"),
             };
             // No two move alike, or their difference would not move at all.
-            let factor = 1.0 + index as f64 / hazards.len() as f64;
+            let factor = 1.0 + index as f64 / sources.len() as f64;
             let template = format!(
                 "CASE WHEN {when} THEN cast_to_type(TRY_CAST(site AS DOUBLE)
                      {sign} {factor}::DOUBLE * {ROUNDOFF} * terms * {size}, site) ELSE site END"
@@ -95,8 +99,8 @@ impl Probes<'_> {
                 ("terms", aggregate_like(site, "count", operand(site))),
                 ("magnitude", aggregate_like(site, "avg", absolute)),
             ];
-            let nudged = self.fill(&template, &parts)?;
-            replace(&mut query, &hazard.pointer, nudged);
+            let with_rounding_error = self.fill(&template, &parts)?;
+            replace(&mut query, &source.pointer, with_rounding_error);
             // Each level of aggregates inside aggregates multiplies the tree.
             if nodes(&query).nth(MAX_NUDGED_NODES).is_some() {
                 return Err(too_complex());
@@ -134,7 +138,7 @@ impl Probes<'_> {
         }
         let mut guarded = query.clone();
         for picker in [query].into_iter().chain(has_offset.then_some(&skipped)) {
-            let mut wrapper = self.engine.parse(
+            let mut wrapper = self.runner.parse(
                 "FROM (SELECT 1) WHERE CASE WHEN EXISTS (FROM (SELECT 1) EXCEPT ALL FROM (SELECT 1))
                  THEN error('tie') ELSE true END",
             )?;
@@ -169,7 +173,7 @@ impl Probes<'_> {
         }
         let positions: Vec<_> = (1..=select_list.len()).map(|it| it.to_string()).collect();
         let parsed = self
-            .engine
+            .runner
             .parse(&format!("SELECT {}", positions.join(", ")))?;
         Ok(Some(items(&parsed, "select_list").to_vec()))
     }
@@ -214,7 +218,7 @@ impl Probes<'_> {
             }
         }
         let mut expression =
-            self.engine.parse(&format!("SELECT {template}"))?["select_list"][0].take();
+            self.runner.parse(&format!("SELECT {template}"))?["select_list"][0].take();
         substitute(&mut expression, parts);
         Ok(expression)
     }

@@ -5,14 +5,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 use livefire_common::Failure;
-use livefire_data_host::DataHost;
+use livefire_data_host::QueryEngine;
 use livefire_ledger::Disposition;
 
 use super::coverage::Coverage;
 use super::evidence::Evidence;
 use super::lookup::{self, Located};
 use super::replay::Replay;
-use crate::review::agents::Roster;
+use crate::review::agents::Agents;
 use crate::review::history::{History, Submission};
 
 /// A flag that was accepted, or that nobody has decided on yet.
@@ -28,9 +28,9 @@ pub(super) struct Finding<'h> {
     pub(super) times: Vec<Timestamp>,
 }
 
-pub(super) struct Study<'h> {
+pub(super) struct ReportData<'h> {
     pub(super) history: &'h History,
-    pub(super) roster: Roster<'h>,
+    pub(super) agents: Agents<'h>,
     pub(super) findings: Vec<Finding<'h>>,
     pub(super) replay: Replay,
     /// Or why the dataset's sourcetypes are not known.
@@ -39,34 +39,34 @@ pub(super) struct Study<'h> {
     pub(super) attempt_of_query: HashMap<&'h str, usize>,
 }
 
-impl<'h> Study<'h> {
-    /// `host` is the hunt's own dataset, or why that is not at hand.
+impl<'h> ReportData<'h> {
+    /// `engine` is the hunt's own dataset, or why that is not at hand.
     pub(super) fn gather(
         history: &'h History,
-        host: Result<&DataHost, String>,
+        engine: Result<&QueryEngine, String>,
         replay: Replay,
     ) -> Result<Self, Failure> {
-        let sourcetypes = host
+        let sourcetypes = engine
             .clone()
-            .and_then(|host| lookup::sourcetypes(host).map_err(|failure| failure.message));
+            .and_then(|engine| lookup::sourcetypes(engine).map_err(|failure| failure.message));
         let answered = history.attempts.iter().enumerate();
         let answered = answered.filter_map(|(place, attempt)| {
             Some((attempt.result.as_ref().ok()?.query_id.as_str(), place))
         });
-        let mut study = Self {
+        let mut data = Self {
             history,
-            roster: Roster::of(history),
+            agents: Agents::of(history),
             findings: ranked_findings(history),
             replay,
             coverage: sourcetypes.map(Coverage::new),
             attempt_of_query: answered.collect(),
         };
-        study.read_rows()?;
-        let events = host.map_or_else(|_| HashMap::new(), |host| study.locate_events(host));
-        for finding in &mut study.findings {
+        data.read_rows()?;
+        let events = engine.map_or_else(|_| HashMap::new(), |engine| data.locate_events(engine));
+        for finding in &mut data.findings {
             finding.times = finding.event_times(&events);
         }
-        Ok(study)
+        Ok(data)
     }
 
     fn read_rows(&mut self) -> Result<(), Failure> {
@@ -89,11 +89,11 @@ impl<'h> Study<'h> {
     }
 
     /// Asks the dataset about every address that the timeline or the coverage depends on.
-    fn locate_events(&mut self, host: &DataHost) -> HashMap<String, Located> {
+    fn locate_events(&mut self, engine: &QueryEngine) -> HashMap<String, Located> {
         let mut addresses: BTreeSet<&str> =
             self.findings.iter().flat_map(Finding::addresses).collect();
         addresses.extend(self.coverage.iter().flat_map(Coverage::unplaced_addresses));
-        let events = lookup::events(host, addresses).unwrap_or_else(|failure| {
+        let events = lookup::events(engine, addresses).unwrap_or_else(|failure| {
             self.coverage = Err(failure.message);
             HashMap::new()
         });
@@ -104,7 +104,10 @@ impl<'h> Study<'h> {
     }
 
     /// The flags with this disposition, in the order submitted.
-    pub(super) fn leads(&self, disposition: Disposition) -> impl Iterator<Item = &'h Submission> {
+    pub(super) fn flags_with(
+        &self,
+        disposition: Disposition,
+    ) -> impl Iterator<Item = &'h Submission> {
         let submissions = self.history.submissions.iter();
         submissions.filter(move |each| each.disposition() == Some(disposition))
     }
@@ -146,11 +149,11 @@ impl Finding<'_> {
         let strongest = self
             .evidence
             .values()
-            .map(|evidence| evidence.bearing)
+            .map(|evidence| evidence.relevance)
             .max();
         self.evidence
             .values()
-            .filter(move |evidence| Some(evidence.bearing) == strongest)
+            .filter(move |evidence| Some(evidence.relevance) == strongest)
     }
 
     /// The grounded addresses that it names, or else those in its evidence.

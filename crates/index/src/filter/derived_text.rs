@@ -3,9 +3,9 @@
 use livefire_duck::{Expression, Operator, Scalar};
 
 use super::Predicate;
+use crate::format::flags::{RowFlags, is_plain};
 use crate::format::manifest::{Column, Layout};
 use crate::format::tokens::JsonPath;
-use crate::format::traits::{Traits, is_plain};
 use crate::json_path::{TEXT_FUNCTIONS, leading_keys};
 
 /// Each returns NULL, or parts of its first argument.
@@ -48,7 +48,7 @@ enum Case {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Reading {
+pub(super) struct DerivedText {
     pub(super) column: usize,
     is_raw: bool,
     decoding: Decoding,
@@ -66,7 +66,7 @@ pub(super) fn text_constant(expression: &Expression) -> Option<&str> {
     }
 }
 
-impl Reading {
+impl DerivedText {
     pub(super) fn of(expression: &Expression, columns: &[Column]) -> Option<Self> {
         let of = |operand| Self::of(operand, columns);
         let is_null = |operand: &Expression| operand.operator == Operator::Constant(Scalar::Null);
@@ -173,7 +173,7 @@ impl Reading {
         self.member
             .map_or(Predicate::ALWAYS, |(path, _)| Predicate::Member {
                 token: path.present(),
-                doubts: Traits::NOT_JSON,
+                never_skip: RowFlags::NOT_JSON,
             })
     }
 
@@ -188,7 +188,7 @@ impl Reading {
         };
         let runs = literal.split(|character| !self.is_verbatim(character));
         let runs = runs.filter(|run| !may_be_rewritten(run));
-        Predicate::all(runs.map(|run| Predicate::mentions(self.column, run, self.doubts())))
+        Predicate::all(runs.map(|run| Predicate::mentions(self.column, run, self.never_skip())))
     }
 
     /// What is known of a row whose reading is `value`, in any case.
@@ -199,7 +199,7 @@ impl Reading {
             && (1..=18).contains(&digits.len())
             && digits.bytes().all(|byte| byte.is_ascii_digit());
         let mention = if is_integer {
-            Predicate::mentions(self.column, value, self.doubts())
+            Predicate::mentions(self.column, value, self.never_skip())
         } else {
             self.holding(value)
         };
@@ -209,8 +209,8 @@ impl Reading {
                 && value.parse::<f64>().is_err());
         match self.member {
             Some((path, true)) if self.whole && has_token => {
-                let (token, doubts) = (path.holding(value), self.doubts());
-                Predicate::all([Predicate::Member { token, doubts }, mention])
+                let (token, never_skip) = (path.holding(value), self.never_skip());
+                Predicate::all([Predicate::Member { token, never_skip }, mention])
             }
             _ => mention,
         }
@@ -225,12 +225,12 @@ impl Reading {
         }
     }
 
-    fn doubts(&self) -> Traits {
+    fn never_skip(&self) -> RowFlags {
         match self.decoding {
-            Decoding::None | Decoding::Search => Traits::DISGUISED,
+            Decoding::None | Decoding::Search => RowFlags::DISGUISED,
             // Such a row is kept so that DuckDB fails on it, as it does on the plain path.
-            Decoding::Json => Traits::DISGUISED | Traits::NOT_JSON,
-            Decoding::Field => Traits::DISGUISED | Traits::BYTE_ESCAPES,
+            Decoding::Json => RowFlags::DISGUISED | RowFlags::NOT_JSON,
+            Decoding::Field => RowFlags::DISGUISED | RowFlags::BYTE_ESCAPES,
         }
     }
 }

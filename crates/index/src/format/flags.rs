@@ -9,9 +9,9 @@ use memchr::memmem::Finder;
 const ASCII_IN_ANOTHER_CASE: [char; 4] = ['\u{130}', '\u{131}', '\u{17f}', '\u{212a}'];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Traits(pub(crate) u8);
+pub(crate) struct RowFlags(pub(crate) u8);
 
-impl Traits {
+impl RowFlags {
     pub(crate) const NONE: Self = Self(0);
     pub(crate) const NULL: Self = Self(1);
     /// Not a JSON object, so `->>` may fail on it and it has no member tokens.
@@ -21,12 +21,12 @@ impl Traits {
     /// It is not JSON and holds `\x`, which `field()` decodes in Zeek and web logs.
     pub(crate) const BYTE_ESCAPES: Self = Self(8);
 
-    pub(crate) fn has_any(self, traits: Self) -> bool {
-        self.0 & traits.0 != 0
+    pub(crate) fn has_any(self, flags: Self) -> bool {
+        self.0 & flags.0 != 0
     }
 }
 
-impl BitOr for Traits {
+impl BitOr for RowFlags {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {

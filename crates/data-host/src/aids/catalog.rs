@@ -33,7 +33,7 @@ const SAMPLE: &str = "
 
 /// The rows of `sources` and `fields`. Equal datasets give equal surveys, whatever their layout.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Survey {
+pub struct FieldCatalog {
     pub(crate) sources: Vec<Source>,
     pub(crate) fields: Vec<Field>,
 }
@@ -56,7 +56,7 @@ pub(crate) struct Field {
     sampled_rows: u64,
 }
 
-impl Survey {
+impl FieldCatalog {
     /// Reads whatever `events` is on the connection, which needs none of our functions.
     pub fn take(connection: &Connection) -> Result<Self> {
         let sourcetypes = count_sourcetypes(connection)?;
@@ -67,7 +67,7 @@ impl Survey {
         }
         let share = ALL_SAMPLE_ROWS / sourcetypes.len().max(1);
         let mut samples = read_samples(connection, share.clamp(MIN_SAMPLE_ROWS, SAMPLE_ROWS))?;
-        let mut survey = Self {
+        let mut catalog = Self {
             sources: Vec::new(),
             fields: Vec::new(),
         };
@@ -77,16 +77,16 @@ impl Survey {
                 sample.format().name().to_owned(),
                 hosts.get(&counted.sourcetype).copied().unwrap_or(0),
             );
-            survey
+            catalog
                 .fields
                 .extend(sample.into_fields(&counted.sourcetype));
-            survey.sources.push(Source {
+            catalog.sources.push(Source {
                 counted,
                 hosts,
                 format,
             });
         }
-        Ok(survey)
+        Ok(catalog)
     }
 }
 
@@ -117,11 +117,11 @@ struct Sample {
     rows: u64,
     formats: BTreeMap<Format, u64>,
     /// By length and name, so that the same names are dropped in any order of rows.
-    names: BTreeMap<(usize, String), Sightings>,
+    names: BTreeMap<(usize, String), FieldUse>,
 }
 
 #[derive(Default)]
-struct Sightings {
+struct FieldUse {
     rows: u64,
     /// Whether any event lists the name, as opposed to only answering to it.
     is_needed: bool,
@@ -144,12 +144,12 @@ impl Sample {
             if !is_listed(&name) {
                 continue;
             }
-            let sightings = self.names.entry((name.len(), name)).or_default();
-            sightings.rows += 1;
-            sightings.needs_sourcetype |= format == Format::ZeekTsv;
+            let usage = self.names.entry((name.len(), name)).or_default();
+            usage.rows += 1;
+            usage.needs_sourcetype |= format == Format::ZeekTsv;
             if let Some(value) = value {
-                sightings.is_needed = true;
-                sightings.offer_example(rank, &value);
+                usage.is_needed = true;
+                usage.offer_example(rank, &value);
             }
             if self.names.len() > MAX_NAMES {
                 self.names.pop_last();
@@ -191,7 +191,7 @@ impl Sample {
     }
 }
 
-impl Sightings {
+impl FieldUse {
     fn offer_example(&mut self, rank: i64, value: &str) {
         let is_outranked = self
             .examples

@@ -24,25 +24,25 @@ use crate::supervisor::{Fault, Line, Supervisor};
 const SIDE_WORKER_MEMORY: u64 = 64_000_000;
 
 #[derive(Clone, Debug)]
-pub struct HostOptions {
+pub struct EngineOptions {
     pub limits: Limits,
     /// Whether the hunting functions, relations, hints and warnings are on.
     pub aids: bool,
     pub index_dir: Option<PathBuf>,
 }
 
-pub struct DataHost {
+pub struct QueryEngine {
     dataset: BoundDataset,
-    options: HostOptions,
+    options: EngineOptions,
     supervisor: Supervisor,
     ready: Ready,
     index: IndexWatch,
     sources: OnceLock<Option<SourcesSummary>>,
 }
 
-impl DataHost {
+impl QueryEngine {
     /// Runs the seven gates. The program's `main` must start with [`crate::run_worker_if_asked`].
-    pub fn open(source: &Source, options: HostOptions) -> Result<Self, Failure> {
+    pub fn open(source: &Source, options: EngineOptions) -> Result<Self, Failure> {
         options.limits.validate()?;
         let located = livefire_dataset::locate(source)?;
         let timeout = Duration::from_secs(options.limits.query_timeout_seconds);
@@ -67,7 +67,7 @@ impl DataHost {
         &self.dataset
     }
 
-    pub fn options(&self) -> &HostOptions {
+    pub fn options(&self) -> &EngineOptions {
         &self.options
     }
 
@@ -254,7 +254,7 @@ impl DataHost {
     }
 }
 
-pub(crate) fn setup(located: &LocatedDataset, options: &HostOptions) -> Result<Setup, Failure> {
+pub(crate) fn setup(located: &LocatedDataset, options: &EngineOptions) -> Result<Setup, Failure> {
     let (paths, files) = (located.paths(), located.relative_paths());
     let base = (paths.first().zip(files.first()))
         .and_then(|(path, relative)| path.ancestors().nth(relative.split('/').count()));

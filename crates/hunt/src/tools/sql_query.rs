@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use livefire_common::Failure;
-use livefire_data_host::{AnswerPath, Cancel, Caps, DataHost, QueryAnswer, QueryRequest};
+use livefire_data_host::{AnswerPath, Cancel, Caps, QueryAnswer, QueryEngine, QueryRequest};
 use livefire_ledger::sha256_hex;
 use livefire_ledger::{Column, FailedQuery, Kind, Query, Series, Settings, Writer, excerpt};
 use serde_json::{Map, Value, json};
 
-use crate::tools::books::Hunt;
 use crate::tools::fit::json_bytes;
+use crate::tools::hunt_ledger::HuntLedger;
 use crate::tools::{QueryArgs, normalise};
 
 /// A statement may have been refused for its size, and must not fill the ledger either.
@@ -17,37 +17,37 @@ const MAX_FAILED_STATEMENT_BYTES: usize = 64 << 10;
 
 /// For a command that is in no hunt.
 pub(crate) fn unrecorded(
-    host: &DataHost,
+    engine: &QueryEngine,
     args: &QueryArgs,
     cancel: &Cancel,
 ) -> Result<Value, Failure> {
-    let (answer, _) = run(host, args, cancel)?;
+    let (answer, _) = run(engine, args, cancel)?;
     Ok(reply(&[], answer))
 }
 
 /// Neither rows nor an error leave here without their record. If the hunt was sealed while the
 /// query ran, or the ledger cannot be written, the ledger's refusal takes their place.
 pub(crate) fn recorded(
-    hunt: &Hunt,
-    host: &DataHost,
+    hunt: &HuntLedger,
+    engine: &QueryEngine,
     writer: &Writer,
     args: &QueryArgs,
     cancel: &Cancel,
 ) -> Result<Value, Failure> {
-    hunt.locked(|books| books.check_takes(Kind::Query))?;
+    hunt.locked(|ledger| ledger.check_takes(Kind::Query))?;
     let started = Instant::now();
-    let (mut answer, purpose) = match run(host, args, cancel) {
+    let (mut answer, purpose) = match run(engine, args, cancel) {
         Ok(answered) => answered,
         Err(error) => {
-            let record = failed_record(host, args, started.elapsed(), error);
-            hunt.locked(|books| books.append(Kind::FailedQuery, writer, &record).map(drop))?;
+            let record = failed_record(engine, args, started.elapsed(), error);
+            hunt.locked(|ledger| ledger.append(Kind::FailedQuery, writer, &record).map(drop))?;
             return Err(record.error);
         }
     };
-    let mut record = record(host, &args.statement, purpose, &mut answer);
-    hunt.locked(|books| {
-        record.query_id = Series::Query.id(books.totals().queries + 1);
-        books.append(Kind::Query, writer, &record).map(drop)
+    let mut record = record(engine, &args.statement, purpose, &mut answer);
+    hunt.locked(|ledger| {
+        record.query_id = Series::Query.id(ledger.totals().queries + 1);
+        ledger.append(Kind::Query, writer, &record).map(drop)
     })?;
     answer.reply.rows = record.rows;
     let ids = [("query_id", &*record.query_id), ("hunt_id", &*hunt.id)];
@@ -55,7 +55,7 @@ pub(crate) fn recorded(
 }
 
 fn run(
-    host: &DataHost,
+    engine: &QueryEngine,
     args: &QueryArgs,
     cancel: &Cancel,
 ) -> Result<(QueryAnswer, Option<String>), Failure> {
@@ -66,12 +66,12 @@ fn run(
         max_cell_bytes: args.max_cell_bytes,
         max_output_bytes: None,
     };
-    Ok((host.query(&request, cancel)?, purpose))
+    Ok((engine.query(&request, cancel)?, purpose))
 }
 
 /// Takes the rows out of `answer`. The id is given under the ledger's lock.
 fn record(
-    host: &DataHost,
+    engine: &QueryEngine,
     statement: &str,
     purpose: Option<String>,
     answer: &mut QueryAnswer,
@@ -85,7 +85,7 @@ fn record(
         query_id: String::new(),
         statement: statement.to_owned(),
         purpose,
-        settings: settings(host, answer.conditions.caps),
+        settings: settings(engine, answer.conditions.caps),
         answered_from: match answer.conditions.path {
             AnswerPath::Parquet => "parquet".to_owned(),
             AnswerPath::Index => "index".to_owned(),
@@ -104,12 +104,12 @@ fn record(
 }
 
 fn failed_record(
-    host: &DataHost,
+    engine: &QueryEngine,
     args: &QueryArgs,
     elapsed: Duration,
     error: Failure,
 ) -> FailedQuery {
-    let limits = &host.options().limits;
+    let limits = &engine.options().limits;
     let lowered = |asked: Option<u64>, ceiling: u64| asked.map_or(ceiling, |n| n.min(ceiling));
     let caps = Caps {
         max_rows: lowered(args.max_rows, limits.max_rows),
@@ -124,14 +124,14 @@ fn failed_record(
         statement_bytes: statement.len() as u64,
         sql_sha256: sha256_hex(statement.as_bytes()),
         purpose: purpose.map(|purpose| excerpt(purpose, normalise::MAX_NOTE)),
-        settings: settings(host, caps),
+        settings: settings(engine, caps),
         elapsed_ms: elapsed.as_millis() as u64,
         error,
     }
 }
 
-fn settings(host: &DataHost, caps: Caps) -> Settings {
-    let options = host.options();
+fn settings(engine: &QueryEngine, caps: Caps) -> Settings {
+    let options = engine.options();
     let versions = [
         ("livefire".to_owned(), env!("CARGO_PKG_VERSION").to_owned()),
         ("duckdb".to_owned(), livefire_duck::version()),
@@ -144,7 +144,7 @@ fn settings(host: &DataHost, caps: Caps) -> Settings {
         memory_limit: options.limits.memory_limit.clone(),
         threads: options.limits.threads,
         aids: options.aids,
-        object_verification_skipped: host.dataset().verification_skipped(),
+        object_verification_skipped: engine.dataset().verification_skipped(),
         versions: versions.into(),
     }
 }

@@ -3,41 +3,41 @@
 use std::sync::Arc;
 
 use livefire_common::Failure;
-use livefire_data_host::{Cancel, DataHost};
+use livefire_data_host::{Cancel, QueryEngine};
 use livefire_ledger::Opened;
 use serde_json::{Value, json};
 
-use crate::tools::books::{Books, Hunt};
 use crate::tools::fit::{fit, fit_failure};
-use crate::tools::seating::Seating;
+use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
+use crate::tools::resolver::HuntResolver;
 use crate::tools::{Caller, FinalizeArgs, FlagSubmission, HuntOptions, ListFlagsArgs, QueryArgs};
-use crate::tools::{listing, normalise, querying, sealing, submission};
+use crate::tools::{finalize_flags, list_flags, normalise, sql_query, submit_flag};
 
 const RAISE_THE_CEILING: &str = "The operator can raise --max-output-bytes.";
 
 /// One process's place in its hunt. Calls may come from several threads at once.
-pub struct Desk {
-    host: Arc<DataHost>,
-    seating: Seating,
+pub struct HuntTools {
+    engine: Arc<QueryEngine>,
+    resolver: HuntResolver,
 }
 
-impl Desk {
+impl HuntTools {
     /// Touches no ledger: a client says which hunt it is in only with its first call.
-    pub fn new(host: Arc<DataHost>, options: HuntOptions) -> Result<Self, Failure> {
-        let seating = Seating::new(options)?;
-        Ok(Self { host, seating })
+    pub fn new(engine: Arc<QueryEngine>, options: HuntOptions) -> Result<Self, Failure> {
+        let resolver = HuntResolver::new(options)?;
+        Ok(Self { engine, resolver })
     }
 
     pub fn database_info(&self, caller: &Caller) -> Result<Value, Failure> {
         self.within_ceiling(RAISE_THE_CEILING, || {
             let mut reply = json!({});
-            if self.seating.keeps_ledger() {
+            if self.resolver.keeps_ledger() {
                 let hunt = self.hunt_for(caller, never_a_repeat)?;
                 reply["hunt_id"] = json!(hunt.id);
                 reply["ledger_path"] = json!(hunt.shown_path);
-                reply["ledger_state"] = hunt.locked(|books| Ok(books.state()))?.into();
+                reply["ledger_state"] = hunt.locked(|ledger| Ok(ledger.state()))?.into();
             }
-            for (name, value) in json!(self.host.info()?).as_object().into_iter().flatten() {
+            for (name, value) in json!(self.engine.info()?).as_object().into_iter().flatten() {
                 reply[name] = value.clone();
             }
             Ok(reply)
@@ -45,7 +45,7 @@ impl Desk {
     }
 
     pub fn sql_schema(&self) -> Result<Value, Failure> {
-        self.within_ceiling(RAISE_THE_CEILING, || Ok(json!(self.host.schema()?)))
+        self.within_ceiling(RAISE_THE_CEILING, || Ok(json!(self.engine.schema()?)))
     }
 
     pub fn sql_query(
@@ -55,13 +55,13 @@ impl Desk {
         cancel: &Cancel,
     ) -> Result<Value, Failure> {
         // The host has cut the rows already, leaving room for the ids.
-        let reply = if self.seating.keeps_ledger() {
+        let reply = if self.resolver.keeps_ledger() {
             self.hunt_for(caller, never_a_repeat).and_then(|hunt| {
-                let writer = self.seating.writer(caller);
-                querying::recorded(&hunt, &self.host, &writer, &args, cancel)
+                let writer = self.resolver.writer(caller);
+                sql_query::recorded(&hunt, &self.engine, &writer, &args, cancel)
             })
         } else {
-            querying::unrecorded(&self.host, &args, cancel)
+            sql_query::unrecorded(&self.engine, &args, cancel)
         };
         reply.map_err(|failure| fit_failure(failure, self.ceiling()))
     }
@@ -74,9 +74,9 @@ impl Desk {
     ) -> Result<Value, Failure> {
         self.within_ceiling("The flag is accepted, and whole in the ledger.", || {
             let claim = normalise::claim(args)?;
-            let hunt = self.hunt_for(caller, |books| submission::is_repeat(books, &claim))?;
-            let writer = self.seating.writer(caller);
-            submission::submit(&hunt, &self.host, &writer, claim, cancel)
+            let hunt = self.hunt_for(caller, |ledger| submit_flag::is_repeat(ledger, &claim))?;
+            let writer = self.resolver.writer(caller);
+            submit_flag::submit(&hunt, &self.engine, &writer, claim, cancel)
         })
     }
 
@@ -84,26 +84,27 @@ impl Desk {
         self.within_ceiling(RAISE_THE_CEILING, || {
             let hunt = self.hunt_for(caller, never_a_repeat)?;
             let cursor = args.cursor.as_deref();
-            hunt.locked(|books| listing::page(&hunt, books, cursor, self.ceiling()))
+            hunt.locked(|ledger| list_flags::page(&hunt, ledger, cursor, self.ceiling()))
         })
     }
 
     pub fn finalize_flags(&self, args: FinalizeArgs, caller: &Caller) -> Result<Value, Failure> {
         self.within_ceiling("All decisions are recorded; list_flags shows each.", || {
-            let writer = self.seating.writer(caller);
+            let writer = self.resolver.writer(caller);
             writer.role.check_may_finalize()?;
             let request = normalise::finalization(args)?;
-            let hunt = self.hunt_for(caller, |books| sealing::is_repeat(books, &request))?;
-            hunt.locked(|books| sealing::finalize(&hunt, books, &writer, request))
+            let hunt =
+                self.hunt_for(caller, |ledger| finalize_flags::is_repeat(ledger, &request))?;
+            hunt.locked(|ledger| finalize_flags::finalize(&hunt, ledger, &writer, request))
         })
     }
 
     fn hunt_for(
         &self,
         caller: &Caller,
-        is_repeat: impl FnOnce(&mut Books) -> Result<bool, Failure>,
-    ) -> Result<Arc<Hunt>, Failure> {
-        let dataset = self.host.dataset();
+        is_repeat: impl FnOnce(&mut LockedLedger) -> Result<bool, Failure>,
+    ) -> Result<Arc<HuntLedger>, Failure> {
+        let dataset = self.engine.dataset();
         let opening = |hunt_id: &str| Opened {
             hunt_id: hunt_id.to_owned(),
             dataset_sha256: dataset.dataset_sha256().to_owned(),
@@ -112,11 +113,11 @@ impl Desk {
             parquet_files: dataset.files().len() as u64,
             gates: json!(dataset.gates()),
         };
-        self.seating.hunt_for(caller, opening, is_repeat)
+        self.resolver.hunt_for(caller, opening, is_repeat)
     }
 
     fn ceiling(&self) -> usize {
-        self.host.options().limits.max_output_bytes as usize
+        self.engine.options().limits.max_output_bytes as usize
     }
 
     fn within_ceiling(
@@ -131,6 +132,6 @@ impl Desk {
     }
 }
 
-fn never_a_repeat(_: &mut Books) -> Result<bool, Failure> {
+fn never_a_repeat(_: &mut LockedLedger) -> Result<bool, Failure> {
     Ok(false)
 }

@@ -9,7 +9,7 @@ use livefire_common::Failure;
 use livefire_ledger::sha256_hex;
 use livefire_ledger::{Interface, Opened, Role, Writer, check_hunt_id, excerpt, ledger_path};
 
-use crate::tools::books::{Books, Hunt};
+use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 use crate::tools::{Caller, HuntOptions, Sharing};
 
 /// Of each thing that the client says of itself.
@@ -20,21 +20,21 @@ const SESSION_DIGEST_DIGITS: usize = 24;
 /// A client has one session; this bounds the open files of one that invents more.
 const MAX_JOINED_HUNTS: usize = 64;
 
-pub(crate) struct Seating {
+pub(crate) struct HuntResolver {
     options: HuntOptions,
     started: Timestamp,
     writer_id: String,
     /// By the id of the hunt, or of the session's first hunt.
-    joined: Mutex<HashMap<String, Arc<Hunt>>>,
+    joined: Mutex<HashMap<String, Arc<HuntLedger>>>,
 }
 
-enum Seat {
+enum HuntKey {
     Fixed(String),
     /// A session has one hunt after another. This is the first one's id.
     Session(String),
 }
 
-impl Seating {
+impl HuntResolver {
     pub(crate) fn new(options: HuntOptions) -> Result<Self, Failure> {
         options.hunt_id.as_deref().map_or(Ok(()), check_hunt_id)?;
         Ok(Self {
@@ -76,54 +76,54 @@ impl Seating {
         &self,
         caller: &Caller,
         opening: impl FnOnce(&str) -> Opened,
-        is_repeat: impl FnOnce(&mut Books) -> Result<bool, Failure>,
-    ) -> Result<Arc<Hunt>, Failure> {
-        let seat = self.seat(caller);
-        let (Seat::Fixed(key) | Seat::Session(key)) = &seat;
+        is_repeat: impl FnOnce(&mut LockedLedger) -> Result<bool, Failure>,
+    ) -> Result<Arc<HuntLedger>, Failure> {
+        let hunt_key = self.hunt_key(caller);
+        let (HuntKey::Fixed(key) | HuntKey::Session(key)) = &hunt_key;
         let mut joined = self.joined.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(hunt) = joined.get(key) {
             return Ok(Arc::clone(hunt));
         }
         let writer = self.writer(caller);
-        let hunt = match &seat {
-            Seat::Fixed(id) => Hunt::open(&self.options, id.clone())?,
-            Seat::Session(first) => {
+        let hunt = match &hunt_key {
+            HuntKey::Fixed(id) => HuntLedger::open(&self.options, id.clone())?,
+            HuntKey::Session(first) => {
                 let number = self.current_number(first);
-                let current = Hunt::open(&self.options, numbered(first, number))?;
+                let current = HuntLedger::open(&self.options, numbered(first, number))?;
                 let is_over = sealed_at(&current)?.is_some_and(|time| !self.was_running_at(time));
                 if !is_over || writer.role == Role::Worker {
                     current
                 } else if current.locked(is_repeat)? {
                     return Ok(Arc::new(current));
                 } else {
-                    Hunt::open(&self.options, numbered(first, number + 1))?
+                    HuntLedger::open(&self.options, numbered(first, number + 1))?
                 }
             }
         };
-        hunt.locked(|books| books.join(&writer, &opening(&hunt.id)))?;
+        hunt.locked(|ledger| ledger.join(&writer, &opening(&hunt.id)))?;
         if joined.len() >= MAX_JOINED_HUNTS {
             joined.clear();
         }
         Ok(Arc::clone(joined.entry(key.clone()).or_insert(hunt.into())))
     }
 
-    fn seat(&self, caller: &Caller) -> Seat {
+    fn hunt_key(&self, caller: &Caller) -> HuntKey {
         // A command lives for one call: a hunt of its own would be of no use to it.
         let shares =
             self.options.sharing == Sharing::Session || self.options.interface == Interface::Cli;
         match (&self.options.hunt_id, &caller.session_id) {
-            (Some(name), _) if shares => Seat::Fixed(name.clone()),
+            (Some(name), _) if shares => HuntKey::Fixed(name.clone()),
             (Some(name), _) => {
                 let prefix = &name[..name.len().min(MAX_PREFIX_BYTES)];
-                Seat::Fixed(format!("{prefix}-{}", self.writer_id))
+                HuntKey::Fixed(format!("{prefix}-{}", self.writer_id))
             }
             (None, Some(session)) if shares => {
                 let digest = sha256_hex(session.as_bytes());
-                Seat::Session(format!("session-{}", &digest[..SESSION_DIGEST_DIGITS]))
+                HuntKey::Session(format!("session-{}", &digest[..SESSION_DIGEST_DIGITS]))
             }
             (None, _) => {
                 let started = self.started.strftime("%Y%m%d-%H%M%S");
-                Seat::Fixed(format!("hunt-{started}-{}", self.writer_id))
+                HuntKey::Fixed(format!("hunt-{started}-{}", self.writer_id))
             }
         }
     }
@@ -136,7 +136,7 @@ impl Seating {
         };
         // An earlier hunt that can no longer be read must not keep anyone from the latest.
         let ended_under_us = |number| {
-            let hunt = Hunt::open(&self.options, numbered(first, number));
+            let hunt = HuntLedger::open(&self.options, numbered(first, number));
             let sealed = hunt.and_then(|hunt| sealed_at(&hunt));
             matches!(sealed, Ok(Some(time)) if self.was_running_at(time))
         };
@@ -163,6 +163,6 @@ fn numbered(first: &str, number: u64) -> String {
     }
 }
 
-fn sealed_at(hunt: &Hunt) -> Result<Option<Timestamp>, Failure> {
-    hunt.locked(|books| Ok(books.seal()?.map(|seal| seal.time)))
+fn sealed_at(hunt: &HuntLedger) -> Result<Option<Timestamp>, Failure> {
+    hunt.locked(|ledger| Ok(ledger.seal()?.map(|seal| seal.time)))
 }

@@ -5,22 +5,22 @@ use serde_json::Value;
 
 use super::calls;
 use super::cells::Comparison;
-use super::hazards::{Hazard, Kind};
+use super::nondeterminism::{Kind, Nondeterminism};
 use super::sql::{function_name, is_grouped, items, modifier, referenced_names, text};
 
-pub(super) enum Reach {
+pub(super) enum AffectedPart {
     /// Which rows come first, and at most this one column of them.
     Order(Option<usize>),
     Everything,
 }
 
-impl Hazard {
-    pub fn reach(&self, query: &Value, width: usize) -> Reach {
+impl Nondeterminism {
+    pub fn affected_part(&self, query: &Value, width: usize) -> AffectedPart {
         let select_list = items(query, "select_list");
         let could_be_a_group_key =
             is_grouped(query) && (self.kind == Kind::Volatile || !self.owner.is_empty());
         if !modifier(query, "DISTINCT").is_null() || could_be_a_group_key {
-            return Reach::Everything;
+            return AffectedPart::Everything;
         }
         let mut steps = self.pointer.split('/').skip(1);
         let (clause, index) = (
@@ -28,19 +28,19 @@ impl Hazard {
             steps.next().and_then(|it| it.parse::<usize>().ok()),
         );
         match (clause, index, steps.next()) {
-            (Some("modifiers"), _, Some("orders")) => Reach::Order(None),
+            (Some("modifiers"), _, Some("orders")) => AffectedPart::Order(None),
             (Some("select_list"), Some(column), _)
                 if select_list.len() == width && stands_alone(query, column) =>
             {
-                Reach::Order(Some(column))
+                AffectedPart::Order(Some(column))
             }
-            _ => Reach::Everything,
+            _ => AffectedPart::Everything,
         }
     }
 
     /// If a column is nothing but this `list` or `string_agg`, unordered: how to compare it.
     pub fn shuffles(&self, query: &Value, width: usize) -> Option<(usize, Comparison)> {
-        let Reach::Order(Some(column)) = self.reach(query, width) else {
+        let AffectedPart::Order(Some(column)) = self.affected_part(query, width) else {
             return None;
         };
         let is_whole_column = self.pointer == format!("/select_list/{column}");
