@@ -2,8 +2,9 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
+use livefire_common::sha256_hex;
 use livefire_ledger::{Body, HuntReader, RowText};
-use livefire_ledger::{ChainReader, Ledger, sha256_hex};
+use livefire_ledger::{ChainReader, Ledger};
 use serde_json::{Value, json};
 
 fuzz_target!(|input: &[u8]| {

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support.interface import error_codes
 from support.programs import ROOT, SERVER
 
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -37,11 +38,9 @@ def test_the_reference_lists_every_option_and_each_has_its_variable():
 
 
 def test_the_error_codes_listed_are_those_in_the_source():
-    rust = sources("crates/*/src/**/*.rs")
-    in_source = set(re.findall(r'Failure::new\(\s*[\w:]+,\s*"(\w+)"', rust))
-    policy = page("sql-policy.md").partition("| A denied function")[0]
-    listed = re.findall(r"`([a-z]+(?:_[a-z]+)+)`", page("errors.md") + first_cells(policy))
-    assert in_source == set(listed)
+    variants = re.findall(r"Failure::new\(\s*Code::(\w+)", sources("crates/*/src/**/*.rs"))
+    in_source = {re.sub(r"(?<=.)(?=[A-Z])", "_", variant).lower() for variant in variants}
+    assert in_source == set(error_codes())
 
 
 def test_every_test_that_the_security_page_cites_exists():

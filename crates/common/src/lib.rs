@@ -1,86 +1,27 @@
-//! The error document that every tool and command answers with.
+//! What every other crate needs: the error document, safe handling of untrusted text, and files.
 
-use std::borrow::Cow;
-use std::fmt;
+mod code;
+mod failure;
+pub mod files;
+pub mod json;
+mod temp_dir;
+mod text;
 
-use serde::{Deserialize, Serialize};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Who refused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Stage {
-    Request,
-    Dataset,
-    Policy,
-    Engine,
-    Ledger,
+use sha2::{Digest, Sha256};
+
+pub use code::{Code, Stage};
+pub use failure::{Failure, invalid_argument};
+pub use temp_dir::LockedTempDir;
+pub use text::{excerpt, is_directive, is_unprintable, printable, printable_lines, quoted};
+
+/// The SHA-256 of `bytes` in lower-case hex, which is how every digest is written.
+pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
 }
 
-/// A refusal or a fault: programs match `code`, people and models act on `hint`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Failure {
-    /// Stable `snake_case`; `docs/errors.md` lists them all.
-    pub code: Cow<'static, str>,
-    pub stage: Stage,
-    /// The cause.
-    pub message: String,
-    /// The next step.
-    pub hint: String,
-}
-
-impl Failure {
-    pub fn new(
-        stage: Stage,
-        code: &'static str,
-        message: impl Into<String>,
-        hint: impl Into<String>,
-    ) -> Self {
-        Self {
-            code: Cow::Borrowed(code),
-            stage,
-            message: message.into(),
-            hint: hint.into(),
-        }
-    }
-}
-
-impl fmt::Display for Failure {
-    /// One line for a terminal.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (message, hint) = (printable(&self.message), printable(&self.hint));
-        write!(f, "{}: {message} ({hint})", self.code)
-    }
-}
-
-impl std::error::Error for Failure {}
-
-/// Whether a terminal or a page would obey `character` instead of showing it.
-pub fn is_directive(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Untrusted text as a terminal may be given it: control and direction characters are escaped.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        if is_directive(character) {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn terminal_escapes_stay_text() {
-        assert_eq!(
-            printable("é\u{1b}[2J\u{9b}\u{202e}\n"),
-            r"é\u{1b}[2J\u{9b}\u{202e}\n"
-        );
-    }
+/// Ignores poisoning: our mutexes guard values that are consistent after every single step.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

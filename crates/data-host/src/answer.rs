@@ -1,6 +1,6 @@
 //! What a query asks for, and what it gets.
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -31,8 +31,7 @@ impl QueryRequest {
         let cap = |field: &str, asked: Option<u64>, ceiling: u64| match asked {
             None => Ok(ceiling),
             Some(0) => Err(Failure::new(
-                Stage::Request,
-                "invalid_argument",
+                Code::InvalidArgument,
                 format!("`{field}` must be at least 1"),
                 format!("Give `{field}` from 1 to {ceiling}, or leave it out."),
             )),

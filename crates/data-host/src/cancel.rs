@@ -1,8 +1,7 @@
 //! Stopping a call from another thread.
+use livefire_common::lock;
 
 use std::sync::{Arc, Mutex};
-
-use crate::lock;
 
 type Waker = Arc<dyn Fn() + Send + Sync>;
 

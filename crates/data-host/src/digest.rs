@@ -1,5 +1,6 @@
 //! The digests of a reply. `docs/queries.md` gives the exact bytes.
 
+use livefire_common::json;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -20,7 +21,7 @@ pub fn request_sha256(statement: &str, caps: &Caps) -> String {
 }
 
 pub fn result_sha256(columns: &[Column], rows: &[Vec<Value>]) -> String {
-    let (columns, rows) = (crate::json_text::of(columns), crate::json_text::of(rows));
+    let (columns, rows) = (json::text(columns), json::text(rows));
     sha256(&format!(r#"{{"columns":{columns},"rows":{rows}}}"#))
 }
 

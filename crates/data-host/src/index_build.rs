@@ -1,13 +1,11 @@
 //! Building the index of a bound dataset.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{self, Component, Path, PathBuf};
 use std::time::Instant;
 use std::{env, io};
 
 use crate::aids::FieldCatalog;
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure, LockedTempDir, files, json};
 use livefire_dataset::{BoundDataset, Source};
 use livefire_index::{Builder, Index};
 use serde::Serialize;
@@ -16,8 +14,7 @@ use crate::engine::{EngineOptions, setup};
 use crate::limits::Limits;
 use crate::memory::MemoryPlan;
 use crate::protocol::{Open, Setup};
-use crate::scratch::ScratchDir;
-use crate::{failures, json_text, worker};
+use crate::{failures, worker};
 
 /// The reply of `livefire-data index`.
 #[derive(Debug, Serialize)]
@@ -66,10 +63,7 @@ pub fn build_index(
     refuse_inside(&index_dir, &root)?;
     if directory.is_none() {
         // An index holds every log line. If this fails, so does the lock, which says why.
-        let _ = DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(cache_dir()?);
+        let _ = files::create_private_directory(&cache_dir()?);
     }
     let builder = Builder::lock(&index_dir, || {
         tracing::warn!("waiting for another build of this index to end");
@@ -91,8 +85,8 @@ pub fn build_index(
 }
 
 fn build(builder: &Builder, dataset: &BoundDataset, setup: Setup) -> Result<Index, Failure> {
-    let spill = ScratchDir::new().ok();
-    let spill_directory = spill.as_ref().map(ScratchDir::path);
+    let spill = LockedTempDir::scratch().ok();
+    let spill_directory = spill.as_ref().map(LockedTempDir::path);
     let open = Open {
         memory: MemoryPlan::for_this_machine(setup.memory_limit, spill_directory),
         spill_directory: spill_directory.map(Path::to_path_buf),
@@ -111,7 +105,7 @@ fn build(builder: &Builder, dataset: &BoundDataset, setup: Setup) -> Result<Inde
     dataset.check_unchanged()?;
     let written = written?;
     dataset.confirm_rows(written.rows())?;
-    written.publish(dataset.dataset_sha256(), json_text::of(&catalog).as_bytes())
+    written.publish(dataset.dataset_sha256(), json::text(&catalog).as_bytes())
 }
 
 /// The source with absolute paths, and its root. An index vouches for a digest, so the objects
@@ -151,8 +145,7 @@ fn refuse_inside(index_dir: &Path, root: &Path) -> Result<(), Failure> {
     }
     if writes_inside || reached.starts_with(&root) {
         return Err(Failure::new(
-            Stage::Request,
-            "index_dir_inside_dataset",
+            Code::IndexDirInsideDataset,
             format!(
                 "{} is inside the dataset, which is never written",
                 index_dir.display()
@@ -163,28 +156,20 @@ fn refuse_inside(index_dir: &Path, root: &Path) -> Result<(), Failure> {
     Ok(())
 }
 
-/// The XDG specification has a relative `XDG_CACHE_HOME` ignored.
 fn cache_dir() -> Result<PathBuf, Failure> {
-    let given = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    let cache = given.filter(|path| path.is_absolute());
-    let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));
-    let cache = cache.ok_or_else(|| {
+    let cache = files::cache_dir().ok_or_else(|| {
         Failure::new(
-            Stage::Request,
-            "index_dir_unknown",
+            Code::IndexDirUnknown,
             "there is no home directory to keep the index under",
             "Pass --index-dir, or set HOME or XDG_CACHE_HOME.",
         )
     })?;
-    Ok(path::absolute(cache)
-        .map_err(unusable_path)?
-        .join("livefire-mcp"))
+    path::absolute(cache).map_err(unusable_path)
 }
 
 fn unusable_path(error: io::Error) -> Failure {
     Failure::new(
-        Stage::Request,
-        "invalid_argument",
+        Code::InvalidArgument,
         format!("a path cannot be resolved: {error}"),
         "Give the dataset and --index-dir as absolute paths.",
     )

@@ -2,11 +2,9 @@
 
 use std::sync::Mutex;
 
-use livefire_common::printable;
+use livefire_common::{lock, printable};
 use livefire_index::Unusable;
 use serde::{Deserialize, Serialize};
-
-use crate::lock;
 
 /// The `index` of `database_info`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -14,19 +14,15 @@ mod engine;
 mod failures;
 mod index_build;
 mod index_state;
-mod json_text;
 mod limits;
 mod memory;
 mod process;
 mod protocol;
 mod reply;
-mod scratch;
 mod slot;
 mod supervisor;
 mod turnstile;
 mod worker;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use answer::{
     AnswerPath, Caps, Column, Conditions, CutBy, FoundInEvents, QueryAnswer, QueryReply,
@@ -40,10 +36,4 @@ pub use index_build::{BuiltIndex, build_index, default_index_dir};
 pub use index_state::IndexState;
 pub use limits::Limits;
 pub use livefire_dataset::Source;
-pub use scratch::ScratchDir;
 pub use worker::run_worker_if_asked;
-
-/// Our locks guard values that are whole at every step, so a panic elsewhere does not spoil them.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

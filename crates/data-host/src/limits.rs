@@ -1,6 +1,6 @@
 //! The operator's ceilings.
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use serde::{Deserialize, Serialize};
 
 use crate::memory;
@@ -83,7 +83,7 @@ fn require(option: &str, value: u64, least: u64, most: u64) -> Result<(), Failur
 }
 
 fn invalid_limit(message: String, hint: String) -> Failure {
-    Failure::new(Stage::Request, "invalid_limit", message, hint)
+    Failure::new(Code::InvalidLimit, message, hint)
 }
 
 fn parse_size(text: &str) -> Option<u64> {

@@ -11,14 +11,13 @@ use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-use livefire_common::{Failure, printable};
+use livefire_common::{Failure, LockedTempDir, lock, printable};
 use serde::Serialize;
 
+use crate::failures;
 use crate::memory::MemoryPlan;
 use crate::protocol::{self, Open, Response, Setup};
-use crate::scratch::ScratchDir;
 use crate::worker::{OUT_OF_MEMORY_STATUS, WORKER_ARGUMENT};
-use crate::{failures, lock};
 
 /// The only variables that a worker inherits: those that it may need in order to be loaded.
 const LOADER_VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"];
@@ -28,7 +27,7 @@ const LOADER_VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"];
 pub(crate) struct WorkerProcess {
     socket: UnixStream,
     running: Mutex<Option<Running>>,
-    spill: Mutex<Option<ScratchDir>>,
+    spill: Mutex<Option<LockedTempDir>>,
 }
 
 struct Running {
@@ -40,11 +39,11 @@ struct Running {
 impl WorkerProcess {
     /// Starts a worker and tells it what to open, without waiting for it to do so.
     pub fn spawn(setup: &Setup, deadline: Instant) -> io::Result<Self> {
-        let spill = ScratchDir::new()
+        let spill = LockedTempDir::scratch()
             .inspect_err(|failure| tracing::info!("large queries cannot spill: {failure}"))
             .ok()
             .filter(|spill| spill.path().to_str().is_some());
-        let spill_directory = spill.as_ref().map(ScratchDir::path);
+        let spill_directory = spill.as_ref().map(LockedTempDir::path);
         let open = Open {
             setup: setup.clone(),
             memory: MemoryPlan::for_this_machine(setup.memory_limit, spill_directory),

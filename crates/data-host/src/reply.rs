@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use livefire_common::Failure;
+use livefire_common::{Failure, json};
 
 use crate::answer::{Caps, QueryReply};
 use crate::digest::{request_sha256, result_sha256, sql_sha256};
 use crate::encode::Table;
-use crate::json_text::{self, clip, quoted_len};
 
 /// Kept for the fields that the caller adds, and for the digits of `elapsed_ms`.
 const ROOM_FOR_IDS: usize = 256 + 10;
@@ -37,7 +36,7 @@ pub(crate) fn build(
         rows: table.rows,
     };
     if !warnings.is_empty() {
-        let used = json_text::of(&reply).len() + ROOM_FOR_IDS + r#""warnings":[],"#.len();
+        let used = json::len(&reply) + ROOM_FOR_IDS + r#""warnings":[],"#.len();
         let room = (caps.max_output_bytes as usize).saturating_sub(used);
         reply.warnings = fit_warnings(warnings, room);
     }
@@ -52,8 +51,8 @@ fn fit_warnings(warnings: Vec<String>, mut room: usize) -> Vec<String> {
         if room < SHORTEST_WARNING {
             break;
         }
-        clip(&mut warning, room - 1);
-        room -= quoted_len(&warning) + 1;
+        json::clip(&mut warning, room - 1);
+        room -= json::len(&warning) + 1;
         kept.push(warning);
     }
     kept
@@ -62,7 +61,7 @@ fn fit_warnings(warnings: Vec<String>, mut room: usize) -> Vec<String> {
 /// An error may quote a whole statement or a whole event.
 pub(crate) fn fit_failure(mut failure: Failure, max_output_bytes: u64) -> Failure {
     let room = LONGEST_MESSAGE.min(max_output_bytes as usize / 5 * 2);
-    clip(&mut failure.message, room);
-    clip(&mut failure.hint, room);
+    json::clip(&mut failure.message, room);
+    json::clip(&mut failure.hint, room);
     failure
 }

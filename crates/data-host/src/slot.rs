@@ -4,11 +4,11 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use livefire_common::Failure;
+use livefire_common::{Failure, lock};
 
+use crate::failures;
 use crate::process::WorkerProcess;
 use crate::protocol::Setup;
-use crate::{failures, lock};
 
 /// For opening the files, which is not part of any query's time.
 pub(crate) const START_TIMEOUT: Duration = Duration::from_secs(120);

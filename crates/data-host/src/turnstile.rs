@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::thread::{self, Thread};
 
+use livefire_common::lock;
+
 use crate::cancel::Cancel;
-use crate::lock;
 
 /// The thread at the front has the turn.
 #[derive(Default)]

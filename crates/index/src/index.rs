@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::{fmt, fs};
 
+use livefire_common::files::open_regular;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::format::Damage;
@@ -83,13 +84,13 @@ impl Index {
             _ => {}
         }
         let mut bytes = Vec::new();
-        open_regular(&directory.join(MANIFEST_NAME))?.read_to_end(&mut bytes)?;
+        open_part(directory, MANIFEST_NAME)?.read_to_end(&mut bytes)?;
         let manifest = Manifest::decode(&bytes).map_err(|cause| match cause {
             Unreadable::OtherVersion => Unusable::OtherVersion,
             Unreadable::Malformed => Unusable::Damaged(format!("{MANIFEST_NAME} was altered")),
         })?;
         let expected = &manifest.data_file;
-        let file = open_regular(&directory.join(expected.name()))?;
+        let file = open_part(directory, &expected.name())?;
         if file.metadata()?.len() != expected.bytes || digest(&file)? != expected.xxh3_128 {
             let cause = "its data file does not match its digest";
             return Err(Unusable::Damaged(cause.to_owned()));
@@ -144,12 +145,11 @@ impl Index {
     }
 }
 
-/// Opening a pipe would wait for ever.
-fn open_regular(path: &Path) -> io::Result<File> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("not a regular file"));
-    }
-    File::open(path)
+pub(crate) fn open_part(directory: &Path, name: &str) -> io::Result<File> {
+    Ok(open_regular(
+        &directory.join(name),
+        File::options().read(true),
+    )?)
 }
 
 fn digest(mut file: &File) -> io::Result<String> {

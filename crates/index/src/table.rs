@@ -1,7 +1,8 @@
 //! The index as a DuckDB table.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
+use livefire_common::lock;
 use livefire_duck::{Error, Expression, Operator, Output, Result, Table};
 
 use crate::filter::{Predicate, Translation, translate};
@@ -46,7 +47,7 @@ impl EventsTable {
     }
 
     pub(crate) fn attempt(&self) -> MutexGuard<'_, Attempt> {
-        self.attempt.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.attempt)
     }
 
     fn damaged(&self, damage: Damage) -> Error {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use livefire_common::Failure;
-use livefire_data_host::{EngineOptions, QueryEngine, ScratchDir};
+use livefire_common::{Failure, LockedTempDir};
+use livefire_data_host::{EngineOptions, QueryEngine};
 use livefire_dataset::Source;
 use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, HuntOptions, HuntTools, Interface, Sharing};
 
@@ -12,13 +12,16 @@ use crate::options::{HuntSharing, Options, Role};
 /// Where the dataset is. Keep it while the files are in use: dropping it removes the demo's.
 pub(crate) struct Located {
     pub source: Source,
-    _demo_files: Option<ScratchDir>,
+    _demo_files: Option<LockedTempDir>,
 }
 
 pub(crate) fn locate(options: &Options) -> Result<Located, Failure> {
     let mut demo_files = None;
     let source = if options.demo {
-        let root = demo_files.insert(ScratchDir::new()?).path().join("demo");
+        let root = demo_files
+            .insert(LockedTempDir::scratch()?)
+            .path()
+            .join("demo");
         livefire_dataset::demo::write_dataset(&root)?;
         Source::OutputRoot(root)
     } else if let (Some(file), Some(data_root)) = (&options.catalogue, &options.data_root) {

@@ -1,13 +1,12 @@
 //! The options that both programs take, from flags and from `LIVEFIRE_*` variables.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, ValueEnum};
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use livefire_data_host::Limits;
 
 const DEFAULT_OUTPUT_ROOT: &str = "../open-bots/v3/output";
@@ -291,21 +290,13 @@ impl Options {
     pub(crate) fn ledger_dir(&self) -> Result<PathBuf, Failure> {
         self.ledger_dir
             .clone()
-            .or_else(|| default_ledger_dir(std::env::var_os("XDG_DATA_HOME"), std::env::home_dir()))
+            .or_else(|| Some(livefire_common::files::data_dir()?.join("hunts")))
             .ok_or_else(|| {
                 Failure::new(
-                    Stage::Ledger,
-                    "ledger_dir_unknown",
+                    Code::LedgerDirUnknown,
                     "there is no home directory to keep ledgers under",
                     "Pass --ledger-dir, or set HOME or XDG_DATA_HOME.",
                 )
             })
     }
-}
-
-/// The XDG specification has a relative `XDG_DATA_HOME` ignored.
-fn default_ledger_dir(data_home: Option<OsString>, home: Option<PathBuf>) -> Option<PathBuf> {
-    let data_home = data_home.map(PathBuf::from).filter(|dir| dir.is_absolute());
-    let data_home = data_home.or_else(|| Some(home?.join(".local/share")))?;
-    Some(data_home.join("livefire-mcp/hunts"))
 }

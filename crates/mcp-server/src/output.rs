@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use livefire_common::{Failure, Stage, is_directive};
+use livefire_common::{Code, Failure, is_unprintable};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -29,8 +29,7 @@ impl Outcome {
 /// For what only a fault of ours can cause.
 pub(crate) fn internal_error(cause: &dyn std::error::Error) -> Failure {
     Failure::new(
-        Stage::Request,
-        "internal_error",
+        Code::InternalError,
         format!("the request failed inside livefire-mcp: {cause}"),
         "Try again; if it recurs, report it with the request and the standard error output.",
     )
@@ -61,7 +60,7 @@ pub(crate) fn print(result: Result<Outcome, Failure>) -> ExitCode {
     }
 }
 
-/// JSON lets C1 controls and direction marks through, and terminals obey them. Their `\u`
+/// JSON lets through C1 controls, direction marks and invisible characters. Their `\u`
 /// escapes are the same JSON value.
 fn render(document: &Value, pretty: bool) -> String {
     let json = if pretty {
@@ -71,8 +70,10 @@ fn render(document: &Value, pretty: bool) -> String {
     };
     let mut text = String::with_capacity(json.len());
     for character in json.chars() {
-        if character != '\n' && is_directive(character) {
-            let _ = write!(text, "\\u{:04x}", u32::from(character));
+        if character != '\n' && is_unprintable(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                let _ = write!(text, "\\u{unit:04x}");
+            }
         } else {
             text.push(character);
         }

@@ -1,8 +1,7 @@
 //! One encoded cell, and what is left of it under a cap.
 
+use livefire_common::json;
 use serde_json::Value;
-
-use crate::json_text::{self, quoted_len};
 
 /// A cell that was read under some cap holds enough to be cut to any cap up to that one.
 #[derive(Clone, Debug)]
@@ -21,7 +20,7 @@ pub(super) enum Cell {
 
 impl Cell {
     pub fn nested(value: Value) -> Self {
-        let text = json_text::of(&value);
+        let text = json::text(&value);
         Self::Nested { value, text }
     }
 
@@ -42,9 +41,9 @@ impl Cell {
 
     pub fn json_len(&self, cap: usize) -> usize {
         match (self.cut(cap), self) {
-            (Some(kept), _) => quoted_len(kept),
-            (None, Self::Whole(value)) => json_text::of(value).len(),
-            (None, Self::Text(text) | Self::Blob(text)) => quoted_len(text),
+            (Some(kept), _) => json::len(kept),
+            (None, Self::Whole(value)) => json::len(value),
+            (None, Self::Text(text) | Self::Blob(text)) => json::len(text),
             (None, Self::Nested { text, .. }) => text.len(),
         }
     }

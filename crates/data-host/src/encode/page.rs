@@ -1,11 +1,11 @@
 //! Decides which columns, rows and parts of cells fit in one reply, and says what did not.
 
+use livefire_common::json;
 use livefire_duck::Result;
 
 use super::Table;
 use super::cell::Cell;
 use crate::answer::{Caps, Column, CutBy, Truncation};
-use crate::json_text::{self, clip};
 use crate::limits::REPLY_ALLOWANCE;
 
 /// The most that one `[row,column],` of `cut_cells` takes.
@@ -33,7 +33,7 @@ impl Page {
     pub fn new(mut columns: Vec<Column>, caps: &Caps) -> Self {
         let budget = caps.max_output_bytes.saturating_sub(REPLY_ALLOWANCE) as usize;
         let omitted_columns = fit_columns(&mut columns, budget);
-        let budget = budget.saturating_sub(json_text::of(&columns).len());
+        let budget = budget.saturating_sub(json::len(&columns));
         Self {
             caps: *caps,
             columns,
@@ -138,19 +138,19 @@ fn cap_that_fits(row: &[Cell], cap: usize, share: usize) -> usize {
 
 /// Keeps the column list from crowding out the rows. If it was cut, says how many columns went.
 fn fit_columns(columns: &mut Vec<Column>, budget: usize) -> Option<usize> {
-    let fits = |columns: &[Column]| json_text::of(columns).len() <= budget / 8 * 7;
+    let fits = |columns: &[Column]| json::len(columns) <= budget / 8 * 7;
     if fits(columns) {
         return None;
     }
     for column in columns.iter_mut() {
-        clip(&mut column.name, SHORT_LABEL);
-        clip(&mut column.sql_type, SHORT_LABEL);
+        json::clip(&mut column.name, SHORT_LABEL);
+        json::clip(&mut column.sql_type, SHORT_LABEL);
     }
     let count = columns.len();
     if !fits(columns) {
         let mut used = 0;
         columns.retain(|column| {
-            used += json_text::of(column).len() + 1;
+            used += json::len(column) + 1;
             used <= budget / 2
         });
     }

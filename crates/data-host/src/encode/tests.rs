@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use livefire_common::json;
 use livefire_duck::{Connection, Database};
 use serde_json::Value;
 
 use super::first_page;
 use crate::answer::{Caps, CutBy};
-use crate::{json_text, reply};
+use crate::reply;
 
 const UNCUT: Caps = Caps {
     max_rows: 1000,
@@ -74,7 +75,7 @@ fn a_reply_fits_and_differs_from_the_whole_result_only_where_it_says() {
             Duration::from_secs(600_000),
         );
         assert!(
-            json_text::of(&reply).len() as u64 + 256 <= caps.max_output_bytes,
+            json::len(&reply) as u64 + 256 <= caps.max_output_bytes,
             "{sql} {caps:?}"
         );
 
@@ -145,6 +146,6 @@ fn the_longest_notes_fit_the_allowance() {
         Duration::from_secs(600_000),
     );
     let longer_numbers = 32;
-    let bytes = json_text::of(&reply).len() as u64 + 256 + longer_numbers;
+    let bytes = json::len(&reply) as u64 + 256 + longer_numbers;
     assert!(bytes <= crate::limits::REPLY_ALLOWANCE, "{bytes}");
 }

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::ops::Range;
 
+use livefire_common::json;
 use livefire_duck::{Connection, Error, Result, TypeKind, Vector};
 use serde_json::{Map, Value, json};
 
 use super::cell::Cell;
 use super::{scalar, variant};
-use crate::json_text;
 
 /// JSON readers, ours included, refuse documents that nest about a hundred deep.
 const DEEPEST_NESTING: usize = 64;
@@ -82,7 +82,7 @@ impl<'a> Reader<'a> {
             _ => {
                 let value = self.json(row, &mut Room(Some(cap)))?;
                 if self.depth > DEEPEST_NESTING {
-                    Cell::Text(json_text::of(&value))
+                    Cell::Text(json::text(&value))
                 } else {
                     Cell::nested(value)
                 }

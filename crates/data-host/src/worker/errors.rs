@@ -1,6 +1,6 @@
 //! DuckDB's errors as failures that an agent can act on, with no path or setting in them.
 
-use livefire_common::{Failure, Stage, printable};
+use livefire_common::{Code, Failure, printable};
 use livefire_duck::{Error, ErrorKind};
 
 use super::plain_events::engine_path;
@@ -55,7 +55,7 @@ impl Redactor {
                  first, or wrap the expression in TRY(...)."
             }
         };
-        Failure::new(Stage::Engine, "query_failed", message, hint)
+        Failure::new(Code::QueryFailed, message, hint)
     }
 }
 

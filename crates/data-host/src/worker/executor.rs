@@ -1,7 +1,7 @@
 //! The locked database, and the way of a statement through it.
 
 use crate::aids::SourcesSummary;
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use livefire_duck::{Connection, Database, Error, ErrorKind};
 use livefire_sql::{AuthorizedSelect, Policy};
 use serde_json::Value;
@@ -180,8 +180,7 @@ fn unreadable(connection: &Connection, setup: &Setup, error: Error) -> Failure {
         error.message.lines().next().unwrap_or(""),
     );
     Failure::new(
-        Stage::Dataset,
-        "parquet_unreadable",
+        Code::ParquetUnreadable,
         format!(
             "{}: expected Parquet that DuckDB can read, found: {cause}",
             path.display()

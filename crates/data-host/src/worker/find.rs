@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::net::IpAddr;
 
+use livefire_common::json;
 use livefire_duck::{Connection, Result};
 use livefire_logs::Term;
 
 use crate::answer::{Column, FoundInEvents};
-use crate::json_text;
 
 /// Where a value is looked for, cheapest first, and whether the column repeats few values.
 const SEARCHED: [(&str, bool); 5] = [
@@ -70,7 +70,7 @@ pub(super) fn find(
     let mut missing: Vec<(usize, Sought)> = terms.enumerate().collect();
     let mut existing = HashSet::new();
     if has("event_address") && !addresses.is_empty() {
-        let list = json_text::of(addresses);
+        let list = json::text(addresses);
         existing = existing_addresses(connection, &list)?;
         // The values are most likely in these few events, which spares the pass over all of `raw`.
         if has("raw") && !missing.is_empty() && !existing.is_empty() {

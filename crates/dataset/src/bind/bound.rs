@@ -2,10 +2,10 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 
-use livefire_common::{Failure, Stage, printable};
+use livefire_common::{Code, Failure, lock, printable};
 use serde_json::{Value, json};
 
 use crate::bind::catalogue::{Catalogue, Object};
@@ -52,8 +52,7 @@ impl LocatedDataset {
             if let Some(listed) = file.listed_sha256.filter(|listed| *listed != sha256) {
                 let path = file.path.display();
                 return Err(Failure::new(
-                    Stage::Dataset,
-                    "object_digest_mismatch",
+                    Code::ObjectDigestMismatch,
                     format!("{path}: expected SHA-256 {listed}, found {sha256}"),
                     "This is not the object that the catalogue lists. Fetch it again.",
                 ));
@@ -127,8 +126,7 @@ impl BoundDataset {
         let (file, found) = (self.described_in.display(), self.dataset_sha256());
         if found != expected {
             return Err(Failure::new(
-                Stage::Dataset,
-                "dataset_digest_mismatch",
+                Code::DatasetDigestMismatch,
                 format!(
                     "{file}: expected `dataset_sha256` {expected}, found {found} for its objects"
                 ),
@@ -143,8 +141,7 @@ impl BoundDataset {
         let (file, expected) = (self.described_in.display(), self.rows());
         if counted != expected {
             return Err(Failure::new(
-                Stage::Dataset,
-                "row_count_mismatch",
+                Code::RowCountMismatch,
                 format!("{file}: expected {expected} rows, found {counted} in the Parquet files"),
                 "The files and their description come from different runs. Copy the whole \
                  dataset again, or rebuild it.",
@@ -158,14 +155,13 @@ impl BoundDataset {
     ///
     /// The failure answers a query, so it holds no path; the operator's log does.
     pub fn check_unchanged(&self) -> Result<(), Failure> {
-        let mut stamps = self.stamps.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stamps = lock(&self.stamps);
         for (file, stamp) in self.files.iter().zip(stamps.iter_mut()) {
             if let Err(event) = renew(file, stamp) {
                 let path = printable(&file.path.to_string_lossy());
                 tracing::error!("{path} was {event} after it was hashed");
                 return Err(Failure::new(
-                    Stage::Dataset,
-                    "dataset_changed",
+                    Code::DatasetChanged,
                     format!("A file of the dataset was {event} after it was bound"),
                     "Stop and tell the operator, who must restore the dataset and restart the \
                      server. Its log names the file.",

@@ -1,6 +1,6 @@
 //! The catalogue: one JSON file that lists a snapshot's objects and names their digest.
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -113,8 +113,7 @@ fn refuse_newer_format(name: &str, text: &str) -> Result<(), Failure> {
     }
     match serde_json::from_str(text) {
         Ok(Versioned { format_version }) if format_version > FORMAT_VERSION => Err(Failure::new(
-            Stage::Dataset,
-            "catalogue_format_newer",
+            Code::CatalogueFormatNewer,
             format!("{name}: expected `format_version` {FORMAT_VERSION}, found {format_version}"),
             "Upgrade livefire-mcp to read this catalogue.",
         )),
@@ -124,8 +123,7 @@ fn refuse_newer_format(name: &str, text: &str) -> Result<(), Failure> {
 
 fn invalid(message: String) -> Failure {
     Failure::new(
-        Stage::Dataset,
-        "catalogue_invalid",
+        Code::CatalogueInvalid,
         message,
         "Get the catalogue again from its publisher; `livefire-data catalogue` prints one for a bound dataset.",
     )

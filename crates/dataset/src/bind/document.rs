@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure, excerpt};
 use serde::de::{Deserializer as _, MapAccess, Visitor};
 use serde_json::Value;
 
@@ -35,8 +35,7 @@ pub(crate) fn normal_sha256(text: &str) -> Option<String> {
 
 fn invalid(message: String) -> Failure {
     Failure::new(
-        Stage::Dataset,
-        "manifest_invalid",
+        Code::ManifestInvalid,
         message,
         "Restore the manifest as it was written, or build the dataset again.",
     )
@@ -113,7 +112,7 @@ impl Member<'_> {
     pub(crate) fn expected(self, wanted: impl fmt::Display) -> String {
         const SHOWN_CHARACTERS: usize = 80;
         let Self { file, key, value } = self;
-        let found: String = value.to_string().chars().take(SHOWN_CHARACTERS).collect();
+        let found = excerpt(&value.to_string(), SHOWN_CHARACTERS);
         format!("{file}: expected `{key}` to be {wanted}, found {found}")
     }
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use parquet::file::metadata::ParquetMetaDataReader;
 
 const MAGIC: &[u8; 4] = b"PAR1";
@@ -28,8 +28,7 @@ pub(crate) struct Layout([Option<String>; KNOWN_COLUMNS.len()]);
 pub(crate) fn read_layout(path: &Path, file: &File, bytes: u64) -> Result<Layout, Failure> {
     let damaged = |found: String| {
         Failure::new(
-            Stage::Dataset,
-            "parquet_file_damaged",
+            Code::ParquetFileDamaged,
             format!(
                 "{}: expected a whole Parquet file, found {found}",
                 path.display()
@@ -103,8 +102,7 @@ impl Layout {
 
 fn foreign(path: &Path, expected: &str, found: &str) -> Failure {
     Failure::new(
-        Stage::Dataset,
-        "parquet_file_foreign",
+        Code::ParquetFileForeign,
         format!("{}: expected {expected}, found {found}", path.display()),
         "This file comes from another dataset. Move it away, and restore any file that it replaced.",
     )

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 
 use crate::bind::Source;
 use crate::bind::catalogue::Catalogue;
@@ -86,8 +86,7 @@ fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
     let total_reported = manifests.check_total_bytes(total_bytes)?;
     if files.is_empty() {
         return Err(Failure::new(
-            Stage::Dataset,
-            "dataset_empty",
+            Code::DatasetEmpty,
             format!("{}: expected Parquet files, found none", parquet.display()),
             "There is nothing to query. Build the dataset again from logs that hold events.",
         ));
@@ -124,8 +123,7 @@ fn from_catalogue(file: &Path, data_root: &Path, skip: bool) -> Result<LocatedDa
         if found.len() != object.bytes {
             let (path, expected, found) = (path.display(), object.bytes, found.len());
             return Err(Failure::new(
-                Stage::Dataset,
-                "object_size_mismatch",
+                Code::ObjectSizeMismatch,
                 format!("{path}: expected {expected} bytes, as {name} lists, found {found}"),
                 "Fetch this object again.",
             ));
@@ -162,8 +160,7 @@ fn read_catalogue(file: &Path) -> Result<Vec<u8>, Failure> {
         Ok(opened) if !file.is_dir() => tree::read_document(file, opened),
         Err(error) if file.exists() => Err(unreadable(file, &error)),
         _ => Err(Failure::new(
-            Stage::Dataset,
-            "catalogue_not_found",
+            Code::CatalogueNotFound,
             format!("{}: expected a catalogue file, found none", file.display()),
             "Point --catalogue at the JSON file that `livefire-data catalogue` printed, and \
              --data-root at the directory.",

@@ -3,7 +3,7 @@
 //! Only some of their keys are known for certain. The others are looked for under their likely
 //! spellings: an absent one is `not_reported`, and a wrong one is a refusal.
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use serde_json::Value;
 
 use crate::bind::document::{Document, Member};
@@ -85,8 +85,7 @@ impl Manifests {
             let (file, expected) = (member.file, member.count()?);
             if expected != found {
                 return Err(Failure::new(
-                    Stage::Dataset,
-                    "file_count_mismatch",
+                    Code::FileCountMismatch,
                     format!("{file}: expected {expected} files (`parquet_files`), found {found}"),
                     RECOPY,
                 ));
@@ -107,8 +106,7 @@ impl Manifests {
             let (file, key, expected) = (member.file, member.key, member.count()?);
             if expected != found {
                 return Err(Failure::new(
-                    Stage::Dataset,
-                    "total_bytes_mismatch",
+                    Code::TotalBytesMismatch,
                     format!("{file}: expected {expected} bytes of files (`{key}`), found {found}"),
                     RECOPY,
                 ));
@@ -134,12 +132,7 @@ fn check_bronze(validation: &Document) -> Result<u64, Failure> {
     for key in ["sha256_valid", "row_count_valid"] {
         if let Some(member) = other_than(validation, key, true)? {
             let message = member.expected(true);
-            return Err(Failure::new(
-                Stage::Dataset,
-                "bronze_not_valid",
-                message,
-                REBUILD,
-            ));
+            return Err(Failure::new(Code::BronzeNotValid, message, REBUILD));
         }
     }
     let rows = validation.confirmed("rows")?[0].count()?;
@@ -149,8 +142,7 @@ fn check_bronze(validation: &Document) -> Result<u64, Failure> {
 
 /// Gate 2. False when no count of duplicates is reported.
 fn check_addresses(validation: &Document) -> Result<bool, Failure> {
-    let not_unique =
-        |message| Failure::new(Stage::Dataset, "addresses_not_unique", message, REBUILD);
+    let not_unique = |message| Failure::new(Code::AddressesNotUnique, message, REBUILD);
     if let Some(member) = other_than(validation, "event_addresses_unique", true)? {
         return Err(not_unique(member.expected(true)));
     }
@@ -167,8 +159,7 @@ fn check_addresses(validation: &Document) -> Result<bool, Failure> {
 fn check_conversion(parquet: &Document, rows: u64) -> Result<(), Failure> {
     if let Some(member) = other_than(parquet, "status", "PASS")? {
         return Err(Failure::new(
-            Stage::Dataset,
-            "conversion_not_passed",
+            Code::ConversionNotPassed,
             member.expected("\"PASS\""),
             REBUILD,
         ));
@@ -188,8 +179,7 @@ fn check_rows(document: &Document, rows: u64) -> Result<(), Failure> {
 
 fn disagreement(message: String) -> Failure {
     Failure::new(
-        Stage::Dataset,
-        "manifests_disagree",
+        Code::ManifestsDisagree,
         message,
         "The manifests come from different runs. Copy the whole output directory again, or rebuild it.",
     )
@@ -232,7 +222,7 @@ mod tests {
     }
 
     fn code<T>(result: Result<T, Failure>) -> String {
-        result.err().expect("a refusal").code.into_owned()
+        result.err().expect("a refusal").code.to_string()
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 
 use crate::bind::tree::unreadable;
 
@@ -15,8 +15,7 @@ const WHAT_TO_POINT_AT: &str = "Point --output-root at the open-bots output dire
 pub(crate) fn resolve(given: &Path, hint: &str) -> Result<PathBuf, Failure> {
     fs::canonicalize(given).map_err(|error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::NotADirectory => Failure::new(
-            Stage::Dataset,
-            "dataset_not_found",
+            Code::DatasetNotFound,
             format!("{} does not exist", given.display()),
             hint,
         ),
@@ -32,8 +31,7 @@ pub(crate) fn output_root(given: &Path) -> Result<PathBuf, Failure> {
         Err(_) => {
             let (found, hint) = diagnose(&root);
             Err(Failure::new(
-                Stage::Dataset,
-                "not_an_output_root",
+                Code::NotAnOutputRoot,
                 format!(
                     "{}: expected a directory with manifests/validation.json, found {found}",
                     given.display()

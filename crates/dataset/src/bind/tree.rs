@@ -1,11 +1,11 @@
 //! Gate 5: reaches files below a root without following a link or opening a special file.
 
-use std::fs::{self, File, FileType, OpenOptions};
+use std::fs::{self, File, FileType};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use livefire_common::{Failure, Stage};
+use livefire_common::files::{self, OpenError};
+use livefire_common::{Code, Failure};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::bind::catalogue::is_plain_relative;
@@ -22,15 +22,13 @@ pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Failure {
     let path = path.display();
     if error.kind() == ErrorKind::NotFound {
         return Failure::new(
-            Stage::Dataset,
-            "dataset_file_missing",
+            Code::DatasetFileMissing,
             format!("{path}: expected it to exist, found nothing"),
             "The dataset is incomplete. Copy all of it again, or rebuild it.",
         );
     }
     Failure::new(
-        Stage::Dataset,
-        "dataset_unreadable",
+        Code::DatasetUnreadable,
         format!("{path} cannot be read: {error}"),
         "Make the dataset readable by the user that the server runs as (`chmod -R a+rX`); \
          in a container, pass `--user` with the owner's id.",
@@ -39,8 +37,7 @@ pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Failure {
 
 fn not_plain(path: &Path, expected: &str, found: &str) -> Failure {
     Failure::new(
-        Stage::Dataset,
-        "dataset_path_not_plain",
+        Code::DatasetPathNotPlain,
         format!("{}: expected {expected}, found {found}", path.display()),
         "Below the root, use real directories and files with plain names (`cp -rL` copies what \
          links point at). Only the root itself may be a symlink.",
@@ -54,7 +51,11 @@ fn require(path: &Path, found: FileType, wanted: Kind) -> Result<(), Failure> {
         Kind::Directory => "a directory",
         Kind::File => "a regular file",
     };
-    let found = if found.is_symlink() {
+    Err(not_plain(path, expected, kind_of(found)))
+}
+
+fn kind_of(found: FileType) -> &'static str {
+    if found.is_symlink() {
         "a symlink"
     } else if found.is_dir() {
         "a directory"
@@ -62,8 +63,7 @@ fn require(path: &Path, found: FileType, wanted: Kind) -> Result<(), Failure> {
         "a regular file"
     } else {
         "a special file"
-    };
-    Err(not_plain(path, expected, found))
+    }
 }
 
 /// `root/relative`, once every step of the way has proved to be a real directory.
@@ -84,14 +84,10 @@ pub(crate) fn descend(root: &Path, relative: &str, wanted: Kind) -> Result<PathB
 
 /// Neither follows a link nor waits on a pipe, should one have taken the file's place.
 pub(crate) fn open_regular(path: &Path) -> Result<File, Failure> {
-    let file = OpenOptions::new()
-        .read(true)
-        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
-        .open(path)
-        .map_err(|error| unreadable(path, &error))?;
-    let found = file.metadata().map_err(|error| unreadable(path, &error))?;
-    require(path, found.file_type(), Kind::File)?;
-    Ok(file)
+    files::open_regular(path, File::options().read(true)).map_err(|error| match error {
+        OpenError::Io(error) => unreadable(path, &error),
+        OpenError::NotRegular(found) => not_plain(path, "a regular file", kind_of(found)),
+    })
 }
 
 /// The bytes of a manifest or a catalogue.
@@ -101,8 +97,7 @@ pub(crate) fn read_document(path: &Path, file: File) -> Result<Vec<u8>, Failure>
         .map_err(|error| unreadable(path, &error))?;
     if bytes.len() as u64 > MAX_DOCUMENT_BYTES {
         return Err(Failure::new(
-            Stage::Dataset,
-            "document_too_large",
+            Code::DocumentTooLarge,
             format!(
                 "{}: expected at most {MAX_DOCUMENT_BYTES} bytes of JSON, found more",
                 path.display()

@@ -19,7 +19,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use crate::write::DatasetWriter;
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use serde_json::{Value, json};
 
 /// The size of the dataset that `--demo` binds.
@@ -37,9 +37,7 @@ pub fn write_with_answer_key(directory: &Path, rows: u64) -> Result<PathBuf, Fai
     let key = write_events(directory, rows)?;
     let path = directory.join("attacks.json");
     fs::write(&path, format!("{key:#}\n")).map_err(|error| {
-        Failure::new(
-            Stage::Dataset,
-            "answer_key_write_failed",
+        Failure::new(Code::AnswerKeyWriteFailed,
             format!("cannot write {}: {error}", path.display()),
             "The dataset itself is whole. For its key, free some space and write it anew in an empty directory.",
         )
@@ -50,8 +48,7 @@ pub fn write_with_answer_key(directory: &Path, rows: u64) -> Result<PathBuf, Fai
 fn write_events(directory: &Path, rows: u64) -> Result<Value, Failure> {
     if !ALLOWED_ROWS.contains(&rows) {
         return Err(Failure::new(
-            Stage::Request,
-            "demo_rows_out_of_range",
+            Code::DemoRowsOutOfRange,
             format!("a demo dataset cannot have {rows} rows"),
             format!(
                 "Give --rows from {} to {}.",

@@ -96,7 +96,7 @@ fn a_size_out_of_range_writes_nothing() {
     let target = directory.path().join("demo");
     for rows in [0, 1_999, u64::MAX] {
         let refusal = write_with_answer_key(&target, rows).unwrap_err();
-        assert_eq!(refusal.code, "demo_rows_out_of_range");
+        assert_eq!(refusal.code.to_string(), "demo_rows_out_of_range");
         assert!(!target.exists());
     }
 }

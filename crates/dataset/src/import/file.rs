@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 
 use crate::write::{Address, DatasetWriter, Event};
 use jiff::Timestamp;
-use livefire_common::{Failure, Stage, is_directive};
+use livefire_common::{Code, Failure, is_directive};
 use livefire_logs::FieldName;
 use sha2::{Digest, Sha256};
 
@@ -110,8 +110,7 @@ impl FileImport<'_> {
         };
         if error.kind() == EXPANDS_TOO_FAR {
             return Err(Failure::new(
-                Stage::Request,
-                "import_decompression_limit",
+                Code::ImportDecompressionLimit,
                 format!(
                     "{} unpacks to more than {EXPANSION_RATIO} times its size",
                     self.input.name

@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::write::is_staging_name;
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use walkdir::WalkDir;
 
 use crate::import::notes::Topic;
@@ -31,8 +31,7 @@ pub(crate) fn list(paths: &[PathBuf]) -> Result<Vec<Input>, Failure> {
     for path in paths {
         let folder = add(path, &mut found).map_err(|error| {
             Failure::new(
-                Stage::Request,
-                "import_path_unreadable",
+                Code::ImportPathUnreadable,
                 format!("cannot read {}: {error}", path.display()),
                 "Name log files or folders that exist and that you may read.",
             )

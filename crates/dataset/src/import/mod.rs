@@ -25,7 +25,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use crate::write::DatasetWriter;
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use livefire_logs::FieldName;
 
 use file::FileImport;
@@ -64,8 +64,7 @@ pub fn import(
     if !report.has_events() {
         let reasons = report.reasons().join("; ");
         return Err(Failure::new(
-            Stage::Request,
-            "import_no_events",
+            Code::ImportNoEvents,
             format!(
                 "found no events to import: {}",
                 if inputs.is_empty() {

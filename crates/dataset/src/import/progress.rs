@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 
 /// Without a terminal there is no bar, but a line this often.
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
@@ -68,8 +68,7 @@ impl<'a> Progress<'a> {
             return Ok(());
         }
         Err(Failure::new(
-            Stage::Request,
-            "import_interrupted",
+            Code::ImportInterrupted,
             "the import was interrupted",
             "Nothing was written. Run the same command to start again.",
         ))

@@ -18,7 +18,7 @@ mod tests;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use serde::Serialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -173,8 +173,7 @@ pub fn is_staging_name(name: &std::ffi::OsStr) -> bool {
 
 fn write_failed(directory: &Path, error: &io::Error) -> Failure {
     Failure::new(
-        Stage::Dataset,
-        "dataset_write_failed",
+        Code::DatasetWriteFailed,
         format!("cannot write a dataset at {}: {error}", directory.display()),
         "Nothing was kept. Choose a directory that you may write to, on a disk with free space.",
     )

@@ -3,8 +3,10 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
+
+use livefire_common::lock;
 
 use crate::write::part::{Part, Written};
 
@@ -61,7 +63,7 @@ impl Drop for Pool {
 }
 
 fn write_parts(parts: &Mutex<Receiver<Part>>, events: &Path) -> io::Result<Written> {
-    let next = || parts.lock().unwrap_or_else(PoisonError::into_inner).recv();
+    let next = || lock(parts).recv();
     let mut total = Written::default();
     while let Ok(part) = next() {
         total += part.write(events)?;

@@ -8,18 +8,16 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use livefire_common::{Failure, Stage};
+use livefire_common::files::{parent_of, sync_directory};
+use livefire_common::{Code, Failure, LockedTempDir};
 use serde::Serialize;
-use tempfile::TempDir;
 
 use crate::write::{is_staging_name, write_failed};
 
 pub(crate) const PREFIX: &str = ".livefire-partial-";
 
 pub(crate) struct Staging {
-    directory: TempDir,
-    /// Locked while this writer lives, which tells its directory from a killed writer's.
-    handle: File,
+    directory: LockedTempDir,
     destination: PathBuf,
     is_inside_destination: bool,
 }
@@ -39,18 +37,12 @@ impl Staging {
             _ => &destination,
         };
         fs::create_dir_all(home).map_err(failed)?;
-        remove_abandoned(home);
-
-        let directory = TempDir::with_prefix_in(PREFIX, home).map_err(failed)?;
-        let handle = File::open(directory.path()).map_err(failed)?;
-        // Where the file system has no locks, `remove_abandoned` cannot take one either.
-        let _ = handle.lock();
+        let directory = LockedTempDir::new_in(home, PREFIX, 0o777).map_err(failed)?;
         for name in ["manifests", "parquet/events"] {
             fs::create_dir_all(directory.path().join(name)).map_err(failed)?;
         }
         Ok(Self {
             directory,
-            handle,
             destination,
             is_inside_destination,
         })
@@ -67,19 +59,17 @@ impl Staging {
         file.into_inner()?.sync_all()
     }
 
-    pub(crate) fn publish(mut self) -> Result<(), Failure> {
+    pub(crate) fn publish(self) -> Result<(), Failure> {
         self.move_into_place().map_err(|error| match error.kind() {
             ErrorKind::DirectoryNotEmpty | ErrorKind::AlreadyExists => occupied(&self.destination),
             _ => write_failed(&self.destination, &error),
         })
     }
 
-    fn move_into_place(&mut self) -> io::Result<()> {
-        for name in ["manifests", "parquet/events", "parquet"] {
-            File::open(self.path().join(name))?.sync_all()?;
+    fn move_into_place(&self) -> io::Result<()> {
+        for name in ["manifests", "parquet/events", "parquet", "."] {
+            sync_directory(&self.path().join(name))?;
         }
-        self.handle.sync_all()?;
-        let home = File::open(self.path().join(".."))?;
         if self.is_inside_destination {
             let move_in = |name| fs::rename(self.path().join(name), self.destination.join(name));
             move_in("parquet")?;
@@ -89,9 +79,8 @@ impl Staging {
             })?;
         } else {
             fs::rename(self.path(), &self.destination)?;
-            self.directory.disable_cleanup(true);
         }
-        home.sync_all()
+        sync_directory(parent_of(self.path()))
     }
 }
 
@@ -105,25 +94,9 @@ fn is_vacant(directory: &Path) -> io::Result<bool> {
     Ok(true)
 }
 
-/// Removes what killed writers left in `home`. What cannot be removed only wastes space.
-fn remove_abandoned(home: &Path) {
-    for entry in fs::read_dir(home).into_iter().flatten().flatten() {
-        if is_staging_name(&entry.file_name())
-            && entry.file_type().is_ok_and(|kind| kind.is_dir())
-            // A live writer makes this only once it holds its lock.
-            && entry.path().join("manifests").exists()
-            && let Ok(handle) = File::open(entry.path())
-            && handle.try_lock().is_ok()
-        {
-            let _ = fs::remove_dir_all(entry.path());
-        }
-    }
-}
-
 fn occupied(destination: &Path) -> Failure {
     Failure::new(
-        Stage::Dataset,
-        "destination_not_empty",
+        Code::DestinationNotEmpty,
         format!(
             "{} already exists and is not an empty directory",
             destination.display()

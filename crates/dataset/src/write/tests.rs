@@ -107,7 +107,7 @@ fn an_unfinished_dataset_leaves_nothing() {
     let home = tempfile::tempdir().unwrap();
     let writer = writer_with_one_event(&home.path().join("new"));
     assert!(!home.path().join("new").exists());
-    let stop = |_, _| Err(Failure::new(Stage::Request, "import_interrupted", "", ""));
+    let stop = |_, _| Err(Failure::new(Code::ImportInterrupted, "", ""));
     assert!(writer.finish_watched(&json!({}), stop).is_err());
     assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
 }
@@ -121,7 +121,7 @@ fn of_two_writers_only_the_first_to_finish_publishes() {
         let second = writer_with_one_event(&destination);
         first.finish(&json!("first")).unwrap();
         let refusal = second.finish(&json!("second")).unwrap_err();
-        assert_eq!(refusal.code, "destination_not_empty");
+        assert_eq!(refusal.code.to_string(), "destination_not_empty");
 
         let files = tree(&destination);
         assert_eq!(files.len(), 4);
@@ -130,7 +130,7 @@ fn of_two_writers_only_the_first_to_finish_publishes() {
             b"\"first\"\n"
         );
         let refusal = DatasetWriter::create(&destination).err().unwrap();
-        assert_eq!(refusal.code, "destination_not_empty");
+        assert_eq!(refusal.code.to_string(), "destination_not_empty");
     }
 }
 

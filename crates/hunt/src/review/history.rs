@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure, excerpt};
 use livefire_ledger::{
-    Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, Totals, Writer, excerpt,
+    Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, Totals, Writer,
 };
 
 const STATEMENT_CHARACTERS_KEPT: usize = 1500;
@@ -162,8 +162,7 @@ impl History {
         }
         if reader.head_sha256() != self.head_sha256.as_deref() {
             return Err(Failure::new(
-                Stage::Ledger,
-                "ledger_broken",
+                Code::LedgerBroken,
                 format!(
                     "the ledger of {} was rewritten while it was being read",
                     self.hunt_id

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use jiff::Timestamp;
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use livefire_ledger::Disposition;
 use serde_json::{Value, json};
 
@@ -18,8 +18,7 @@ use crate::review::history::History;
 pub fn list_hunts(ledger_dir: &Path, display_dir: &Path) -> Result<Value, Failure> {
     let hunt_ids = hunt_ids(ledger_dir).map_err(|error| {
         Failure::new(
-            Stage::Ledger,
-            "ledger_unavailable",
+            Code::LedgerUnavailable,
             format!("cannot list {}: {error}", ledger_dir.display()),
             "Give --ledger-dir a directory that this user can read.",
         )

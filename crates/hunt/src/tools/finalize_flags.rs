@@ -1,7 +1,7 @@
 //! `finalize_flags`.
 
-use livefire_common::{Failure, Stage};
-use livefire_ledger::{Disposition, Finalization, Writer, quoted};
+use livefire_common::{Code, Failure, quoted};
+use livefire_ledger::{Disposition, Finalization, Writer};
 use serde_json::{Value, json};
 
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger, Seal};
@@ -61,8 +61,7 @@ pub(crate) fn summary(seal: &Seal) -> Value {
 
 fn conflict(request: &Finalization) -> Failure {
     Failure::new(
-        Stage::Request,
-        "request_id_conflict",
+        Code::RequestIdConflict,
         format!(
             "the `client_request_id` {} has already sealed this hunt, with other decisions",
             quoted(&request.client_request_id)

@@ -2,8 +2,7 @@
 
 use std::io;
 
-use livefire_common::Failure;
-use livefire_ledger::excerpt;
+use livefire_common::{Failure, excerpt};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 

@@ -1,6 +1,6 @@
 //! Grounds a flag: first in the rows that it cites, and then in `events`.
 
-use livefire_common::Failure;
+use livefire_common::{Code, Failure};
 use livefire_data_host::{Cancel, QueryEngine};
 use livefire_ledger::{Claim, Grounded, Grounding, Query, RowText, Ungrounded, UngroundedReason};
 
@@ -51,7 +51,7 @@ impl Sightings {
         let addresses = [self.addresses.seen(), self.leads].concat();
         let found = engine.find_in_events(&self.indicators.seen(), &addresses, cancel);
         let found = match found {
-            Err(failure) if cancel.is_cancelled() || failure.code == "query_cancelled" => {
+            Err(failure) if cancel.is_cancelled() || failure.code == Code::QueryCancelled => {
                 return Err(failure);
             }
             other => other.unwrap_or_default(),

@@ -4,13 +4,12 @@
 //! of many. The lock is held for a look or an append, never while a query runs.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure, excerpt, lock};
 use livefire_ledger::{Entry, Ledger, LedgerError, Locked};
 use livefire_ledger::{
-    Finalization, Flag, Head, Kind, Opened, Series, Totals, Writer, excerpt, ledger_failure,
-    ledger_path,
+    Finalization, Flag, Head, Kind, Opened, Series, Totals, Writer, ledger_failure, ledger_path,
 };
 use serde::{Deserialize, Serialize};
 
@@ -70,7 +69,7 @@ impl HuntLedger {
         work: impl FnOnce(&mut LockedLedger) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         // A panic leaves nothing half done: what is remembered changes only after the file.
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = lock(&self.state);
         let (ledger, cache) = &mut *state;
         let ledger = self.explain(ledger.lock())?;
         if let Some(last) = ledger.last()
@@ -92,8 +91,7 @@ impl HuntLedger {
 
     pub(crate) fn sealed_refusal(&self) -> Failure {
         Failure::new(
-            Stage::Ledger,
-            "hunt_sealed",
+            Code::HuntSealed,
             format!("hunt {} is sealed, and takes nothing more", self.id),
             "Stop and report; list_flags still works. To hunt again, the user starts or resumes a \
              client session, whose lead calls database_info first, or gives another --hunt-id.",
@@ -174,8 +172,7 @@ impl LockedLedger<'_> {
             return Ok(());
         }
         Err(Failure::new(
-            Stage::Ledger,
-            "dataset_mismatch",
+            Code::DatasetMismatch,
             format!(
                 "hunt {} is about the dataset_sha256 {}, but this process has bound {}",
                 self.hunt.id,

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use livefire_common::Failure;
-use livefire_ledger::{Decision, Flag, Head, Series, Writer, invalid_argument, quoted};
+use livefire_common::{Failure, invalid_argument, quoted};
+use livefire_ledger::{Decision, Flag, Head, Series, Writer};
 use serde::Serialize;
 use serde_json::{Value, json};
 

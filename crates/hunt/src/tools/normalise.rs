@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::hash::Hash;
 
-use livefire_common::{Failure, Stage};
-use livefire_ledger::{Claim, Decision, Finalization, Indicator, invalid_argument};
+use livefire_common::{Code, Failure, invalid_argument};
+use livefire_ledger::{Claim, Decision, Finalization, Indicator};
 
 use crate::tools::fit::json_bytes;
 use crate::tools::{FinalizeArgs, FlagSubmission, IndicatorArgs};
@@ -58,8 +58,7 @@ pub(crate) fn claim(given: FlagSubmission) -> Result<Claim, Failure> {
     match json_bytes(&claim) {
         ..=MAX_CLAIM_BYTES => Ok(claim),
         bytes => Err(Failure::new(
-            Stage::Request,
-            "flag_too_large",
+            Code::FlagTooLarge,
             format!("the flag is {bytes} bytes of JSON, and the limit is {MAX_CLAIM_BYTES}"),
             "Keep the telling indicators and addresses; the cited queries hold the rest.",
         )),

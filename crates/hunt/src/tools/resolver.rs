@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
-use livefire_common::Failure;
-use livefire_ledger::sha256_hex;
-use livefire_ledger::{Interface, Opened, Role, Writer, check_hunt_id, excerpt, ledger_path};
+use livefire_common::{Failure, excerpt, lock, sha256_hex};
+use livefire_ledger::{Interface, Opened, Role, Writer, check_hunt_id, ledger_path};
 
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 use crate::tools::{Caller, HuntOptions, Sharing};
@@ -80,7 +79,7 @@ impl HuntResolver {
     ) -> Result<Arc<HuntLedger>, Failure> {
         let hunt_key = self.hunt_key(caller);
         let (HuntKey::Fixed(key) | HuntKey::Session(key)) = &hunt_key;
-        let mut joined = self.joined.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut joined = lock(&self.joined);
         if let Some(hunt) = joined.get(key) {
             return Ok(Arc::clone(hunt));
         }

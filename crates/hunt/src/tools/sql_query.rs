@@ -2,10 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use livefire_common::Failure;
+use livefire_common::{Failure, excerpt, sha256_hex};
 use livefire_data_host::{AnswerPath, Cancel, Caps, QueryAnswer, QueryEngine, QueryRequest};
-use livefire_ledger::sha256_hex;
-use livefire_ledger::{Column, FailedQuery, Kind, Query, Series, Settings, Writer, excerpt};
+use livefire_ledger::{Column, FailedQuery, Kind, Query, Series, Settings, Writer};
 use serde_json::{Map, Value, json};
 
 use crate::tools::fit::json_bytes;

@@ -1,8 +1,8 @@
 //! `submit_flag`.
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure, quoted};
 use livefire_data_host::{Cancel, QueryEngine};
-use livefire_ledger::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer, quoted};
+use livefire_ledger::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer};
 use serde_json::{Value, json};
 
 use crate::tools::grounding::Sightings;
@@ -72,8 +72,7 @@ fn admit(ledger: &mut LockedLedger, claim: &Claim) -> Result<Admission, Failure>
     let totals = ledger.totals();
     if totals.flags >= MAX_FLAGS {
         return Err(Failure::new(
-            Stage::Ledger,
-            "too_many_flags",
+            Code::TooManyFlags,
             format!("this hunt has {MAX_FLAGS} flags, the most that one can have"),
             "Finalize it, and go on in another hunt. One flag can cover many events.",
         ));
@@ -84,8 +83,7 @@ fn admit(ledger: &mut LockedLedger, claim: &Claim) -> Result<Admission, Failure>
 fn conflict(claim: &Claim, first: &Flag) -> Failure {
     let key = &claim.client_submission_id;
     Failure::new(
-        Stage::Request,
-        "submission_id_conflict",
+        Code::SubmissionIdConflict,
         format!(
             "the `client_submission_id` {} already names {}, which has other content",
             quoted(key),

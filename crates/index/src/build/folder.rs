@@ -1,20 +1,21 @@
 //! The index directory while a build holds it.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 
+use livefire_common::files::Replacement;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::format::manifest::{DataFile, MANIFEST_NAME, Manifest, digest_text};
+use crate::index::open_part;
 
 const UNFINISHED_DATA: &str = "events.unfinished";
-const UNFINISHED_MANIFEST: &str = "index.unfinished";
 
 /// Holds the directory's lock, which the system releases however the process ends.
 pub(super) struct Folder {
     path: PathBuf,
-    handle: File,
+    _lock: File,
 }
 
 impl Folder {
@@ -32,7 +33,7 @@ impl Folder {
         }
         let folder = Self {
             path: path.to_owned(),
-            handle,
+            _lock: handle,
         };
         folder.discard_unfinished();
         Ok(folder)
@@ -44,10 +45,10 @@ impl Folder {
 
     /// Whether `index.json` is some other program's, which a build must not replace.
     pub(super) fn holds_foreign_manifest(&self) -> io::Result<bool> {
-        let Ok(bytes) = fs::read(self.path.join(MANIFEST_NAME)) else {
+        let Ok(file) = open_part(&self.path, MANIFEST_NAME) else {
             return Ok(false);
         };
-        let other_json = serde_json::from_slice::<serde_json::Value>(&bytes)
+        let other_json = serde_json::from_reader::<_, serde_json::Value>(BufReader::new(file))
             .is_ok_and(|document| document.get("xxh3_128").is_none());
         Ok(other_json && self.data_files()?.is_empty())
     }
@@ -63,14 +64,11 @@ impl Folder {
     /// On `Ok` the new index is on disk. After an error or a crash the directory holds the old
     /// index or the new one, whole, because the manifest is renamed into place last.
     pub(super) fn publish(&self, manifest: &Manifest) -> io::Result<()> {
-        let unfinished = self.path.join(UNFINISHED_MANIFEST);
-        let mut file = File::create_new(&unfinished)?;
-        file.write_all(&manifest.encode()?)?;
-        file.sync_all()?;
+        let replacement = Replacement::begin(&self.path.join(MANIFEST_NAME), 0o666)?;
+        replacement.write(&manifest.encode()?)?;
         let data = self.path.join(manifest.data_file.name());
         fs::rename(self.path.join(UNFINISHED_DATA), &data)?;
-        fs::rename(unfinished, self.path.join(MANIFEST_NAME))?;
-        self.handle.sync_all()?;
+        replacement.commit()?;
         let replaced = self.data_files()?.into_iter().filter(|path| *path != data);
         replaced.into_iter().try_for_each(fs::remove_file)
     }
@@ -93,7 +91,11 @@ impl Folder {
 
     /// They are usually absent; one that cannot be removed fails the next build by name.
     fn discard_unfinished(&self) {
-        for name in [UNFINISHED_DATA, UNFINISHED_MANIFEST] {
+        let names = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        let names = names.filter_map(|entry| entry.file_name().into_string().ok());
+        for name in names
+            .filter(|name| name == UNFINISHED_DATA || name.starts_with(Replacement::DRAFT_PREFIX))
+        {
             let _ = fs::remove_file(self.path.join(name));
         }
     }

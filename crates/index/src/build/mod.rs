@@ -11,7 +11,7 @@ use std::thread::{self, JoinHandle};
 use std::{io, mem};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use livefire_duck::{Connection, Storage, quote_identifier};
 
 use self::batch::{Batch, Incoming};
@@ -47,8 +47,7 @@ impl Builder {
         let folder = Folder::lock(directory, waiting).map_err(failed)?;
         if folder.holds_foreign_manifest().map_err(failed)? {
             return Err(Failure::new(
-                Stage::Request,
-                "index_dir_occupied",
+                Code::IndexDirOccupied,
                 format!(
                     "{} holds an {MANIFEST_NAME} that is not ours",
                     directory.display()
@@ -199,8 +198,7 @@ fn columns(connection: &Connection) -> Result<Vec<Column>, Failure> {
     let columns = describe().map_err(unreadable)?;
     if !columns.iter().any(|column| column.layout == Layout::Text) {
         return Err(Failure::new(
-            Stage::Dataset,
-            "index_unsupported",
+            Code::IndexUnsupported,
             "the dataset has no VARCHAR column named `raw`, which is what an index is built around",
             "Query this dataset without an index.",
         ));
@@ -219,8 +217,7 @@ fn progress_bar(rows: u64) -> ProgressBar {
 
 fn unreadable(error: livefire_duck::Error) -> Failure {
     Failure::new(
-        Stage::Engine,
-        "index_read_failed",
+        Code::IndexReadFailed,
         format!("the dataset could not be read for indexing: {error}"),
         "If memory ran out, raise --memory-limit; otherwise check the dataset with `livefire-data info`.",
     )
@@ -228,8 +225,7 @@ fn unreadable(error: livefire_duck::Error) -> Failure {
 
 fn unwritable(directory: &Path, error: &io::Error) -> Failure {
     Failure::new(
-        Stage::Request,
-        "index_dir_unwritable",
+        Code::IndexDirUnwritable,
         format!("cannot write an index in {}: {error}", directory.display()),
         "Give --index-dir a writable directory with about as much free space as the dataset takes.",
     )

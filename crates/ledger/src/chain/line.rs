@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Read};
 
 use jiff::Timestamp;
+use livefire_common::sha256_hex;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -13,11 +14,6 @@ const FORMAT: &str = "livefire-ledger";
 pub(crate) const FORMAT_VERSION: u64 = 1;
 /// Bounds what a ledger from a stranger can make a reader hold.
 pub(crate) const MAX_LINE_BYTES: usize = 256 << 20;
-
-/// Lower-case hex, as every digest in a ledger is.
-pub fn sha256_hex(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
 
 /// A record's account of the torn lines directly before it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ mod seek;
 mod writer;
 
 pub use error::LedgerError;
-pub use line::{Entry, Torn, sha256_hex};
+pub use line::{Entry, Torn};
 pub use private_file::open_to_read;
 pub use reader::ChainReader;
 pub use writer::{Ledger, Locked};

@@ -1,16 +1,15 @@
 //! Opens a ledger's file: private, regular, and never through a symbolic link.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-use rustix::fs::OFlags;
+use livefire_common::files::{self, OpenError};
 
 use crate::chain::LedgerError;
 
 const FILE_MODE: u32 = 0o600;
-const DIRECTORY_MODE: u32 = 0o700;
 const GROUP_AND_OTHERS: u32 = 0o077;
 const STICKY: u32 = 0o1000;
 
@@ -22,8 +21,8 @@ pub fn open_to_read(path: &Path) -> Result<File, LedgerError> {
 /// Opens a ledger for appending, creating it and its directories if need be.
 /// One that can only be read comes with the reason why it cannot be written.
 pub(crate) fn open_to_append(path: &Path) -> Result<(File, Option<ErrorKind>), LedgerError> {
-    let directory = parent_of(path);
-    create_directories(directory)?;
+    let directory = files::parent_of(path);
+    files::create_private_directory(directory)?;
     let mut options = OpenOptions::new();
     options.read(true).append(true).create(true).mode(FILE_MODE);
     let file = match open_regular(path, &mut options) {
@@ -35,7 +34,7 @@ pub(crate) fn open_to_append(path: &Path) -> Result<(File, Option<ErrorKind>), L
     };
     make_private(&file, directory)?;
     // Whoever created the file may have died before its name reached the disk.
-    sync_directory(directory)?;
+    files::sync_directory(directory)?;
     Ok((file, None))
 }
 
@@ -49,16 +48,13 @@ pub(crate) fn is_at(metadata: &Metadata, path: &Path) -> io::Result<bool> {
 }
 
 fn open_regular(path: &Path, options: &mut OpenOptions) -> Result<File, LedgerError> {
-    // Without NONBLOCK, opening a FIFO would wait for its other end.
-    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits();
-    let file = match options.custom_flags(flags.cast_signed()).open(path) {
-        Err(_) if path.is_symlink() => return Err(LedgerError::Unsafe("a symbolic link")),
-        other => other?,
-    };
-    if !file.metadata()?.is_file() {
-        return Err(LedgerError::Unsafe("not a regular file"));
-    }
-    Ok(file)
+    files::open_regular(path, options).map_err(|error| match error {
+        OpenError::Io(error) => error.into(),
+        OpenError::NotRegular(found) if found.is_symlink() => {
+            LedgerError::Unsafe("a symbolic link")
+        }
+        OpenError::NotRegular(_) => LedgerError::Unsafe("not a regular file"),
+    })
 }
 
 fn forbids_writing(error: &io::Error) -> bool {
@@ -81,35 +77,4 @@ fn make_private(file: &File, directory: &Path) -> Result<(), LedgerError> {
         return Err(LedgerError::Unsafe("another user's file"));
     }
     Ok(())
-}
-
-fn parent_of(path: &Path) -> &Path {
-    match path.parent() {
-        Some(parent) if !parent.as_os_str().is_empty() => parent,
-        _ => Path::new("."),
-    }
-}
-
-fn create_directories(directory: &Path) -> io::Result<()> {
-    let missing: Vec<&Path> = directory
-        .ancestors()
-        .take_while(|ancestor| !ancestor.as_os_str().is_empty() && !ancestor.exists())
-        .collect();
-    let mut builder = DirBuilder::new();
-    builder.recursive(true).mode(DIRECTORY_MODE);
-    builder.create(directory)?;
-    missing
-        .into_iter()
-        .try_for_each(|created| sync_directory(parent_of(created)))
-}
-
-fn sync_directory(directory: &Path) -> io::Result<()> {
-    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
-    match File::open(directory).and_then(|directory| directory.sync_all()) {
-        // Not every file system can sync a directory, and not every directory can be opened.
-        Err(error) if matches!(error.kind(), InvalidInput | Unsupported | PermissionDenied) => {
-            Ok(())
-        }
-        other => other,
-    }
 }

@@ -4,10 +4,11 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::thread;
 
+use livefire_common::sha256_hex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::chain::{ChainReader, Entry, Ledger, LedgerError, open_to_read, sha256_hex};
+use crate::chain::{ChainReader, Entry, Ledger, LedgerError, open_to_read};
 
 fn scratch() -> (TempDir, PathBuf) {
     let directory = TempDir::new().unwrap();

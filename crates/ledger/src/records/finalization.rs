@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure, quoted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::records::flag::check_filled;
-use crate::records::refusal::quoted;
 use crate::records::{Role, Series};
 
 const MAX_MISSING_NAMED: usize = 20;
@@ -43,8 +42,7 @@ impl Role {
         match self {
             Self::Lead => Ok(()),
             Self::Worker => Err(Failure::new(
-                Stage::Request,
-                "worker_cannot_finalize",
+                Code::WorkerCannotFinalize,
                 "only the hunt's lead can finalize it, and this agent is a worker",
                 "Submit your flags and report to the lead, which sees them in list_flags.",
             )),
@@ -61,8 +59,7 @@ impl Finalization {
             let id = decision.flag_id.as_str();
             if Series::Flag.number(id, flags).is_none() {
                 return Err(Failure::new(
-                    Stage::Request,
-                    "unknown_flag",
+                    Code::UnknownFlag,
                     format!(
                         "`decisions[{index}].flag_id` is {}, which is not a flag of this hunt",
                         quoted(id)
@@ -72,8 +69,7 @@ impl Finalization {
             }
             if decided.insert(id, decision.disposition).is_some() {
                 return Err(Failure::new(
-                    Stage::Request,
-                    "duplicate_decision",
+                    Code::DuplicateDecision,
                     format!("`decisions` names {id} more than once"),
                     "Give exactly one decision per flag.",
                 ));
@@ -113,8 +109,7 @@ impl Decision {
             _ => return Ok(()),
         };
         Err(Failure::new(
-            Stage::Request,
-            "invalid_merge",
+            Code::InvalidMerge,
             format!("{} {problem}", self.flag_id),
             "A merged flag names the accepted flag that it repeats; the others name none.",
         ))
@@ -133,8 +128,7 @@ fn missing_decisions(decided: &HashMap<&str, Disposition>, flags: u64) -> Failur
         more => format!(" and {more} more"),
     };
     Failure::new(
-        Stage::Request,
-        "missing_decision",
+        Code::MissingDecision,
         format!("`decisions` has none for {}{more}", named.join(", ")),
         "Call list_flags to its last page, as other agents may have added flags. \
          Then send one decision for each.",

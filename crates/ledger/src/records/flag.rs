@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure, invalid_argument, quoted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::records::refusal::{invalid_argument, quoted};
 use crate::records::{Grounding, QueryReference, Series};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -152,8 +151,7 @@ impl Claim {
 
 fn unknown_query(id: &str, queries: u64) -> Failure {
     Failure::new(
-        Stage::Request,
-        "unknown_query",
+        Code::UnknownQuery,
         format!(
             "`query_ids` cites {}, which is not a successful query of this hunt",
             quoted(id)

@@ -2,9 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use livefire_common::{Failure, Stage};
-
-use crate::records::refusal::quoted;
+use livefire_common::{Code, Failure, quoted};
 
 const MAX_HUNT_ID_BYTES: usize = 100;
 
@@ -18,8 +16,7 @@ pub fn check_hunt_id(hunt_id: &str) -> Result<(), Failure> {
         return Ok(());
     }
     Err(Failure::new(
-        Stage::Request,
-        "invalid_hunt_id",
+        Code::InvalidHuntId,
         format!("{} is not a valid --hunt-id", quoted(hunt_id)),
         format!(
             "Give a name, not a path: up to {MAX_HUNT_ID_BYTES} ASCII letters, digits, `.`, `_` \

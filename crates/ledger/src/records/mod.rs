@@ -21,7 +21,7 @@ pub use record::{
     Body, Column, FailedQuery, Head, Interface, Kind, Opened, Query, QueryReference, Record, Role,
     Settings, Totals, Writer,
 };
-pub use refusal::{excerpt, invalid_argument, ledger_failure, quoted};
+pub use refusal::ledger_failure;
 
 #[cfg(test)]
 mod tests;

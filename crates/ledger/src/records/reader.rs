@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, ErrorKind, Read, Take};
 use std::path::Path;
 
 use crate::{ChainReader, Entry, LedgerError, Torn, open_to_read};
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure, excerpt};
 
 use crate::records::refusal::ledger_failure;
 use crate::records::rules::Rules;
@@ -38,8 +38,7 @@ impl HuntReader {
             }
             Err(LedgerError::Io(error)) if error.kind() == ErrorKind::NotFound => {
                 Err(Failure::new(
-                    Stage::Ledger,
-                    "hunt_not_found",
+                    Code::HuntNotFound,
                     format!("there is no ledger {name}"),
                     "Check --hunt-id and --ledger-dir; `livefire-data hunts` lists the hunts.",
                 ))
@@ -91,8 +90,8 @@ impl<R: BufRead> HuntReader<R> {
             return Ok(record);
         };
         let id = match &record.body {
-            Body::Query(query) => format!(" ({})", crate::records::excerpt(&query.query_id, 30)),
-            Body::Flag(flag) => format!(" ({})", crate::records::excerpt(&flag.flag_id, 30)),
+            Body::Query(query) => format!(" ({})", excerpt(&query.query_id, 30)),
+            Body::Flag(flag) => format!(" ({})", excerpt(&flag.flag_id, 30)),
             _ => String::new(),
         };
         let place = format!("record {}{id}", record.sequence);

@@ -4,9 +4,8 @@
 
 use std::collections::HashSet;
 
-use crate::sha256_hex;
+use livefire_common::{quoted, sha256_hex};
 
-use crate::records::refusal::quoted;
 use crate::records::{
     Body, FailedQuery, Flag, Kind, Query, QueryReference, Record, Series, Totals,
 };
@@ -135,7 +134,6 @@ fn check_failed(failed: &FailedQuery) -> Result<(), String> {
     check_statement(&failed.statement, &failed.sql_sha256)
 }
 
-/// Strings, numbers and booleans always serialize.
 fn fingerprint(reference: &QueryReference) -> String {
-    sha256_hex(&serde_json::to_vec(reference).unwrap_or_default())
+    sha256_hex(livefire_common::json::text(reference))
 }

@@ -1,7 +1,6 @@
 //! The reader's rules, tried on forgeries of the golden ledger whose chain has been made whole.
 
-use crate::sha256_hex;
-use livefire_common::Failure;
+use livefire_common::{Failure, sha256_hex};
 use serde_json::{Value, json};
 
 use crate::records::{Body, HuntReader, Record, RowText};
@@ -123,7 +122,7 @@ fn a_forged_field_is_named_with_its_record() {
         let index = last_of(&records, kind);
         *records[index].pointer_mut(pointer).unwrap() = value;
         let failure = read(&chained(records)).unwrap_err();
-        assert_eq!(failure.code, "ledger_broken");
+        assert_eq!(failure.code.to_string(), "ledger_broken");
         let named = format!("record {}", index + 1);
         let message = failure.message;
         assert!(message.contains(&named), "{pointer}: {message}");

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::launch::{Dataset, HostPath, Local, create_private_directory};
-use livefire_common::{Failure, Stage};
+use crate::launch::{Dataset, HostPath, Local};
+use livefire_common::files::create_private_directory;
+use livefire_common::{Code, Failure};
 use livefire_data_host::{EngineOptions, QueryEngine};
 use livefire_dataset::Source;
 use serde::Serialize;
@@ -213,8 +214,7 @@ pub(crate) fn create_writable(directory: &Path) -> Result<(), Failure> {
         .and_then(|()| writable())
         .map_err(|error| {
             Failure::new(
-                Stage::Request,
-                "directory_unwritable",
+                Code::DirectoryUnwritable,
                 format!("cannot write in `{}`: {error}", directory.display()),
                 "Choose a directory of your own with --ledger-dir or --out-dir.",
             )

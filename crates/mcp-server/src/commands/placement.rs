@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::launch::{Client, Container, Engine, Launch, Program, is_installed};
 use clap::ValueEnum;
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 
 use super::host_files::{self, Checked, Effects};
 use crate::options::{HuntSharing, Options, Role};
@@ -242,7 +242,7 @@ impl Args {
 }
 
 pub(crate) fn conflict(message: &str, hint: &str) -> Failure {
-    Failure::new(Stage::Request, "launch_options_conflict", message, hint)
+    Failure::new(Code::LaunchOptionsConflict, message, hint)
 }
 
 /// Every option that was given, but for the paths, as flags: a client passes on no variables.

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Read};
 
 use clap::Args;
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use livefire_data_host::Cancel;
 use livefire_hunt::{Caller, Interface};
 use serde_json::{Value, json};
@@ -84,8 +84,7 @@ fn call(tool: Tool, arguments: Value, options: &Options) -> Result<Outcome, Fail
 fn read_request() -> Result<Value, Failure> {
     let invalid = |cause: &dyn std::error::Error| {
         Failure::new(
-            Stage::Request,
-            "invalid_json",
+            Code::InvalidJson,
             format!("standard input is not one JSON document: {cause}"),
             "Send the tool's arguments as one JSON object, in UTF-8.",
         )

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use serde::Serialize;
 
 use crate::launch::edit::Format;
@@ -91,5 +91,5 @@ fn home(variable: &str, below_home: &str) -> Result<PathBuf, Failure> {
 }
 
 fn location_unknown(message: &str, hint: &str) -> Failure {
-    Failure::new(Stage::Request, "config_location_unknown", message, hint)
+    Failure::new(Code::ConfigLocationUnknown, message, hint)
 }

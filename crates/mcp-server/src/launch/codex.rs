@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::process::Command;
 
+use livefire_common::quoted;
 use serde_json::{Value, json};
 
 use crate::launch::command::Launch;
-use crate::launch::edit::quoted;
 use crate::launch::process::output_of;
 
 /// `project` is the directory whose `.codex/config.toml` was written, if it was not the user's.

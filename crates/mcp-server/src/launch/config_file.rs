@@ -1,18 +1,19 @@
 //! Replacing a user's configuration file, and putting it back.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
-use livefire_common::{Failure, Stage};
+use livefire_common::files::{Replacement, create_private_directory, parent_of};
+use livefire_common::{Code, Failure};
 
 /// Locked against other registrations for as long as it lives.
 pub(crate) struct ConfigFile {
     /// Past any symlinks, so that a file kept with the user's dotfiles stays there.
     path: PathBuf,
     original: Option<String>,
-    directory: File,
+    _lock: File,
 }
 
 impl ConfigFile {
@@ -22,8 +23,8 @@ impl ConfigFile {
 
     fn try_open(path: &Path) -> io::Result<Self> {
         let path = past_symlinks(path)?;
-        create_private_directory(parent(&path))?;
-        let directory = File::open(parent(&path))?;
+        create_private_directory(parent_of(&path))?;
+        let directory = File::open(parent_of(&path))?;
         // Some network file systems have no locks. The replacement is atomic all the same.
         let _ = directory.lock();
         let original = match fs::metadata(&path) {
@@ -38,7 +39,7 @@ impl ConfigFile {
         Ok(Self {
             path,
             original,
-            directory,
+            _lock: directory,
         })
     }
 
@@ -53,18 +54,14 @@ impl ConfigFile {
     }
 
     fn try_replace(&self, text: &str) -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(parent(&self.path))?;
+        let replacement = Replacement::begin(&self.path, 0o600)?;
         if let Ok(old) = fs::metadata(&self.path) {
             // Only root can give a file away, and only root needs to.
-            let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
-            draft.as_file().set_permissions(old.permissions())?;
+            let _ = fchown(replacement.draft(), Some(old.uid()), Some(old.gid()));
+            replacement.draft().set_permissions(old.permissions())?;
         }
-        draft.write_all(text.as_bytes())?;
-        draft.as_file().sync_all()?;
-        draft.persist(&self.path)?;
-        // The new text is in place, so a directory that cannot be synced is no failure.
-        let _ = self.directory.sync_all();
-        Ok(())
+        replacement.write(text.as_bytes())?;
+        replacement.commit()
     }
 
     pub(crate) fn restore(&self) -> Result<(), Failure> {
@@ -75,31 +72,21 @@ impl ConfigFile {
     }
 }
 
-/// Creates what is missing of `path`, for its owner alone.
-pub fn create_private_directory(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
-
 /// Unlike `canonicalize`, this follows a link whose target is still to be created.
 fn past_symlinks(path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_owned();
     for _ in 0..40 {
         match fs::read_link(&path) {
-            Ok(target) => path = parent(&path).join(target),
+            Ok(target) => path = parent_of(&path).join(target),
             Err(_) => return Ok(path),
         }
     }
     Err(io::Error::other("its symlinks form a loop"))
 }
 
-fn parent(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
 fn inaccessible(path: &Path, error: &io::Error) -> Failure {
     Failure::new(
-        Stage::Request,
-        "config_inaccessible",
+        Code::ConfigInaccessible,
         format!("cannot update `{}`: {error}", path.display()),
         "Make it a writable UTF-8 file in a writable directory, or paste what --print shows.",
     )

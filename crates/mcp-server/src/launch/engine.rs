@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use serde_json::Value;
 
 use crate::launch::command::Launch;
@@ -44,8 +44,7 @@ impl Engine {
         let report = output_of(Command::new(program).args(["info", "--format", "{{json .}}"]));
         let unavailable = |cause: String| {
             Failure::new(
-                Stage::Request,
-                "runtime_unavailable",
+                Code::RuntimeUnavailable,
                 format!("{program} does not answer: {cause}"),
                 format!(
                     "Install or start it until `{program} info` works, or choose another \
@@ -85,8 +84,7 @@ impl Engine {
             .map(drop)
             .map_err(|cause| {
                 Failure::new(
-                    Stage::Request,
-                    "image_missing",
+                    Code::ImageMissing,
                     format!("{program} has no image `{image}`: {cause}"),
                     format!(
                         "Nothing is pulled at launch. Build it with `make image ENGINE={program}`, \

@@ -5,7 +5,7 @@ use std::process::{ChildStdin, ChildStdout, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use serde_json::{Value, json};
 
 use crate::launch::TOOLS;
@@ -18,8 +18,7 @@ const TIME_TO_EXIT: Duration = Duration::from_secs(10);
 pub(crate) fn expect_our_tools(launch: &Launch, startup: Duration) -> Result<(), Failure> {
     converse(launch, startup.max(PATIENCE)).map_err(|cause| {
         Failure::new(
-            Stage::Request,
-            "server_check_failed",
+            Code::ServerCheckFailed,
             format!("`{}` did not serve the six tools: {cause}", launch.program),
             format!(
                 "The configuration is unchanged. To see the fault, run: {}",

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Component, Path};
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use serde::Serialize;
 
 /// An absolute UTF-8 path on the machine that starts the server.
@@ -15,8 +15,7 @@ impl HostPath {
     pub fn new(path: &Path) -> Result<Self, Failure> {
         let unusable = |cause: &dyn fmt::Display| {
             Failure::new(
-                Stage::Request,
-                "path_unusable",
+                Code::PathUnusable,
                 format!(
                     "`{}` cannot go into a launch command: {cause}",
                     path.display()

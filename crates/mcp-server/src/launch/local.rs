@@ -1,6 +1,6 @@
 //! Starting our programs on this machine: natively, or in a container.
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 
 use crate::launch::command::Launch;
 use crate::launch::container::Container;
@@ -48,8 +48,7 @@ impl Local {
             .filter(|path| path.is_file())
             .ok_or_else(|| {
                 Failure::new(
-                    Stage::Request,
-                    "program_missing",
+                    Code::ProgramMissing,
                     format!("`{name}` is not in the directory of this program"),
                     "Install both programs in one directory, or use --runtime docker.",
                 )

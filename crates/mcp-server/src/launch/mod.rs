@@ -19,7 +19,6 @@ mod remote;
 
 pub use client::Client;
 pub use command::{Launch, shell_line};
-pub use config_file::create_private_directory;
 pub use container::Container;
 pub use engine::Engine;
 pub use host_path::HostPath;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use serde_json::{Map, Value, json};
 
 use crate::launch::client::Client;
@@ -118,8 +118,7 @@ impl Registration {
         };
         file.restore()?;
         Err(Failure::new(
-            Stage::Request,
-            "client_check_failed",
+            Code::ClientCheckFailed,
             format!(
                 "`codex mcp get {}` did not confirm it: {cause}",
                 self.entry.name
@@ -137,8 +136,7 @@ impl Registration {
             .set_entry(text, &self.entry)
             .map_err(|cause| {
                 Failure::new(
-                    Stage::Request,
-                    "config_invalid",
+                    Code::ConfigInvalid,
                     format!("cannot edit `{}`: {cause}", path.display()),
                     "The file is unchanged. Mend it, or paste what --print shows.",
                 )
@@ -167,8 +165,7 @@ fn refuse_placeholders(launch: &Launch) -> Result<(), Failure> {
     match launch.argv().iter().find(|word| word.contains("${")) {
         None => Ok(()),
         Some(word) => Err(Failure::new(
-            Stage::Request,
-            "path_unusable",
+            Code::PathUnusable,
             format!("the client would read `${{` in `{word}` as a variable"),
             "Rename that directory, or give a symlink to it.",
         )),

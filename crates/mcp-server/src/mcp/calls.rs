@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use livefire_data_host::Cancel;
 use serde_json::Value;
 use tokio::sync::{Mutex, watch};
@@ -42,8 +42,7 @@ impl Calls {
     ) -> Result<Value, Failure> {
         if self.in_flight.count() >= MAX_CALLS_IN_FLIGHT {
             return Err(Failure::new(
-                Stage::Request,
-                "too_many_calls",
+                Code::TooManyCalls,
                 format!("{MAX_CALLS_IN_FLIGHT} calls are already waiting"),
                 "Wait for their replies, then send this one again.",
             ));

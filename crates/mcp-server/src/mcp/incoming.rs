@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage, RequestId};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -58,8 +58,7 @@ fn parse(line: &[u8]) -> Line {
     }
     let refuse = |code, cause: &str| {
         let failure = Failure::new(
-            Stage::Request,
-            "invalid_message",
+            Code::InvalidMessage,
             format!("the line is not a JSON-RPC 2.0 request: {cause}"),
             "Send one JSON-RPC object per line, in UTF-8; batches are not supported.",
         );

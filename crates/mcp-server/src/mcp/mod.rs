@@ -9,11 +9,11 @@ mod transport;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use livefire_common::Failure;
+use livefire_common::{Failure, lock};
 use livefire_hunt::{HuntTools, Interface};
 use rmcp::ServiceExt;
 use rmcp::model::{ClientRequest, ErrorCode, JsonRpcMessage};
@@ -60,12 +60,12 @@ impl Running {
     fn open(&self, options: &Options) -> Result<HuntTools, Failure> {
         let dataset = OpenDataset::open(options)?;
         let tools = dataset.tools(options, Interface::Mcp)?;
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(dataset);
+        *lock(&self.0) = Some(dataset);
         Ok(tools)
     }
 
     fn close(&self) {
-        if let Some(dataset) = self.0.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        if let Some(dataset) = lock(&self.0).take() {
             dataset.engine.shutdown();
         }
     }

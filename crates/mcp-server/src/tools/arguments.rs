@@ -1,7 +1,6 @@
 //! Reads arguments as models send them. The input schema says what each value was meant to be.
 
-use livefire_common::{Failure, Stage};
-use livefire_ledger::excerpt;
+use livefire_common::{Code, Failure, excerpt};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -146,5 +145,5 @@ fn invalid(path: &str, problem: &str, hint: &str) -> Failure {
         _ => format!("`{}`", excerpt(path, MAX_QUOTED_CHARS)),
     };
     let message = format!("{subject} {}", excerpt(problem, MAX_QUOTED_CHARS));
-    Failure::new(Stage::Request, "invalid_argument", message, hint)
+    Failure::new(Code::InvalidArgument, message, hint)
 }

@@ -3,7 +3,7 @@
 mod arguments;
 mod schema;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use livefire_data_host::Cancel;
 use livefire_hunt::{Caller, FinalizeArgs, FlagSubmission, HuntTools, ListFlagsArgs, QueryArgs};
 use serde_json::{Map, Value};
@@ -13,8 +13,7 @@ pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 pub(crate) fn message_too_large() -> Failure {
     Failure::new(
-        Stage::Request,
-        "message_too_large",
+        Code::MessageTooLarge,
         format!("the request is longer than {MAX_MESSAGE_BYTES} bytes"),
         "Send less at once: shorten the statement or the text, or split it over several calls.",
     )

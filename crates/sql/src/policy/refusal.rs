@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 
 use crate::policy::functions::{self, GENERATORS};
 use crate::policy::screen::{MAX_NESTING, MAX_STATEMENT_BYTES};
@@ -43,8 +43,7 @@ fn listed<T: AsRef<str>>(names: &[T]) -> String {
 
 pub(crate) fn empty() -> Failure {
     Failure::new(
-        Stage::Policy,
-        "statement_empty",
+        Code::StatementEmpty,
         "The text holds no statement",
         ONE_SELECT,
     )
@@ -52,8 +51,7 @@ pub(crate) fn empty() -> Failure {
 
 pub(crate) fn too_large(bytes: usize) -> Failure {
     Failure::new(
-        Stage::Policy,
-        "statement_too_large",
+        Code::StatementTooLarge,
         format!("The statement has {bytes} bytes, and the limit is {MAX_STATEMENT_BYTES}"),
         "Split a long list of values over several queries, or compute it with a subquery.",
     )
@@ -61,8 +59,7 @@ pub(crate) fn too_large(bytes: usize) -> Failure {
 
 pub(crate) fn too_complex() -> Failure {
     Failure::new(
-        Stage::Policy,
-        "statement_too_complex",
+        Code::StatementTooComplex,
         "The statement has too many parts to check",
         "Split it into several queries.",
     )
@@ -70,8 +67,7 @@ pub(crate) fn too_complex() -> Failure {
 
 pub(crate) fn too_deep() -> Failure {
     Failure::new(
-        Stage::Policy,
-        "statement_too_deep",
+        Code::StatementTooDeep,
         format!("The statement nests more than {MAX_NESTING} levels deep"),
         "Check that brackets are closed. Use CTEs for nested steps, and concat() or IN for long chains.",
     )
@@ -79,8 +75,7 @@ pub(crate) fn too_deep() -> Failure {
 
 pub(crate) fn nul_byte(place: Place) -> Failure {
     Failure::new(
-        Stage::Policy,
-        "syntax_error",
+        Code::SyntaxError,
         format!("The statement holds a NUL byte{place}"),
         "Write chr(0) for it.",
     )
@@ -95,8 +90,7 @@ pub(crate) fn syntax_error(sql: &str, engine_said: &str, rest: &str, place: Plac
         Some("INTO") => not_a_select("SELECT INTO", place),
         Some("FOR") if locks => not_a_select("A locking clause", place),
         _ => Failure::new(
-            Stage::Policy,
-            "syntax_error",
+            Code::SyntaxError,
             format!("{engine_said:.300}{place}"),
             syntax_hint(sql, engine_said),
         ),
@@ -129,8 +123,7 @@ pub(crate) fn not_a_select(what: &str, place: Place) -> Failure {
         _ => ONE_SELECT,
     };
     Failure::new(
-        Stage::Policy,
-        "statement_not_select",
+        Code::StatementNotSelect,
         format!("{what} is not allowed: only queries run{place}"),
         hint,
     )
@@ -138,8 +131,7 @@ pub(crate) fn not_a_select(what: &str, place: Place) -> Failure {
 
 pub(crate) fn several_statements(place: Place) -> Failure {
     Failure::new(
-        Stage::Policy,
-        "multiple_statements",
+        Code::MultipleStatements,
         format!("The text holds more than one statement{place}"),
         "Send one statement per call, or combine them with UNION ALL BY NAME.",
     )
@@ -147,8 +139,7 @@ pub(crate) fn several_statements(place: Place) -> Failure {
 
 pub(crate) fn pivot_without_values(place: Place) -> Failure {
     Failure::new(
-        Stage::Policy,
-        "pivot_needs_values",
+        Code::PivotNeedsValues,
         format!("PIVOT must list its values with IN (...){place}"),
         "Add IN (...) with literal values: PIVOT events ON sourcetype IN ('a', 'b') USING count(*) \
          GROUP BY host. SELECT DISTINCT finds them.",
@@ -157,8 +148,7 @@ pub(crate) fn pivot_without_values(place: Place) -> Failure {
 
 pub(crate) fn parameter(place: Place) -> Failure {
     Failure::new(
-        Stage::Policy,
-        "parameter_not_allowed",
+        Code::ParameterNotAllowed,
         format!("The statement has a parameter, and nothing to bind to it{place}"),
         "Write the value itself in place of ? or $name. A JSON path is a string: '$.name'.",
     )
@@ -178,8 +168,7 @@ pub(crate) fn relation(path: &[&str], place: Place, exposed: &[String]) -> Failu
         "sql_schema lists the columns; a kind of log is a `sourcetype` value, not a table."
     };
     Failure::new(
-        Stage::Policy,
-        "relation_not_exposed",
+        Code::RelationNotExposed,
         format!("{what} is not an exposed relation{place}"),
         format!(
             "Query {}, or a CTE defined earlier. {advice}",
@@ -190,8 +179,7 @@ pub(crate) fn relation(path: &[&str], place: Place, exposed: &[String]) -> Failu
 
 pub(crate) fn show(exposed: &[String]) -> Failure {
     Failure::new(
-        Stage::Policy,
-        "show_not_allowed",
+        Code::ShowNotAllowed,
         "SHOW is not allowed: it reads the engine's settings and catalogue",
         format!(
             "Query {}. sql_schema or DESCRIBE events lists the columns.",
@@ -202,8 +190,7 @@ pub(crate) fn show(exposed: &[String]) -> Failure {
 
 pub(crate) fn table_function(name: &str, place: Place) -> Failure {
     Failure::new(
-        Stage::Policy,
-        "table_function_not_allowed",
+        Code::TableFunctionNotAllowed,
         format!("The table function `{name:.100}` is not allowed{place}"),
         format!(
             "The logs are in `events`. The only table functions are {}, unqualified.",
@@ -217,8 +204,7 @@ pub(crate) fn function(name: &str, place: Place, extra: &[String]) -> Failure {
     if let Some(reason) = functions::reason_to_deny(name) {
         let otherwise = "Leave it out. database_info reports the dataset and the limits.";
         return Failure::new(
-            Stage::Policy,
-            "function_not_allowed",
+            Code::FunctionNotAllowed,
             format!("The function `{name:.100}` is not allowed: it {reason}{place}"),
             equivalent.unwrap_or_else(|| otherwise.to_owned()),
         );
@@ -231,8 +217,7 @@ pub(crate) fn function(name: &str, place: Place, extra: &[String]) -> Failure {
         names => format!("Did you mean {}?", listed(names)),
     });
     Failure::new(
-        Stage::Policy,
-        "unknown_function",
+        Code::UnknownFunction,
         format!("The function or operator `{name:.100}` does not exist{place}"),
         hint,
     )
@@ -240,8 +225,7 @@ pub(crate) fn function(name: &str, place: Place, extra: &[String]) -> Failure {
 
 pub(crate) fn unsupported(what: &str) -> Failure {
     Failure::new(
-        Stage::Policy,
-        "construct_not_supported",
+        Code::ConstructNotSupported,
         format!("The policy does not know {what:.100}, so it cannot allow it"),
         "Say the same with plain SELECT, JOIN and WITH clauses.",
     )

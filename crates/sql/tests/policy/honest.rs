@@ -81,7 +81,7 @@ fn long_and_deep_queries_need_no_large_stack() {
 
 #[test]
 fn size_and_nesting_are_refused_before_the_engine_sees_them() {
-    let code = |sql: String| livefire_sql::screen(&sql).map_err(|failure| failure.code);
+    let code = |sql: String| livefire_sql::screen(&sql).map_err(|failure| failure.code.to_string());
     let padded = |bytes: usize| format!("SELECT 1{}", " ".repeat(bytes - 8));
     assert_eq!(code(padded(262_144)), Ok(()));
     assert_eq!(code(padded(262_145)), Err("statement_too_large".into()));
@@ -99,5 +99,5 @@ fn a_chain_beyond_the_engines_depth_is_too_deep() {
     let code = roomy.spawn(move || outcome(&sql)).unwrap().join().unwrap();
     assert_eq!(code, "statement_too_deep");
     let endless = ParseTree::from_json("[".repeat(1 << 20));
-    assert_eq!(endless.unwrap_err().code, "statement_too_deep");
+    assert_eq!(endless.unwrap_err().code.to_string(), "statement_too_deep");
 }

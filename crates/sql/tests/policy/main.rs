@@ -33,5 +33,5 @@ fn authorize(sql: &str) -> Result<AuthorizedSelect, Failure> {
 
 /// The refusal's code, or "authorized".
 fn outcome(sql: &str) -> String {
-    authorize(sql).map_or_else(|failure| failure.code.into_owned(), |_| "authorized".into())
+    authorize(sql).map_or_else(|failure| failure.code.to_string(), |_| "authorized".into())
 }

@@ -59,7 +59,10 @@ fn an_answer_that_is_no_tree_authorizes_nothing() {
     ] {
         let refused =
             Policy::new(["events"], ["field"]).authorize("SELECT 1", |_| Ok(answer.into()));
-        assert_eq!(refused.unwrap_err().code, "construct_not_supported");
+        assert_eq!(
+            refused.unwrap_err().code.to_string(),
+            "construct_not_supported"
+        );
     }
 }
 
@@ -70,6 +73,9 @@ fn node_kinds_of_a_later_engine_are_refused() {
     for kind in ["SELECT_NODE", "BASE_TABLE", "COLUMN_REF"] {
         let novel = json.replace(kind, "NOVEL");
         let refused = Policy::new(["events"], ["field"]).authorize(sql, |_| Ok(novel));
-        assert_eq!(refused.unwrap_err().code, "construct_not_supported");
+        assert_eq!(
+            refused.unwrap_err().code.to_string(),
+            "construct_not_supported"
+        );
     }
 }

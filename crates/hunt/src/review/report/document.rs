@@ -6,7 +6,6 @@
 use std::ops::Range;
 
 use jiff::Timestamp;
-use livefire_common::is_directive;
 
 pub(super) struct Document {
     pub(super) title: String,
@@ -136,22 +135,4 @@ pub(super) fn list(header: &[&str], rows: impl IntoIterator<Item = Vec<Line>>) -
 pub(super) fn separated(spans: impl IntoIterator<Item = Span>, separator: &str) -> Line {
     let spans = spans.into_iter().flat_map(|span| [text(separator), span]);
     spans.skip(1).collect()
-}
-
-/// Spells out the characters that would reorder or hide text. Line breaks and tabs stay.
-pub(super) fn visible(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.replace("\r\n", "\n").chars() {
-        let is_invisible = matches!(
-            character,
-            '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{61c}' | '\u{feff}' | '\u{e0000}'
-                ..='\u{e007f}'
-        );
-        if is_invisible || (is_directive(character) && !matches!(character, '\n' | '\t')) {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
 }

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use jiff::Timestamp;
-use livefire_ledger::{Claim, Query, RowText, excerpt};
+use livefire_common::excerpt;
+use livefire_ledger::{Claim, Query, RowText};
 use serde_json::Value;
 
 use super::document::{Layout, Line, Span, Table, muted};

@@ -3,10 +3,11 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use livefire_common::printable_lines;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
-use super::document::{Block, Document, Layout, Span, Table, Tone, visible};
+use super::document::{Block, Document, Layout, Span, Table, Tone};
 use super::timeline;
 
 const STYLE: &str = include_str!("style.css");
@@ -30,13 +31,13 @@ pub(super) fn render(document: &Document) -> String {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(policy);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (visible(&document.title)) }
+                title { (printable_lines(&document.title)) }
                 style { (PreEscaped(style)) }
             }
             body {
                 header {
-                    h1 { (visible(&document.title)) }
-                    p { (visible(&document.subtitle)) }
+                    h1 { (printable_lines(&document.title)) }
+                    p { (printable_lines(&document.subtitle)) }
                     nav {
                         @for section in &document.sections {
                             a href={ "#" (section.anchor) } { (section.heading) }
@@ -79,7 +80,7 @@ fn block(content: &Block, is_in_card: bool) -> Markup {
             Block::Paragraph(spans) => p { (line(spans)) },
             Block::Note(spans) => p.note { (line(spans)) },
             Block::Notice(tone, headline, detail) => {
-                p.notice.(class(*tone)) { strong { (headline) } " " (visible(detail)) }
+                p.notice.(class(*tone)) { strong { (headline) } " " (printable_lines(detail)) }
             }
             Block::Figures(figures) => div.figures {
                 @for (figure, caption) in figures { div { b { (figure) } " " (caption) } }
@@ -90,10 +91,10 @@ fn block(content: &Block, is_in_card: bool) -> Markup {
             Block::Table(content) => {
                 @if is_too_wide(content) { (records(content)) } @else { (table(content)) }
             }
-            Block::Sql(statement) => pre { code { (visible(statement)) } },
+            Block::Sql(statement) => pre { code { (printable_lines(statement)) } },
             Block::Timeline(lanes) => div.scrolls { (timeline::draw(lanes)) },
             Block::Card(card) => article.(class(card.tone)) id=(card.anchor) {
-                h3 { (visible(&card.heading)) }
+                h3 { (printable_lines(&card.heading)) }
                 @for each in &card.blocks { (block(each, true)) "\n" }
             },
         }
@@ -129,7 +130,7 @@ fn records(table: &Table) -> Markup {
         @for row in &table.rows {
             div.record {
                 @for (name, cell) in table.header.iter().zip(row) {
-                    div { b { (visible(name)) } " " (line(cell)) } " "
+                    div { b { (printable_lines(name)) } " " (line(cell)) } " "
                 }
             }
             "\n"
@@ -146,7 +147,7 @@ fn table(table: &Table) -> Markup {
     html! {
         div.scrolls {
             table.(layout) {
-                thead { tr { @for name in &table.header { th scope="col" { span { (visible(name)) } } } } }
+                thead { tr { @for name in &table.header { th scope="col" { span { (printable_lines(name)) } } } } }
                 tbody {
                     @for row in &table.rows { tr { @for cell in row { td { (line(cell)) } } } "\n" }
                 }
@@ -159,11 +160,11 @@ fn line(spans: &[Span]) -> Markup {
     html! {
         @for span in spans {
             @match span {
-                Span::Text(text) => (visible(text)),
-                Span::Muted(text) => span.muted { (visible(text)) },
-                Span::Code(text) => code.whole[text.len() <= MAX_UNWRAPPED_BYTES] { (visible(text)) },
-                Span::Badge(tone, text) => span.badge.(class(*tone)) { (visible(text)) },
-                Span::Link { anchor, text } => a href={ "#" (anchor) } { (visible(text)) },
+                Span::Text(text) => (printable_lines(text)),
+                Span::Muted(text) => span.muted { (printable_lines(text)) },
+                Span::Code(text) => code.whole[text.len() <= MAX_UNWRAPPED_BYTES] { (printable_lines(text)) },
+                Span::Badge(tone, text) => span.badge.(class(*tone)) { (printable_lines(text)) },
+                Span::Link { anchor, text } => a href={ "#" (anchor) } { (printable_lines(text)) },
                 Span::Quoted(text, marks) => {
                     @let is_short = text.len() <= MAX_UNWRAPPED_BYTES;
                     samp.whole[is_short].long[!is_short] { (highlighted(text, marks)) }
@@ -177,9 +178,9 @@ fn highlighted(text: &str, marks: &[std::ops::Range<usize>]) -> Markup {
     let starts = std::iter::once(0).chain(marks.iter().map(|mark| mark.end));
     html! {
         @for (start, mark) in starts.zip(marks) {
-            (visible(&text[start..mark.start]))
-            mark { (visible(&text[mark.clone()])) }
+            (printable_lines(&text[start..mark.start]))
+            mark { (printable_lines(&text[mark.clone()])) }
         }
-        (visible(&text[marks.last().map_or(0, |mark| mark.end)..]))
+        (printable_lines(&text[marks.last().map_or(0, |mark| mark.end)..]))
     }
 }

@@ -3,7 +3,9 @@
 //! Untrusted text never starts a line and never holds a line break, so it cannot open a block;
 //! what could open a span, a link or a tag is escaped.
 
-use super::document::{Block, Document, Lane, Span, Table, visible};
+use livefire_common::printable_lines;
+
+use super::document::{Block, Document, Lane, Span, Table};
 use super::timeline::Axis;
 use super::wording::period;
 
@@ -89,7 +91,7 @@ fn fenced(statement: &str) -> String {
         .map(str::len)
         .max();
     let fence = "`".repeat(longest_run.unwrap_or(0).max(2) + 1);
-    format!("{fence}sql\n{}\n{fence}", visible(statement))
+    format!("{fence}sql\n{}\n{fence}", printable_lines(statement))
 }
 
 fn line(spans: &[Span]) -> String {
@@ -113,7 +115,7 @@ fn line(spans: &[Span]) -> String {
 
 /// A code span where every renderer would keep it one, and escaped text otherwise.
 fn literal(text: &str) -> String {
-    let shown = visible(text).replace(['\n', '\t'], " ");
+    let shown = printable_lines(text).replace(['\n', '\t'], " ");
     if shown.trim().is_empty() || shown.contains(['`', '|', '<']) || shown.contains("](") {
         escaped(text)
     } else {
@@ -122,7 +124,7 @@ fn literal(text: &str) -> String {
 }
 
 fn escaped(text: &str) -> String {
-    let shown = visible(text);
+    let shown = printable_lines(text);
     let mut written = String::with_capacity(shown.len());
     for (place, character) in shown.char_indices() {
         let (before, after) = (&shown[..place], &shown[place + character.len_utf8()..]);

@@ -1,13 +1,11 @@
 //! The report's file.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::{fs, io};
 
-use livefire_common::{Failure, Stage};
+use livefire_common::files::{Replacement, parent_of};
+use livefire_common::{Code, Failure};
 use serde::Serialize;
-use tempfile::NamedTempFile;
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,8 +23,7 @@ impl Format {
             Some("md" | "markdown") => Ok(Self::Markdown),
             Some("csv") => Ok(Self::Csv),
             _ => Err(Failure::new(
-                Stage::Request,
-                "unknown_report_format",
+                Code::UnknownReportFormat,
                 format!(
                     "the name {} does not say which format to write",
                     path.display()
@@ -40,21 +37,14 @@ impl Format {
 /// Made before the replay, so that a place that cannot be written is known at once.
 pub(super) struct Output<'p> {
     path: &'p Path,
-    draft: NamedTempFile,
+    draft: Replacement,
 }
 
 impl<'p> Output<'p> {
     pub(super) fn create(path: &'p Path) -> Result<Self, Failure> {
-        let directory = path
-            .parent()
-            .filter(|parent| !parent.as_os_str().is_empty());
-        let directory = directory.unwrap_or(Path::new("."));
         // A report is for sending on, so it follows the umask, unlike the ledger.
-        let mut builder = tempfile::Builder::new();
-        builder
-            .prefix(".report-")
-            .permissions(Permissions::from_mode(0o666));
-        let draft = fs::create_dir_all(directory).and_then(|()| builder.tempfile_in(directory));
+        let draft =
+            fs::create_dir_all(parent_of(path)).and_then(|()| Replacement::begin(path, 0o666));
         let draft = draft.map_err(|error| write_failed(path, &error))?;
         Ok(Self { path, draft })
     }
@@ -64,21 +54,15 @@ impl<'p> Output<'p> {
     }
 
     /// Replaces an earlier file only once this one is whole.
-    pub(super) fn finish(mut self, bytes: &[u8]) -> Result<(), Failure> {
-        self.draft
-            .write_all(bytes)
-            .map_err(|error| self.failure(&error))?;
-        let persisted = self.draft.persist(self.path);
-        persisted
-            .map(drop)
-            .map_err(|error| write_failed(self.path, &error.error))
+    pub(super) fn finish(self, bytes: &[u8]) -> Result<(), Failure> {
+        let written = self.draft.write(bytes).and_then(|()| self.draft.commit());
+        written.map_err(|error| write_failed(self.path, &error))
     }
 }
 
 fn write_failed(path: &Path, error: &io::Error) -> Failure {
     Failure::new(
-        Stage::Request,
-        "report_write_failed",
+        Code::ReportWriteFailed,
         format!("cannot write {}: {error}", path.display()),
         "Give --out a file in a directory that you may write to (in a container: under /out).",
     )

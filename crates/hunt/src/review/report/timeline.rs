@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use livefire_ledger::excerpt;
+use livefire_common::{excerpt, printable_lines};
 use maud::{Markup, html};
 
-use super::document::{Lane, visible};
+use super::document::Lane;
 use super::html::class;
 use super::wording::{counted, period};
 
@@ -118,12 +118,12 @@ pub(super) fn draw(lanes: &[Lane]) -> Markup {
                 @let dots: BTreeSet<i64> = lane.times.iter().map(|time| x(time.as_second())).collect();
                 g.(class(lane.tone)) {
                     title {
-                        (visible(&lane.label)) ": " (counted(lane.times.len(), "event")) ", "
+                        (printable_lines(&lane.label)) ": " (counted(lane.times.len(), "event")) ", "
                         (period(lane.first, lane.last))
                     }
                     rect x="0" y=(y - LANE_HEIGHT / 2) width=(WIDTH) height=(LANE_HEIGHT) {}
                     a href={ "#" (lane.anchor) } {
-                        text x="6" y=(y + 4) { (excerpt(&visible(&lane.label), LABEL_CHARACTERS)) }
+                        text x="6" y=(y + 4) { (excerpt(&printable_lines(&lane.label), LABEL_CHARACTERS)) }
                     }
                     line x1=(x(lane.first.as_second())) x2=(x(lane.last.as_second())) y1=(y) y2=(y) {}
                     @for dot in dots { circle cx=(dot) cy=(y) r="4" {} }

@@ -5,8 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use livefire_common::{Failure, Stage};
-use livefire_ledger::quoted;
+use livefire_common::{Code, Failure, quoted};
 use serde::Deserialize;
 
 const MAX_KEY_BYTES: u64 = 64 << 20;
@@ -30,8 +29,7 @@ pub(super) struct Attack {
 pub(super) fn read(path: &Path) -> Result<Vec<Attack>, Failure> {
     parse(path).map_err(|problem| {
         Failure::new(
-            Stage::Request,
-            "invalid_answer_key",
+            Code::InvalidAnswerKey,
             format!("answer key {}: {problem}", path.display()),
             "Give --answers a JSON file like {\"attacks\": [{\"id\": \"…\", \"event_addresses\": \
              […], \"indicators\": […]}]}; `livefire-data demo DIR` writes an example.",

@@ -1,8 +1,8 @@
 //! The first reading of a ledger: its chain, its rules, its head and its dataset.
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure, Stage, excerpt};
 use livefire_data_host::QueryEngine;
-use livefire_ledger::{Body, Grounding, HuntReader, Opened, Totals, excerpt};
+use livefire_ledger::{Body, Grounding, HuntReader, Opened, Totals};
 
 const DIGEST_LENGTH: usize = 64;
 
@@ -44,8 +44,7 @@ impl Audit {
         }
         let (Some(opened), Some(head_sha256)) = (opened, reader.head_sha256()) else {
             return Err(Failure::new(
-                Stage::Ledger,
-                "ledger_empty",
+                Code::LedgerEmpty,
                 "the ledger holds no record",
                 "Check --hunt-id and --ledger-dir, or copy the ledger again.",
             ));
@@ -65,8 +64,7 @@ impl Audit {
         match expected.map(str::trim) {
             Some(expected) if !expected.eq_ignore_ascii_case(&self.head_sha256) => {
                 Err(Failure::new(
-                    Stage::Ledger,
-                    "head_mismatch",
+                    Code::HeadMismatch,
                     format!(
                         "record {} is the last, and its digest is {}, not {}",
                         self.records,
@@ -90,9 +88,8 @@ impl Audit {
         {
             return Ok(());
         }
-        Err(Failure::new(
-            Stage::Dataset,
-            "dataset_mismatch",
+        let mismatch = Failure::new(
+            Code::DatasetMismatch,
             format!(
                 "record 1 names the dataset {named} ({} rows in {} files), and the one bound is {} \
                  ({} rows in {files} files)",
@@ -102,6 +99,10 @@ impl Audit {
                 bound.rows(),
             ),
             "Bind the dataset that the hunt ran on, with --output-root, --catalogue or --demo.",
-        ))
+        );
+        Err(Failure {
+            stage: Stage::Dataset,
+            ..mismatch
+        })
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use livefire_common::Failure;
+use livefire_common::{Failure, quoted};
 use livefire_data_host::{Cancel, QueryEngine};
-use livefire_ledger::{Grounded, Query, RowText, UngroundedReason, quoted};
+use livefire_ledger::{Grounded, Query, RowText, UngroundedReason};
 
 use super::audit::FlagRecord;
 use super::sql::unless_dataset_changed;

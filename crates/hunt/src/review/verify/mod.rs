@@ -22,7 +22,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::Path;
 use std::{panic, thread};
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use livefire_data_host::{EngineOptions, Limits, QueryEngine, Source};
 use livefire_ledger::{Body, HuntReader, Query};
 
@@ -105,8 +105,7 @@ fn replay_hunt(
     }
     if reader.head_sha256() != Some(&audit.head_sha256) {
         return Err(Failure::new(
-            Stage::Ledger,
-            "ledger_changed",
+            Code::LedgerChanged,
             "the ledger was rewritten while it was being verified",
             "Verify a copy that nobody else can write to.",
         ));

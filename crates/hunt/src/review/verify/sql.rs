@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::ops::ControlFlow;
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure, Stage};
 use livefire_data_host::{Cancel, QueryEngine};
 use livefire_sql::nodes;
 use serde_json::{Value, json};
@@ -18,13 +18,12 @@ pub(super) fn unless_dataset_changed(failure: Failure) -> Result<Failure, Failur
 
 /// Whether DuckDB objected to the statement or to a value, as opposed to meeting one of our limits.
 pub(super) fn is_query_error(failure: &Failure) -> bool {
-    failure.code == "query_failed"
+    failure.code == Code::QueryFailed
 }
 
 pub(super) fn too_complex() -> Failure {
     Failure::new(
-        Stage::Ledger,
-        "replay_too_complex",
+        Code::ReplayTooComplex,
         "the statement has too many parts to take apart",
         "Confirm the evidence with a simpler query.",
     )

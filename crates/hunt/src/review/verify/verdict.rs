@@ -1,6 +1,6 @@
 //! What verification finds, and the document that says so.
 
-use livefire_common::{Failure, Stage};
+use livefire_common::{Code, Failure};
 use livefire_data_host::QueryEngine;
 use serde::Serialize;
 
@@ -157,16 +157,14 @@ fn failure(queries: &[QueryCheck], flags: &[FlagCheck], strict: bool) -> Option<
     };
     if let Some(message) = first_of(Verdict::Differs, "differs") {
         return Some(Failure::new(
-            Stage::Ledger,
-            "replay_differs",
+            Code::ReplayDiffers,
             message,
             "The dataset does not bear this record out. Do not rely on it, or on flags that cite it.",
         ));
     }
     let message = first_of(Verdict::Unverifiable, "is unverifiable").filter(|_| strict)?;
     Some(Failure::new(
-        Stage::Ledger,
-        "replay_unverifiable",
+        Code::ReplayUnverifiable,
         message,
         "Raise the limit if one was hit, confirm the evidence with a deterministic query, or leave \
          out --strict.",

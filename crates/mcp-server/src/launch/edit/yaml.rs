@@ -1,9 +1,10 @@
 //! Hermes's `config.yaml`.
 
+use livefire_common::quoted;
 use serde_json::{Value, json};
 
 use super::yaml_tree::{Content, Node, parse};
-use super::{Entry, TOO_UNUSUAL, inline, line_end, line_start, quoted, splice, splice_lines};
+use super::{Entry, TOO_UNUSUAL, inline, line_end, line_start, splice, splice_lines};
 
 const SERVERS: &str = "mcp_servers";
 const ASSIGN: &str = ": ";

@@ -69,7 +69,7 @@ pub(super) fn queries(data: &ReportData<'_>) -> Vec<Block> {
     let failed = |attempt: &Attempt| {
         let error = attempt.result.as_ref().err()?;
         Some(vec![
-            code(error.code.as_ref()),
+            code(error.code.to_string()),
             muted(format!(" {}", error.message)),
         ])
     };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use livefire_ledger::excerpt;
+use livefire_common::excerpt;
 
 use super::capped_list;
 use crate::review::report::coverage::Coverage;

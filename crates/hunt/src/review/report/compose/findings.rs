@@ -1,6 +1,7 @@
 //! One card per finding: the claim, its benign reading, its grounding and its evidence.
 
-use livefire_ledger::{Claim, Flag, Grounded, Outcome, QueryReference, UngroundedReason, excerpt};
+use livefire_common::excerpt;
+use livefire_ledger::{Claim, Flag, Grounded, Outcome, QueryReference, UngroundedReason};
 
 use super::{disposition_name, heading, severity_badge, severity_tone};
 use crate::review::report::data::{Finding, ReportData};

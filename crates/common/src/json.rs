@@ -1,0 +1,67 @@
+//! Measures values as compact JSON, and shortens text to fit.
+
+use std::io;
+
+use serde::Serialize;
+
+/// `value` as compact JSON. Our own types have only string keys, and so always serialise.
+pub fn text<T: Serialize + ?Sized>(value: &T) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
+/// The length of [`text`], without building it.
+pub fn len<T: Serialize + ?Sized>(value: &T) -> usize {
+    struct Counter(usize);
+    impl io::Write for Counter {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut counter = Counter(0);
+    let _ = serde_json::to_writer(&mut counter, value);
+    counter.0
+}
+
+/// Ends `text` with an ellipsis if, as a JSON string, it would take more than `room` bytes.
+pub fn clip(text: &mut String, room: usize) {
+    const ELLIPSIS: char = '…';
+    if len(text) <= room {
+        return;
+    }
+    let mut used = len(&ELLIPSIS);
+    let overflowing = text.char_indices().find(|(_, character)| {
+        used += len(character) - len("");
+        used > room
+    });
+    text.truncate(overflowing.map_or(text.len(), |(end, _)| end));
+    text.push(ELLIPSIS);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lengths_agree_with_the_serialiser() {
+        for character in ('\0'..='\u{100}').chain(['\u{2028}', '😀']) {
+            let text = character.to_string();
+            assert_eq!(len(&text), super::text(&text).len(), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn clipped_text_fits() {
+        for room in 5..40 {
+            let mut text = "é\u{1}\"😀".repeat(9);
+            clip(&mut text, room);
+            assert!(
+                super::text(&text).len() <= room && text.ends_with('…'),
+                "{text:?}"
+            );
+        }
+    }
+}
