@@ -8,7 +8,7 @@ resources:
 images:
   - name: livefire-mcp
     newName: registry.example.com/livefire-mcp
-    newTag: 0.1.0
+    newTag: 0.2.0
 patches:
   - target: { kind: RoleBinding, name: hunter }
     patch: |
