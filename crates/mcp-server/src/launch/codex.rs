@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::process::Command;
 
-use livefire_common::quoted;
 use serde_json::{Value, json};
 
 use crate::launch::command::Launch;
+use crate::launch::edit::string_literal;
 use crate::launch::process::output_of;
 
 /// `project` is the directory whose `.codex/config.toml` was written, if it was not the user's.
@@ -17,7 +17,7 @@ pub(crate) fn confirm(name: &str, launch: &Launch, project: Option<&Path>) -> Re
     codex.args(["mcp", "get", name, "--json"]);
     if let Some(project) = project {
         // Codex reads only a trusted project's file, and that trust is the user's to give.
-        let key = quoted(&project.to_string_lossy());
+        let key = string_literal(&project.to_string_lossy());
         let trust = format!("[projects.{key}]\ntrust_level = \"trusted\"\n");
         std::fs::write(scratch.path().join("config.toml"), trust)
             .map_err(|error| format!("no temporary file: {error}"))?;

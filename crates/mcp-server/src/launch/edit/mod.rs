@@ -47,32 +47,33 @@ impl Format {
 }
 
 /// A string that TOML, YAML and JSON all read alike.
-pub(crate) fn quoted(text: &str) -> String {
-    let mut quoted = String::from('"');
+pub(crate) fn string_literal(text: &str) -> String {
+    let mut literal = String::from('"');
     for character in text.chars() {
         match character {
-            '"' | '\\' => quoted.extend(['\\', character]),
+            '"' | '\\' => literal.extend(['\\', character]),
             _ if is_directive(character)
                 || matches!(character, '\u{feff}' | '\u{fffe}' | '\u{ffff}') =>
             {
-                let _ = write!(quoted, "\\u{:04x}", u32::from(character));
+                let _ = write!(literal, "\\u{:04x}", u32::from(character));
             }
-            _ => quoted.push(character),
+            _ => literal.push(character),
         }
     }
-    quoted + "\""
+    literal + "\""
 }
 
 /// `value` on one line. `assign` stands between a key and its value.
 fn inline(value: &Value, assign: &str) -> String {
     match value {
-        Value::String(text) => quoted(text),
+        Value::String(text) => string_literal(text),
         Value::Array(items) => {
             let items: Vec<_> = items.iter().map(|item| inline(item, assign)).collect();
             format!("[{}]", items.join(", "))
         }
         Value::Object(members) => {
-            let member = |(key, value): (&String, _)| quoted(key) + assign + &inline(value, assign);
+            let member =
+                |(key, value): (&String, _)| string_literal(key) + assign + &inline(value, assign);
             format!(
                 "{{{}}}",
                 members.iter().map(member).collect::<Vec<_>>().join(", ")

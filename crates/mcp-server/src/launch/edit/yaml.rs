@@ -1,10 +1,11 @@
 //! Hermes's `config.yaml`.
 
-use livefire_common::quoted;
 use serde_json::{Value, json};
 
 use super::yaml_tree::{Content, Node, parse};
-use super::{Entry, TOO_UNUSUAL, inline, line_end, line_start, splice, splice_lines};
+use super::{
+    Entry, TOO_UNUSUAL, inline, line_end, line_start, splice, splice_lines, string_literal,
+};
 
 const SERVERS: &str = "mcp_servers";
 const ASSIGN: &str = ": ";
@@ -149,7 +150,7 @@ fn set_in_flow(text: &str, mapping: &Node, name: &str, value: &Value) -> String 
     splice(
         text,
         inside..inside,
-        &format!("{}: {value}{separator}", quoted(name)),
+        &format!("{}: {value}{separator}", string_literal(name)),
     )
 }
 
@@ -159,7 +160,11 @@ fn block(entry: &Entry, indent: usize) -> Vec<String> {
     let name = &entry.name;
     let is_plain =
         name.starts_with(char::is_alphabetic) && !KEYWORDS.contains(&&*name.to_lowercase());
-    let key = if is_plain { name.clone() } else { quoted(name) };
+    let key = if is_plain {
+        name.clone()
+    } else {
+        string_literal(name)
+    };
     let settings = entry
         .lines(ASSIGN)
         .into_iter()
