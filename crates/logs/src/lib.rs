@@ -9,7 +9,7 @@ mod escapes;
 mod field;
 mod formats;
 mod network;
-mod search;
+pub mod search;
 #[cfg(test)]
 mod tests;
 
@@ -19,4 +19,3 @@ pub use field::{FieldName, Listing, fields, list_fields};
 pub use formats::Format;
 pub use formats::zeek::zeek_columns;
 pub use network::{Cidr, is_private_ip, registered_domain};
-pub use search::{Term, hidden_readings, required_fragments};

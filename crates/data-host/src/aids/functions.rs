@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use livefire_duck::{Arguments, Body, ScalarFunction, TextMap};
-use livefire_logs::{self as log_text, Cidr, FieldName, Term};
+use livefire_logs::search::Term;
+use livefire_logs::{Cidr, FieldName};
 
 const DEFAULT_SNIPPET_WIDTH: usize = 120;
 
@@ -138,8 +139,8 @@ fn fields(arguments: &Arguments) -> Vec<Option<TextMap<'_>>> {
     each_row(arguments, |row, raw| {
         let sourcetype = arguments.text(1, row);
         Some(match raw {
-            Cow::Borrowed(raw) => log_text::fields(raw, sourcetype.as_deref()),
-            Cow::Owned(raw) => log_text::fields(&raw, sourcetype.as_deref())
+            Cow::Borrowed(raw) => livefire_logs::fields(raw, sourcetype.as_deref()),
+            Cow::Owned(raw) => livefire_logs::fields(&raw, sourcetype.as_deref())
                 .into_iter()
                 .map(|(name, value)| (name, Cow::Owned(value.into_owned())))
                 .collect(),
@@ -170,19 +171,19 @@ fn snippet(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
 
 fn decode_base64(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
     each_row(arguments, |_, text| {
-        log_text::decode_base64(&text).map(Cow::Owned)
+        livefire_logs::decode_base64(&text).map(Cow::Owned)
     })
 }
 
 fn decode_hex(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
     each_row(arguments, |_, text| {
-        log_text::decode_hex(&text).map(Cow::Owned)
+        livefire_logs::decode_hex(&text).map(Cow::Owned)
     })
 }
 
 fn decode_url(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
     each_row(arguments, |_, text| {
-        part_of(text, |text| Some(log_text::decode_url(text)))
+        part_of(text, |text| Some(livefire_logs::decode_url(text)))
     })
 }
 
@@ -194,16 +195,20 @@ fn cidr_match(arguments: &Arguments) -> Vec<Option<bool>> {
 }
 
 fn is_private_ip(arguments: &Arguments) -> Vec<Option<bool>> {
-    each_row(arguments, |_, address| log_text::is_private_ip(&address))
+    each_row(arguments, |_, address| {
+        livefire_logs::is_private_ip(&address)
+    })
 }
 
 fn text_entropy(arguments: &Arguments) -> Vec<Option<f64>> {
-    each_row(arguments, |_, text| Some(log_text::text_entropy(&text)))
+    each_row(arguments, |_, text| {
+        Some(livefire_logs::text_entropy(&text))
+    })
 }
 
 fn registered_domain(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
     each_row(arguments, |_, name| {
-        log_text::registered_domain(&name).map(Cow::Owned)
+        livefire_logs::registered_domain(&name).map(Cow::Owned)
     })
 }
 

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use livefire_common::json;
 use livefire_duck::{Connection, Result};
-use livefire_logs::Term;
+use livefire_logs::search::Term;
 
 use crate::answer::{Column, FoundInEvents};
 

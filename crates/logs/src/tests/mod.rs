@@ -126,6 +126,7 @@ type Call = fn(&str, &str);
 const EVERY_FUNCTION: &[(&str, Call)] = {
     use std::hint::black_box as keep;
 
+    use crate::search::Term;
     use crate::*;
     &[
         ("field", |raw, name| {

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::{hostile_event, pieces, seeded};
-use crate::{Term, hidden_readings, required_fragments};
+use crate::search::{Term, hidden_readings, required_fragments};
 
 fn has_text(raw: &str, term: &str) -> bool {
     Term::new(term).is_in(raw)
