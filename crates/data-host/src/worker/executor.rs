@@ -1,7 +1,7 @@
 //! The locked database, and the way of a statement through it.
 
 use crate::aids::SourcesSummary;
-use livefire_common::{Code, Failure};
+use livefire_common::Failure;
 use livefire_duck::{Connection, Database, Error, ErrorKind};
 use livefire_sql::{AuthorizedSelect, Policy};
 use serde_json::Value;
@@ -9,11 +9,12 @@ use serde_json::Value;
 use super::aids::OptionalAids;
 use super::errors::Redactor;
 use super::index::OptionalIndex;
-use super::{find, lockdown, plain_events, row_limit};
+use super::plain_events::open_plain_events;
+use super::{find, row_limit};
 use crate::answer::{AnswerPath, Caps, FoundInEvents};
 use crate::describe::Schema;
 use crate::encode::Table;
-use crate::protocol::{Answered, Open, Ready, Setup};
+use crate::protocol::{Answered, Open, Ready};
 use crate::{encode, failures};
 
 pub(super) struct Executor {
@@ -157,34 +158,4 @@ impl Executor {
             .next()
             .unwrap_or_default())
     }
-}
-
-/// The locked database, a connection whose `events` is the dataset's own files, and their rows.
-/// The working directory must be the dataset's.
-pub(crate) fn open_plain_events(open: &Open) -> Result<(Database, Connection, u64), Failure> {
-    let setup = &open.setup;
-    let database = lockdown::open_database(open).map_err(failures::not_started)?;
-    let connection = database.connect().map_err(failures::not_started)?;
-    lockdown::lock(&connection, &setup.files).map_err(failures::not_started)?;
-    let rows = plain_events::define(&connection, &setup.files)
-        .map_err(|error| unreadable(&connection, setup, error))?;
-    Ok((database, connection, rows))
-}
-
-/// For the operator, at start, so it names the file.
-fn unreadable(connection: &Connection, setup: &Setup, error: Error) -> Failure {
-    let (file, error) =
-        plain_events::first_unreadable(connection, &setup.files).unwrap_or(("", error));
-    let (path, cause) = (
-        setup.base.join(file),
-        error.message.lines().next().unwrap_or(""),
-    );
-    Failure::new(
-        Code::ParquetUnreadable,
-        format!(
-            "{}: expected Parquet that DuckDB can read, found: {cause}",
-            path.display()
-        ),
-        "Copy the dataset again, or rebuild it.",
-    )
 }

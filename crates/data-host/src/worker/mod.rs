@@ -24,7 +24,7 @@ use std::{fs, thread};
 use livefire_common::Failure;
 
 use self::executor::Executor;
-pub(crate) use self::executor::open_plain_events;
+pub(crate) use self::plain_events::open_plain_events;
 use crate::failures;
 use crate::protocol::{self, Open, Request, Response};
 

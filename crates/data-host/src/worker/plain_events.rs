@@ -3,7 +3,12 @@
 //! The worker's directory is the dataset's, and DuckDB is given relative names. So a folder such
 //! as `case=7` above the dataset cannot become a partition column, or appear in an error.
 
-use livefire_duck::{Connection, Error, Result, quote_literal};
+use livefire_common::{Code, Failure};
+use livefire_duck::{Connection, Database, Error, Result, quote_literal};
+
+use super::lockdown;
+use crate::failures;
+use crate::protocol::{Open, Setup};
 
 /// With `./`, a name that starts with `~` or looks like a URL is still only a name.
 pub(super) fn engine_path(file: &str) -> String {
@@ -56,4 +61,35 @@ fn file_list(files: &[String]) -> String {
 fn number(connection: &Connection, sql: &str) -> Result<u64> {
     let cell = connection.query_text(sql, &[])?.concat().pop().flatten();
     (cell.and_then(|text| text.parse().ok())).ok_or_else(|| Error::other("expected a count"))
+}
+
+/// The locked database, a connection whose `events` is the dataset's own files, and their rows.
+/// The working directory must be the dataset's.
+pub(crate) fn open_plain_events(
+    open: &Open,
+) -> std::result::Result<(Database, Connection, u64), Failure> {
+    let setup = &open.setup;
+    let database = lockdown::open_database(open).map_err(failures::not_started)?;
+    let connection = database.connect().map_err(failures::not_started)?;
+    lockdown::lock(&connection, &setup.files).map_err(failures::not_started)?;
+    let rows =
+        define(&connection, &setup.files).map_err(|error| unreadable(&connection, setup, error))?;
+    Ok((database, connection, rows))
+}
+
+/// For the operator, at start, so it names the file.
+fn unreadable(connection: &Connection, setup: &Setup, error: Error) -> Failure {
+    let (file, error) = first_unreadable(connection, &setup.files).unwrap_or(("", error));
+    let (path, cause) = (
+        setup.base.join(file),
+        error.message.lines().next().unwrap_or(""),
+    );
+    Failure::new(
+        Code::ParquetUnreadable,
+        format!(
+            "{}: expected Parquet that DuckDB can read, found: {cause}",
+            path.display()
+        ),
+        "Copy the dataset again, or rebuild it.",
+    )
 }
