@@ -54,7 +54,7 @@ pub(crate) fn unescape_bytes(text: &str) -> Cow<'_, str> {
 }
 
 /// The bytes as UTF-8, with each byte that is not part of a character written `\xNN`.
-pub(crate) fn bytes_as_text(bytes: Vec<u8>) -> String {
+pub fn bytes_as_text(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|error| {
         let mut text = String::new();
         for chunk in error.as_bytes().utf8_chunks() {
