@@ -2,6 +2,7 @@
 
 mod chain;
 mod records;
+pub mod rule_versions;
 
 pub use chain::*;
 pub use records::*;

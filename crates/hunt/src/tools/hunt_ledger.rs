@@ -220,6 +220,7 @@ impl LockedLedger<'_> {
             kind,
             writer: writer.clone(),
             totals,
+            rule_versions: livefire_ledger::rule_versions::current(),
         };
         let limit = self.hunt.size_limit(kind);
         let appended = self.ledger.append(&Whole { head, body }, limit);

@@ -17,6 +17,7 @@ pub struct Record {
     pub time: Timestamp,
     pub writer: Writer,
     pub totals: Totals,
+    pub rule_versions: BTreeMap<String, u32>,
     pub body: Body,
 }
 
@@ -26,6 +27,7 @@ impl Record {
             kind,
             writer,
             totals,
+            rule_versions,
         } = entry.fields()?;
         let body = match kind {
             Kind::Opened => Body::Opened(entry.fields()?),
@@ -40,6 +42,7 @@ impl Record {
             time: entry.time,
             writer,
             totals,
+            rule_versions,
             body,
         })
     }
@@ -74,6 +77,9 @@ pub struct Head {
     pub kind: Kind,
     pub writer: Writer,
     pub totals: Totals,
+    /// The writer's [`crate::rule_versions::current`]. The first release wrote none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub rule_versions: BTreeMap<String, u32>,
 }
 
 /// What the hunt holds, this record included. The last record alone gives the next ids.
