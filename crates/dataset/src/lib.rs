@@ -3,6 +3,8 @@
 mod bind;
 pub mod demo;
 pub mod import;
+mod layout;
 mod write;
 
-pub use bind::*;
+pub use bind::{BoundDataset, BoundFile, Gates, LocatedDataset, Source, bind, locate};
+pub use layout::EVENT_COLUMNS;

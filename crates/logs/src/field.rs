@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
-use crate::formats::{self, Escaped, Pair, Scope, content, json};
+use crate::formats::{self, COMPUTED_FIELDS, Escaped, Pair, Scope, content, json};
 
 /// A field's name, prepared once for reading from many events. Letter case matters.
 ///
@@ -41,6 +41,15 @@ impl FieldName {
                 .map(json::Path::new)
                 .collect(),
         }
+    }
+
+    /// Whether some format may give this name a value that the event does not spell out, as
+    /// syslog works its facility out from a number. Any other value is a piece of the event,
+    /// unescaped.
+    pub fn is_computed(&self) -> bool {
+        let name = self.repeat.as_ref().map_or(&self.written, |(name, _)| name);
+        let mut computed = COMPUTED_FIELDS.iter();
+        computed.any(|field| is_spelling_of(name, field))
     }
 
     /// The field's value, unescaped. Only Zeek's tab-separated logs need `sourcetype`.

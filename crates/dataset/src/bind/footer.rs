@@ -9,21 +9,13 @@ use std::path::Path;
 use livefire_common::{Code, Failure};
 use parquet::file::metadata::ParquetMetaDataReader;
 
-const MAGIC: &[u8; 4] = b"PAR1";
-const KNOWN_COLUMNS: [&str; 8] = [
-    "event_address",
-    "row_id",
-    "event_time",
-    "host",
-    "source",
-    "sourcetype",
-    "raw",
-    "raw_bytes",
-];
+use crate::EVENT_COLUMNS;
 
-/// How a file stores each of [`KNOWN_COLUMNS`]; `None` where it lacks one.
+const MAGIC: &[u8; 4] = b"PAR1";
+
+/// How a file stores each of [`EVENT_COLUMNS`]; `None` where it lacks one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Layout([Option<String>; KNOWN_COLUMNS.len()]);
+pub(crate) struct Layout([Option<String>; EVENT_COLUMNS.len()]);
 
 pub(crate) fn read_layout(path: &Path, file: &File, bytes: u64) -> Result<Layout, Failure> {
     let damaged = |found: String| {
@@ -55,7 +47,7 @@ pub(crate) fn read_layout(path: &Path, file: &File, bytes: u64) -> Result<Layout
         .map_err(|error| damaged(format!("a malformed footer ({error})")))?;
 
     let fields = metadata.file_metadata().schema().get_fields();
-    Ok(Layout(KNOWN_COLUMNS.map(|name| {
+    Ok(Layout(EVENT_COLUMNS.map(|name| {
         let mut fields = fields.iter();
         let field = fields.find(|field| field.name().eq_ignore_ascii_case(name))?;
         Some(if field.is_primitive() {
@@ -71,7 +63,7 @@ pub(crate) fn check_alike(files: &[(&Path, &Layout)]) -> Result<(), Failure> {
     let mut votes = BTreeMap::new();
     for &(path, layout) in files {
         if layout.known_columns() == 0 {
-            let expected = format!("event columns ({})", KNOWN_COLUMNS.join(", "));
+            let expected = format!("event columns ({})", EVENT_COLUMNS.join(", "));
             return Err(foreign(path, &expected, "none of them"));
         }
         *votes.entry(layout).or_insert(0_usize) += 1;
@@ -81,7 +73,7 @@ pub(crate) fn check_alike(files: &[(&Path, &Layout)]) -> Result<(), Failure> {
         return Ok(());
     };
     for &(path, layout) in files {
-        let mut columns = KNOWN_COLUMNS.iter().zip(usual.0.iter().zip(&layout.0));
+        let mut columns = EVENT_COLUMNS.iter().zip(usual.0.iter().zip(&layout.0));
         if let Some((name, (usual, found))) = columns.find(|(_, (usual, found))| usual != found) {
             let describe = |stored: &Option<String>| match stored {
                 Some(stored) => format!("`{name}` stored as {stored}"),

@@ -18,18 +18,9 @@ use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedW
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::ColumnDescPtr;
 
+use crate::EVENT_COLUMNS;
 use crate::write::row::{Row, Rows};
 
-const SCHEMA: &str = "message schema {
-    optional binary event_address (STRING);
-    optional int64 row_id;
-    optional int64 event_time (TIMESTAMP(MICROS, true));
-    optional binary host (STRING);
-    optional binary source (STRING);
-    optional binary sourcetype (STRING);
-    optional binary raw (STRING);
-    optional binary raw_bytes;
-}";
 const BATCH_ROWS: usize = 256;
 
 pub(crate) struct Part {
@@ -76,6 +67,16 @@ impl Part {
     }
 }
 
+fn schema() -> String {
+    let columns = EVENT_COLUMNS.map(|name| match name {
+        "row_id" => format!("optional int64 {name};"),
+        "event_time" => format!("optional int64 {name} (TIMESTAMP(MICROS, true));"),
+        "raw_bytes" => format!("optional binary {name};"),
+        _ => format!("optional binary {name} (STRING);"),
+    });
+    format!("message schema {{ {} }}", columns.concat())
+}
+
 fn properties() -> WriterProperties {
     let mut builder = WriterProperties::builder()
         .set_created_by("livefire".to_owned())
@@ -98,7 +99,7 @@ fn properties() -> WriterProperties {
 /// Returns the number of rows that the file's footer records.
 fn encode(rows: &[Row<'_>], file: &File) -> Result<u64> {
     let properties = Arc::new(properties());
-    let schema = Arc::new(parse_message_type(SCHEMA)?);
+    let schema = Arc::new(parse_message_type(&schema())?);
     let mut writer = SerializedFileWriter::new(file, schema, properties.clone())?;
     let columns = writer.schema_descr().columns().to_vec();
 

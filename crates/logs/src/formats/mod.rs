@@ -18,6 +18,10 @@ use std::ops::ControlFlow;
 
 use crate::escapes;
 
+/// The fields whose values a format works out instead of reading them from the event. An index
+/// skips events that do not hold the wanted value, so it would lose rows by a field missing here.
+pub(crate) const COMPUTED_FIELDS: [&str; 2] = [syslog::FACILITY, syslog::SEVERITY];
+
 /// How an event is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]

@@ -6,6 +6,9 @@ use super::json_scan::closing_quote;
 use super::key_value::Pairs;
 use super::{Escaped, Pair, Scope, Visitor, content, is_digits, split_word};
 
+pub(super) const FACILITY: &str = "facility";
+pub(super) const SEVERITY: &str = "severity";
+
 const MONTHS: [&str; 12] = [
     "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec",
 ];
@@ -101,8 +104,8 @@ impl<'a> Message<'a> {
         let severity = code.map(|code| SEVERITIES[code % 8]);
         for (name, value) in [
             ("priority", self.priority),
-            ("facility", facility.unwrap_or_default()),
-            ("severity", severity.unwrap_or_default()),
+            (FACILITY, facility.unwrap_or_default()),
+            (SEVERITY, severity.unwrap_or_default()),
             ("timestamp", self.timestamp),
             ("host", self.host),
             ("process", self.process),

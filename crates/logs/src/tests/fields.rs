@@ -303,6 +303,13 @@ fn syslog() {
 }
 
 #[test]
+fn only_the_names_of_computed_fields_are_computed() {
+    let is_computed = |name| FieldName::new(name).is_computed();
+    assert!(is_computed("severity") && is_computed("facility[0]"));
+    assert!(!is_computed("priority") && !is_computed("alert.severity"));
+}
+
+#[test]
 fn access_log() {
     let raw = r#"192.0.2.1 - web01 [10/Mar/2026:13:55:36 +0000] "GET /a b?q=\"1\" HTTP/1.1" 404 - "-" "curl \x22x\x22 \xe4" rt=0.5"#;
     check(

@@ -1,9 +1,11 @@
 use std::collections::HashSet;
+use std::ops::ControlFlow;
 
 use proptest::prelude::*;
 use serde_json::Value;
 
 use super::{EVERY_FUNCTION, hostile_event, pieces, seeded};
+use crate::formats::{self, Escaped};
 use crate::{FieldName, fields};
 
 /// Keys have no dots or brackets, so that each value has one path.
@@ -55,6 +57,22 @@ proptest! {
             call(&raw, &name);
             call(&name, &raw);
         }
+    }
+
+    #[test]
+    fn only_computed_fields_have_values_from_outside_the_event(raw in hostile_event()) {
+        let is_in_event = |text: &str| raw.as_bytes().as_ptr_range().contains(&text.as_ptr());
+        let json = formats::visit(&raw, Some("bro:dns"), &mut |pair| {
+            let (Escaped::No(text) | Escaped::Xml(text) | Escaped::Bytes(text) | Escaped::Quoted(text)) = pair.value;
+            if !text.is_empty() && !is_in_event(text) {
+                assert!(matches!(pair.scope, formats::Scope::Event), "{}", pair.name);
+                for name in [pair.name, &format!("{}[0]", pair.name)] {
+                    assert!(FieldName::new(name).is_computed(), "{name}");
+                }
+            }
+            ControlFlow::Continue(())
+        });
+        prop_assert!(json.continue_value().flatten().is_none_or(is_in_event));
     }
 
     #[test]
