@@ -1,14 +1,70 @@
 //! The versions of the rules whose changes alter what a recorded query or flag would give today.
+//!
+//! Every record states the versions that it was made under, so that `verify` can tell a changed
+//! rule from a forged result. To change what a rule returns, add a release to [`Rule::releases`].
 
 use std::collections::BTreeMap;
 
-/// The version of each rule in this release, by name. Every new record states these.
-pub fn current() -> BTreeMap<String, u32> {
-    let versions = [
-        ("field", 2),
-        ("has_text", 2),
-        ("row_limit", 2),
-        ("grounding", 2),
-    ];
-    BTreeMap::from(versions.map(|(rule, version)| (rule.to_owned(), version)))
+/// The versions that a record states, by the rule's name.
+pub type RuleVersions = BTreeMap<String, u32>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// How fields are read from an event: `field()`, `fields()`, and the relations that list them.
+    Field,
+    /// How text is found in an event: `has_text()` and `snippet()`.
+    HasText,
+    /// How the row cap is applied to a parenthesised query with its own `ORDER BY` or `LIMIT`.
+    RowLimit,
+    /// Whether a flag's values count as seen in its cited rows and in the events.
+    Grounding,
+}
+
+impl Rule {
+    const ALL: [Self; 4] = [Self::Field, Self::HasText, Self::RowLimit, Self::Grounding];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Field => "field",
+            Self::HasText => "has_text",
+            Self::RowLimit => "row_limit",
+            Self::Grounding => "grounding",
+        }
+    }
+
+    /// The release that introduced each version of the rule, from version 1.
+    fn releases(self) -> &'static [&'static str] {
+        match self {
+            Self::Field | Self::HasText | Self::RowLimit | Self::Grounding => &["0.1.0", "0.2.0"],
+        }
+    }
+
+    fn version(self) -> u32 {
+        self.releases().len() as u32
+    }
+}
+
+/// The versions of this release, which every new record states.
+pub fn current() -> RuleVersions {
+    BTreeMap::from(Rule::ALL.map(|rule| (rule.name().to_owned(), rule.version())))
+}
+
+/// If the record was made under another version of `rule`, says so and names the release that
+/// can check it. Release 0.1.0 stated no versions, which means version 1. Version 0 never
+/// existed, so it excuses nothing.
+pub fn changed_since(recorded: &RuleVersions, rule: Rule) -> Option<String> {
+    let version = recorded.get(rule.name()).copied().unwrap_or(1);
+    if version == rule.version() {
+        return None;
+    }
+    let checker = match rule.releases().get(version.checked_sub(1)? as usize) {
+        Some(release) => format!("release {release}"),
+        None => "the later release that wrote it".to_owned(),
+    };
+    Some(format!(
+        "it was recorded under version {version} of the `{}` rule, and this release has version {}; \
+         check it with {checker}",
+        rule.name(),
+        rule.version()
+    ))
 }
