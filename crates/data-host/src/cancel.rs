@@ -1,18 +1,17 @@
-//! Stopping a call from another thread.
-use livefire_common::lock;
+//! Stops a call from another thread.
 
 use std::sync::{Arc, Mutex};
 
-type Waker = Arc<dyn Fn() + Send + Sync>;
+use livefire_common::lock;
 
-/// Clones share one state. Once cancelled, it stays so.
+/// The cancellation token of one call. Clones share one state, and a cancellation is final.
 #[derive(Clone, Default)]
 pub struct Cancel(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    cancelled: bool,
-    wakers: Vec<Waker>,
+    is_cancelled: bool,
+    interrupt: Option<Box<dyn FnOnce() + Send>>,
 }
 
 impl Cancel {
@@ -20,42 +19,30 @@ impl Cancel {
         Self::default()
     }
 
-    /// Returns at once; the call that is cancelled stops its own worker.
+    /// Returns at once. The cancelled call stops its own worker.
     pub fn cancel(&self) {
         let mut state = lock(&self.0);
-        state.cancelled = true;
-        // Under the lock, so that no waker runs after its `Watch` is dropped.
-        state.wakers.drain(..).for_each(|wake| wake());
+        state.is_cancelled = true;
+        // The lock is held, so that no interrupt runs after `run` has returned.
+        if let Some(interrupt) = state.interrupt.take() {
+            interrupt();
+        }
     }
 
     pub fn is_cancelled(&self) -> bool {
-        lock(&self.0).cancelled
+        lock(&self.0).is_cancelled
     }
 
-    /// Calls `wake` on cancellation, now if that has happened, until the `Watch` is dropped.
-    pub(crate) fn watch(&self, wake: impl Fn() + Send + Sync + 'static) -> Watch<'_> {
-        let waker: Waker = Arc::new(wake);
-        let mut state = lock(&self.0);
-        if state.cancelled {
-            waker();
-        } else {
-            state.wakers.push(Arc::clone(&waker));
-        }
-        Watch {
-            cancel: self,
-            waker,
-        }
-    }
-}
-
-pub(crate) struct Watch<'a> {
-    cancel: &'a Cancel,
-    waker: Waker,
-}
-
-impl Drop for Watch<'_> {
-    fn drop(&mut self) {
-        let wakers = &mut lock(&self.cancel.0).wakers;
-        wakers.retain(|waker| !Arc::ptr_eq(waker, &self.waker));
+    /// Runs `work`, which a cancellation ends by calling `interrupt`. A cancelled call gives
+    /// `None` even if `work` finished, because `interrupt` may have run since.
+    pub(crate) fn run<T>(
+        &self,
+        interrupt: impl FnOnce() + Send + 'static,
+        work: impl FnOnce() -> T,
+    ) -> Option<T> {
+        lock(&self.0).interrupt = Some(Box::new(interrupt));
+        let outcome = (!self.is_cancelled()).then(work);
+        lock(&self.0).interrupt = None;
+        outcome.filter(|_| !self.is_cancelled())
     }
 }

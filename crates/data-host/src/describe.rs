@@ -1,10 +1,10 @@
-//! What the host says about itself.
+//! The replies of `database_info` and `sql_schema`.
 
-use crate::aids::{FunctionDescription, SourcesSummary};
 use livefire_dataset::Gates;
+use livefire_ledger::Column;
 use serde::{Deserialize, Serialize};
 
-use crate::answer::Column;
+use crate::aids::{FunctionDescription, SourcesSummary};
 use crate::index_state::IndexState;
 use crate::limits::Limits;
 
@@ -18,7 +18,7 @@ pub struct DatasetInfo {
     pub gates: Gates,
     pub limits: Limits,
     pub duckdb_version: String,
-    /// Only with an index directory.
+    /// This is present only when an index directory was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub index: Option<IndexState>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,27 +1,26 @@
-//! The bound dataset and its worker, as callers see them.
+//! The query engine's interface: a bound dataset, and the calls that its worker answers.
 
 use std::ops::ControlFlow;
 use std::path::{self, PathBuf};
-use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
-use crate::aids::SourcesSummary;
-use livefire_common::Failure;
+use livefire_common::{Failure, lock};
 use livefire_dataset::{BoundDataset, LocatedDataset, Source};
+use livefire_ledger::{Caps, Query, Settings};
 use livefire_sql::{ParseTree, screen};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::answer::{Conditions, FoundInEvents, QueryAnswer, QueryRequest};
+use crate::aids::SourcesSummary;
 use crate::cancel::Cancel;
 use crate::describe::{DatasetInfo, Schema};
 use crate::index_state::IndexWatch;
 use crate::limits::Limits;
-use crate::protocol::{Ready, Request, Response, Setup};
+use crate::protocol::{Answered, FoundInEvents, Request, Setup};
 use crate::reply;
-use crate::supervisor::{Fault, Line, Supervisor};
-
-/// For a worker that runs one small statement of ours beside a long query.
-const SIDE_WORKER_MEMORY: u64 = 64_000_000;
+use crate::supervisor::{Supervisor, Worker};
 
 #[derive(Clone, Debug)]
 pub struct EngineOptions {
@@ -31,112 +30,124 @@ pub struct EngineOptions {
     pub index_dir: Option<PathBuf>,
 }
 
+/// Dropping it kills the worker.
 pub struct QueryEngine {
-    dataset: BoundDataset,
     options: EngineOptions,
-    supervisor: Supervisor,
-    ready: Ready,
+    supervisor: Arc<Supervisor>,
+    schema: Schema,
     index: IndexWatch,
-    sources: OnceLock<Option<SourcesSummary>>,
+    sources: Mutex<Option<Option<SourcesSummary>>>,
 }
 
 impl QueryEngine {
-    /// Runs the seven gates. The program's `main` must start with [`crate::run_worker_if_asked`].
+    /// Checks and binds the dataset. `main` must start with [`crate::run_worker_if_asked`].
     pub fn open(source: &Source, options: EngineOptions) -> Result<Self, Failure> {
         options.limits.validate()?;
         let located = livefire_dataset::locate(source)?;
-        let timeout = Duration::from_secs(options.limits.query_timeout_seconds);
+        let setup = setup(&located, &options)?;
         // The worker opens the files while they are hashed.
-        let supervisor = Supervisor::start(setup(&located, &options)?, timeout)?;
+        let worker = Worker::spawn(&setup)?;
         let dataset = located.bind()?;
-        let greeting = supervisor.bind(dataset.dataset_sha256())?;
-        dataset.confirm_rows(greeting.rows)?;
+        let (opened, ready) = worker.process.handshake(dataset.dataset_sha256())?;
+        dataset.confirm_rows(opened.rows)?;
         let index = IndexWatch::default();
-        index.report(greeting.ready.index.clone());
+        index.report(ready.index);
         Ok(Self {
-            dataset,
             options,
-            supervisor,
-            ready: greeting.ready,
+            supervisor: Supervisor::new(dataset, setup, worker),
+            schema: ready.schema,
             index,
-            sources: OnceLock::new(),
+            sources: Mutex::default(),
         })
     }
 
     pub fn dataset(&self) -> &BoundDataset {
-        &self.dataset
+        &self.supervisor.dataset
     }
 
     pub fn options(&self) -> &EngineOptions {
         &self.options
     }
 
-    /// Does not wait for a running query.
-    pub fn info(&self) -> Result<DatasetInfo, Failure> {
-        Ok(DatasetInfo {
-            rows: self.dataset.rows(),
-            parquet_files: self.dataset.files().len() as u64,
-            dataset_sha256: self.dataset.dataset_sha256().to_owned(),
-            bronze_sha256: self.dataset.bronze_sha256().map(str::to_owned),
-            gates: self.dataset.gates(),
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// Describes the dataset, without waiting for a running query.
+    pub fn info(&self) -> DatasetInfo {
+        let dataset = self.dataset();
+        DatasetInfo {
+            rows: dataset.rows(),
+            parquet_files: dataset.files().len() as u64,
+            dataset_sha256: dataset.dataset_sha256().to_owned(),
+            bronze_sha256: dataset.bronze_sha256().map(str::to_owned),
+            gates: dataset.gates(),
             limits: self.options.limits.clone(),
             duckdb_version: livefire_duck::version(),
             index: self.index.state(),
-            sources: self.sources(),
-        })
-    }
-
-    /// The summary is an extra: if the worker fails at it, it is left out, and tried again next time.
-    fn sources(&self) -> Option<SourcesSummary> {
-        if self.options.aids
-            && self.sources.get().is_none()
-            && let Ok(Response::Sources(summary)) = self.ask_without_waiting(&Request::Sources)
-        {
-            self.sources.get_or_init(|| summary);
+            sources: self.options.aids.then(|| self.sources()).flatten(),
         }
-        self.sources.get()?.clone()
     }
 
-    /// Does not wait for a running query.
-    pub fn schema(&self) -> Result<Schema, Failure> {
-        Ok(self.ready.schema.clone())
+    /// The summary is optional: if a worker fails at it, it is left out and tried again next time.
+    /// Callers that arrive during an attempt share its outcome, so there is one side worker at most.
+    fn sources(&self) -> Option<SourcesSummary> {
+        if let Ok(mut cached) = self.sources.try_lock()
+            && cached.is_none()
+        {
+            *cached = self.supervisor.call_without_waiting(&Request::Sources).ok();
+        }
+        lock(&self.sources).clone().flatten()
     }
 
-    /// Waits for its turn; the timeout starts then.
-    pub fn query(&self, request: &QueryRequest, cancel: &Cancel) -> Result<QueryAnswer, Failure> {
-        let caps = request.caps(&self.options.limits)?;
-        let statement = self.screened(&request.statement)?;
-        let (mut answered, elapsed) = self.converse(cancel, |line| {
+    /// What the ledger records of this engine, for a query that ran under `caps`.
+    pub fn settings(&self, caps: Caps) -> Settings {
+        let limits = &self.options.limits;
+        let versions = [
+            ("livefire".to_owned(), env!("CARGO_PKG_VERSION").to_owned()),
+            ("duckdb".to_owned(), livefire_duck::version()),
+        ];
+        Settings {
+            caps,
+            query_timeout_seconds: limits.query_timeout_seconds,
+            memory_limit: limits.memory_limit.clone(),
+            threads: limits.threads,
+            aids: self.options.aids,
+            object_verification_skipped: self.dataset().verification_skipped(),
+            versions: versions.into(),
+        }
+    }
+
+    /// Runs `statement`, and cuts its result to `caps`. Those come from [`Limits::caps`] or, in a
+    /// replay, from the record. The result has no id and no purpose yet.
+    pub fn query<Rows: DeserializeOwned + Serialize>(
+        &self,
+        statement: &str,
+        caps: Caps,
+        cancel: &Cancel,
+    ) -> Result<Query<Rows>, Failure> {
+        let caps = self.options.limits.checked(caps)?;
+        let request = Request::Query {
+            statement: self.screened(statement)?,
+            caps,
+        };
+        let timed = self.supervisor.with_worker(cancel, |worker, deadline| {
             let started = Instant::now();
-            match line.ask(&Request::Query { statement, caps })? {
-                Response::Answered(answered) => Ok((answered, started.elapsed())),
-                _ => Err(Fault::out_of_turn()),
-            }
-        })?;
-        answered.warnings.extend(self.index.report(answered.index));
-        Ok(QueryAnswer {
-            reply: reply::build(
-                &request.statement,
-                &caps,
-                self.dataset.dataset_sha256(),
-                answered.table,
-                answered.warnings,
-                elapsed,
-            ),
-            conditions: Conditions {
-                caps,
-                limits: self.options.limits.clone(),
-                aids: self.options.aids,
-                path: answered.path,
-                livefire_version: env!("CARGO_PKG_VERSION").to_owned(),
-                duckdb_version: livefire_duck::version(),
-            },
-        })
+            let answered: Answered<Rows> = worker.call(&request, deadline)?;
+            Ok((answered, started.elapsed()))
+        });
+        let (mut answered, elapsed) = timed.map_err(|failure| self.fit(failure))?;
+        let index_notice = self.index.report(answered.index.take());
+        answered.warnings.extend(index_notice);
+        let (settings, dataset) = (self.settings(caps), self.dataset().dataset_sha256());
+        Ok(reply::complete(
+            answered, statement, settings, dataset, elapsed,
+        ))
     }
 
     /// Gives `visit` every row of `statement`, encoded and cut as in a reply whose cells are cut
     /// to `max_cell_bytes`. The policy, the timeout and the memory limit hold as for a query.
-    /// `visit` must not call this host.
+    /// `visit` must not call this engine.
     pub fn scan(
         &self,
         statement: &str,
@@ -148,28 +159,27 @@ impl QueryEngine {
             statement: self.screened(statement)?,
             max_cell_bytes,
         };
-        self.converse(cancel, |line| {
-            let mut response = line.ask(&request)?;
-            while let Response::Rows(rows) = response {
-                response = line.ask(&rows.into_iter().try_for_each(&mut visit).is_continue())?;
+        let scanned = self.supervisor.with_worker(cancel, |worker, deadline| {
+            let mut batch: Option<Vec<Vec<Value>>> = worker.call(&request, deadline)?;
+            while let Some(rows) = batch {
+                let go_on = rows.into_iter().try_for_each(&mut visit).is_continue();
+                batch = worker.call(&go_on, deadline)?;
             }
-            match response {
-                Response::Done => Ok(()),
-                _ => Err(Fault::out_of_turn()),
-            }
-        })
+            Ok(())
+        });
+        scanned.map_err(|failure| self.fit(failure))
     }
 
     /// DuckDB's parse tree of a statement that the policy allows.
     pub fn parse_tree(&self, statement: &str) -> Result<ParseTree, Failure> {
         let statement = self.screened(statement)?;
-        ParseTree::from_json(self.ask_for_text(&Request::Parse { statement })?)
+        ParseTree::from_json(self.call(&Request::Parse { statement }, &Cancel::new())?)
     }
 
     /// A parse tree as SQL again. The text is not authorised: it may not mean what the tree did.
     pub fn render_tree(&self, tree_json: &str) -> Result<String, Failure> {
         let tree = tree_json.to_owned();
-        self.ask_for_text(&Request::Render { tree })
+        self.call(&Request::Render { tree }, &Cancel::new())
     }
 
     /// Which `values` occur in some event, and which `addresses` name one.
@@ -186,12 +196,7 @@ impl QueryEngine {
             return Ok(FoundInEvents::default());
         }
         let (values, addresses) = (values.to_vec(), addresses.to_vec());
-        self.converse(cancel, |line| {
-            match line.ask(&Request::Find { values, addresses })? {
-                Response::Found(found) => Ok(found),
-                _ => Err(Fault::out_of_turn()),
-            }
-        })
+        self.call(&Request::Find { values, addresses }, cancel)
     }
 
     /// Kills the worker at once. Calls that are running or waiting, and later ones, are cancelled.
@@ -199,58 +204,26 @@ impl QueryEngine {
         self.supervisor.shutdown();
     }
 
-    /// Asks the worker if it is idle, and otherwise a small one that is started for the purpose.
-    fn ask_without_waiting(&self, request: &Request) -> Result<Response, Failure> {
-        let cancel = Cancel::new();
-        let talk = |line: &Line<'_>| line.ask(request);
-        if let Some(turn) = self.supervisor.turn_if_idle() {
-            return self.while_unchanged(|| self.supervisor.converse(&turn, &cancel, talk));
-        }
-        let setup = Setup {
-            memory_limit: SIDE_WORKER_MEMORY,
-            threads: 1,
-            ..self.supervisor.setup().clone()
-        };
-        let timeout = Duration::from_secs(self.options.limits.query_timeout_seconds);
-        self.while_unchanged(|| {
-            let side = Supervisor::start(setup, timeout)?;
-            side.bind(self.dataset.dataset_sha256())?;
-            side.converse(&side.wait_for_turn(&cancel)?, &cancel, talk)
-        })
-    }
-
-    /// The policy's first check needs no engine, so an absurd statement is refused without a wait.
+    /// The policy's first check needs no worker, so an absurd statement is refused without a wait.
     fn screened(&self, statement: &str) -> Result<String, Failure> {
         screen(statement).map_err(|failure| self.fit(failure))?;
         Ok(statement.to_owned())
     }
 
-    fn ask_for_text(&self, request: &Request) -> Result<String, Failure> {
-        self.converse(&Cancel::new(), |line| match line.ask(request)? {
-            Response::Text(text) => Ok(text),
-            _ => Err(Fault::out_of_turn()),
-        })
-    }
-
-    fn converse<T>(
-        &self,
-        cancel: &Cancel,
-        talk: impl FnOnce(&Line<'_>) -> Result<T, Fault>,
-    ) -> Result<T, Failure> {
-        let turn = self.supervisor.wait_for_turn(cancel)?;
-        self.while_unchanged(|| self.supervisor.converse(&turn, cancel, talk))
-    }
-
-    /// A changed file outranks whatever `read` made of it, be that rows or an error.
-    fn while_unchanged<T>(&self, read: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-        self.dataset.check_unchanged()?;
-        let outcome = read();
-        self.dataset.check_unchanged()?;
-        outcome.map_err(|failure| self.fit(failure))
+    fn call<T: DeserializeOwned>(&self, request: &Request, cancel: &Cancel) -> Result<T, Failure> {
+        (self.supervisor)
+            .with_worker(cancel, |worker, deadline| worker.call(request, deadline))
+            .map_err(|failure| self.fit(failure))
     }
 
     fn fit(&self, failure: Failure) -> Failure {
         reply::fit_failure(failure, self.options.limits.max_output_bytes)
+    }
+}
+
+impl Drop for QueryEngine {
+    fn drop(&mut self) {
+        self.shutdown();
     }
 }
 

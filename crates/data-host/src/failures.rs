@@ -6,7 +6,7 @@ use std::time::Duration;
 use livefire_common::{Code, Failure};
 
 /// Whether the worker that reported `failure` should make way for a fresh one.
-pub(crate) fn spoils_worker(failure: &Failure) -> bool {
+pub(crate) fn needs_new_worker(failure: &Failure) -> bool {
     matches!(failure.code, Code::OutOfMemory | Code::WorkerCrashed)
 }
 

@@ -1,14 +1,13 @@
 //! The operator's ceilings.
 
-use livefire_common::{Code, Failure};
+use livefire_common::{Code, Failure, invalid_argument};
+use livefire_ledger::Caps;
 use serde::{Deserialize, Serialize};
 
-use crate::memory;
+use crate::{memory, reply};
 
-/// Room that every reply keeps for what is not columns and rows: ids, digests and notes.
-pub(crate) const REPLY_ALLOWANCE: u64 = 1536;
-pub(crate) const MIN_OUTPUT_BYTES: u64 = 2048;
-pub(crate) const MAX_OUTPUT_BYTES: u64 = 256 << 20;
+const MIN_OUTPUT_BYTES: u64 = reply::MIN_OUTPUT_BYTES as u64;
+const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 const MIN_MEMORY_BYTES: u64 = 16_000_000;
 const MAX_TIMEOUT_SECONDS: u64 = 7 * 24 * 60 * 60;
 const MAX_THREADS: u64 = 256;
@@ -16,11 +15,11 @@ const MAX_THREADS: u64 = 256;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     pub max_rows: u64,
-    /// For a reply's whole JSON.
+    /// The ceiling on a reply's whole JSON.
     pub max_output_bytes: u64,
     pub max_cell_bytes: u64,
     pub query_timeout_seconds: u64,
-    /// In DuckDB's notation, such as `512MB` or `2GiB`.
+    /// A size in DuckDB's notation, such as `512MB` or `2GiB`.
     pub memory_limit: String,
     pub threads: u64,
 }
@@ -39,7 +38,7 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// A refusal names the command-line option.
+    /// Refuses a limit that is out of range, by the name of its command-line option.
     pub fn validate(&self) -> Result<(), Failure> {
         require("--max-rows", self.max_rows, 1, u64::from(u32::MAX))?;
         let (bytes, cell_bytes) = (self.max_output_bytes, self.max_cell_bytes);
@@ -54,6 +53,31 @@ impl Limits {
         require("--query-timeout-seconds", seconds, 1, MAX_TIMEOUT_SECONDS)?;
         require("--threads", self.threads, 1, MAX_THREADS)?;
         self.memory_bytes().map(drop)
+    }
+
+    /// The caps of a request, which can lower the ceilings but not raise them.
+    pub fn caps(&self, max_rows: Option<u64>, max_cell_bytes: Option<u64>) -> Caps {
+        let lowered = |asked: Option<u64>, ceiling: u64| asked.unwrap_or(ceiling).min(ceiling);
+        Caps {
+            max_rows: lowered(max_rows, self.max_rows),
+            max_output_bytes: self.max_output_bytes,
+            max_cell_bytes: lowered(max_cell_bytes, self.max_cell_bytes),
+        }
+    }
+
+    /// Refuses a cap of 0, and keeps the byte ceiling in range, as a record may claim any.
+    pub(crate) fn checked(&self, mut caps: Caps) -> Result<Caps, Failure> {
+        for (field, cap, ceiling) in [
+            ("max_rows", caps.max_rows, self.max_rows),
+            ("max_cell_bytes", caps.max_cell_bytes, self.max_cell_bytes),
+        ] {
+            if cap == 0 {
+                let hint = format!("Give `{field}` from 1 to {ceiling}, or leave it out.");
+                return Err(invalid_argument(field, "must be at least 1", hint));
+            }
+        }
+        caps.max_output_bytes = (caps.max_output_bytes).clamp(MIN_OUTPUT_BYTES, MAX_OUTPUT_BYTES);
+        Ok(caps)
     }
 
     /// The most memory that the server and its worker hold together, spill files aside.

@@ -1,4 +1,4 @@
-//! One worker process, seen from the server.
+//! The server's handle on one worker process: it starts the process, calls it and kills it.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::net::Shutdown;
@@ -9,21 +9,45 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStderr, Command, Stdio};
 use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use livefire_common::{Failure, LockedTempDir, lock, printable};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::failures;
 use crate::memory::MemoryPlan;
-use crate::protocol::{self, Open, Response, Setup};
+use crate::protocol::{self, Open, Opened, Ready, Request, Setup};
 use crate::worker::{OUT_OF_MEMORY_STATUS, WORKER_ARGUMENT};
 
 /// The only variables that a worker inherits: those that it may need in order to be loaded.
 const LOADER_VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"];
+/// How long a worker may take to open the files. That is not part of any query's time.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Its standard output is a socket for both directions. Its standard input is a pipe that is
-/// never written: the kernel closes it when the server ends, however that happens.
+/// When a call to the worker times out.
+#[derive(Clone, Copy)]
+pub(crate) struct Deadline {
+    at: Instant,
+    timeout: Duration,
+}
+
+impl Deadline {
+    pub fn after(timeout: Duration) -> Self {
+        let at = Instant::now() + timeout;
+        Self { at, timeout }
+    }
+
+    fn time_left(self) -> io::Result<Duration> {
+        match self.at.saturating_duration_since(Instant::now()) {
+            Duration::ZERO => Err(io::ErrorKind::TimedOut.into()),
+            left => Ok(left),
+        }
+    }
+}
+
+/// The worker's standard output is a socket for both directions. Its standard input is a pipe
+/// that is never written: the kernel closes it when the server ends, however that happens.
 pub(crate) struct WorkerProcess {
     socket: UnixStream,
     running: Mutex<Option<Running>>,
@@ -32,13 +56,17 @@ pub(crate) struct WorkerProcess {
 
 struct Running {
     child: Child,
-    /// Yields whether the worker reported a failed allocation.
+    /// This thread returns whether the worker reported a failed allocation.
     log: JoinHandle<bool>,
 }
 
 impl WorkerProcess {
     /// Starts a worker and tells it what to open, without waiting for it to do so.
-    pub fn spawn(setup: &Setup, deadline: Instant) -> io::Result<Self> {
+    pub fn spawn(setup: &Setup) -> Result<Self, Failure> {
+        Self::try_spawn(setup).map_err(failures::not_started)
+    }
+
+    fn try_spawn(setup: &Setup) -> io::Result<Self> {
         let spill = LockedTempDir::scratch()
             .inspect_err(|failure| tracing::info!("large queries cannot spill: {failure}"))
             .ok()
@@ -73,26 +101,66 @@ impl WorkerProcess {
             running: Mutex::new(Some(Running { child, log })),
             spill: Mutex::new(spill),
         };
-        process.send(&open, deadline)?;
+        process.send(&open, Deadline::after(START_TIMEOUT))?;
         Ok(process)
     }
 
-    pub fn send(&self, message: &impl Serialize, deadline: Instant) -> io::Result<()> {
-        self.socket.set_write_timeout(Some(time_left(deadline)?))?;
+    /// Waits for the worker to open the files, and tells it their digest.
+    pub fn handshake(&self, dataset_sha256: &str) -> Result<(Opened, Ready), Failure> {
+        let deadline = Deadline::after(START_TIMEOUT);
+        let opened = self.receive(deadline)?;
+        let dataset_sha256 = dataset_sha256.to_owned();
+        let ready = self.call(&Request::Bound { dataset_sha256 }, deadline)?;
+        Ok((opened, ready))
+    }
+
+    /// Sends `request`, and returns the response. A worker that does not answer in time is killed.
+    pub fn call<T: DeserializeOwned>(
+        &self,
+        request: &impl Serialize,
+        deadline: Deadline,
+    ) -> Result<T, Failure> {
+        let sent = self.send(request, deadline);
+        sent.map_err(|error| self.stop_after(&error, deadline))?;
+        self.receive(deadline)
+    }
+
+    pub fn receive<T: DeserializeOwned>(&self, deadline: Deadline) -> Result<T, Failure> {
+        let response = self.read::<Result<T, Failure>>(deadline);
+        let response = response.map_err(|error| self.stop_after(&error, deadline))?;
+        if response.as_ref().is_err_and(failures::needs_new_worker) {
+            self.stop();
+        }
+        response
+    }
+
+    fn send(&self, message: &impl Serialize, deadline: Deadline) -> io::Result<()> {
+        self.socket.set_write_timeout(Some(deadline.time_left()?))?;
         protocol::send(&self.socket, message)
     }
 
-    pub fn receive(&self, deadline: Instant) -> io::Result<Response> {
-        // For a worker that stalls within a message. macOS refuses it once the worker has hung
-        // up, though its last message can still be read.
-        let _ = self.socket.set_read_timeout(Some(time_left(deadline)?));
-        if !protocol::arrives_by(&self.socket, deadline) {
+    fn read<T: DeserializeOwned>(&self, deadline: Deadline) -> io::Result<T> {
+        // This timeout catches a worker that stalls within a message. macOS refuses to set it once
+        // the worker has hung up, though its last message can still be read.
+        let _ = self.socket.set_read_timeout(Some(deadline.time_left()?));
+        if !protocol::arrives_by(&self.socket, deadline.at) {
             return Err(io::ErrorKind::TimedOut.into());
         }
         protocol::receive(&self.socket)
     }
 
-    /// Makes a `send` or a `receive` on another thread fail at once.
+    /// Stops a worker whose socket gave `error`, and says what became of the call.
+    fn stop_after(&self, error: &io::Error, deadline: Deadline) -> Failure {
+        let ending = self.stop();
+        match error.kind() {
+            io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock => {
+                failures::timeout(deadline.timeout)
+            }
+            _ => ending,
+        }
+    }
+
+    /// Makes a call on another thread fail at once.
     pub fn hang_up(&self) {
         let _ = self.socket.shutdown(Shutdown::Both);
     }
@@ -102,14 +170,14 @@ impl WorkerProcess {
         (running.as_mut()).is_some_and(|running| matches!(running.child.try_wait(), Ok(None)))
     }
 
-    /// After [`Self::stop`]. Gigabytes of them take seconds to remove.
+    /// This is apart from [`Self::stop`], because gigabytes of spill files take seconds to remove.
     pub fn remove_spill_files(&self) {
         *lock(&self.spill) = None;
     }
 
     /// Kills and reaps the worker. If it had ended by itself, the failure says how.
     pub fn stop(&self) -> Failure {
-        // Held to the end, so that a second caller also returns only once it is gone.
+        // The lock is held to the end, so that a second caller also waits until the worker is gone.
         let mut slot = lock(&self.running);
         let Some(mut running) = slot.take() else {
             return failures::cancelled();
@@ -134,14 +202,6 @@ impl Drop for WorkerProcess {
     }
 }
 
-fn time_left(deadline: Instant) -> io::Result<std::time::Duration> {
-    let left = deadline.saturating_duration_since(Instant::now());
-    if left.is_zero() {
-        return Err(io::ErrorKind::TimedOut.into());
-    }
-    Ok(left)
-}
-
 /// On Linux this is the running program even after an upgrade has replaced its file.
 fn own_executable() -> io::Result<PathBuf> {
     let running = Path::new("/proc/self/exe");
@@ -149,10 +209,9 @@ fn own_executable() -> io::Result<PathBuf> {
         return Ok(running.to_path_buf());
     }
     std::env::current_exe()
-        .or_else(|error| std::env::args_os().next().map(PathBuf::from).ok_or(error))
 }
 
-/// Passes the worker's standard error to the operator's log; says if it told of a failed allocation.
+/// Copies the worker's standard error to the log. Returns whether it told of a failed allocation.
 fn relay_log(stderr: ChildStderr) -> bool {
     const LONGEST_LINE: u64 = 4096;
     let (mut stderr, mut line) = (BufReader::new(stderr), Vec::new());

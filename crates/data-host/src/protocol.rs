@@ -1,19 +1,19 @@
-//! What the server and its worker say to each other: JSON, each message behind its length.
+//! The messages between the server and its worker. Each is JSON, preceded by its length.
+//!
+//! Every response is a `Result<T, Failure>`, and the request decides `T`.
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use crate::aids::SourcesSummary;
-use livefire_common::Failure;
+use livefire_ledger::{AnswerPath, Caps};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::answer::{AnswerPath, Caps, FoundInEvents};
 use crate::describe::Schema;
 use crate::encode::Table;
 use crate::index_state::IndexState;
@@ -32,7 +32,7 @@ pub(crate) struct Setup {
     pub index_dir: Option<PathBuf>,
 }
 
-/// The first message to a worker; [`Response::Opened`] answers it.
+/// The first message to a worker. [`Opened`] answers it.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Open {
     pub setup: Setup,
@@ -42,15 +42,16 @@ pub(crate) struct Open {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
-    /// The second message, sent once the files are hashed.
+    /// The second message, which is sent once the files are hashed. [`Ready`] answers it.
     Bound {
         dataset_sha256: String,
     },
+    /// [`Answered`] answers it.
     Query {
         statement: String,
         caps: Caps,
     },
-    /// Answered by batches of `Rows`, each acknowledged with a `bool` (go on?), and then `Done`.
+    /// Batches of rows answer it, and then `None`. After each, a `bool` tells whether to go on.
     Scan {
         statement: String,
         max_cell_bytes: u64,
@@ -69,16 +70,9 @@ pub(crate) enum Request {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Response {
-    Opened { rows: u64 },
-    Ready(Ready),
-    Answered(Answered),
-    Rows(Vec<Vec<Value>>),
-    Done,
-    Sources(Option<SourcesSummary>),
-    Text(String),
-    Found(FoundInEvents),
-    Failed(Failure),
+pub(crate) struct Opened {
+    /// The number of events, as DuckDB counts them.
+    pub rows: u64,
 }
 
 /// What a worker knows once it is bound. The server keeps it, so that asking needs no worker.
@@ -89,11 +83,18 @@ pub(crate) struct Ready {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Answered {
-    pub table: Table,
+pub(crate) struct Answered<Rows = Vec<Vec<Value>>> {
+    pub table: Table<Rows>,
     pub warnings: Vec<String>,
     pub path: AnswerPath,
     pub index: Option<IndexState>,
+}
+
+/// Whether each value and each address that was asked about occurs in `events`, in their order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FoundInEvents {
+    pub values: Vec<bool>,
+    pub addresses: Vec<bool>,
 }
 
 pub(crate) fn send(mut pipe: impl Write, message: &impl Serialize) -> io::Result<()> {

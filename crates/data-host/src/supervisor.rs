@@ -1,191 +1,189 @@
-//! Keeps one warm worker, lends it to one caller at a time, and replaces it when it is stopped.
+//! Keeps one warm worker on the bound dataset, and replaces it when it has ended.
+//!
+//! Calls are not queued here. The server's `mcp/calls.rs` decides their order.
 
-use std::io;
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, OnceLock};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use livefire_common::Failure;
-use serde::Serialize;
+use livefire_common::{Code, Failure, lock};
+use livefire_dataset::BoundDataset;
+use serde::de::DeserializeOwned;
 
 use crate::cancel::Cancel;
 use crate::failures;
-use crate::process::WorkerProcess;
-use crate::protocol::{Ready, Request, Response, Setup};
-use crate::slot::{START_TIMEOUT, Slot, Worker};
-use crate::turnstile::{Turn, Turnstile};
+use crate::process::{Deadline, WorkerProcess};
+use crate::protocol::{Request, Setup};
+
+/// The memory limit of a worker that runs one small statement of ours beside a long query.
+const SIDE_WORKER_MEMORY: u64 = 64_000_000;
 
 pub(crate) struct Supervisor {
-    slot: Arc<Slot>,
-    timeout: Duration,
-    dataset_sha256: OnceLock<String>,
-    turnstile: Turnstile,
+    pub dataset: BoundDataset,
+    setup: Setup,
+    /// This is `None` after [`Self::shutdown`].
+    current: Mutex<Option<Arc<Worker>>>,
+    /// A caller holds this for as long as it uses the worker.
+    in_use: Mutex<()>,
 }
 
-/// What a new worker reports.
-pub(crate) struct Greeting {
-    pub rows: u64,
-    pub ready: Ready,
+pub(crate) struct Worker {
+    pub process: WorkerProcess,
+    /// The dataset's directory when the worker was started in it.
+    directory: Option<DirectoryId>,
+    handshake: OnceLock<Result<(), Failure>>,
 }
 
-/// A caller's line to the worker, until its deadline.
-pub(crate) struct Line<'a> {
-    process: &'a WorkerProcess,
-    deadline: Instant,
-}
+/// A directory's real path, device and inode.
+type DirectoryId = (PathBuf, u64, u64);
 
-/// Why a conversation ended without its result.
-pub(crate) enum Fault {
-    /// The worker answered so.
-    Refused(Failure),
-    /// It did not answer, or not in turn.
-    Lost(io::Error),
-}
-
-impl Line<'_> {
-    pub fn ask(&self, message: &impl Serialize) -> Result<Response, Fault> {
-        (self.process.send(message, self.deadline)).map_err(Fault::Lost)?;
-        self.receive()
+impl Worker {
+    pub fn spawn(setup: &Setup) -> Result<Self, Failure> {
+        Ok(Self {
+            directory: identify(&setup.base),
+            process: WorkerProcess::spawn(setup)?,
+            handshake: OnceLock::new(),
+        })
     }
 
-    fn receive(&self) -> Result<Response, Fault> {
-        match self.process.receive(self.deadline).map_err(Fault::Lost)? {
-            Response::Failed(failure) => Err(Fault::Refused(failure)),
-            response => Ok(response),
-        }
+    fn discard(&self) {
+        self.process.stop();
+        self.process.remove_spill_files();
     }
 }
 
-impl Fault {
-    pub fn out_of_turn() -> Self {
-        Self::Lost(io::ErrorKind::InvalidData.into())
-    }
+fn identify(directory: &Path) -> Option<DirectoryId> {
+    let metadata = directory.metadata().ok()?;
+    Some((
+        directory.canonicalize().ok()?,
+        metadata.dev(),
+        metadata.ino(),
+    ))
 }
 
 impl Supervisor {
-    /// The worker opens the files while the caller goes on; [`Self::bind`] comes next.
-    pub fn start(setup: Setup, timeout: Duration) -> Result<Self, Failure> {
-        let supervisor = Self {
-            slot: Arc::new(Slot::new(setup)),
-            timeout,
-            dataset_sha256: OnceLock::new(),
-            turnstile: Turnstile::default(),
-        };
-        supervisor.slot.running()?;
-        Ok(supervisor)
+    /// `first` must have finished its handshake.
+    pub fn new(dataset: BoundDataset, setup: Setup, first: Worker) -> Arc<Self> {
+        first.handshake.get_or_init(|| Ok(()));
+        Arc::new(Self {
+            dataset,
+            setup,
+            current: Mutex::new(Some(Arc::new(first))),
+            in_use: Mutex::default(),
+        })
     }
 
-    pub fn bind(&self, dataset_sha256: &str) -> Result<Greeting, Failure> {
-        self.dataset_sha256
-            .get_or_init(|| dataset_sha256.to_owned());
-        self.greet(&self.slot.current()?, &Cancel::new())
-    }
-
-    pub fn setup(&self) -> &Setup {
-        &self.slot.setup
-    }
-
-    pub fn wait_for_turn(&self, cancel: &Cancel) -> Result<Turn<'_>, Failure> {
-        self.turnstile.wait(cancel).ok_or_else(failures::cancelled)
-    }
-
-    pub fn turn_if_idle(&self) -> Option<Turn<'_>> {
-        self.turnstile.try_take()
-    }
-
-    /// Runs `talk` with the worker. The timeout, a cancellation or a fault kills the worker.
-    pub fn converse<T>(
-        &self,
-        _turn: &Turn<'_>,
+    /// Runs `work` with the worker, once that is free. The timeout starts then.
+    pub fn with_worker<T>(
+        self: &Arc<Self>,
         cancel: &Cancel,
-        talk: impl FnOnce(&Line<'_>) -> Result<T, Fault>,
+        work: impl FnOnce(&WorkerProcess, Deadline) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let worker = self.slot.running()?;
-        let outcome = if worker.greeted.load(Ordering::Relaxed) {
-            Ok(())
-        } else {
-            self.greet(&worker, cancel).map(drop).map_err(without_paths)
-        };
-        let outcome = outcome.and_then(|()| guarded(&worker, self.timeout, cancel, talk));
-        if !worker.process.is_running() {
-            // Aside, so that the reply does not wait. If this fails, the next query tries again.
-            let slot = Arc::clone(&self.slot);
-            let _ = thread::Builder::new().spawn(move || drop(slot.running()));
+        let _in_use = lock(&self.in_use);
+        self.run(cancel, work)
+    }
+
+    /// Asks the worker if it is free, and otherwise a small one that lasts for this request.
+    pub fn call_without_waiting<T: DeserializeOwned>(
+        self: &Arc<Self>,
+        request: &Request,
+    ) -> Result<T, Failure> {
+        let call = |worker: &WorkerProcess, deadline| worker.call(request, deadline);
+        if let Ok(_in_use) = self.in_use.try_lock() {
+            return self.run(&Cancel::new(), call);
         }
-        outcome
+        self.dataset.check_unchanged()?;
+        let side = WorkerProcess::spawn(&Setup {
+            memory_limit: SIDE_WORKER_MEMORY,
+            threads: 1,
+            ..self.setup.clone()
+        })?;
+        side.handshake(self.dataset.dataset_sha256())?;
+        let outcome = call(&side, self.deadline());
+        self.dataset.check_unchanged().and(outcome)
     }
 
     /// Kills the worker, and starts no other.
     pub fn shutdown(&self) {
-        self.slot.close();
-    }
-
-    fn greet(&self, worker: &Arc<Worker>, cancel: &Cancel) -> Result<Greeting, Failure> {
-        let dataset_sha256 = self.dataset_sha256.get().cloned().unwrap_or_default();
-        let greeting = guarded(worker, START_TIMEOUT, cancel, |line| {
-            let Response::Opened { rows } = line.receive()? else {
-                return Err(Fault::out_of_turn());
-            };
-            match line.ask(&Request::Bound { dataset_sha256 })? {
-                Response::Ready(ready) => Ok(Greeting { rows, ready }),
-                _ => Err(Fault::out_of_turn()),
-            }
-        });
-        match greeting {
-            Ok(_) => worker.greeted.store(true, Ordering::Relaxed),
-            Err(_) => drop(worker.process.stop()),
+        if let Some(worker) = lock(&self.current).take() {
+            worker.discard();
         }
-        greeting
     }
-}
 
-impl Drop for Supervisor {
-    fn drop(&mut self) {
-        self.shutdown();
+    fn run<T>(
+        self: &Arc<Self>,
+        cancel: &Cancel,
+        work: impl FnOnce(&WorkerProcess, Deadline) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        if cancel.is_cancelled() {
+            return Err(failures::cancelled());
+        }
+        self.dataset.check_unchanged()?;
+        let worker = self.running_worker()?;
+        let watched = Arc::clone(&worker);
+        let ran = cancel.run(
+            move || watched.process.hang_up(),
+            || (self.handshake(&worker)).map(|()| work(&worker.process, self.deadline())),
+        );
+        let outcome = match ran {
+            Some(Ok(outcome)) => outcome,
+            Some(Err(not_started)) => Err(without_paths(not_started)),
+            None => {
+                worker.process.stop();
+                Err(failures::cancelled())
+            }
+        };
+        // A changed file outranks whatever the worker made of it, be that rows or an error.
+        self.dataset.check_unchanged()?;
+        if !worker.process.is_running() {
+            self.restart_in_background();
+        }
+        outcome
+    }
+
+    /// The reply does not wait for the next worker. If it fails to start, the next call tries again.
+    fn restart_in_background(self: &Arc<Self>) {
+        let supervisor = Arc::clone(self);
+        let restart = move || supervisor.handshake(&*supervisor.running_worker()?);
+        let _ = thread::Builder::new().spawn(restart);
+    }
+
+    /// The current worker, or a new one if that has ended. A worker opens files relative to its
+    /// working directory, so it is also replaced once the dataset's path leads to another one.
+    fn running_worker(&self) -> Result<Arc<Worker>, Failure> {
+        let mut current = lock(&self.current);
+        let worker = current.as_mut().ok_or_else(failures::cancelled)?;
+        if !worker.process.is_running() || worker.directory != identify(&self.setup.base) {
+            // The old worker goes first, so that the new one has all the memory and spill space.
+            worker.discard();
+            *worker = Arc::new(Worker::spawn(&self.setup)?);
+        }
+        Ok(Arc::clone(worker))
+    }
+
+    /// The first caller runs the handshake, and others wait for its outcome. A worker that may
+    /// have opened other files than the bound ones is not kept.
+    fn handshake(&self, worker: &Worker) -> Result<(), Failure> {
+        let handshake = || {
+            let outcome = worker.process.handshake(self.dataset.dataset_sha256());
+            let outcome = self.dataset.check_unchanged().and(outcome.map(drop));
+            outcome.inspect_err(|_| drop(worker.process.stop()))
+        };
+        worker.handshake.get_or_init(handshake).clone()
+    }
+
+    fn deadline(&self) -> Deadline {
+        Deadline::after(Duration::from_secs(self.setup.query_timeout_seconds))
     }
 }
 
 /// A worker's reason for not starting is written for the operator, and may name files.
 fn without_paths(failure: Failure) -> Failure {
-    if failure == failures::cancelled() {
+    if matches!(failure.code, Code::QueryCancelled | Code::DatasetChanged) {
         return failure;
     }
     tracing::error!("a new worker did not start: {failure}");
     failures::not_started("the server's log has the cause")
-}
-
-fn guarded<T>(
-    worker: &Arc<Worker>,
-    timeout: Duration,
-    cancel: &Cancel,
-    talk: impl FnOnce(&Line<'_>) -> Result<T, Fault>,
-) -> Result<T, Failure> {
-    let process = &worker.process;
-    let deadline = Instant::now() + timeout;
-    let outcome = {
-        let watched = Arc::clone(worker);
-        let _watch = cancel.watch(move || watched.process.hang_up());
-        talk(&Line { process, deadline })
-    };
-    // Also when the answer won the race: the line may have been hung up since.
-    if cancel.is_cancelled() {
-        process.stop();
-        return Err(failures::cancelled());
-    }
-    outcome.map_err(|fault| match fault {
-        Fault::Refused(failure) => {
-            if failures::spoils_worker(&failure) {
-                process.stop();
-            }
-            failure
-        }
-        Fault::Lost(error) => {
-            let ending = process.stop();
-            match error.kind() {
-                io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock => failures::timeout(timeout),
-                _ => ending,
-            }
-        }
-    })
 }

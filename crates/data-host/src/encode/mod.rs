@@ -9,18 +9,20 @@ mod value;
 mod variant;
 
 use livefire_duck::{Connection, Result, Rows};
+use livefire_ledger::{Caps, Column, Truncation};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::cell::Cell;
 use self::page::Page;
 use self::value::Reader;
-use crate::answer::{Caps, Column, Truncation};
 
+/// The part of a result that fits in one reply. The server may read `Rows` as unparsed JSON.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Table {
+pub(crate) struct Table<Rows = Vec<Vec<Value>>> {
     pub columns: Vec<Column>,
-    pub rows: Vec<Vec<Value>>,
+    pub row_count: u64,
+    pub rows: Rows,
     pub truncation: Option<Truncation>,
 }
 

@@ -2,14 +2,12 @@
 
 use livefire_common::json;
 use livefire_duck::Result;
+use livefire_ledger::{Caps, Column, CutBy, Truncation};
 
 use super::Table;
 use super::cell::Cell;
-use crate::answer::{Caps, Column, CutBy, Truncation};
-use crate::limits::REPLY_ALLOWANCE;
+use crate::reply::{CUT_CELL_BYTES, table_budget};
 
-/// The most that one `[row,column],` of `cut_cells` takes.
-const CUT_CELL_NOTE: usize = 18;
 /// Cells are not shortened below this to make room.
 const SHORTEST_CELL: usize = 16;
 /// What is kept of each name and type when the column list is too long.
@@ -31,7 +29,7 @@ pub(super) struct Page {
 
 impl Page {
     pub fn new(mut columns: Vec<Column>, caps: &Caps) -> Self {
-        let budget = caps.max_output_bytes.saturating_sub(REPLY_ALLOWANCE) as usize;
+        let budget = table_budget(caps.max_output_bytes);
         let omitted_columns = fit_columns(&mut columns, budget);
         let budget = budget.saturating_sub(json::len(&columns));
         Self {
@@ -106,6 +104,7 @@ impl Page {
         let into_json = |row: Vec<Cell>| row.into_iter().map(|cell| cell.into_json(cap)).collect();
         Table {
             columns: self.columns,
+            row_count: self.rows.len() as u64,
             rows: self.rows.into_iter().map(into_json).collect(),
             truncation: (!truncation.hint.is_empty()).then_some(truncation),
         }
@@ -114,7 +113,7 @@ impl Page {
 
 /// With its brackets, commas and notes.
 fn row_len(row: &[Cell], cap: usize) -> usize {
-    let note = |cell: &Cell| cell.cut(cap).map_or(0, |_| CUT_CELL_NOTE);
+    let note = |cell: &Cell| cell.cut(cap).map_or(0, |_| CUT_CELL_BYTES);
     let cells = row.iter().map(|cell| cell.json_len(cap) + 1 + note(cell));
     3 + cells.sum::<usize>()
 }
@@ -157,7 +156,7 @@ fn fit_columns(columns: &mut Vec<Column>, budget: usize) -> Option<usize> {
     Some(count - columns.len())
 }
 
-/// Together with the other fields, the longest hint fits [`REPLY_ALLOWANCE`].
+/// Together with the other fields, the longest hint fits [`crate::reply::RESERVED_BYTES`].
 fn hint(truncation: &Truncation, row_count: usize) -> String {
     let paging = format!("page with ORDER BY and OFFSET {row_count}");
     let rows = truncation.rows_cut_by.map(|cause| match (cause, row_count) {

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use livefire_common::json;
 use livefire_duck::{Connection, Database};
+use livefire_ledger::{AnswerPath, Caps, CutBy, Query, Series, Settings};
 use serde_json::Value;
 
-use super::first_page;
-use crate::answer::{Caps, CutBy};
+use super::{Table, first_page};
+use crate::protocol::Answered;
 use crate::reply;
 
 const UNCUT: Caps = Caps {
@@ -19,6 +20,26 @@ const UNCUT: Caps = Caps {
 fn connect() -> Connection {
     let database = Database::open(&[("threads", "1")]).unwrap();
     database.connect().unwrap()
+}
+
+/// The finished query, and the length of its reply with the longest ids and time.
+fn completed(table: Table, caps: Caps, warnings: Vec<String>) -> (Query, usize) {
+    let answered = Answered {
+        table,
+        warnings,
+        path: AnswerPath::Parquet,
+        index: None,
+    };
+    let settings = Settings {
+        caps,
+        ..Settings::default()
+    };
+    let (dataset, week) = ("0".repeat(64), Duration::from_secs(7 * 86_400));
+    let mut query = reply::complete(answered, "", settings, &dataset, week);
+    query.query_id = Series::Query.id(u64::MAX);
+    let reply = reply::to_json(&query, &dataset, Some(&"h".repeat(100))).unwrap();
+    assert_eq!(reply["output_bytes"], json::len(&reply));
+    (query, json::len(&reply))
 }
 
 /// Columns whose sizes vary from row to row, of the kinds that are cut in different ways.
@@ -66,18 +87,8 @@ fn a_reply_fits_and_differs_from_the_whole_result_only_where_it_says() {
         let whole = first_page(&connection, &sql, &UNCUT).unwrap();
         let table = first_page(&connection, &sql, &caps).unwrap();
         let warnings = vec!["\"warning\" ".repeat(40); 4];
-        let reply = reply::build(
-            &sql,
-            &caps,
-            &"0".repeat(64),
-            table,
-            warnings,
-            Duration::from_secs(600_000),
-        );
-        assert!(
-            json::len(&reply) as u64 + 256 <= caps.max_output_bytes,
-            "{sql} {caps:?}"
-        );
+        let (reply, bytes) = completed(table, caps, warnings);
+        assert!(bytes as u64 <= caps.max_output_bytes, "{sql} {caps:?}");
 
         let notes = reply.truncation.unwrap_or_default();
         assert_eq!(
@@ -137,15 +148,7 @@ fn the_longest_notes_fit_the_allowance() {
             .is_some()
     );
     (notes.cut_cells, table.columns, table.rows) = (vec![(0, 0)], Vec::new(), Vec::new());
-    let reply = reply::build(
-        &sql,
-        &caps,
-        &"0".repeat(64),
-        table,
-        Vec::new(),
-        Duration::from_secs(600_000),
-    );
     let longer_numbers = 32;
-    let bytes = json::len(&reply) as u64 + 256 + longer_numbers;
-    assert!(bytes <= crate::limits::REPLY_ALLOWANCE, "{bytes}");
+    let bytes = completed(table, caps, Vec::new()).1 + longer_numbers;
+    assert!(bytes <= reply::RESERVED_BYTES, "{bytes}");
 }

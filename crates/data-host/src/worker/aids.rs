@@ -3,9 +3,9 @@
 use crate::aids::{self as sql_aids, Aids, Returned, SourcesSummary};
 use livefire_common::Failure;
 use livefire_duck::{Connection, Result};
+use livefire_ledger::Column;
 use livefire_sql::{AuthorizedSelect, Policy};
 
-use crate::answer::Column;
 use crate::describe::{Relation, Schema};
 use crate::encode::Table;
 use crate::protocol::Setup;

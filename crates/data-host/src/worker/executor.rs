@@ -3,6 +3,7 @@
 use crate::aids::SourcesSummary;
 use livefire_common::Failure;
 use livefire_duck::{Connection, Database, Error, ErrorKind};
+use livefire_ledger::{AnswerPath, Caps};
 use livefire_sql::{AuthorizedSelect, Policy};
 use serde_json::Value;
 
@@ -11,10 +12,9 @@ use super::errors::Redactor;
 use super::index::OptionalIndex;
 use super::plain_events::open_plain_events;
 use super::{find, row_limit};
-use crate::answer::{AnswerPath, Caps, FoundInEvents};
 use crate::describe::Schema;
 use crate::encode::Table;
-use crate::protocol::{Answered, Open, Ready};
+use crate::protocol::{Answered, FoundInEvents, Open, Ready};
 use crate::{encode, failures};
 
 pub(super) struct Executor {

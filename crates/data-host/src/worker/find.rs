@@ -5,9 +5,10 @@ use std::net::IpAddr;
 
 use livefire_common::json;
 use livefire_duck::{Connection, Result};
+use livefire_ledger::Column;
 use livefire_logs::search::Term;
 
-use crate::answer::{Column, FoundInEvents};
+use crate::protocol::FoundInEvents;
 
 /// Where a value is looked for, cheapest first, and whether the column repeats few values.
 const SEARCHED: [(&str, bool); 5] = [

@@ -3,10 +3,10 @@
 use crate::aids::{FieldCatalog, names_a_relation};
 use livefire_duck::Database;
 use livefire_index::{Index, PartialResult, Session, Unusable};
+use livefire_ledger::Caps;
 use livefire_sql::{AuthorizedSelect, nodes};
 use serde_json::Value;
 
-use crate::answer::Caps;
 use crate::encode::{self, Table};
 use crate::index_state::IndexState;
 use crate::protocol::Setup;

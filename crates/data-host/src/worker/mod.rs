@@ -22,11 +22,12 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use livefire_common::Failure;
+use serde::Serialize;
 
 use self::executor::Executor;
 pub(crate) use self::plain_events::open_plain_events;
 use crate::failures;
-use crate::protocol::{self, Open, Request, Response};
+use crate::protocol::{self, Open, Opened, Request};
 
 pub(crate) const WORKER_ARGUMENT: &str = "--internal-query-worker";
 pub(crate) const OUT_OF_MEMORY_STATUS: i32 = 71;
@@ -83,48 +84,40 @@ fn serve(socket: &UnixStream, open: &Open) -> io::Result<()> {
         .and_then(|()| Executor::open(open));
     let mut executor = match opened {
         Ok(executor) => executor,
-        Err(failure) => return protocol::send(socket, &Response::Failed(failure)),
+        Err(failure) => return respond(socket, Err::<(), _>(failure)),
     };
     sandbox::cap_memory(open.memory.heap_bytes);
-    protocol::send(
-        socket,
-        &Response::Opened {
-            rows: executor.rows(),
-        },
-    )?;
+    let rows = executor.rows();
+    respond(socket, Ok(Opened { rows }))?;
     loop {
         if !protocol::arrives_by(socket, Instant::now() + IDLE_BEFORE_TRIM) {
             sandbox::return_free_memory();
         }
-        let response = answer(&mut executor, socket, protocol::receive(socket)?);
-        protocol::send(socket, &response.unwrap_or_else(Response::Failed))?;
+        answer(&mut executor, socket, protocol::receive(socket)?)?;
     }
 }
 
-fn answer(
-    executor: &mut Executor,
-    socket: &UnixStream,
-    request: Request,
-) -> Result<Response, Failure> {
-    Ok(match request {
-        Request::Bound { dataset_sha256 } => Response::Ready(executor.bind(&dataset_sha256)?),
-        Request::Query { statement, caps } => {
-            Response::Answered(executor.query(&statement, &caps)?)
-        }
+fn answer(executor: &mut Executor, socket: &UnixStream, request: Request) -> io::Result<()> {
+    match request {
+        Request::Bound { dataset_sha256 } => respond(socket, executor.bind(&dataset_sha256)),
+        Request::Query { statement, caps } => respond(socket, executor.query(&statement, &caps)),
         Request::Scan {
             statement,
             max_cell_bytes,
         } => {
-            executor.scan(&statement, max_cell_bytes as usize, |rows| {
-                let sent = protocol::send(socket, &Response::Rows(rows));
-                sent.and_then(|()| protocol::receive(socket))
-                    .unwrap_or(false)
-            })?;
-            Response::Done
+            let scanned = executor.scan(&statement, max_cell_bytes as usize, |rows| {
+                let go_on = respond(socket, Ok(rows)).and_then(|()| protocol::receive(socket));
+                go_on.unwrap_or(false)
+            });
+            respond(socket, scanned.map(|()| None::<()>))
         }
-        Request::Sources => Response::Sources(executor.sources()),
-        Request::Parse { statement } => Response::Text(executor.parse_tree(&statement)?),
-        Request::Render { tree } => Response::Text(executor.render_tree(&tree)?),
-        Request::Find { values, addresses } => Response::Found(executor.find(&values, &addresses)?),
-    })
+        Request::Sources => respond(socket, Ok(executor.sources())),
+        Request::Parse { statement } => respond(socket, executor.parse_tree(&statement)),
+        Request::Render { tree } => respond(socket, executor.render_tree(&tree)),
+        Request::Find { values, addresses } => respond(socket, executor.find(&values, &addresses)),
+    }
+}
+
+fn respond(socket: &UnixStream, response: Result<impl Serialize, Failure>) -> io::Result<()> {
+    protocol::send(socket, &response)
 }

@@ -1,12 +1,8 @@
 //! Keeps a reply within the byte ceiling, and says what that cost.
 
-use std::io;
-
-use livefire_common::{Failure, excerpt};
-use serde::Serialize;
+use livefire_common::json;
 use serde_json::{Map, Value, json};
 
-const ELLIPSIS: &str = "…";
 const ALL: usize = usize::MAX;
 
 /// How hard a field is cut: the JSON bytes left to each text, and the items left to each list.
@@ -18,29 +14,11 @@ const CUTS: [(usize, usize); 22] = [
     (64, 16), (64, 8), (64, 4), (64, 2), (64, 1), (32, 0),
 ];
 
-/// The length of `value` as compact JSON.
-pub(crate) fn json_bytes(value: &impl Serialize) -> usize {
-    struct Counter(usize);
-    impl io::Write for Counter {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0 += bytes.len();
-            Ok(bytes.len())
-        }
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
-    let mut counter = Counter(0);
-    // The counter cannot fail, and all our maps have text keys.
-    let _ = serde_json::to_writer(&mut counter, value);
-    counter.0
-}
-
 /// `reply` as it is if it fits in `ceiling` bytes. Otherwise its largest fields are cut until it
 /// does, and `truncation` names them and gives `hint`, which says how to get the rest.
 pub(crate) fn fit(reply: Value, ceiling: usize, hint: &str) -> Value {
     let members = match reply {
-        Value::Object(members) if json_bytes(&members) > ceiling => members,
+        Value::Object(members) if json::len(&members) > ceiling => members,
         fits => return fits,
     };
     let mut fields: Vec<Field> = members.into_iter().map(Field::new).collect();
@@ -65,17 +43,6 @@ pub(crate) fn fit(reply: Value, ceiling: usize, hint: &str) -> Value {
     }
 }
 
-/// `failure`, with its texts shortened if its error document would be over `ceiling` bytes.
-pub(crate) fn fit_failure(mut failure: Failure, ceiling: usize) -> Failure {
-    let mut characters = ceiling;
-    while characters > 0 && json_bytes(&failure) + r#"{"error":}"#.len() > ceiling {
-        characters /= 2;
-        failure.message = excerpt(&failure.message, characters);
-        failure.hint = excerpt(&failure.hint, characters);
-    }
-    failure
-}
-
 struct Field {
     name: String,
     value: Value,
@@ -87,7 +54,7 @@ struct Field {
 impl Field {
     fn new((name, value): (String, Value)) -> Self {
         Self {
-            bytes: json_bytes(&value),
+            bytes: json::len(&value),
             name,
             value,
             cuts_tried: 0,
@@ -97,7 +64,7 @@ impl Field {
 
     /// With its name, its colon, and the comma or brace after it.
     fn member_bytes(&self) -> usize {
-        json_bytes(&self.name) + self.bytes + ":,".len()
+        json::len(&self.name) + self.bytes + ":,".len()
     }
 
     fn can_be_cut(&self) -> bool {
@@ -108,7 +75,7 @@ impl Field {
         let (text_bytes, items) = CUTS[self.cuts_tried];
         self.cuts_tried += 1;
         cut(&mut self.value, text_bytes, items);
-        let bytes = json_bytes(&self.value);
+        let bytes = json::len(&self.value);
         self.is_cut |= bytes < self.bytes;
         self.bytes = bytes;
     }
@@ -121,16 +88,7 @@ fn is_exact(name: &str) -> bool {
 
 fn cut(value: &mut Value, text_bytes: usize, items: usize) {
     match value {
-        Value::String(text) if json_bytes(text) > text_bytes => {
-            let mut bytes = json_bytes(&ELLIPSIS);
-            let overflows = |(_, character): &(usize, char)| {
-                bytes += json_bytes(character) - r#""""#.len();
-                bytes > text_bytes
-            };
-            let end = text.char_indices().find(overflows);
-            text.truncate(end.map_or(text.len(), |(end, _)| end));
-            text.push_str(ELLIPSIS);
-        }
+        Value::String(text) => json::clip(text, text_bytes),
         Value::Array(list) => {
             list.truncate(items);
             for item in list {
@@ -157,13 +115,13 @@ mod tests {
 
     #[test]
     fn a_reply_that_fits_exactly_is_untouched() {
-        assert_eq!(fit(reply(), json_bytes(&reply()), "hint"), reply());
+        assert_eq!(fit(reply(), json::len(&reply()), "hint"), reply());
     }
 
     #[test]
     fn a_larger_one_fits_and_names_what_was_cut() {
         let whole = reply();
-        for ceiling in (200..json_bytes(&whole)).step_by(331) {
+        for ceiling in (200..json::len(&whole)).step_by(331) {
             let cut = fit(whole.clone(), ceiling, "hint");
             assert!(cut.to_string().len() <= ceiling, "{ceiling}");
             let changed = ["flag_id", "prose", "items"].into_iter();

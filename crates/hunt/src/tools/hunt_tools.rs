@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use livefire_common::Failure;
-use livefire_data_host::{Cancel, QueryEngine};
+use livefire_data_host::{Cancel, QueryEngine, reply};
 use livefire_ledger::Opened;
 use serde_json::{Value, json};
 
-use crate::tools::fit::{fit, fit_failure};
+use crate::tools::fit::fit;
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 use crate::tools::resolver::HuntResolver;
 use crate::tools::{Caller, FinalizeArgs, FlagSubmission, HuntOptions, ListFlagsArgs, QueryArgs};
@@ -37,7 +37,7 @@ impl HuntTools {
                 reply["ledger_path"] = json!(hunt.shown_path);
                 reply["ledger_state"] = hunt.locked(|ledger| Ok(ledger.state()))?.into();
             }
-            for (name, value) in json!(self.engine.info()?).as_object().into_iter().flatten() {
+            for (name, value) in json!(self.engine.info()).as_object().into_iter().flatten() {
                 reply[name] = value.clone();
             }
             Ok(reply)
@@ -45,7 +45,7 @@ impl HuntTools {
     }
 
     pub fn sql_schema(&self) -> Result<Value, Failure> {
-        self.within_ceiling(RAISE_THE_CEILING, || Ok(json!(self.engine.schema()?)))
+        self.within_ceiling(RAISE_THE_CEILING, || Ok(json!(self.engine.schema())))
     }
 
     pub fn sql_query(
@@ -54,7 +54,7 @@ impl HuntTools {
         caller: &Caller,
         cancel: &Cancel,
     ) -> Result<Value, Failure> {
-        // The host has cut the rows already, leaving room for the ids.
+        // The engine has cut the rows already, leaving room for the ids.
         let reply = if self.resolver.keeps_ledger() {
             self.hunt_for(caller, never_a_repeat).and_then(|hunt| {
                 let writer = self.resolver.writer(caller);
@@ -63,7 +63,7 @@ impl HuntTools {
         } else {
             sql_query::unrecorded(&self.engine, &args, cancel)
         };
-        reply.map_err(|failure| fit_failure(failure, self.ceiling()))
+        reply.map_err(|failure| reply::fit_failure(failure, self.ceiling() as u64))
     }
 
     pub fn submit_flag(
@@ -127,7 +127,7 @@ impl HuntTools {
     ) -> Result<Value, Failure> {
         match answer() {
             Ok(reply) => Ok(fit(reply, self.ceiling(), hint_if_cut)),
-            Err(failure) => Err(fit_failure(failure, self.ceiling())),
+            Err(failure) => Err(reply::fit_failure(failure, self.ceiling() as u64)),
         }
     }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use livefire_common::{Failure, invalid_argument, quoted};
+use livefire_common::{Failure, invalid_argument, json, quoted};
 use livefire_ledger::{Decision, Flag, Head, Series, Writer};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::tools::finalize_flags;
-use crate::tools::fit::{fit, json_bytes};
+use crate::tools::fit::fit;
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 
 const WHERE_THE_REST_IS: &str = "Too large for one reply; the ledger has all of it.";
@@ -46,7 +46,7 @@ pub(crate) fn page(
         "finalization": finalization,
         "flags": [],
     });
-    let mut bytes = json_bytes(&page) - "null".len();
+    let mut bytes = json::len(&page) - "null".len();
     let mut flags = Vec::new();
     let mut from = 0;
     while number <= total {
@@ -58,13 +58,13 @@ pub(crate) fn page(
             writer: &hunt.read::<Head>(&entry)?.writer,
             decision: decisions.get(&flag.flag_id).copied(),
         });
-        let room = ceiling.saturating_sub(bytes + json_bytes(&cursor_to(number + 1)));
-        let listed = match json_bytes(&listed) {
+        let room = ceiling.saturating_sub(bytes + json::len(&cursor_to(number + 1)));
+        let listed = match json::len(&listed) {
             needed if needed <= room => listed,
             _ if flags.is_empty() => shortened(listed, room),
             _ => break,
         };
-        bytes += json_bytes(&listed) + ",".len();
+        bytes += json::len(&listed) + ",".len();
         flags.push(listed);
         (number, from) = (number + 1, entry.end());
     }
@@ -75,7 +75,7 @@ pub(crate) fn page(
 
 fn shortened(listed: Value, room: usize) -> Value {
     let cut = fit(listed, room, WHERE_THE_REST_IS);
-    if json_bytes(&cut) <= room {
+    if json::len(&cut) <= room {
         return cut;
     }
     // Under the lowest ceilings, even the fields' names are too much.

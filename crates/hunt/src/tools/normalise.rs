@@ -3,10 +3,9 @@
 use std::collections::HashSet;
 use std::hash::Hash;
 
-use livefire_common::{Code, Failure, invalid_argument};
+use livefire_common::{Code, Failure, invalid_argument, json};
 use livefire_ledger::{Claim, Decision, Finalization, Indicator};
 
-use crate::tools::fit::json_bytes;
 use crate::tools::{FinalizeArgs, FlagSubmission, IndicatorArgs};
 
 // In characters.
@@ -55,7 +54,7 @@ pub(crate) fn claim(given: FlagSubmission) -> Result<Claim, Failure> {
         query_ids: texts("query_ids", &given.query_ids, MAX_LABEL, MAX_CITED_QUERIES)?,
     };
     claim.check()?;
-    match json_bytes(&claim) {
+    match json::len(&claim) {
         ..=MAX_CLAIM_BYTES => Ok(claim),
         bytes => Err(Failure::new(
             Code::FlagTooLarge,

@@ -6,6 +6,7 @@ mod finalization;
 mod flag;
 mod grounding;
 mod ids;
+mod query;
 mod reader;
 mod record;
 mod refusal;
@@ -16,11 +17,12 @@ pub use finalization::{Decision, Disposition, Finalization};
 pub use flag::{Claim, Flag, FlagStatus, Indicator, Outcome, Severity};
 pub use grounding::{Grounded, Grounding, RowText, Ungrounded, UngroundedReason};
 pub use ids::{Series, check_hunt_id, ledger_path};
-pub use reader::HuntReader;
-pub use record::{
-    Body, Column, FailedQuery, Head, Interface, Kind, Opened, Query, QueryReference, Record, Role,
-    Settings, Totals, Writer,
+pub use query::{
+    AnswerPath, Caps, Column, CutBy, FailedQuery, Query, QueryReference, Settings, Truncation,
+    request_sha256, result_sha256,
 };
+pub use reader::HuntReader;
+pub use record::{Body, Head, Interface, Kind, Opened, Record, Role, Totals, Writer};
 pub use refusal::ledger_failure;
 
 #[cfg(test)]

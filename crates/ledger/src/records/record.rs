@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::{Entry, LedgerError};
 use jiff::Timestamp;
-use livefire_common::Failure;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::records::{Finalization, Flag};
+use crate::records::{FailedQuery, Finalization, Flag, Query};
 
 /// A record, read.
 #[derive(Clone, Debug)]
@@ -148,94 +147,4 @@ pub struct Opened {
     pub parquet_files: u64,
     /// As in the first writer's `database_info`.
     pub gates: Value,
-}
-
-/// What a query ran under; the writers of one hunt may differ.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Settings {
-    /// These three caps are the effective ones: the request's, where it was under the ceiling.
-    pub max_rows: u64,
-    pub max_output_bytes: u64,
-    pub max_cell_bytes: u64,
-    pub query_timeout_seconds: u64,
-    pub memory_limit: String,
-    pub threads: u64,
-    pub aids: bool,
-    /// Whether the writer took the files' digests from a catalogue without checking them.
-    pub object_verification_skipped: bool,
-    /// By program: `livefire` and `duckdb`.
-    pub versions: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Column {
-    pub name: String,
-    #[serde(rename = "type")]
-    pub type_name: String,
-}
-
-/// A successful query, with the rows that it returned.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Query {
-    pub query_id: String,
-    pub statement: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub purpose: Option<String>,
-    pub settings: Settings,
-    /// Which path answered: `parquet` or `index`.
-    pub answered_from: String,
-    pub sql_sha256: String,
-    pub request_sha256: String,
-    pub result_sha256: String,
-    pub elapsed_ms: u64,
-    pub row_count: u64,
-    pub truncated: bool,
-    /// The reply's account of what was cut.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub truncation: Option<Value>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub warnings: Vec<Value>,
-    pub columns: Vec<Column>,
-    pub rows: Vec<Vec<Value>>,
-}
-
-impl Query {
-    pub fn reference(&self) -> QueryReference {
-        QueryReference {
-            query_id: self.query_id.clone(),
-            statement: self.statement.clone(),
-            row_count: self.row_count,
-            truncated: self.truncated,
-            sql_sha256: self.sql_sha256.clone(),
-            request_sha256: self.request_sha256.clone(),
-            result_sha256: self.result_sha256.clone(),
-        }
-    }
-}
-
-/// What a flag copies from each query that it cites.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct QueryReference {
-    pub query_id: String,
-    pub statement: String,
-    pub row_count: u64,
-    pub truncated: bool,
-    pub sql_sha256: String,
-    pub request_sha256: String,
-    pub result_sha256: String,
-}
-
-/// A query that was refused, failed or was cancelled. It has no id, and cannot be cited.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FailedQuery {
-    /// Only its start, if `statement_bytes` says that there was more.
-    pub statement: String,
-    pub statement_bytes: u64,
-    /// Of the whole statement.
-    pub sql_sha256: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub purpose: Option<String>,
-    pub settings: Settings,
-    pub elapsed_ms: u64,
-    pub error: Failure,
 }

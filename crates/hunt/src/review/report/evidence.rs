@@ -100,7 +100,7 @@ fn relevance(row: &Vec<Value>, addresses: &HashSet<&str>, indicators: &[&str]) -
 
 fn times_in<'r>(query: &'r Query, row: &'r [Value]) -> impl Iterator<Item = Timestamp> + 'r {
     let cells = query.columns.iter().zip(row);
-    let times = cells.filter(|(column, _)| column.type_name.starts_with("TIMESTAMP"));
+    let times = cells.filter(|(column, _)| column.sql_type.starts_with("TIMESTAMP"));
     times.filter_map(|(_, cell)| parse_time(cell))
 }
 
@@ -129,7 +129,7 @@ fn shown_rows<'r>(
             .map(|(column, value)| {
                 let whole = match value {
                     Value::Null => return vec![muted("NULL")],
-                    Value::String(blob) if column.type_name == "BLOB" => {
+                    Value::String(blob) if column.sql_type == "BLOB" => {
                         excerpt(blob, MAX_BLOB_CHARACTERS)
                     }
                     Value::String(text) => text.clone(),

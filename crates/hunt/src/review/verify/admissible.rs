@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use livefire_common::{Failure, Stage};
-use livefire_data_host::CutBy;
+use livefire_ledger::CutBy;
 use serde_json::Value;
 
 use super::candidates::Candidates;

@@ -2,17 +2,15 @@
 
 use std::collections::HashSet;
 
-use livefire_data_host::{
-    Caps, Column, CutBy, QueryReply, Truncation, request_sha256, result_sha256,
-};
-use livefire_ledger::Query;
-use serde::Deserialize;
+use livefire_common::json;
+use livefire_data_host::reply::{CUT_CELL_BYTES, MIN_OUTPUT_BYTES};
+use livefire_ledger::{Caps, Column, CutBy, Query, Truncation};
 use serde_json::Value;
 
-/// More than a reply keeps for its ids, digests and notes.
-const ALLOWANCE_BYTES: usize = 2048;
-/// More than a cell's comma and its entry in `cut_cells`.
-const BYTES_AROUND_A_CELL: usize = 24;
+/// This exceeds what a reply reserves for its ids, digests and notes, as the lowest ceiling must.
+const ALLOWANCE_BYTES: usize = MIN_OUTPUT_BYTES;
+/// This exceeds a cell's entry in `cut_cells`, its comma, and the punctuation of its row.
+const BYTES_AROUND_A_CELL: usize = CUT_CELL_BYTES + 6;
 
 pub(super) struct Page<'a> {
     pub caps: Caps,
@@ -23,50 +21,21 @@ pub(super) struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    fn new(caps: Caps, columns: Vec<Column>, rows: &'a [Vec<Value>], cut: Truncation) -> Self {
+    pub fn new(query: &'a Query) -> Self {
+        let cut = query.truncation.clone().unwrap_or_default();
         Self {
+            caps: query.settings.caps,
+            columns: query.columns.clone(),
+            rows: &query.rows,
             cut_cells: cut.cut_cells.iter().copied().collect(),
-            caps,
-            columns,
-            rows,
             cut,
         }
     }
 
-    pub fn rerun(reply: &'a QueryReply, caps: Caps) -> Self {
-        let cut = reply.truncation.clone().unwrap_or_default();
-        Self::new(caps, reply.columns.clone(), &reply.rows, cut)
-    }
-
     /// The record's page, or how the record contradicts itself.
     pub fn recorded(query: &'a Query) -> Result<Self, &'static str> {
-        let caps = Caps {
-            max_rows: query.settings.max_rows,
-            max_output_bytes: query.settings.max_output_bytes,
-            max_cell_bytes: query.settings.max_cell_bytes,
-        };
-        let columns = query.columns.iter().map(|column| Column {
-            name: column.name.clone(),
-            sql_type: column.type_name.clone(),
-        });
-        let cut = (query.truncation.as_ref()).map(Truncation::deserialize);
-        let cut = cut
-            .transpose()
-            .map_err(|_| "its truncation cannot be read")?;
-        let page = Self::new(
-            caps,
-            columns.collect(),
-            &query.rows,
-            cut.unwrap_or_default(),
-        );
-        require(
-            result_sha256(&page.columns, page.rows) == query.result_sha256,
-            "its result_sha256 is not that of its columns and rows",
-        )?;
-        require(
-            request_sha256(&query.statement, &caps) == query.request_sha256,
-            "its request_sha256 is not that of its statement and caps",
-        )?;
+        query.check_digests()?;
+        let page = Self::new(query);
         require(
             query.truncated == page.is_cut(),
             "`truncated` disagrees with its account of what was cut",
@@ -82,7 +51,7 @@ impl<'a> Page<'a> {
             None => rows <= caps.max_rows,
             Some(CutBy::Rows) => rows == caps.max_rows,
             Some(CutBy::OutputBytes) => rows < caps.max_rows,
-            Some(CutBy::CellBytes) => false,
+            Some(CutBy::CellBytes | CutBy::Unknown) => false,
         };
         require(rows_agree, "its number of rows disagrees with its max_rows")?;
 
@@ -130,8 +99,7 @@ impl<'a> Page<'a> {
 
     /// Bytes that the reply certainly had left.
     pub fn room(&self) -> usize {
-        let labels = serde_json::to_string(&self.columns).map_or(0, |text| text.len());
-        let used = ALLOWANCE_BYTES + labels + weight(self.rows);
+        let used = ALLOWANCE_BYTES + json::len(&self.columns) + weight(self.rows);
         (self.caps.max_output_bytes as usize).saturating_sub(used)
     }
 
@@ -156,7 +124,7 @@ impl<'a> Page<'a> {
 pub(super) fn weight(rows: &[Vec<Value>]) -> usize {
     let cells = rows.iter().flatten();
     cells
-        .map(|cell| cell.to_string().len() + BYTES_AROUND_A_CELL)
+        .map(|cell| json::len(cell) + BYTES_AROUND_A_CELL)
         .sum()
 }
 

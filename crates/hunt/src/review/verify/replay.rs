@@ -5,8 +5,8 @@
 //! the statement could excuse that. Only then is the verdict `differs`.
 
 use livefire_common::{Failure, Stage};
-use livefire_data_host::{Cancel, Caps, QueryEngine, QueryReply, QueryRequest};
-use livefire_ledger::Query;
+use livefire_data_host::{Cancel, QueryEngine};
+use livefire_ledger::{Caps, Query};
 use livefire_sql::nodes;
 use serde_json::Value;
 
@@ -37,7 +37,7 @@ pub(super) fn judge(
     };
     let runner = Runner(engine);
     let judged = match rerun(engine, &query.statement, caps) {
-        Ok(reply) => compare(runner, &query.statement, page, &Page::rerun(&reply, caps)),
+        Ok(reply) => compare(runner, &query.statement, page, &Page::new(&reply)),
         Err(failure) => judge_failure(runner, &query.statement, failure),
     };
     judged.or_else(|failure| {
@@ -47,14 +47,8 @@ pub(super) fn judge(
     })
 }
 
-fn rerun(engine: &QueryEngine, statement: &str, caps: Caps) -> Result<QueryReply, Failure> {
-    let request = QueryRequest {
-        statement: statement.to_owned(),
-        max_rows: Some(caps.max_rows),
-        max_cell_bytes: Some(caps.max_cell_bytes),
-        max_output_bytes: Some(caps.max_output_bytes),
-    };
-    Ok(engine.query(&request, &Cancel::new())?.reply)
+fn rerun(engine: &QueryEngine, statement: &str, caps: Caps) -> Result<Query, Failure> {
+    engine.query(statement, caps, &Cancel::new())
 }
 
 fn first_line(message: &str) -> &str {
