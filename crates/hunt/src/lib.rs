@@ -1,5 +1,6 @@
 //! A hunt: the tools that conduct it, and the commands that review it.
 
+mod grounding;
 mod review;
 mod tools;
 

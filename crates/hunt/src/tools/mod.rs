@@ -5,7 +5,6 @@
 
 mod finalize_flags;
 mod fit;
-mod grounding;
 mod hunt_ledger;
 mod hunt_tools;
 mod list_flags;

@@ -5,7 +5,7 @@ use livefire_data_host::{Cancel, QueryEngine};
 use livefire_ledger::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer};
 use serde_json::{Value, json};
 
-use crate::tools::grounding::Sightings;
+use crate::grounding::Sightings;
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 
 /// Keeps the request that decides them all within the size of one message.
