@@ -12,10 +12,11 @@ mod network;
 pub mod search;
 #[cfg(test)]
 mod tests;
+pub mod time;
 
 pub use decode::{decode_base64, decode_hex, decode_url};
 pub use entropy::text_entropy;
-pub use escapes::bytes_as_text;
+pub use escapes::{bytes_as_text, unescape_bytes};
 pub use field::{FieldName, Listing, fields, list_fields};
 pub use formats::Format;
 pub use formats::zeek::zeek_columns;

@@ -9,7 +9,7 @@ use livefire_common::{Code, Failure, lock, printable};
 use serde_json::{Value, json};
 
 use crate::bind::catalogue::{Catalogue, Object};
-use crate::bind::fingerprint::{Stamp, sha256_of, sha256_of_each};
+use crate::bind::fingerprint::{FileStatus, sha256_of, sha256_of_each};
 use crate::bind::gates::{Gates, Outcome};
 use crate::bind::located::LocatedDataset;
 
@@ -28,7 +28,7 @@ pub struct BoundFile {
 pub struct BoundDataset {
     files: Vec<BoundFile>,
     /// One per file, taken before it was hashed.
-    stamps: Mutex<Vec<Stamp>>,
+    statuses: Mutex<Vec<FileStatus>>,
     catalogue: Catalogue,
     described_in: PathBuf,
     rows_confirmed: AtomicBool,
@@ -45,7 +45,7 @@ impl LocatedDataset {
             self.gates.file_digests = Outcome::Passed;
             sha256_of_each(&self.paths())?
         };
-        let stamps = self.files.iter().map(|file| file.stamp).collect();
+        let statuses = self.files.iter().map(|file| file.status).collect();
 
         let mut files = Vec::new();
         for (file, sha256) in self.files.into_iter().zip(digests) {
@@ -60,7 +60,7 @@ impl LocatedDataset {
             files.push(BoundFile {
                 path: file.path,
                 relative_path: file.relative_path,
-                bytes: file.stamp.bytes,
+                bytes: file.status.bytes,
                 sha256,
             });
         }
@@ -72,7 +72,7 @@ impl LocatedDataset {
         let dataset = BoundDataset {
             catalogue: Catalogue::of(objects.collect(), self.rows, self.bronze_sha256),
             files,
-            stamps: Mutex::new(stamps),
+            statuses: Mutex::new(statuses),
             described_in: self.described_in,
             rows_confirmed: AtomicBool::new(false),
             gates: self.gates,
@@ -155,9 +155,9 @@ impl BoundDataset {
     ///
     /// The failure answers a query, so it holds no path; the operator's log does.
     pub fn check_unchanged(&self) -> Result<(), Failure> {
-        let mut stamps = lock(&self.stamps);
-        for (file, stamp) in self.files.iter().zip(stamps.iter_mut()) {
-            if let Err(event) = renew(file, stamp) {
+        let mut statuses = lock(&self.statuses);
+        for (file, status) in self.files.iter().zip(statuses.iter_mut()) {
+            if let Err(event) = renew(file, status) {
                 let path = printable(&file.path.to_string_lossy());
                 tracing::error!("{path} was {event} after it was hashed");
                 return Err(Failure::new(
@@ -173,15 +173,15 @@ impl BoundDataset {
 }
 
 /// Brings `stamp` up to date if the file still holds what was hashed; else says what happened to it.
-fn renew(file: &BoundFile, stamp: &mut Stamp) -> Result<(), &'static str> {
+fn renew(file: &BoundFile, status: &mut FileStatus) -> Result<(), &'static str> {
     let metadata = fs::symlink_metadata(&file.path).map_err(|_| "removed or made unreadable")?;
-    let now = Stamp::of(&metadata);
-    if now == *stamp {
+    let now = FileStatus::of(&metadata);
+    if now == *status {
         return Ok(());
     }
     let same_content = || sha256_of(&file.path).is_ok_and(|found| found == file.sha256);
-    if now.differs_only_in_status(*stamp) && same_content() {
-        *stamp = now;
+    if now.differs_only_in_ctime(*status) && same_content() {
+        *status = now;
         return Ok(());
     }
     Err("changed or replaced")

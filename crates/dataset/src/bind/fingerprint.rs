@@ -19,7 +19,7 @@ const READ_BYTES: usize = 128 << 10;
 const MAX_THREADS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Stamp {
+pub(crate) struct FileStatus {
     identity: (u64, u64),
     pub(crate) bytes: u64,
     modified: (i64, i64),
@@ -27,7 +27,7 @@ pub(crate) struct Stamp {
     status_changed: (i64, i64),
 }
 
-impl Stamp {
+impl FileStatus {
     pub(crate) fn of(metadata: &Metadata) -> Self {
         Self {
             identity: (metadata.dev(), metadata.ino()),
@@ -38,7 +38,7 @@ impl Stamp {
     }
 
     /// True after a `chmod` or a relabel, and also after a write whose time was then set back.
-    pub(crate) fn differs_only_in_status(self, other: Self) -> bool {
+    pub(crate) fn differs_only_in_ctime(self, other: Self) -> bool {
         (self.identity, self.bytes, self.modified) == (other.identity, other.bytes, other.modified)
     }
 }

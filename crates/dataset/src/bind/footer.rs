@@ -15,9 +15,13 @@ const MAGIC: &[u8; 4] = b"PAR1";
 
 /// How a file stores each of [`EVENT_COLUMNS`]; `None` where it lacks one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Layout([Option<String>; EVENT_COLUMNS.len()]);
+pub(crate) struct ColumnTypes([Option<String>; EVENT_COLUMNS.len()]);
 
-pub(crate) fn read_layout(path: &Path, file: &File, bytes: u64) -> Result<Layout, Failure> {
+pub(crate) fn read_column_types(
+    path: &Path,
+    file: &File,
+    bytes: u64,
+) -> Result<ColumnTypes, Failure> {
     let damaged = |found: String| {
         Failure::new(
             Code::ParquetFileDamaged,
@@ -47,7 +51,7 @@ pub(crate) fn read_layout(path: &Path, file: &File, bytes: u64) -> Result<Layout
         .map_err(|error| damaged(format!("a malformed footer ({error})")))?;
 
     let fields = metadata.file_metadata().schema().get_fields();
-    Ok(Layout(EVENT_COLUMNS.map(|name| {
+    Ok(ColumnTypes(EVENT_COLUMNS.map(|name| {
         let mut fields = fields.iter();
         let field = fields.find(|field| field.name().eq_ignore_ascii_case(name))?;
         Some(if field.is_primitive() {
@@ -59,21 +63,24 @@ pub(crate) fn read_layout(path: &Path, file: &File, bytes: u64) -> Result<Layout
 }
 
 /// Refuses a file that holds no events, or stores a known column otherwise than most files do.
-pub(crate) fn check_alike(files: &[(&Path, &Layout)]) -> Result<(), Failure> {
+pub(crate) fn check_alike(files: &[(&Path, &ColumnTypes)]) -> Result<(), Failure> {
     let mut votes = BTreeMap::new();
-    for &(path, layout) in files {
-        if layout.known_columns() == 0 {
+    for &(path, column_types) in files {
+        if column_types.known_columns() == 0 {
             let expected = format!("event columns ({})", EVENT_COLUMNS.join(", "));
             return Err(foreign(path, &expected, "none of them"));
         }
-        *votes.entry(layout).or_insert(0_usize) += 1;
+        *votes.entry(column_types).or_insert(0_usize) += 1;
     }
-    let strength = |&(layout, votes): &(&Layout, usize)| (votes, layout.known_columns());
+    let strength =
+        |&(column_types, votes): &(&ColumnTypes, usize)| (votes, column_types.known_columns());
     let Some((usual, _)) = votes.into_iter().max_by_key(strength) else {
         return Ok(());
     };
-    for &(path, layout) in files {
-        let mut columns = EVENT_COLUMNS.iter().zip(usual.0.iter().zip(&layout.0));
+    for &(path, column_types) in files {
+        let mut columns = EVENT_COLUMNS
+            .iter()
+            .zip(usual.0.iter().zip(&column_types.0));
         if let Some((name, (usual, found))) = columns.find(|(_, (usual, found))| usual != found) {
             let describe = |stored: &Option<String>| match stored {
                 Some(stored) => format!("`{name}` stored as {stored}"),
@@ -86,7 +93,7 @@ pub(crate) fn check_alike(files: &[(&Path, &Layout)]) -> Result<(), Failure> {
     Ok(())
 }
 
-impl Layout {
+impl ColumnTypes {
     fn known_columns(&self) -> usize {
         self.0.iter().flatten().count()
     }

@@ -8,12 +8,12 @@ use livefire_common::{Code, Failure};
 use crate::bind::Source;
 use crate::bind::catalogue::Catalogue;
 use crate::bind::document::Document;
-use crate::bind::fingerprint::Stamp;
-use crate::bind::footer::{self, Layout};
+use crate::bind::fingerprint::FileStatus;
+use crate::bind::footer::{self, ColumnTypes};
 use crate::bind::gates::{Gates, Outcome};
 use crate::bind::manifest::Manifests;
 use crate::bind::root;
-use crate::bind::tree::{self, Kind, unreadable};
+use crate::bind::tree::{self, EntryKind, unreadable};
 
 /// A dataset that passed gates 1 to 5. An engine may open its files while [`Self::bind`] hashes them.
 pub struct LocatedDataset {
@@ -30,10 +30,10 @@ pub struct LocatedDataset {
 pub(crate) struct LocatedFile {
     pub(crate) path: PathBuf,
     pub(crate) relative_path: String,
-    pub(crate) stamp: Stamp,
+    pub(crate) status: FileStatus,
     /// What the catalogue says, in catalogue mode.
     pub(crate) listed_sha256: Option<String>,
-    layout: Layout,
+    column_types: ColumnTypes,
 }
 
 /// Runs gates 1 to 5, or their catalogue counterparts.
@@ -68,21 +68,21 @@ impl LocatedDataset {
 
 fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
     let manifest = |relative| {
-        let path = tree::descend(root, relative, Kind::File)?;
+        let path = tree::descend(root, relative, EntryKind::File)?;
         let bytes = tree::read_document(&path, tree::open_regular(&path)?)?;
         Document::parse(path.display().to_string(), &bytes)
     };
     let validation = manifest("manifests/validation.json")?;
     let manifests = Manifests::check(&validation, manifest("manifests/parquet.json")?)?;
 
-    let parquet = tree::descend(root, "parquet", Kind::Directory)?;
+    let parquet = tree::descend(root, "parquet", EntryKind::Directory)?;
     let files = (tree::event_files(&parquet)?.into_iter())
         .map(|relative| inspect(parquet.join(&relative), relative))
         .collect::<Result<Vec<_>, _>>()?;
     // One bad file also upsets the totals, and its name says more than they do.
     check_alike(&files)?;
     manifests.check_file_count(files.len() as u64)?;
-    let total_bytes = files.iter().map(|file| file.stamp.bytes).sum();
+    let total_bytes = files.iter().map(|file| file.status.bytes).sum();
     let total_reported = manifests.check_total_bytes(total_bytes)?;
     if files.is_empty() {
         return Err(Failure::new(
@@ -118,7 +118,7 @@ fn from_catalogue(file: &Path, data_root: &Path, skip: bool) -> Result<LocatedDa
 
     let mut files = Vec::new();
     for object in catalogue.objects {
-        let path = tree::descend(&base, &object.path, Kind::File)?;
+        let path = tree::descend(&base, &object.path, EntryKind::File)?;
         let found = fs::metadata(&path).map_err(|error| unreadable(&path, &error))?;
         if found.len() != object.bytes {
             let (path, expected, found) = (path.display(), object.bytes, found.len());
@@ -177,7 +177,7 @@ fn object_directory(data_root: &Path, catalogue: &Catalogue) -> Result<PathBuf, 
         objects.any(|object| base.join(&object.path).symlink_metadata().is_ok())
     };
     if !holds_an_object(&root) && holds_an_object(&root.join("parquet")) {
-        return tree::descend(&root, "parquet", Kind::Directory);
+        return tree::descend(&root, "parquet", EntryKind::Directory);
     }
     Ok(root)
 }
@@ -185,17 +185,19 @@ fn object_directory(data_root: &Path, catalogue: &Catalogue) -> Result<PathBuf, 
 fn inspect(path: PathBuf, relative_path: String) -> Result<LocatedFile, Failure> {
     tree::require_usable_name(&path)?;
     let file = tree::open_regular(&path)?;
-    let stamp = Stamp::of(&file.metadata().map_err(|error| unreadable(&path, &error))?);
+    let status = FileStatus::of(&file.metadata().map_err(|error| unreadable(&path, &error))?);
     Ok(LocatedFile {
-        layout: footer::read_layout(&path, &file, stamp.bytes)?,
+        column_types: footer::read_column_types(&path, &file, status.bytes)?,
         path,
         relative_path,
-        stamp,
+        status,
         listed_sha256: None,
     })
 }
 
 fn check_alike(files: &[LocatedFile]) -> Result<(), Failure> {
-    let layouts = files.iter().map(|file| (file.path.as_path(), &file.layout));
-    footer::check_alike(&layouts.collect::<Vec<_>>())
+    let types = files
+        .iter()
+        .map(|file| (file.path.as_path(), &file.column_types));
+    footer::check_alike(&types.collect::<Vec<_>>())
 }

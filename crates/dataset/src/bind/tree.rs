@@ -13,7 +13,7 @@ use crate::bind::catalogue::is_plain_relative;
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum EntryKind {
     Directory,
     File,
 }
@@ -44,12 +44,12 @@ fn not_plain(path: &Path, expected: &str, found: &str) -> Failure {
     )
 }
 
-fn require(path: &Path, found: FileType, wanted: Kind) -> Result<(), Failure> {
+fn require(path: &Path, found: FileType, wanted: EntryKind) -> Result<(), Failure> {
     let expected = match wanted {
-        Kind::Directory if found.is_dir() => return Ok(()),
-        Kind::File if found.is_file() => return Ok(()),
-        Kind::Directory => "a directory",
-        Kind::File => "a regular file",
+        EntryKind::Directory if found.is_dir() => return Ok(()),
+        EntryKind::File if found.is_file() => return Ok(()),
+        EntryKind::Directory => "a directory",
+        EntryKind::File => "a regular file",
     };
     Err(not_plain(path, expected, kind_of(found)))
 }
@@ -67,7 +67,7 @@ fn kind_of(found: FileType) -> &'static str {
 }
 
 /// `root/relative`, once every step of the way has proved to be a real directory.
-pub(crate) fn descend(root: &Path, relative: &str, wanted: Kind) -> Result<PathBuf, Failure> {
+pub(crate) fn descend(root: &Path, relative: &str, wanted: EntryKind) -> Result<PathBuf, Failure> {
     let mut path = root.to_path_buf();
     let mut parts = relative.split('/').peekable();
     while let Some(part) = parts.next() {
@@ -76,7 +76,7 @@ pub(crate) fn descend(root: &Path, relative: &str, wanted: Kind) -> Result<PathB
             ErrorKind::NotFound => unreadable(&root.join(relative), &error),
             _ => unreadable(&path, &error),
         })?;
-        let wanted = parts.peek().map_or(wanted, |_| Kind::Directory);
+        let wanted = parts.peek().map_or(wanted, |_| EntryKind::Directory);
         require(&path, found.file_type(), wanted)?;
     }
     Ok(path)
@@ -118,7 +118,7 @@ pub(crate) fn require_usable_name(path: &Path) -> Result<(), Failure> {
 
 /// The paths of the Parquet files under `parquet/events`, relative to `parquet`, sorted.
 pub(crate) fn event_files(parquet: &Path) -> Result<Vec<String>, Failure> {
-    let events = descend(parquet, "events", Kind::Directory)?;
+    let events = descend(parquet, "events", EntryKind::Directory)?;
     let mut found = Vec::new();
     let walk = WalkDir::new(&events).min_depth(1).into_iter();
     for entry in walk.filter_entry(|entry| !is_bookkeeping(entry)) {
@@ -132,7 +132,7 @@ pub(crate) fn event_files(parquet: &Path) -> Result<Vec<String>, Failure> {
         if entry.file_type().is_dir() {
             continue;
         } else if named_parquet {
-            require(path, entry.file_type(), Kind::File)?;
+            require(path, entry.file_type(), EntryKind::File)?;
             let relative = path.strip_prefix(parquet).ok().and_then(Path::to_str);
             let relative = relative.filter(|relative| is_plain_relative(relative));
             let odd_name = "a backslash, a control character or bytes that are not UTF-8";
@@ -140,7 +140,7 @@ pub(crate) fn event_files(parquet: &Path) -> Result<Vec<String>, Failure> {
             found.push(relative.to_owned());
         } else if entry.file_type().is_symlink() && !path.is_file() {
             // Skipping a linked partition would lose its events.
-            require(path, entry.file_type(), Kind::Directory)?;
+            require(path, entry.file_type(), EntryKind::Directory)?;
         }
     }
     found.sort();

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::write::{Address, Event};
 use livefire_common::Failure;
 use serde_json::{Value, json};
 
 use crate::demo::script::{Script, Scripted};
 use crate::demo::{decoys, intrusion, routine};
+use crate::write::{Address, Event};
 
 const SCRIPT_SEED: u64 = 20_260_310;
 const ROUTINE_SEED: u64 = 310;

@@ -18,9 +18,10 @@ use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use crate::write::DatasetWriter;
 use livefire_common::{Code, Failure};
 use serde_json::{Value, json};
+
+use crate::write::DatasetWriter;
 
 /// The size of the dataset that `--demo` binds.
 pub const DEFAULT_ROWS: u64 = 20_000;

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
+use livefire_logs::time::ParsedTime;
+
 use crate::import::formats::json::syntax::{self, Member};
 use crate::import::limits::NESTING;
-use crate::import::names::{self, Mark, Role};
-use crate::import::record::{About, label, windows_sourcetype};
-use crate::import::time::Stamp;
+use crate::import::names::{self, ProductField, Role};
+use crate::import::record::{EventMeta, label, windows_sourcetype};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Cell<'a> {
@@ -47,7 +48,7 @@ fn cells_of(object: &[u8]) -> Vec<Cell<'_>> {
 }
 
 /// An event that a record only wraps.
-pub(crate) enum Inner<'a> {
+pub(crate) enum WrappedEvent<'a> {
     /// Splunk's `_raw`: the event's own bytes.
     Original(Cow<'a, [u8]>),
     /// Microsoft 365's `AuditData`: the event, of which the other columns are extracts.
@@ -55,8 +56,8 @@ pub(crate) enum Inner<'a> {
 }
 
 pub(crate) struct Description<'a> {
-    pub(crate) about: About,
-    pub(crate) inner: Option<Inner<'a>>,
+    pub(crate) meta: EventMeta,
+    pub(crate) inner: Option<WrappedEvent<'a>>,
     /// Whether a field has one of the usual names for an event's time.
     pub(crate) names_its_time: bool,
     /// Sysmon's `UtcTime`, against which a time with no zone can be checked.
@@ -68,42 +69,45 @@ pub(crate) fn describe<'a>(
     file_name: &str,
     time_field: Option<&str>,
 ) -> Description<'a> {
-    let found = Found::among(cells);
-    let mut about = About::default();
+    let found = KnownFields::among(cells);
+    let mut meta = EventMeta::default();
     let mut inner = None;
 
-    if let Some(audit_data) = found.text(Mark::AuditData)
+    if let Some(audit_data) = found.text(ProductField::AuditData)
         && syntax::object(audit_data.trim_ascii(), &mut Vec::new()).is_ok()
     {
         let audit_data = audit_data.trim_ascii();
-        let within = Found::among(&cells_of(audit_data));
-        within.name_product(file_name, &mut about);
-        within.read_time(&[], &mut about);
-        about.sourcetype = Some(MICROSOFT_365.to_owned());
-        inner = Some(Inner::AuditData(
+        let within = KnownFields::among(&cells_of(audit_data));
+        within.name_product(file_name, &mut meta);
+        within.read_time(&[], &mut meta);
+        meta.sourcetype = Some(MICROSOFT_365.to_owned());
+        inner = Some(WrappedEvent::AuditData(
             String::from_utf8_lossy(audit_data).into_owned(),
         ));
     } else {
-        found.name_product(file_name, &mut about);
+        found.name_product(file_name, &mut meta);
     }
-    if about.stamp.is_none() {
-        found.read_time(cells, &mut about);
+    if meta.time.is_none() {
+        found.read_time(cells, &mut meta);
     }
-    if let Some(original) = found.text(Mark::SplunkRaw).filter(|raw| !raw.is_empty()) {
-        inner = Some(Inner::Original(original));
+    if let Some(original) = found
+        .text(ProductField::SplunkRaw)
+        .filter(|raw| !raw.is_empty())
+    {
+        inner = Some(WrappedEvent::Original(original));
     }
     if let Some(name) = time_field
         && let Some(cell) = find(cells, name, 0)
     {
-        about.stamp = stamp_of(&cell);
-        about.time_field = Some(name.to_owned());
-        about.has_chosen_time = true;
+        meta.time = time_of(&cell);
+        meta.time_field = Some(name.to_owned());
+        meta.has_chosen_time = true;
     }
     Description {
-        about,
+        meta,
         inner,
         names_its_time: !found.times.is_empty(),
-        utc_time: found.marked[Mark::UtcTime as usize],
+        utc_time: found.product_fields[ProductField::UtcTime as usize],
     }
 }
 
@@ -111,14 +115,14 @@ const MICROSOFT_365: &str = "o365:management:activity";
 
 /// The fields of one record that have a known role.
 #[derive(Default)]
-struct Found<'a> {
+struct KnownFields<'a> {
     /// With their ranks: the lowest is the best.
     times: Vec<(usize, Cell<'a>)>,
     hosts: Vec<(usize, Cell<'a>)>,
-    marked: [Option<Cell<'a>>; Mark::COUNT],
+    product_fields: [Option<Cell<'a>>; ProductField::COUNT],
 }
 
-impl<'a> Found<'a> {
+impl<'a> KnownFields<'a> {
     fn among(cells: &[Cell<'a>]) -> Self {
         let mut found = Self::default();
         found.gather(cells, 0);
@@ -137,7 +141,9 @@ impl<'a> Found<'a> {
             match role {
                 Role::Time(order) => self.times.push((rank(order), *cell)),
                 Role::Host(order) => self.hosts.push((rank(order), *cell)),
-                Role::Mark(mark) => drop(self.marked[mark as usize].get_or_insert(*cell)),
+                Role::Product(product_field) => {
+                    drop(self.product_fields[product_field as usize].get_or_insert(*cell))
+                }
                 Role::Group => {
                     if let Some(children) = cell.children().filter(|_| depth + 1 < NESTING) {
                         self.gather(&children, depth + 1);
@@ -147,18 +153,18 @@ impl<'a> Found<'a> {
         }
     }
 
-    fn has(&self, marks: &[Mark]) -> bool {
-        marks
+    fn has(&self, fields: &[ProductField]) -> bool {
+        fields
             .iter()
-            .all(|mark| self.marked[*mark as usize].is_some())
+            .all(|product_field| self.product_fields[*product_field as usize].is_some())
     }
 
-    fn text(&self, mark: Mark) -> Option<Cow<'a, [u8]>> {
-        Some(self.marked[mark as usize]?.text())
+    fn text(&self, product_field: ProductField) -> Option<Cow<'a, [u8]>> {
+        Some(self.product_fields[product_field as usize]?.text())
     }
 
-    fn label(&self, mark: Mark) -> Option<String> {
-        label(&self.text(mark)?)
+    fn label(&self, product_field: ProductField) -> Option<String> {
+        label(&self.text(product_field)?)
     }
 
     fn time_named(&self, name: &str) -> bool {
@@ -168,65 +174,70 @@ impl<'a> Found<'a> {
     }
 
     /// Sets the sourcetype, host and source.
-    fn name_product(&self, file_name: &str, about: &mut About) {
+    fn name_product(&self, file_name: &str, meta: &mut EventMeta) {
         let host_of = |cell: &Cell<'_>| match cell.children() {
             Some(children) => label(&find(&children, "name", 0)?.text()),
             None => label(&cell.text()),
         };
-        about.host = self.hosts.iter().find_map(|(_, cell)| host_of(cell));
+        meta.host = self.hosts.iter().find_map(|(_, cell)| host_of(cell));
 
-        if self.has(&[Mark::SplunkRaw]) || self.time_named("_time") {
+        if self.has(&[ProductField::SplunkRaw]) || self.time_named("_time") {
             let own_host = self
                 .hosts
                 .iter()
                 .find(|(_, cell)| names::same(cell.name, "host"));
-            about.host = own_host
+            meta.host = own_host
                 .and_then(|(_, cell)| host_of(cell))
-                .or(about.host.take());
-            about.sourcetype = self.label(Mark::Sourcetype);
-            let source = self.text(Mark::Source).filter(|source| !source.is_empty());
-            about.source = source.map(|source| String::from_utf8_lossy(&source).into_owned());
-        } else if self.has(&[Mark::EventSource, Mark::EventName]) {
-            about.sourcetype = Some("aws:cloudtrail".to_owned());
-            about.host = self
-                .label(Mark::AwsAccount)
+                .or(meta.host.take());
+            meta.sourcetype = self.label(ProductField::Sourcetype);
+            let source = self
+                .text(ProductField::Source)
+                .filter(|source| !source.is_empty());
+            meta.source = source.map(|source| String::from_utf8_lossy(&source).into_owned());
+        } else if self.has(&[ProductField::EventSource, ProductField::EventName]) {
+            meta.sourcetype = Some("aws:cloudtrail".to_owned());
+            meta.host = self
+                .label(ProductField::AwsAccount)
                 .map(|account| format!("aws-{account}"));
-        } else if self.has(&[Mark::Workload, Mark::Operation]) || self.has(&[Mark::AuditData]) {
-            about.sourcetype = Some(MICROSOFT_365.to_owned());
-            about.host = Some("o365".to_owned());
-        } else if let Some(channel) = self.label(Mark::Channel)
-            && (self.has(&[Mark::EventId]) || self.has(&[Mark::Provider]))
-            && about.host.is_some()
+        } else if self.has(&[ProductField::Workload, ProductField::Operation])
+            || self.has(&[ProductField::AuditData])
         {
-            about.sourcetype = Some(windows_sourcetype("JsonWinEventLog", &channel));
-        } else if self.has(&[Mark::OfficeWorkload, Mark::Operation]) {
-            about.sourcetype = Some("ms:o365:officeactivity".to_owned());
-        } else if self.has(&[Mark::EntraService]) {
-            about.sourcetype = Some("ms:aad:audit".to_owned());
-        } else if self.has(&[Mark::OsqueryClock]) {
-            about.sourcetype = Some("osquery:results".to_owned());
+            meta.sourcetype = Some(MICROSOFT_365.to_owned());
+            meta.host = Some("o365".to_owned());
+        } else if let Some(channel) = self.label(ProductField::Channel)
+            && (self.has(&[ProductField::EventId]) || self.has(&[ProductField::Provider]))
+            && meta.host.is_some()
+        {
+            meta.sourcetype = Some(windows_sourcetype("JsonWinEventLog", &channel));
+        } else if self.has(&[ProductField::OfficeWorkload, ProductField::Operation]) {
+            meta.sourcetype = Some("ms:o365:officeactivity".to_owned());
+        } else if self.has(&[ProductField::EntraService]) {
+            meta.sourcetype = Some("ms:aad:audit".to_owned());
+        } else if self.has(&[ProductField::OsqueryClock]) {
+            meta.sourcetype = Some("osquery:results".to_owned());
         } else if let Some(path) = self.zeek_path(file_name) {
-            about.sourcetype = Some(format!("bro:{path}:json"));
+            meta.sourcetype = Some(format!("bro:{path}:json"));
             // In Zeek's logs, `host` is the host that was observed.
-            about.host = self.label(Mark::ZeekSensor);
+            meta.host = self.label(ProductField::ZeekSensor);
         } else {
-            about.sourcetype = self.label(Mark::Sourcetype);
+            meta.sourcetype = self.label(ProductField::Sourcetype);
         }
     }
 
     fn zeek_path(&self, file_name: &str) -> Option<String> {
         self.time_named("ts").then_some(())?;
-        self.label(Mark::ZeekPath).or_else(|| {
+        self.label(ProductField::ZeekPath).or_else(|| {
             let stem = crate::import::formats::directives::zeek_path_of(file_name);
-            self.has(&[Mark::ZeekOrigin]).then(|| stem.to_owned())
+            self.has(&[ProductField::ZeekOrigin])
+                .then(|| stem.to_owned())
         })
     }
 
-    fn read_time(&self, cells: &[Cell<'_>], about: &mut About) {
+    fn read_time(&self, cells: &[Cell<'_>], meta: &mut EventMeta) {
         let named = || {
             self.times
                 .iter()
-                .find_map(|(_, cell)| Some((stamp_of(cell)?, cell.name)))
+                .find_map(|(_, cell)| Some((time_of(cell)?, cell.name)))
         };
         // A record whose usual time field is unreadable has no time: another would mislead.
         let other = || self.times.is_empty().then(|| unnamed_time(cells))?;
@@ -234,7 +245,7 @@ impl<'a> Found<'a> {
         if matches!(
             time,
             None | Some((
-                Stamp::Civil {
+                ParsedTime::Civil {
                     micros_of_day: 0,
                     offset: None,
                     ..
@@ -244,18 +255,18 @@ impl<'a> Found<'a> {
         ) {
             time = split_time(cells).or(time);
         }
-        if let Some((stamp, name)) = time {
+        if let Some((time, name)) = time {
             let is_utc = names::contains(name, "utc")
-                || about.sourcetype.as_deref() == Some(MICROSOFT_365)
+                || meta.sourcetype.as_deref() == Some(MICROSOFT_365)
                     && names::same(name, "creationtime");
-            about.stamp = Some(if is_utc { stamp.in_utc() } else { stamp });
-            about.time_field = label(name);
+            meta.time = Some(if is_utc { time.in_utc() } else { time });
+            meta.time_field = label(name);
         }
     }
 }
 
 /// A time that is spread over two fields, such as `date` and `time`, and the name of the first.
-fn split_time<'a>(cells: &[Cell<'a>]) -> Option<(Stamp, &'a [u8])> {
+fn split_time<'a>(cells: &[Cell<'a>]) -> Option<(ParsedTime, &'a [u8])> {
     let having = |word| {
         let is_candidate = move |cell: &&Cell<'a>| {
             names::contains(cell.name, word) && !names::is_other_time(cell.name)
@@ -266,16 +277,16 @@ fn split_time<'a>(cells: &[Cell<'a>]) -> Option<(Stamp, &'a [u8])> {
         having("time").find_map(|time| {
             let (day, clock) = (date.text(), time.text());
             let joined = [day.trim_ascii(), b" ", clock.trim_ascii()].concat();
-            let stamp = Stamp::from_spelled_value(&joined).filter(|_| clock.contains(&b':'))?;
-            Some((stamp, date.name))
+            let time = ParsedTime::from_spelled_value(&joined).filter(|_| clock.contains(&b':'))?;
+            Some((time, date.name))
         })
     })
 }
 
 /// Also reads what PowerShell, MongoDB and EVTX converters nest a time in.
-fn stamp_of(cell: &Cell<'_>) -> Option<Stamp> {
+fn time_of(cell: &Cell<'_>) -> Option<ParsedTime> {
     let Some(children) = cell.children() else {
-        return Stamp::from_value(&cell.text());
+        return ParsedTime::from_value(&cell.text());
     };
     let paths = [
         "value",
@@ -284,7 +295,7 @@ fn stamp_of(cell: &Cell<'_>) -> Option<Stamp> {
         "@SystemTime",
         "#attributes.SystemTime",
     ];
-    Stamp::from_value(
+    ParsedTime::from_value(
         &paths
             .iter()
             .find_map(|path| find(&children, path, 0))?
@@ -294,18 +305,18 @@ fn stamp_of(cell: &Cell<'_>) -> Option<Stamp> {
 
 /// The time of a record that uses none of the usual names: a field that sounds like a time, or
 /// else the first that holds a date and a time of day.
-fn unnamed_time<'a>(cells: &[Cell<'a>]) -> Option<(Stamp, &'a [u8])> {
+fn unnamed_time<'a>(cells: &[Cell<'a>]) -> Option<(ParsedTime, &'a [u8])> {
     let candidates = || cells.iter().filter(|cell| !names::is_other_time(cell.name));
     let by_name = candidates()
         .filter(|cell| names::sounds_like_time(cell.name))
         .find_map(|cell| {
             // Durations and sizes are numbers too.
             let is_recent =
-                |stamp: &Stamp| !matches!(stamp, Stamp::Instant(..1_000_000_000_000_000));
-            Some((stamp_of(cell).filter(is_recent)?, cell.name))
+                |time: &ParsedTime| !matches!(time, ParsedTime::Instant(..1_000_000_000_000_000));
+            Some((time_of(cell).filter(is_recent)?, cell.name))
         });
     by_name.or_else(|| {
-        candidates().find_map(|cell| Some((Stamp::from_start(&cell.text())?.0, cell.name)))
+        candidates().find_map(|cell| Some((ParsedTime::from_start(&cell.text())?.0, cell.name)))
     })
 }
 

@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 
-use crate::write::{Address, DatasetWriter, Event};
 use jiff::Timestamp;
 use livefire_common::{Code, Failure, is_directive};
 use livefire_logs::FieldName;
+use livefire_logs::time::ParsedTime;
 use sha2::{Digest, Sha256};
 
 use crate::import::detect::detect;
@@ -17,11 +17,12 @@ use crate::import::limits::EXPANSION_RATIO;
 use crate::import::notes::{Notes, Topic};
 use crate::import::options::Options;
 use crate::import::progress::Progress;
-use crate::import::record::{About, Output, Record};
+use crate::import::record::{EventMeta, Output, Record};
 use crate::import::report::FileReport;
-use crate::import::time::{Clock, Stamp, Survey};
+use crate::import::time::{DateEvidence, TimeResolver};
 use crate::import::unpack::{EXPANDS_TOO_FAR, unpack};
 use crate::import::window::Window;
+use crate::write::{Address, DatasetWriter, Event};
 
 const UNKNOWN_HOST: &str = "unknown";
 
@@ -152,12 +153,12 @@ impl FileImport<'_> {
             .and_then(|metadata| metadata.modified())
             .ok();
         let modified = modified.and_then(|time| Timestamp::try_from(time).ok());
-        let take_survey = || self.survey(file);
-        let mut clock = Clock::new(
+        let gather_evidence = || self.evidence(file);
+        let mut resolver = TimeResolver::new(
             self.options,
             modified.unwrap_or_default(),
             format.date_order(),
-            &take_survey,
+            &gather_evidence,
         );
         report.format = Some(format.name());
 
@@ -169,11 +170,11 @@ impl FileImport<'_> {
                 position,
                 bytes,
                 text,
-                about,
+                meta,
             } = record;
-            let time_micros = about
-                .stamp
-                .and_then(|stamp| clock.resolve(stamp, line, notes));
+            let time_micros = meta
+                .time
+                .and_then(|time| resolver.resolve(time, line, notes));
             if time_micros.is_none() {
                 notes.add(Topic::NoTime, line, || {
                     "events with no readable time were kept, with a NULL event_time".to_owned()
@@ -183,7 +184,7 @@ impl FileImport<'_> {
                 .options
                 .sourcetype
                 .as_ref()
-                .or(about.sourcetype.as_ref());
+                .or(meta.sourcetype.as_ref());
             let event = Event {
                 address: Address {
                     origin: &origin,
@@ -195,14 +196,14 @@ impl FileImport<'_> {
                     .options
                     .host
                     .as_deref()
-                    .or(about.host.as_deref())
+                    .or(meta.host.as_deref())
                     .unwrap_or(UNKNOWN_HOST),
-                source: about.source.as_deref().unwrap_or(&self.input.name),
+                source: meta.source.as_deref().unwrap_or(&self.input.name),
                 sourcetype: sourcetype.map_or(format.sourcetype(), String::as_str),
                 raw_bytes: bytes,
                 raw: text,
             };
-            report.count(&event, about.time_field.as_deref());
+            report.count(&event, meta.time_field.as_deref());
             writer.push(event)
         };
         format.read(window, &mut self.output(accept, notes))
@@ -227,29 +228,29 @@ impl FileImport<'_> {
             .options
             .time_field
             .as_ref()
-            .filter(|_| !record.about.has_chosen_time)
+            .filter(|_| !record.meta.has_chosen_time)
         else {
             return;
         };
         let raw = record
             .text
             .map_or_else(|| String::from_utf8_lossy(record.bytes), Into::into);
-        let About {
-            stamp,
+        let EventMeta {
+            time,
             time_field,
             sourcetype,
             ..
-        } = &mut record.about;
+        } = &mut record.meta;
         if let Some(value) = self.time_field.and_then(|field| field.read(&raw, None)) {
             let is_utc = crate::import::names::contains(name.as_bytes(), "utc");
-            *stamp = Stamp::from_value(value.as_bytes())
-                .map(|stamp| if is_utc { stamp.in_utc() } else { stamp });
+            *time = ParsedTime::from_value(value.as_bytes())
+                .map(|time| if is_utc { time.in_utc() } else { time });
             *time_field = Some(name.clone());
             return;
         }
         // A known product's own time is still right; a guess at a record's is what was overruled.
         if sourcetype.is_none() && matches!(format, Format::Json | Format::Table(_)) {
-            *stamp = None;
+            *time = None;
         }
         notes.add(Topic::TimeFieldMissing, record.position.line, || {
             format!("events have no field `{name}`, which --time-field names")
@@ -257,8 +258,8 @@ impl FileImport<'_> {
     }
 
     /// Reads the file once more, only for its times.
-    fn survey(&self, file: &File) -> Survey {
-        let mut survey = Survey::default();
+    fn evidence(&self, file: &File) -> DateEvidence {
+        let mut evidence = DateEvidence::default();
         let mut window = unpack(Pass {
             counts_as_progress: false,
             ..self.pass(file)
@@ -268,16 +269,16 @@ impl FileImport<'_> {
             let accept = &mut |mut record: Record<'_>, notes: &mut Notes| {
                 self.choose_time(&mut record, format, notes);
                 record
-                    .about
-                    .stamp
+                    .meta
+                    .time
                     .into_iter()
-                    .for_each(|stamp| survey.observe(stamp));
+                    .for_each(|time| evidence.observe(time));
                 Ok(())
             };
             // Readers fail only when `accept` does.
             let _ = format.read(&mut window, &mut self.output(accept, &mut Notes::default()));
         }
-        survey
+        evidence
     }
 
     fn pass<'a>(&'a self, file: &'a File) -> Pass<'a> {

@@ -6,11 +6,11 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::write::is_staging_name;
 use livefire_common::{Code, Failure};
 use walkdir::WalkDir;
 
 use crate::import::notes::Topic;
+use crate::write::is_staging_name;
 
 pub(crate) struct Input {
     pub(crate) path: PathBuf,
@@ -22,7 +22,7 @@ pub(crate) struct Input {
 }
 
 /// A file to read, with its size and its real path, or why it is none.
-type Finding = Result<(u64, PathBuf), (Topic, String)>;
+type Candidate = Result<(u64, PathBuf), (Topic, String)>;
 
 /// Everything at or below `paths`, once each, in the order of their names.
 pub(crate) fn list(paths: &[PathBuf]) -> Result<Vec<Input>, Failure> {
@@ -44,18 +44,18 @@ pub(crate) fn list(paths: &[PathBuf]) -> Result<Vec<Input>, Failure> {
 
     // Of several names for one file, the real one is read, or else the first.
     let mut readers = HashMap::new();
-    for (path, finding) in &found {
-        if let Ok((_, real)) = finding
+    for (path, candidate) in &found {
+        if let Ok((_, real)) = candidate
             && (path == real || !readers.contains_key(real))
         {
             readers.insert(real.clone(), path.clone());
         }
     }
-    let input = |(path, finding): (PathBuf, Finding)| {
+    let input = |(path, candidate): (PathBuf, Candidate)| {
         let reader = fs::canonicalize(&path)
             .ok()
             .and_then(|real| readers.get(&real));
-        let (bytes, obstacle) = match (finding, reader) {
+        let (bytes, obstacle) = match (candidate, reader) {
             (_, Some(reader)) if *reader != path => {
                 let message = format!("a link to {}, which is imported", name_of(reader));
                 (0, Some((Topic::PassedOver, message)))
@@ -74,7 +74,7 @@ pub(crate) fn list(paths: &[PathBuf]) -> Result<Vec<Input>, Failure> {
 }
 
 /// Adds what `path` names, and returns the folder that it is or lies in.
-fn add(path: &Path, found: &mut BTreeMap<PathBuf, Finding>) -> io::Result<PathBuf> {
+fn add(path: &Path, found: &mut BTreeMap<PathBuf, Candidate>) -> io::Result<PathBuf> {
     let metadata = fs::metadata(path)?;
     if metadata.is_dir() {
         let folder = fs::canonicalize(path)?;
@@ -85,19 +85,19 @@ fn add(path: &Path, found: &mut BTreeMap<PathBuf, Finding>) -> io::Result<PathBu
     // A link that is named outright is followed, and keeps its own name.
     let absolute = std::path::absolute(path)?;
     let folder = fs::canonicalize(absolute.parent().unwrap_or(&absolute))?;
-    let finding = if metadata.is_file() {
+    let candidate = if metadata.is_file() {
         Ok((metadata.len(), fs::canonicalize(path)?))
     } else {
         Err(special_file())
     };
     found.insert(
         folder.join(absolute.file_name().unwrap_or_default()),
-        finding,
+        candidate,
     );
     Ok(folder)
 }
 
-fn add_folder(folder: &Path, found: &mut BTreeMap<PathBuf, Finding>) {
+fn add_folder(folder: &Path, found: &mut BTreeMap<PathBuf, Candidate>) {
     let unreadable = |error: walkdir::Error| {
         let cause = error
             .io_error()
@@ -118,7 +118,7 @@ fn add_folder(folder: &Path, found: &mut BTreeMap<PathBuf, Finding>) {
             }
         };
         let (path, kind) = (entry.path(), entry.file_type());
-        let finding = if kind.is_file() {
+        let candidate = if kind.is_file() {
             entry
                 .metadata()
                 .map(|file| (file.len(), path.to_owned()))
@@ -141,7 +141,7 @@ fn add_folder(folder: &Path, found: &mut BTreeMap<PathBuf, Finding>) {
         } else {
             continue;
         };
-        found.entry(path.to_owned()).or_insert(finding);
+        found.entry(path.to_owned()).or_insert(candidate);
     }
 }
 

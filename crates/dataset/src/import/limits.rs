@@ -11,4 +11,4 @@ pub(crate) const GZIP_LAYERS: usize = 3;
 pub(crate) const EXPANSION_RATIO: u64 = 500;
 pub(crate) const EXPANSION_GRACE_BYTES: u64 = 64 << 20;
 /// After this many damaged records a reader stops looking far ahead, which keeps its work linear.
-pub(crate) const FALSE_STARTS: u32 = 100;
+pub(crate) const DAMAGED_RECORDS: u32 = 100;

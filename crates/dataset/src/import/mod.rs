@@ -24,10 +24,10 @@ mod window;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
-use crate::write::DatasetWriter;
 use livefire_common::{Code, Failure};
 use livefire_logs::FieldName;
 
+use crate::write::DatasetWriter;
 use file::FileImport;
 pub use options::{DateOrder, Options, Zone};
 use progress::Progress;

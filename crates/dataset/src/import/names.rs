@@ -5,14 +5,14 @@ pub(crate) enum Role {
     /// The event's time. Of several, the lowest rank wins.
     Time(u8),
     Host(u8),
-    Mark(Mark),
+    Product(ProductField),
     /// An object that may hold more fields with a role.
     Group,
 }
 
 /// Fields that show which product wrote a record.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mark {
+pub(crate) enum ProductField {
     SplunkRaw,
     Source,
     Sourcetype,
@@ -34,7 +34,7 @@ pub(crate) enum Mark {
     ZeekSensor,
 }
 
-impl Mark {
+impl ProductField {
     pub(crate) const COUNT: usize = Self::ZeekSensor as usize + 1;
 }
 
@@ -65,31 +65,31 @@ pub(crate) fn role(name: &[u8]) -> Option<Role> {
         b"devicename" | b"devname" => Role::Host(2),
 
         b"result" | b"_source" | b"event" | b"system" | b"winlog" | b"id" => Role::Group,
-        other => Role::Mark(mark(other)?),
+        other => Role::Product(product_field(other)?),
     })
 }
 
-fn mark(folded_name: &[u8]) -> Option<Mark> {
+fn product_field(folded_name: &[u8]) -> Option<ProductField> {
     Some(match folded_name {
-        b"_raw" => Mark::SplunkRaw,
-        b"source" => Mark::Source,
-        b"sourcetype" => Mark::Sourcetype,
-        b"auditdata" => Mark::AuditData,
-        b"workload" => Mark::Workload,
-        b"operation" => Mark::Operation,
-        b"officeworkload" => Mark::OfficeWorkload,
-        b"loggedbyservice" => Mark::EntraService,
-        b"eventsource" => Mark::EventSource,
-        b"eventname" => Mark::EventName,
-        b"recipientaccountid" => Mark::AwsAccount,
-        b"channel" | b"logname" => Mark::Channel,
-        b"eventid" | b"eventcode" => Mark::EventId,
-        b"providername" => Mark::Provider,
-        b"utctime" => Mark::UtcTime,
-        b"calendartime" => Mark::OsqueryClock,
-        b"_path" | b"@stream" => Mark::ZeekPath,
-        b"idorigh" | b"fuid" => Mark::ZeekOrigin,
-        b"@system" | b"_systemname" => Mark::ZeekSensor,
+        b"_raw" => ProductField::SplunkRaw,
+        b"source" => ProductField::Source,
+        b"sourcetype" => ProductField::Sourcetype,
+        b"auditdata" => ProductField::AuditData,
+        b"workload" => ProductField::Workload,
+        b"operation" => ProductField::Operation,
+        b"officeworkload" => ProductField::OfficeWorkload,
+        b"loggedbyservice" => ProductField::EntraService,
+        b"eventsource" => ProductField::EventSource,
+        b"eventname" => ProductField::EventName,
+        b"recipientaccountid" => ProductField::AwsAccount,
+        b"channel" | b"logname" => ProductField::Channel,
+        b"eventid" | b"eventcode" => ProductField::EventId,
+        b"providername" => ProductField::Provider,
+        b"utctime" => ProductField::UtcTime,
+        b"calendartime" => ProductField::OsqueryClock,
+        b"_path" | b"@stream" => ProductField::ZeekPath,
+        b"idorigh" | b"fuid" => ProductField::ZeekOrigin,
+        b"@system" | b"_systemname" => ProductField::ZeekSensor,
         _ => return None,
     })
 }

@@ -54,7 +54,7 @@ impl FromStr for Zone {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let fixed = || Offset::from_seconds(crate::import::time::offset_seconds(name)?).ok();
+        let fixed = || Offset::from_seconds(livefire_logs::time::offset_seconds(name)?).ok();
         let rules = TimeZone::get(name)
             .ok()
             .or_else(|| fixed().map(TimeZone::fixed));

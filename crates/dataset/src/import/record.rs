@@ -1,12 +1,12 @@
 //! What a format's reader hands on for each event.
 
 use livefire_common::Failure;
+use livefire_logs::time::ParsedTime;
 
 use crate::import::describe::{Cell, Description, describe};
 use crate::import::limits::{EVENT_BYTES, LABEL_BYTES};
 use crate::import::notes::{Notes, Topic};
 use crate::import::options::Options;
-use crate::import::time::Stamp;
 use crate::import::window::{Position, Window};
 
 pub(crate) struct Record<'a> {
@@ -15,13 +15,13 @@ pub(crate) struct Record<'a> {
     pub(crate) bytes: &'a [u8],
     /// For `raw`, where that is not simply the bytes.
     pub(crate) text: Option<&'a str>,
-    pub(crate) about: About,
+    pub(crate) meta: EventMeta,
 }
 
 /// What an event says about itself.
 #[derive(Clone, Default)]
-pub(crate) struct About {
-    pub(crate) stamp: Option<Stamp>,
+pub(crate) struct EventMeta {
+    pub(crate) time: Option<ParsedTime>,
     /// The field that the time came from.
     pub(crate) time_field: Option<String>,
     /// Whether that is the field that `--time-field` names.
@@ -72,13 +72,13 @@ impl Output<'_> {
         &mut self,
         window: &mut Window<'_>,
         length: usize,
-        about: About,
+        meta: EventMeta,
     ) -> Result<(), Failure> {
         self.emit(Record {
             position: window.position,
             bytes: &window.bytes()[..length],
             text: None,
-            about,
+            meta,
         })?;
         window.consume(length);
         Ok(())

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use crate::write::Event;
 use jiff::Timestamp;
 use livefire_common::printable;
 use serde::{Serialize, Serializer};
 
 use crate::import::notes::{Note, Notes, Topic};
 use crate::import::options::Options;
+use crate::write::Event;
 
 /// Raised when a column, an address or the manifest changes its meaning.
 const FORMAT_VERSION: u32 = 1;
@@ -51,8 +51,8 @@ pub(crate) struct FileReport {
     events_without_time: u64,
     first_time: Option<Micros>,
     last_time: Option<Micros>,
-    sourcetypes: Tally,
-    time_fields: Tally,
+    sourcetypes: NameCounts,
+    time_fields: NameCounts,
     warnings: Vec<Note>,
     assumptions: Vec<Note>,
 }
@@ -89,8 +89,8 @@ impl FileReport {
             events_without_time: 0,
             first_time: None,
             last_time: None,
-            sourcetypes: Tally::default(),
-            time_fields: Tally::default(),
+            sourcetypes: NameCounts::default(),
+            time_fields: NameCounts::default(),
             warnings: Vec::new(),
             assumptions: Vec::new(),
         }
@@ -133,9 +133,9 @@ impl FileReport {
 
 /// Counts by name, in name order. A map would take most of the memory of a report on many files.
 #[derive(Debug, Default)]
-struct Tally(Vec<(String, u64)>);
+struct NameCounts(Vec<(String, u64)>);
 
-impl Tally {
+impl NameCounts {
     fn add(&mut self, name: &str) {
         match self
             .0
@@ -151,13 +151,13 @@ impl Tally {
     }
 }
 
-impl Serialize for Tally {
+impl Serialize for NameCounts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.iter().map(|(name, count)| (name, count)))
     }
 }
 
-impl fmt::Display for Tally {
+impl fmt::Display for NameCounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 3;
         let names: Vec<_> = self

@@ -29,7 +29,7 @@ pub(crate) fn unpack<'a>(file: impl Read + 'a) -> Content<'a> {
     let mut layers = 0;
     while head.starts_with(GZIP_MAGIC) && layers < GZIP_LAYERS {
         layers += 1;
-        (head, stream) = look_ahead(Box::new(Guarded {
+        (head, stream) = look_ahead(Box::new(ExpansionLimit {
             unpacked: Gunzip::new(stream),
             unpacked_bytes: 0,
             packed_bytes: Rc::clone(&packed_bytes),
@@ -95,13 +95,13 @@ impl<R: Read> Read for Counted<R> {
     }
 }
 
-struct Guarded<R> {
+struct ExpansionLimit<R> {
     unpacked: R,
     unpacked_bytes: u64,
     packed_bytes: Rc<Cell<u64>>,
 }
 
-impl<R: Read> Read for Guarded<R> {
+impl<R: Read> Read for ExpansionLimit<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.unpacked.read(buffer)?;
         self.unpacked_bytes += read as u64;

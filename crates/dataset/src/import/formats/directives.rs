@@ -1,11 +1,11 @@
 //! Logs that name their columns in `#` lines: Zeek's TSV, and the W3C format of IIS and others.
 
 use livefire_common::Failure;
+use livefire_logs::time::ParsedTime;
 
 use super::{Format, is_code_fence, named};
 use crate::import::describe::Cell;
-use crate::import::record::{About, Output, label};
-use crate::import::time::Stamp;
+use crate::import::record::{EventMeta, Output, label};
 use crate::import::window::{Window, strip_prefix_ignoring_case};
 
 /// What the `#` lines so far have said. Concatenated logs say it several times.
@@ -44,7 +44,7 @@ pub(super) fn read(
         } else if let Some(cells) = header.cells(text) {
             let mut description = output.describe(&cells);
             description.inner = None;
-            header.complete(&cells, &mut description.about);
+            header.complete(&cells, &mut description.meta);
             // A sourcetype of the operator's own would hide the layout from `field()`.
             let can_stay = output
                 .options
@@ -56,9 +56,9 @@ pub(super) fn read(
             named::emit(output, position, text, description, json)?;
         } else {
             output.malformed(position, "a row with the header's columns");
-            let mut about = super::lines::describe(text).1;
-            header.complete(&[], &mut about);
-            output.take(window, line.text_bytes, about)?;
+            let mut meta = super::lines::describe(text).1;
+            header.complete(&[], &mut meta);
+            output.take(window, line.text_bytes, meta)?;
             continue;
         }
         window.consume(line.total_bytes);
@@ -143,22 +143,22 @@ impl Header {
         })
     }
 
-    fn complete(&self, cells: &[Cell<'_>], about: &mut About) {
+    fn complete(&self, cells: &[Cell<'_>], meta: &mut EventMeta) {
         let named = |name: &str| {
             let cell = cells
                 .iter()
                 .find(|cell| cell.name.eq_ignore_ascii_case(name.as_bytes()));
             label(cell?.value)
         };
-        about.sourcetype = Some(self.sourcetype.clone());
-        about.source = None;
+        meta.sourcetype = Some(self.sourcetype.clone());
+        meta.source = None;
         if self.format == Format::Zeek {
-            about.host = named("_system_name");
+            meta.host = named("_system_name");
         } else {
-            about.host = named("s-computername").or_else(|| named("s-ip"));
+            meta.host = named("s-computername").or_else(|| named("s-ip"));
             // The format prescribes UTC, but Windows Firewall, with its `src-ip`, ignores that.
             if named("src-ip").is_none() {
-                about.stamp = about.stamp.map(Stamp::in_utc);
+                meta.time = meta.time.map(ParsedTime::in_utc);
             }
         }
     }

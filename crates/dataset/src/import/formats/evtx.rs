@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use evtx::{EvtxChunkData, EvtxFileHeader, ParserSettings};
 use livefire_common::Failure;
+use livefire_logs::time::ParsedTime;
 
 use super::windows_xml;
 use crate::import::limits::EVENT_BYTES;
 use crate::import::notes::{Notes, Topic};
 use crate::import::record::{Output, Record};
-use crate::import::time::Stamp;
 use crate::import::window::{Position, Window};
 
 const HEADER_BYTES: usize = 4096;
@@ -115,7 +115,7 @@ impl ChunkReader<'_, '_> {
     fn emit(&mut self, record: evtx::EvtxRecord<'_>) -> Result<bool, Failure> {
         let start = record.binxml_offset.saturating_sub(RECORD_HEADER_BYTES);
         let is_whole = record.binxml_offset + u64::from(record.binxml_size) <= self.length as u64;
-        let written = Stamp::Instant(record.timestamp.as_microsecond());
+        let written = ParsedTime::Instant(record.timestamp.as_microsecond());
         let xml = record.into_xml_bytes().ok();
         let Some(xml) = xml.filter(|xml| is_whole && xml.data.len() <= EVENT_BYTES) else {
             return Ok(false);
@@ -125,8 +125,8 @@ impl ChunkReader<'_, '_> {
             .starts_with(b"<?")
             .then(|| memchr::memchr(b'>', &xml.data));
         let event = xml.data[declaration.flatten().map_or(0, |end| end + 1)..].trim_ascii();
-        let mut about = windows_xml::describe(event);
-        about.stamp = about.stamp.or(Some(written));
+        let mut meta = windows_xml::describe(event);
+        meta.time = meta.time.or(Some(written));
         self.output.emit(Record {
             position: Position {
                 line: self.offset as u64 + start,
@@ -134,7 +134,7 @@ impl ChunkReader<'_, '_> {
             },
             bytes: event,
             text: None,
-            about,
+            meta,
         })?;
         Ok(true)
     }

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use livefire_common::Failure;
+use livefire_logs::time::{Date, ParsedTime};
 use memchr::memmem;
 
 use crate::import::describe::Cell;
-use crate::import::record::{About, Output, label};
-use crate::import::time::{Date, Stamp};
+use crate::import::record::{EventMeta, Output, label};
 use crate::import::window::{Window, is_space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,39 +37,39 @@ pub(super) fn read(
     // What the first piece of an overlong line said, which goes for its other pieces too.
     let mut unfinished = None;
     while let Some(line) = window.next_line() {
-        let about = unfinished.take().unwrap_or_else(|| {
+        let meta = unfinished.take().unwrap_or_else(|| {
             if line.is_cut {
                 output.oversized(window.position);
             }
-            let (own_kind, mut about) = describe(&window.bytes()[..line.text_bytes]);
+            let (own_kind, mut meta) = describe(&window.bytes()[..line.text_bytes]);
             if kind == Kind::Text && own_kind == Kind::Syslog {
                 // In an application's log, the word after the time is seldom a host.
-                about.host = None;
+                meta.host = None;
             }
-            about
+            meta
         });
-        unfinished = line.is_cut.then(|| about.clone());
-        output.take(window, line.text_bytes, about)?;
+        unfinished = line.is_cut.then(|| meta.clone());
+        output.take(window, line.text_bytes, meta)?;
         window.consume(line.total_bytes - line.text_bytes);
     }
     Ok(())
 }
 
 /// What kind of line this is, and what it says about itself.
-pub(crate) fn describe(line: &[u8]) -> (Kind, About) {
+pub(crate) fn describe(line: &[u8]) -> (Kind, EventMeta) {
     const HEADER_BYTES: usize = 1024;
     let line = &line[line.iter().take_while(|byte| is_space(**byte)).count()..];
     let line = &*without_colours(&line[..line.len().min(HEADER_BYTES)]);
-    let timed = |stamp| About {
-        stamp,
-        ..About::default()
+    let timed = |time| EventMeta {
+        time,
+        ..EventMeta::default()
     };
-    if let Some(about) = syslog(line) {
-        (Kind::Syslog, about)
-    } else if let Some(stamp) = access(line) {
-        (Kind::Access, timed(Some(stamp)))
-    } else if let Some(about) = audit(line) {
-        (Kind::Audit, about)
+    if let Some(meta) = syslog(line) {
+        (Kind::Syslog, meta)
+    } else if let Some(time) = access(line) {
+        (Kind::Access, timed(Some(time)))
+    } else if let Some(meta) = audit(line) {
+        (Kind::Audit, meta)
     } else {
         (Kind::Text, free_text(line))
     }
@@ -98,7 +98,7 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// RFC 5424, RFC 3164, and the files that syslog daemons write, which have no priority.
-fn syslog(line: &[u8]) -> Option<About> {
+fn syslog(line: &[u8]) -> Option<EventMeta> {
     let after_priority = line.strip_prefix(b"<").and_then(|rest| {
         let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
         rest[digits..]
@@ -111,14 +111,14 @@ fn syslog(line: &[u8]) -> Option<About> {
         .filter(|rest| after_priority.is_some() || rest.get(10) == Some(&b'T'));
     if let Some(rest) = after_version {
         let mut fields = words(rest);
-        return Some(About {
-            stamp: Stamp::from_value(fields.next()?),
+        return Some(EventMeta {
+            time: ParsedTime::from_value(fields.next()?),
             host: fields.next().and_then(label),
-            ..About::default()
+            ..EventMeta::default()
         });
     }
 
-    let Some((stamp, rest)) = Stamp::from_start(header) else {
+    let Some((time, rest)) = ParsedTime::from_start(header) else {
         return after_priority.map(|_| free_text(header));
     };
     let mut fields = words(rest);
@@ -127,16 +127,16 @@ fn syslog(line: &[u8]) -> Option<About> {
         .filter(|word| rest.starts_with(b" ") && is_host(word));
     let has_tag = fields.next().is_some_and(|word| word.ends_with(b":"));
     let is_classic = matches!(
-        stamp,
-        Stamp::Civil {
+        time,
+        ParsedTime::Civil {
             date: Date::Yearless { .. },
             ..
         }
     );
     let is_rfc_3339 = header.get(10) == Some(&b'T')
         || matches!(
-            stamp,
-            Stamp::Civil {
+            time,
+            ParsedTime::Civil {
                 offset: Some(_),
                 ..
             }
@@ -146,13 +146,13 @@ fn syslog(line: &[u8]) -> Option<About> {
     // The firewall's own time, unlike its relay's, has a year.
     let own_time = asa_tag
         .filter(|_| is_classic)
-        .and_then(|tag| Stamp::find(&rest[..tag]));
+        .and_then(|tag| ParsedTime::find(&rest[..tag]));
     (after_priority.is_some() || is_classic || is_asa || is_rfc_3339 && host.is_some() && has_tag)
-        .then(|| About {
-            stamp: own_time.or(Some(stamp)),
+        .then(|| EventMeta {
+            time: own_time.or(Some(time)),
             host: host.and_then(label),
             sourcetype: is_asa.then(|| "cisco:asa".to_owned()),
-            ..About::default()
+            ..EventMeta::default()
         })
 }
 
@@ -169,45 +169,45 @@ fn is_host(word: &[u8]) -> bool {
 }
 
 /// `client ident user [time] "request"`, perhaps after a virtual host or a chain of proxies.
-fn access(line: &[u8]) -> Option<Stamp> {
+fn access(line: &[u8]) -> Option<ParsedTime> {
     let bracket = memmem::find(line, b" [").filter(|at| words(&line[..*at]).count() >= 3)?;
-    let (stamp, rest) = Stamp::from_start(&line[bracket + 2..])?;
+    let (time, rest) = ParsedTime::from_start(&line[bracket + 2..])?;
     rest.strip_prefix(b"]")?
         .trim_ascii_start()
         .starts_with(b"\"")
-        .then_some(stamp)
+        .then_some(time)
 }
 
-fn audit(line: &[u8]) -> Option<About> {
+fn audit(line: &[u8]) -> Option<EventMeta> {
     const MARK: &[u8] = b" msg=audit(";
     let node = line.strip_prefix(b"node=");
     node.or(line.strip_prefix(b"type="))?;
     let time = memmem::find(line, MARK)? + MARK.len();
-    Some(About {
-        stamp: Stamp::from_epoch_at_start(&line[time..]),
+    Some(EventMeta {
+        time: ParsedTime::from_epoch_at_start(&line[time..]),
         host: node.and_then(|rest| label(words(rest).next()?)),
-        ..About::default()
+        ..EventMeta::default()
     })
 }
 
-fn free_text(line: &[u8]) -> About {
+fn free_text(line: &[u8]) -> EventMeta {
     let pairs: Vec<_> = words(line).filter_map(pair).collect();
     let keyed = crate::import::describe::describe(&pairs, "", None);
     // A spelled-out time is read from the line, because splitting at spaces may have cut it.
-    let stamp = Stamp::find(line)
-        .or(keyed.about.stamp.filter(|_| keyed.names_its_time))
+    let time = ParsedTime::find(line)
+        .or(keyed.meta.time.filter(|_| keyed.names_its_time))
         .or_else(|| leading_epoch(line))
         .or_else(|| {
             // CEF's receipt time.
             let receipt = pairs
                 .iter()
                 .find(|pair| pair.name == b"rt" || pair.name.ends_with(b"|rt"))?;
-            Stamp::from_value(receipt.value)
+            ParsedTime::from_value(receipt.value)
         });
-    About {
-        stamp,
+    EventMeta {
+        time,
         // `host=` in free text is as often the other end of a connection.
-        ..About::default()
+        ..EventMeta::default()
     }
 }
 
@@ -225,11 +225,11 @@ fn pair(word: &[u8]) -> Option<Cell<'_>> {
 }
 
 /// Squid and others start a line with the seconds since 1970.
-fn leading_epoch(line: &[u8]) -> Option<Stamp> {
+fn leading_epoch(line: &[u8]) -> Option<ParsedTime> {
     let first = line.split(|byte| b" \t,;|".contains(byte)).next()?;
     let digits = first
         .iter()
         .take_while(|byte| byte.is_ascii_digit())
         .count();
-    Stamp::from_value(first).filter(|_| matches!(digits, 10 | 13) && first.starts_with(b"1"))
+    ParsedTime::from_value(first).filter(|_| matches!(digits, 10 | 13) && first.starts_with(b"1"))
 }

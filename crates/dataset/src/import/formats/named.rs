@@ -1,11 +1,11 @@
 //! Emits records that have named fields.
 
 use livefire_common::Failure;
+use livefire_logs::time::ParsedTime;
 
-use crate::import::describe::{Cell, Description, Inner};
+use crate::import::describe::{Cell, Description, WrappedEvent};
 use crate::import::notes::Topic;
 use crate::import::record::{Output, Record};
-use crate::import::time::Stamp;
 use crate::import::window::Position;
 
 /// Emits the record, or the event that it wraps. `text` makes `raw` for one that wraps none.
@@ -17,34 +17,34 @@ pub(super) fn emit(
     text: impl FnOnce() -> Option<String>,
 ) -> Result<(), Failure> {
     check_against_utc(output, position, &description);
-    let Description { about, inner, .. } = description;
+    let Description { meta, inner, .. } = description;
     let (original, text) = match inner {
-        Some(Inner::Original(original)) => (Some(original), None),
-        Some(Inner::AuditData(audit_data)) => (None, Some(audit_data)),
+        Some(WrappedEvent::Original(original)) => (Some(original), None),
+        Some(WrappedEvent::AuditData(audit_data)) => (None, Some(audit_data)),
         None => (None, text()),
     };
     output.emit(Record {
         position,
         bytes: original.as_deref().unwrap_or(bytes),
         text: text.as_deref(),
-        about,
+        meta,
     })
 }
 
 /// Collectors write local time with no zone; Sysmon's own clock gives that away.
 fn check_against_utc(output: &mut Output<'_>, position: Position, description: &Description<'_>) {
     const QUARTER_HOUR: u64 = 15 * 60 * 1_000_000;
-    let utc = |cell: Cell<'_>| Stamp::from_value(&cell.text());
-    if let Some(Stamp::Civil {
+    let utc = |cell: Cell<'_>| ParsedTime::from_value(&cell.text());
+    if let Some(ParsedTime::Civil {
         micros_of_day: own,
         offset: None,
         ..
-    }) = description.about.stamp
-        && let Some(Stamp::Civil { micros_of_day, .. }) = description.utc_time.and_then(utc)
+    }) = description.meta.time
+        && let Some(ParsedTime::Civil { micros_of_day, .. }) = description.utc_time.and_then(utc)
         && (QUARTER_HOUR..95 * QUARTER_HOUR).contains(&own.abs_diff(micros_of_day))
     {
         output.notes.add(Topic::TimesDisagree, position.line, || {
-            let field = description.about.time_field.as_deref().unwrap_or_default();
+            let field = description.meta.time_field.as_deref().unwrap_or_default();
             format!(
                 "`{field}` has no zone and differs from `UtcTime`, so it may be local time; \
                  --timezone or --time-field settles that"

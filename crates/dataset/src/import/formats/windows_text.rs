@@ -1,10 +1,10 @@
 //! Splunk's multi-line Windows text: a line with the time, then `LogName=` and other keys.
 
 use livefire_common::Failure;
+use livefire_logs::time::ParsedTime;
 
 use super::is_code_fence;
-use crate::import::record::{About, Output, label, windows_sourcetype};
-use crate::import::time::Stamp;
+use crate::import::record::{EventMeta, Output, label, windows_sourcetype};
 use crate::import::window::{
     BYTE_ORDER_MARK, Window, is_blank, strip_prefix_ignoring_case, without_line_end,
 };
@@ -28,17 +28,17 @@ pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(
             window.consume(end.unwrap_or(line.total_bytes));
             continue;
         }
-        let about = unfinished.take().unwrap_or_else(|| {
+        let meta = unfinished.take().unwrap_or_else(|| {
             if end.is_none() {
                 output.oversized(position);
             }
             describe(&window.bytes()[..length], newline).unwrap_or_else(|| {
                 output.malformed(position, "a Windows event");
-                About::default()
+                EventMeta::default()
             })
         });
-        unfinished = end.is_none().then(|| about.clone());
-        output.take(window, length, about)?;
+        unfinished = end.is_none().then(|| meta.clone());
+        output.take(window, length, meta)?;
     }
     Ok(())
 }
@@ -50,7 +50,7 @@ pub(crate) fn next_event(bytes: &[u8], newline: u8, from: usize) -> Option<usize
     for line in bytes.get(from..)?.split_inclusive(|byte| *byte == newline) {
         if strip_prefix_ignoring_case(line, "LogName=").is_some()
             && let Some((start, time)) = previous
-            && Stamp::from_spelled_value(time.strip_prefix(BYTE_ORDER_MARK).unwrap_or(time))
+            && ParsedTime::from_spelled_value(time.strip_prefix(BYTE_ORDER_MARK).unwrap_or(time))
                 .is_some()
         {
             return Some(start);
@@ -70,19 +70,19 @@ fn text_length(event: &[u8], newline: u8) -> usize {
     without_line_end(&event[..event.len() - filler.map(<[u8]>::len).sum::<usize>()]).len()
 }
 
-fn describe(event: &[u8], newline: u8) -> Option<About> {
+fn describe(event: &[u8], newline: u8) -> Option<EventMeta> {
     let mut lines = event.split(|byte| *byte == newline);
-    let stamp = Stamp::from_spelled_value(lines.next()?)?;
+    let time = ParsedTime::from_spelled_value(lines.next()?)?;
     let header = lines.take_while(|line| strip_prefix_ignoring_case(line, "Message=").is_none());
     let value = |key| {
         header
             .clone()
             .find_map(|line| label(strip_prefix_ignoring_case(line, key)?))
     };
-    Some(About {
-        stamp: Some(stamp),
+    Some(EventMeta {
+        time: Some(time),
         host: value("ComputerName="),
         sourcetype: value("LogName=").map(|log| windows_sourcetype("WinEventLog", &log)),
-        ..About::default()
+        ..EventMeta::default()
     })
 }

@@ -1,16 +1,16 @@
 //! Windows events as XML: `<Event>` elements, on one line or many, with or without a root.
 
 use livefire_common::Failure;
+use livefire_logs::time::ParsedTime;
 use memchr::memmem;
 use quick_xml::events::Event;
 
 use super::is_code_fence;
-use crate::import::record::{About, Output, label, windows_sourcetype};
-use crate::import::time::Stamp;
+use crate::import::record::{EventMeta, Output, label, windows_sourcetype};
 use crate::import::window::{Window, is_space, strip_prefix_ignoring_case};
 
 pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(), Failure> {
-    let mut unfinished: Option<About> = None;
+    let mut unfinished: Option<EventMeta> = None;
     while window
         .skip(|byte| unfinished.is_none() && is_space(byte))
         .is_some()
@@ -28,7 +28,7 @@ pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(
             Some((end, _)) => window.bytes()[..end].trim_ascii_end().len(),
             None => window.piece_length(),
         };
-        let about = unfinished.take().unwrap_or_else(|| {
+        let meta = unfinished.take().unwrap_or_else(|| {
             match end {
                 None => output.oversized(position),
                 Some((_, false)) => output.malformed(position, "a whole <Event> element"),
@@ -36,9 +36,9 @@ pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(
             }
             describe(&window.bytes()[..length])
         });
-        unfinished = end.is_none().then(|| about.clone());
+        unfinished = end.is_none().then(|| meta.clone());
         if length > 0 {
-            output.take(window, length, about)?;
+            output.take(window, length, meta)?;
         }
     }
     Ok(())
@@ -73,7 +73,7 @@ fn between_events(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<()
     }
     let length = text.len();
     output.malformed(window.position, "an <Event> element");
-    output.take(window, length, About::default())
+    output.take(window, length, EventMeta::default())
 }
 
 fn markup_length(bytes: &[u8]) -> Option<usize> {
@@ -124,11 +124,11 @@ fn event_end(bytes: &[u8], mut depth: usize) -> Option<(usize, bool)> {
 }
 
 /// Reads the `<System>` element, as far as it is well formed.
-pub(super) fn describe(event: &[u8]) -> About {
+pub(super) fn describe(event: &[u8]) -> EventMeta {
     let header = memmem::find(event, b"</System>").map_or(event, |end| &event[..end]);
     let header = String::from_utf8_lossy(header);
     let mut reader = quick_xml::Reader::from_str(&header);
-    let mut about = About::default();
+    let mut meta = EventMeta::default();
     while let Ok(piece) = reader.read_event() {
         let element = match piece {
             Event::Start(ref element) | Event::Empty(ref element) => element,
@@ -141,21 +141,21 @@ pub(super) fn describe(event: &[u8]) -> About {
             let escaped = reader.read_text(element.name()).ok()?;
             label(quick_xml::escape::unescape(&escaped).ok()?.as_bytes())
         };
-        if is("TimeCreated") && about.time_field.is_none() {
+        if is("TimeCreated") && meta.time_field.is_none() {
             let mut attributes = element.attributes().flatten();
             let time = attributes.find(|a| a.key.into_inner().eq_ignore_ascii_case("SystemTime"));
-            about.stamp = time
-                .and_then(|time| Stamp::from_value(time.value.as_bytes()))
-                .map(Stamp::in_utc);
-            about.time_field = Some("SystemTime".to_owned());
-        } else if is("Computer") && about.host.is_none() {
-            about.host = text();
-        } else if is("Channel") && about.sourcetype.is_none() {
-            about.sourcetype = text().map(|channel| match channel.as_str() {
+            meta.time = time
+                .and_then(|time| ParsedTime::from_value(time.value.as_bytes()))
+                .map(ParsedTime::in_utc);
+            meta.time_field = Some("SystemTime".to_owned());
+        } else if is("Computer") && meta.host.is_none() {
+            meta.host = text();
+        } else if is("Channel") && meta.sourcetype.is_none() {
+            meta.sourcetype = text().map(|channel| match channel.as_str() {
                 "Linux-Sysmon/Operational" => "sysmon:linux".to_owned(),
                 _ => windows_sourcetype("XmlWinEventLog", &channel),
             });
         }
     }
-    about
+    meta
 }

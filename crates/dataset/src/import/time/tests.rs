@@ -1,30 +1,33 @@
 use jiff::Timestamp;
+use livefire_logs::time::ParsedTime;
 
-use super::{Clock, Stamp, Survey};
+use super::{DateEvidence, TimeResolver};
 use crate::import::notes::{Notes, Topic};
 use crate::import::options::{DateOrder, Options};
 
 /// The times of a file that holds `values` and was last changed at `modified`, and its notes.
 fn read(values: &[&str], modified: &str, options: &Options) -> (Vec<String>, Vec<Topic>) {
-    let stamps: Vec<_> = values
+    let parsed: Vec<_> = values
         .iter()
-        .map(|value| Stamp::from_value(value.as_bytes()))
+        .map(|value| ParsedTime::from_value(value.as_bytes()))
         .collect();
-    let take_survey = || {
-        let mut survey = Survey::default();
-        stamps
+    let gather_evidence = || {
+        let mut evidence = DateEvidence::default();
+        parsed
             .iter()
             .flatten()
-            .for_each(|stamp| survey.observe(*stamp));
-        survey
+            .for_each(|time| evidence.observe(*time));
+        evidence
     };
-    let mut clock = Clock::new(options, modified.parse().unwrap(), None, &take_survey);
+    let mut resolver =
+        TimeResolver::new(options, modified.parse().unwrap(), None, &gather_evidence);
     let mut notes = Notes::default();
-    let shown = |stamp: &Option<Stamp>| match stamp.and_then(|s| clock.resolve(s, 1, &mut notes)) {
-        Some(micros) => Timestamp::from_microsecond(micros).unwrap().to_string(),
-        None => "none".to_owned(),
-    };
-    let times = stamps.iter().map(shown).collect();
+    let shown =
+        |time: &Option<ParsedTime>| match time.and_then(|s| resolver.resolve(s, 1, &mut notes)) {
+            Some(micros) => Timestamp::from_microsecond(micros).unwrap().to_string(),
+            None => "none".to_owned(),
+        };
+    let times = parsed.iter().map(shown).collect();
     (
         times,
         notes.into_list().iter().map(|note| note.code).collect(),

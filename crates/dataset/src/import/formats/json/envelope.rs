@@ -21,13 +21,13 @@ pub(super) fn is_usual_name(name: &[u8]) -> bool {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Judge {
+pub(super) struct EnvelopeDetector {
     /// Whether the object is all there is in the file. Then its list may have any name.
     pub(super) is_alone: bool,
     pub(super) depth: usize,
 }
 
-impl Judge {
+impl EnvelopeDetector {
     pub(super) fn deeper(self) -> Self {
         Self {
             depth: self.depth + 1,
@@ -49,8 +49,8 @@ impl Judge {
             let (event, mut members) = (&value[first..], Vec::new());
             let _ = syntax::object(event, &mut members);
             describe(&Cell::of_json(event, &members), "", None)
-                .about
-                .stamp
+                .meta
+                .time
                 .is_some()
         }
     }

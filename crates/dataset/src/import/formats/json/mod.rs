@@ -7,11 +7,11 @@ use livefire_common::Failure;
 
 use super::{is_code_fence, named};
 use crate::import::describe::Cell;
-use crate::import::limits::{FALSE_STARTS, NESTING};
+use crate::import::limits::{DAMAGED_RECORDS, NESTING};
 use crate::import::notes::Topic;
-use crate::import::record::{About, Output};
+use crate::import::record::{EventMeta, Output};
 use crate::import::window::{Window, is_blank, is_space};
-use envelope::Judge;
+use envelope::EnvelopeDetector;
 use syntax::{Member, Salvage, Stop};
 
 pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(), Failure> {
@@ -20,7 +20,7 @@ pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(
         output,
         members: Vec::new(),
         is_first: true,
-        false_starts: 0,
+        damaged_records: 0,
         last_sourcetype: None,
     }
     .file()
@@ -32,7 +32,7 @@ struct Reader<'r, 'w, 'o> {
     members: Vec<Member>,
     /// Whether no value has been read yet.
     is_first: bool,
-    false_starts: u32,
+    damaged_records: u32,
     /// Damaged records take it, so that a search by sourcetype still finds them.
     last_sourcetype: Option<String>,
 }
@@ -62,9 +62,9 @@ impl Reader<'_, '_, '_> {
                 if line.is_cut {
                     self.output.oversized(self.window.position);
                 }
-                let mut about = super::lines::describe(text).1;
-                about.sourcetype.clone_from(&self.last_sourcetype);
-                self.output.take(self.window, line.text_bytes, about)?;
+                let mut meta = super::lines::describe(text).1;
+                meta.sourcetype.clone_from(&self.last_sourcetype);
+                self.output.take(self.window, line.text_bytes, meta)?;
             }
         }
         Ok(())
@@ -91,20 +91,20 @@ impl Reader<'_, '_, '_> {
         let description = self.output.describe(&cells);
 
         // An object with a time of its own is an event, unless it is plainly a lone export.
-        let judge = Judge { is_alone, depth };
-        let is_timed = description.names_its_time || description.about.stamp.is_some();
+        let detector = EnvelopeDetector { is_alone, depth };
+        let is_timed = description.names_its_time || description.meta.time.is_some();
         let is_envelope = match (is_timed, is_alone, extent) {
-            (_, _, Err(_)) if self.false_starts > FALSE_STARTS => false,
-            (false, ..) | (true, true, Err(_)) => judge.has_list(bytes, false),
-            (true, true, Ok(_)) => judge.has_list(bytes, true),
+            (_, _, Err(_)) if self.damaged_records > DAMAGED_RECORDS => false,
+            (false, ..) | (true, true, Err(_)) => detector.has_list(bytes, false),
+            (true, true, Ok(_)) => detector.has_list(bytes, true),
             (true, false, _) => false,
         };
         if is_envelope {
-            return self.envelope(judge);
+            return self.envelope(detector);
         }
         let Ok(length) = extent else {
-            let about = description.about;
-            return self.salvage(about, is_in_list);
+            let meta = description.meta;
+            return self.salvage(meta, is_in_list);
         };
         if is_splunk_trailer(&cells) {
             self.output
@@ -112,7 +112,7 @@ impl Reader<'_, '_, '_> {
                 .not_an_event(self.window.position.line, &bytes[..length]);
         } else {
             self.last_sourcetype
-                .clone_from(&description.about.sourcetype);
+                .clone_from(&description.meta.sourcetype);
             let position = self.window.position;
             named::emit(self.output, position, &bytes[..length], description, || {
                 None
@@ -124,12 +124,12 @@ impl Reader<'_, '_, '_> {
 
     /// The length of the value ahead. Of an object, it also fills `members`.
     fn extent(&mut self) -> Result<usize, Stop> {
-        let is_wary = self.false_starts > FALSE_STARTS;
+        let is_bounded = self.damaged_records > DAMAGED_RECORDS;
         let salvage = Salvage::new(self.window.newline, self.window.position.column, true);
         let members = &mut self.members;
         members.clear();
         let extent = self.window.measure(|mut bytes, _| {
-            let limit = is_wary.then(|| { salvage }.scan(bytes)).flatten();
+            let limit = is_bounded.then(|| { salvage }.scan(bytes)).flatten();
             if let Some(limit) = limit {
                 // A bare word is ended by the byte that follows it.
                 bytes = &bytes[..bytes.len().min(limit + 1)];
@@ -181,7 +181,7 @@ impl Reader<'_, '_, '_> {
     }
 
     /// Streams an envelope's lists. At any damage it returns, and its caller keeps the rest.
-    fn envelope(&mut self, judge: Judge) -> Result<(), Failure> {
+    fn envelope(&mut self, detector: EnvelopeDetector) -> Result<(), Failure> {
         /// Enough of a list to judge it by its first event.
         const LOOK_AHEAD: usize = 256 << 10;
         self.window.consume(1);
@@ -195,8 +195,8 @@ impl Reader<'_, '_, '_> {
             };
             let bytes = self.window.bytes();
             let (name, value) = (&bytes[name], &bytes[start..]);
-            let is_list = judge.is_list(name, value);
-            if is_list || judge.is_inner_envelope(name, value) {
+            let is_list = detector.is_list(name, value);
+            if is_list || detector.is_inner_envelope(name, value) {
                 if !envelope::is_usual_name(name) {
                     self.output
                         .notes
@@ -204,9 +204,9 @@ impl Reader<'_, '_, '_> {
                 }
                 self.window.consume(start);
                 if is_list {
-                    self.list(judge.depth + 1)?;
+                    self.list(detector.depth + 1)?;
                 } else {
-                    self.envelope(judge.deeper())?;
+                    self.envelope(detector.deeper())?;
                 }
             } else if let Some(Ok(end)) = self.window.measure(|bytes, _| {
                 Some(syntax::value_end(bytes, start)).filter(|end| *end != Err(Stop::Short))
@@ -224,10 +224,10 @@ impl Reader<'_, '_, '_> {
     }
 
     /// Keeps a value that does not parse as one event, or as several if it is too long for one.
-    fn salvage(&mut self, mut about: About, is_in_list: bool) -> Result<(), Failure> {
-        self.false_starts += 1;
-        if about.sourcetype.is_none() {
-            about.sourcetype.clone_from(&self.last_sourcetype);
+    fn salvage(&mut self, mut meta: EventMeta, is_in_list: bool) -> Result<(), Failure> {
+        self.damaged_records += 1;
+        if meta.sourcetype.is_none() {
+            meta.sourcetype.clone_from(&self.last_sourcetype);
         }
         let start = self.window.position;
         let mut salvage = Salvage::new(self.window.newline, start.column, is_in_list);
@@ -243,7 +243,7 @@ impl Reader<'_, '_, '_> {
                 }
                 return match length {
                     0 if !is_whole => Ok(()),
-                    _ => self.output.take(self.window, length.max(1), about),
+                    _ => self.output.take(self.window, length.max(1), meta),
                 };
             }
             if std::mem::take(&mut is_whole) {
@@ -251,7 +251,7 @@ impl Reader<'_, '_, '_> {
             }
             let length = self.window.piece_length();
             salvage.scan(&self.window.bytes()[..length]);
-            self.output.take(self.window, length, about.clone())?;
+            self.output.take(self.window, length, meta.clone())?;
         }
     }
 }

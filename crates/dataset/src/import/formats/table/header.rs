@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use livefire_logs::time::ParsedTime;
+
 use super::Layout;
 use super::rows::{Dialect, Splitter};
-use crate::import::names::{self, Mark, Role};
-use crate::import::time::Stamp;
+use crate::import::names::{self, ProductField, Role};
 use crate::import::window::{is_blank, strip_prefix_ignoring_case};
 
 const DELIMITERS: &[u8] = b",;\t|";
@@ -42,7 +43,7 @@ pub(crate) fn find(
         for (index, (header_offset, header)) in rows.iter().enumerate().take(TITLE_LINES + 1) {
             let below: Vec<_> = rows[index + 1..].iter().map(|(_, row)| row).collect();
             let names = header.iter().filter(|name| !name.is_empty()).count();
-            let evidence = judge(header, &below, is_called_csv);
+            let evidence = header_evidence(header, &below, is_called_csv);
             let is_proven = || evidence == Some(Evidence::KnownName) && has_times(header, &below);
             if let Some(evidence) = evidence.filter(|_| full_rows == 0 || is_proven()) {
                 let merit = (evidence, is_proven(), names, std::cmp::Reverse(index));
@@ -98,7 +99,7 @@ pub(super) fn is_directive(row: &[u8]) -> bool {
         || crate::import::formats::is_code_fence(row)
 }
 
-fn judge(header: &Row, below: &[&Row], is_called_csv: bool) -> Option<Evidence> {
+fn header_evidence(header: &Row, below: &[&Row], is_called_csv: bool) -> Option<Evidence> {
     let names: Vec<_> = header.iter().filter(|name| !name.is_empty()).collect();
     if names.len() * 2 <= header.len() || !names.iter().all(|name| is_name(name)) {
         return None;
@@ -109,7 +110,12 @@ fn judge(header: &Row, below: &[&Row], is_called_csv: bool) -> Option<Evidence> 
             .filter_map(|name| names::role(name))
             .any(wanted)
     };
-    let is_export = has_role(|role| matches!(role, Role::Mark(Mark::SplunkRaw | Mark::AuditData)));
+    let is_export = has_role(|role| {
+        matches!(
+            role,
+            Role::Product(ProductField::SplunkRaw | ProductField::AuditData)
+        )
+    });
     let fitting = below
         .iter()
         .filter(|row| row.len().abs_diff(header.len()) <= 1 && row.len() > 1);
@@ -139,7 +145,7 @@ fn judge(header: &Row, below: &[&Row], is_called_csv: bool) -> Option<Evidence> 
 /// Whether a column that is named like a time holds one.
 fn has_times(header: &Row, below: &[&Row]) -> bool {
     let is_time = |(name, value): (&Vec<u8>, &Vec<u8>)| {
-        matches!(names::role(name), Some(Role::Time(_))) && Stamp::from_value(value).is_some()
+        matches!(names::role(name), Some(Role::Time(_))) && ParsedTime::from_value(value).is_some()
     };
     below.iter().any(|row| header.iter().zip(*row).any(is_time))
 }
@@ -162,7 +168,7 @@ fn is_name(field: &[u8]) -> bool {
         && field.split(|byte| *byte == b' ').count() <= MOST_WORDS
         && !field.iter().any(|byte| matches!(byte, b'=' | b'"' | b'\t'))
         && !is_value(field)
-        && Stamp::find(field).is_none()
+        && ParsedTime::find(field).is_none()
 }
 
 /// A number, an address or a time.
@@ -170,5 +176,6 @@ fn is_value(field: &[u8]) -> bool {
     let is_numeric = field
         .iter()
         .all(|byte| byte.is_ascii_digit() || b".,:+-/ ".contains(byte));
-    is_numeric && field.iter().any(u8::is_ascii_digit) || Stamp::from_spelled_value(field).is_some()
+    is_numeric && field.iter().any(u8::is_ascii_digit)
+        || ParsedTime::from_spelled_value(field).is_some()
 }

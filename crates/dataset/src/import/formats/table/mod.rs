@@ -9,9 +9,9 @@ use livefire_common::Failure;
 
 use super::named;
 use crate::import::describe::Cell;
-use crate::import::limits::FALSE_STARTS;
+use crate::import::limits::DAMAGED_RECORDS;
 use crate::import::notes::Topic;
-use crate::import::record::{About, Output};
+use crate::import::record::{EventMeta, Output};
 use crate::import::window::{Line, Window, is_blank, without_line_end};
 use rows::{Dialect, Splitter};
 
@@ -43,17 +43,17 @@ pub(super) fn read(
 
     let mut splitter = Splitter::new(dialect);
     let mut columns: Option<Columns> = None;
-    let mut false_starts = 0;
+    let mut damaged_records = 0;
     while let Some(line) = window.next_line() {
         let position = window.position;
         if line.is_cut || position.column > 0 {
             if position.column == 0 {
                 output.oversized(position);
             }
-            output.take(window, line.text_bytes, About::default())?;
+            output.take(window, line.text_bytes, EventMeta::default())?;
             continue;
         }
-        let length = row_length(dialect, window, line, &mut false_starts);
+        let length = row_length(dialect, window, line, &mut damaged_records);
         let row = without_line_end(&window.bytes()[..length]);
         let fields = splitter.split(row);
         match &columns {
@@ -88,16 +88,16 @@ fn row_length(
     dialect: Dialect,
     window: &mut Window<'_>,
     line: Line,
-    false_starts: &mut u32,
+    damaged_records: &mut u32,
 ) -> usize {
-    if *false_starts > FALSE_STARTS {
+    if *damaged_records > DAMAGED_RECORDS {
         let nearby = window.peek(line.total_bytes + 4096);
         return dialect
             .row_length(nearby, false)
             .unwrap_or(line.total_bytes);
     }
     let length = window.measure(|bytes, is_last| dialect.row_length(bytes, is_last));
-    *false_starts += u32::from(length.is_none());
+    *damaged_records += u32::from(length.is_none());
     length.unwrap_or(line.total_bytes)
 }
 

@@ -62,9 +62,9 @@ const LONG_ZONES: [(&str, i32); 4] = [
 /// The unread rest of a text. A method that returns `None` may have consumed some of it, so
 /// optional pieces go through `attempt`.
 #[derive(Clone, Copy)]
-pub(super) struct Cursor<'a>(pub(super) &'a [u8]);
+pub(super) struct Scanner<'a>(pub(super) &'a [u8]);
 
-impl<'a> Cursor<'a> {
+impl<'a> Scanner<'a> {
     pub(super) fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let mut ahead = *self;
         let value = read(&mut ahead)?;

@@ -1,6 +1,7 @@
 //! What only a whole file can tell: how many New Years it crosses, and how it orders dates.
 
-use super::stamp::{Date, Stamp, is_day};
+use livefire_logs::time::{Date, ParsedTime, is_day};
+
 use crate::import::options::DateOrder;
 
 /// Counts the New Years that a run of yearless dates has crossed.
@@ -29,7 +30,7 @@ impl NewYears {
 
 /// A yearless time. The order of the fields is their order in time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Moment {
+pub(super) struct YearlessTime {
     pub(super) years_on: i32,
     pub(super) month: i32,
     pub(super) day: i32,
@@ -38,22 +39,22 @@ pub(super) struct Moment {
 }
 
 #[derive(Default)]
-pub(crate) struct Survey {
+pub(crate) struct DateEvidence {
     new_years: NewYears,
-    pub(super) latest: Option<Moment>,
+    pub(super) latest: Option<YearlessTime>,
     /// The `years_on` of a 29 February.
     pub(super) leap_year: Option<i32>,
     has_day_first: bool,
     has_month_first: bool,
 }
 
-impl Survey {
-    pub(crate) fn observe(&mut self, stamp: Stamp) {
-        let Stamp::Civil {
+impl DateEvidence {
+    pub(crate) fn observe(&mut self, time: ParsedTime) {
+        let ParsedTime::Civil {
             date,
             micros_of_day,
             offset,
-        } = stamp
+        } = time
         else {
             return;
         };
@@ -61,7 +62,7 @@ impl Survey {
             Date::Full { .. } => {}
             Date::Yearless { month, day } => {
                 let years_on = self.new_years.advance(month, day);
-                let moment = Moment {
+                let moment = YearlessTime {
                     years_on,
                     month,
                     day,

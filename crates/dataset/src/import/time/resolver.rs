@@ -3,9 +3,9 @@
 use jiff::civil::{self, DateTime};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
+use livefire_logs::time::{Date, ParsedTime, full_year, is_day, is_year};
 
-use super::stamp::{Date, Stamp, full_year, is_day, is_year};
-use super::survey::{Moment, NewYears, Survey};
+use super::evidence::{DateEvidence, NewYears, YearlessTime};
 use crate::import::notes::{Notes, Topic};
 use crate::import::options::{DateOrder, Options};
 
@@ -13,41 +13,48 @@ const HOUR: i64 = 3_600_000_000;
 const YEAR_2100: i64 = 4_102_444_800_000_000;
 
 /// Gives the times of one file's events, in the file's order.
-pub(crate) struct Clock<'a> {
+pub(crate) struct TimeResolver<'a> {
     options: &'a Options,
     modified: Timestamp,
     /// The order that the file's format prescribes.
     usual_order: Option<DateOrder>,
     /// Reads the whole file once more, so it is called only when a stamp needs it.
-    take_survey: &'a dyn Fn() -> Survey,
-    survey: Option<Survey>,
+    gather_evidence: &'a dyn Fn() -> DateEvidence,
+    evidence: Option<DateEvidence>,
     first_year: Option<i32>,
     new_years: NewYears,
 }
 
-impl<'a> Clock<'a> {
+impl<'a> TimeResolver<'a> {
     pub(crate) fn new(
         options: &'a Options,
         modified: Timestamp,
         usual_order: Option<DateOrder>,
-        take_survey: &'a dyn Fn() -> Survey,
+        gather_evidence: &'a dyn Fn() -> DateEvidence,
     ) -> Self {
         Self {
             options,
             modified,
             usual_order,
-            take_survey,
-            survey: None,
+            gather_evidence,
+            evidence: None,
             first_year: options.year.map(i32::from),
             new_years: NewYears::default(),
         }
     }
 
     /// Microseconds since 1970, or `None` for an impossible or ambiguous time.
-    pub(crate) fn resolve(&mut self, stamp: Stamp, line: u64, notes: &mut Notes) -> Option<i64> {
-        let (date, micros_of_day, offset) = match stamp {
-            Stamp::Instant(micros) => return (0..YEAR_2100).contains(&micros).then_some(micros),
-            Stamp::Civil {
+    pub(crate) fn resolve(
+        &mut self,
+        time: ParsedTime,
+        line: u64,
+        notes: &mut Notes,
+    ) -> Option<i64> {
+        let (date, micros_of_day, offset) = match time {
+            ParsedTime::Instant(micros) => {
+                return (0..YEAR_2100).contains(&micros).then_some(micros);
+            }
+            ParsedTime::Civil {
                 date,
                 micros_of_day,
                 offset,
@@ -65,8 +72,8 @@ impl<'a> Clock<'a> {
         self.instant(local, offset)
     }
 
-    fn survey(&mut self) -> &Survey {
-        self.survey.get_or_insert_with(self.take_survey)
+    fn evidence(&mut self) -> &DateEvidence {
+        self.evidence.get_or_insert_with(self.gather_evidence)
     }
 
     fn instant(&self, local: DateTime, offset: Option<i32>) -> Option<i64> {
@@ -113,10 +120,10 @@ impl<'a> Clock<'a> {
 
     fn infer_first_year(&mut self, line: u64, notes: &mut Notes) -> i32 {
         let modified_year = i32::from(Offset::UTC.to_datetime(self.modified).year());
-        let &Survey {
+        let &DateEvidence {
             latest, leap_year, ..
-        } = self.survey();
-        let Some(Moment {
+        } = self.evidence();
+        let Some(YearlessTime {
             years_on,
             month,
             day,
@@ -193,12 +200,12 @@ impl<'a> Clock<'a> {
             .date_order
             .filter(|order| *order != DateOrder::YearFirst);
         let usual = self.usual_order;
-        let survey = self.survey();
+        let evidence = self.evidence();
         let grounds = [
-            (survey.date_order(), "the file's other dates show"),
+            (evidence.date_order(), "the file's other dates show"),
             (asked, "--date-order says"),
             (
-                usual.filter(|_| !survey.has_mixed_orders()),
+                usual.filter(|_| !evidence.has_mixed_orders()),
                 "this format prescribes",
             ),
         ];

@@ -1,13 +1,15 @@
 //! Reads a time as it is written, leaving open what the text leaves open.
 
-use super::cursor::{Cursor, value};
+mod scanner;
+
+use scanner::{Scanner, value};
 
 const SECOND: i64 = 1_000_000;
 /// How far into a line of free text a time is looked for.
 const SEARCH_BYTES: usize = 160;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stamp {
+pub enum ParsedTime {
     /// Microseconds since 1970.
     Instant(i64),
     Civil {
@@ -19,7 +21,7 @@ pub(crate) enum Stamp {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Date {
+pub enum Date {
     Full {
         year: i32,
         month: i32,
@@ -33,27 +35,27 @@ pub(crate) enum Date {
     Numeric([i32; 3]),
 }
 
-impl Stamp {
+impl ParsedTime {
     /// A field's whole value. A date alone is its midnight.
-    pub(crate) fn from_value(text: &[u8]) -> Option<Self> {
+    pub fn from_value(text: &[u8]) -> Option<Self> {
         Self::from_spelled_value(text).or_else(|| {
-            let mut rest = Cursor(text.trim_ascii());
+            let mut rest = Scanner(text.trim_ascii());
             epoch(&mut rest).filter(|_| rest.0.is_empty())
         })
     }
 
     /// As `from_value`, but a bare number is not taken for a time.
-    pub(crate) fn from_spelled_value(text: &[u8]) -> Option<Self> {
-        let mut rest = Cursor(text.trim_ascii());
+    pub fn from_spelled_value(text: &[u8]) -> Option<Self> {
+        let mut rest = Scanner(text.trim_ascii());
         if rest.literal("/Date(").is_some() {
             return epoch(&mut rest);
         }
-        if let Some(stamp) = rest.attempt(date_and_time) {
+        if let Some(time) = rest.attempt(date_and_time) {
             // Only a zone's name may follow, as in `(Pacific Daylight Time)`.
             let is_whole = rest.0.len() <= 40 && !rest.0.iter().any(u8::is_ascii_digit);
-            return is_whole.then_some(stamp);
+            return is_whole.then_some(time);
         }
-        rest.attempt(Cursor::weekday);
+        rest.attempt(Scanner::weekday);
         let date = date(&mut rest).filter(|date| !matches!(date, Date::Yearless { .. }))?;
         rest.0.is_empty().then_some(Self::Civil {
             date,
@@ -63,18 +65,18 @@ impl Stamp {
     }
 
     /// A date and time at the very start of `text`, and what follows it.
-    pub(crate) fn from_start(text: &[u8]) -> Option<(Self, &[u8])> {
-        let mut rest = Cursor(text);
+    pub fn from_start(text: &[u8]) -> Option<(Self, &[u8])> {
+        let mut rest = Scanner(text);
         Some((date_and_time(&mut rest)?, rest.0))
     }
 
     /// Seconds, milliseconds or the like since 1970 at the very start of `text`.
-    pub(crate) fn from_epoch_at_start(text: &[u8]) -> Option<Self> {
-        epoch(&mut Cursor(text))
+    pub fn from_epoch_at_start(text: &[u8]) -> Option<Self> {
+        epoch(&mut Scanner(text))
     }
 
     /// The first date and time near the start of a line of free text.
-    pub(crate) fn find(line: &[u8]) -> Option<Self> {
+    pub fn find(line: &[u8]) -> Option<Self> {
         let starts_word = |at: &usize| match &line[..=*at] {
             // The middle of an address or a version.
             [.., b'0'..=b'9', b'.', _] => false,
@@ -83,11 +85,11 @@ impl Stamp {
         };
         (0..line.len().min(SEARCH_BYTES))
             .filter(starts_word)
-            .find_map(|at| date_and_time(&mut Cursor(&line[at..])))
+            .find_map(|at| date_and_time(&mut Scanner(&line[at..])))
     }
 
     /// The same time, from a source that is defined to write UTC.
-    pub(crate) fn in_utc(mut self) -> Self {
+    pub fn in_utc(mut self) -> Self {
         if let Self::Civil { offset, .. } = &mut self {
             offset.get_or_insert(0);
         }
@@ -95,14 +97,20 @@ impl Stamp {
     }
 }
 
+/// An offset such as `+02:00`, `UTC-5` or `PDT`, in seconds east of UTC.
+pub fn offset_seconds(text: &str) -> Option<i32> {
+    let mut rest = Scanner(text.as_bytes());
+    rest.zone().filter(|_| rest.0.is_empty())
+}
+
 /// The unit follows from the size: any of them is read from 1973 on.
-fn epoch(text: &mut Cursor<'_>) -> Option<Stamp> {
+fn epoch(text: &mut Scanner<'_>) -> Option<ParsedTime> {
     const SECONDS_FROM_1601: i64 = 11_644_473_600;
     let digits = text.digits();
     let whole: i64 = str::from_utf8(digits).ok()?.parse().ok()?;
     let fraction = text.attempt(|rest| rest.one_of(b".,").and(rest.fraction()));
     let fraction = fraction.unwrap_or(0);
-    Some(Stamp::Instant(match digits.len() {
+    Some(ParsedTime::Instant(match digits.len() {
         9 | 10 => whole * SECOND + fraction,
         12 | 13 => whole * 1000 + fraction / 1000,
         15 | 16 => whole,
@@ -113,11 +121,11 @@ fn epoch(text: &mut Cursor<'_>) -> Option<Stamp> {
     }))
 }
 
-fn date_and_time(text: &mut Cursor<'_>) -> Option<Stamp> {
-    if let Some(stamp) = text.attempt(compact) {
-        return Some(stamp);
+fn date_and_time(text: &mut Scanner<'_>) -> Option<ParsedTime> {
+    if let Some(time) = text.attempt(compact) {
+        return Some(time);
     }
-    text.attempt(Cursor::weekday);
+    text.attempt(Scanner::weekday);
     let mut date = date(text)?;
 
     let is_spaced = text.spaces();
@@ -127,16 +135,16 @@ fn date_and_time(text: &mut Cursor<'_>) -> Option<Stamp> {
         return None;
     }
     let micros_of_day = time_of_day(text)?;
-    let mut offset = text.attempt(Cursor::zone);
+    let mut offset = text.attempt(Scanner::zone);
 
     // `ctime` and `date` write the year last.
     if let Date::Yearless { month, day } = date
         && let Some(year) = text.attempt(trailing_year)
     {
         date = Date::Full { year, month, day };
-        offset = offset.or_else(|| text.attempt(Cursor::zone));
+        offset = offset.or_else(|| text.attempt(Scanner::zone));
     }
-    Some(Stamp::Civil {
+    Some(ParsedTime::Civil {
         date,
         micros_of_day,
         offset,
@@ -144,7 +152,7 @@ fn date_and_time(text: &mut Cursor<'_>) -> Option<Stamp> {
 }
 
 /// `20240131T101500Z`, `20240131 101500` or `20240131101500`.
-fn compact(text: &mut Cursor<'_>) -> Option<Stamp> {
+fn compact(text: &mut Scanner<'_>) -> Option<ParsedTime> {
     let (year, month, day) = (text.fixed(4)?, text.fixed(2)?, text.fixed(2)?);
     text.one_of(b"T _-");
     let micros_of_day = text.attempt(time_of_day).or_else(|| {
@@ -152,15 +160,15 @@ fn compact(text: &mut Cursor<'_>) -> Option<Stamp> {
         let fraction = text.attempt(|rest| rest.one_of(b".").and(rest.fraction()));
         Some(since_midnight(hour, minute, second)? + fraction.unwrap_or(0))
     })?;
-    (is_year(year) && is_day(month, day)).then(|| Stamp::Civil {
+    (is_year(year) && is_day(month, day)).then(|| ParsedTime::Civil {
         date: Date::Full { year, month, day },
         micros_of_day,
-        offset: text.attempt(Cursor::zone),
+        offset: text.attempt(Scanner::zone),
     })
 }
 
-fn date(text: &mut Cursor<'_>) -> Option<Date> {
-    if let Some(month) = text.attempt(Cursor::month_name) {
+fn date(text: &mut Scanner<'_>) -> Option<Date> {
+    if let Some(month) = text.attempt(Scanner::month_name) {
         gap(text);
         let day = text.number(&[1, 2])?;
         return named_month_date(text, month, day);
@@ -169,7 +177,7 @@ fn date(text: &mut Cursor<'_>) -> Option<Date> {
     if first.len() == 4 {
         let mark = text.one_of(b"-/. ")?;
         let month = text
-            .attempt(Cursor::month_name)
+            .attempt(Scanner::month_name)
             .or_else(|| text.number(&[1, 2]))?;
         text.one_of(&[mark])?;
         let (year, day) = (value(first), text.number(&[1, 2])?);
@@ -192,7 +200,7 @@ fn date(text: &mut Cursor<'_>) -> Option<Date> {
 }
 
 /// Reads the year, if there is one, after a day and a named month in either order.
-fn named_month_date(text: &mut Cursor<'_>, month: i32, day: i32) -> Option<Date> {
+fn named_month_date(text: &mut Scanner<'_>, month: i32, day: i32) -> Option<Date> {
     ordinal_suffix(text);
     let year = text.attempt(|rest| {
         let is_joined = rest.0.starts_with(b"-") || rest.0.starts_with(b"/");
@@ -211,18 +219,18 @@ fn named_month_date(text: &mut Cursor<'_>, month: i32, day: i32) -> Option<Date>
     })
 }
 
-fn ordinal_suffix(text: &mut Cursor<'_>) {
+fn ordinal_suffix(text: &mut Scanner<'_>) {
     ["st", "nd", "rd", "th"]
         .iter()
         .find_map(|suffix| text.literal(suffix));
 }
 
-fn gap(text: &mut Cursor<'_>) {
+fn gap(text: &mut Scanner<'_>) {
     text.one_of(b"-/.,");
     text.spaces();
 }
 
-fn trailing_year(text: &mut Cursor<'_>) -> Option<i32> {
+fn trailing_year(text: &mut Scanner<'_>) -> Option<i32> {
     text.spaces().then_some(())?;
     // A zone that `Cursor::zone` does not know.
     text.attempt(|rest| {
@@ -234,7 +242,7 @@ fn trailing_year(text: &mut Cursor<'_>) -> Option<i32> {
     matches!(text.0, [] | [b' ' | b'\t' | b']' | b':' | b',' | b'"', ..]).then_some(year)
 }
 
-fn time_of_day(text: &mut Cursor<'_>) -> Option<i64> {
+fn time_of_day(text: &mut Scanner<'_>) -> Option<i64> {
     let mut hour = text.number(&[1, 2])?;
     let mark = text.one_of(b":.-")?;
     let minute = text.number(&[2])?;
@@ -249,7 +257,7 @@ fn time_of_day(text: &mut Cursor<'_>) -> Option<i64> {
             .fraction()
             .filter(|_| !matches!(rest.0, [b'.' | b',', ..])),
     });
-    if let Some(is_pm) = text.attempt(Cursor::meridiem).filter(|_| hour <= 12) {
+    if let Some(is_pm) = text.attempt(Scanner::meridiem).filter(|_| hour <= 12) {
         hour = hour % 12 + if is_pm { 12 } else { 0 };
     }
     Some(since_midnight(hour, minute, second.unwrap_or(0))? + fraction.unwrap_or(0))
@@ -260,16 +268,16 @@ fn since_midnight(hour: i32, minute: i32, second: i32) -> Option<i64> {
         .then_some(i64::from(hour * 3600 + minute * 60 + second) * SECOND)
 }
 
-pub(super) fn is_day(month: i32, day: i32) -> bool {
+pub fn is_day(month: i32, day: i32) -> bool {
     (1..=12).contains(&month) && (1..=31).contains(&day)
 }
 
 /// Earlier and later years are placeholders, such as 0001, 1601 and 9999.
-pub(super) fn is_year(year: i32) -> bool {
+pub fn is_year(year: i32) -> bool {
     (1970..2100).contains(&year)
 }
 
-pub(super) fn full_year(year: i32) -> i32 {
+pub fn full_year(year: i32) -> i32 {
     match year {
         0..70 => year + 2000,
         70..100 => year + 1900,
