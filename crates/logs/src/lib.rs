@@ -8,6 +8,7 @@ mod entropy;
 mod escapes;
 mod field;
 mod formats;
+pub mod json;
 mod network;
 pub mod search;
 #[cfg(test)]

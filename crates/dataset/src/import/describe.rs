@@ -142,7 +142,7 @@ impl<'a> KnownFields<'a> {
                 Role::Time(order) => self.times.push((rank(order), *cell)),
                 Role::Host(order) => self.hosts.push((rank(order), *cell)),
                 Role::Product(product_field) => {
-                    drop(self.product_fields[product_field as usize].get_or_insert(*cell))
+                    _ = self.product_fields[product_field as usize].get_or_insert(*cell)
                 }
                 Role::Group => {
                     if let Some(children) = cell.children().filter(|_| depth + 1 < NESTING) {

@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 
 use memchr::memmem;
 
-use super::json_scan::closing_quote;
 use super::{Escaped, Pair, Visitor, is_digits, key_value, split_word};
+use crate::json::closing_quote;
 
 /// The client, identity and user come before the time, within this many bytes.
 const MAX_CLIENT_BYTES: usize = 1024;

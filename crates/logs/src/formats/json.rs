@@ -5,8 +5,8 @@
 use std::borrow::Cow;
 
 use super::json_jump::KeyStart;
-use super::json_scan::{Cursor, Kind};
 use crate::escapes::unescape_json;
+use crate::json::{Cursor, Kind};
 
 /// How many times over JSON may be quoted inside a string. Each level is one more pass.
 const MAX_QUOTINGS: usize = 4;
@@ -16,11 +16,11 @@ const MAX_QUOTINGS: usize = 4;
 const MAX_LISTED_PATH: usize = 200;
 
 pub(crate) fn is_json(text: &str) -> bool {
-    let mut cursor = Cursor::new(text);
+    let mut cursor = Cursor::new(text.as_bytes());
     let Some(kind @ (Kind::Object | Kind::Array)) = cursor.kind() else {
         return false;
     };
-    cursor.enter();
+    cursor.advance(1);
     match (kind, cursor.peek()) {
         (Kind::Object, next) => matches!(next, Some(b'"' | b'}')),
         (_, Some(b'{' | b'[' | b'"')) => true,
@@ -124,7 +124,7 @@ enum Searching<'p> {
 
 impl<'p> Searching<'p> {
     fn enter(cursor: &mut Cursor<'_>, kind: Kind, rest: Rest<'p>) -> Self {
-        cursor.enter();
+        cursor.advance(1);
         match kind {
             Kind::Array => Self::Array(rest.index()),
             _ => Self::Object(rest),
@@ -138,11 +138,11 @@ fn find_in<'a>(
     first_key: Option<&KeyStart>,
     quotings: usize,
 ) -> Option<Cow<'a, str>> {
-    let mut cursor = Cursor::new(text);
+    let mut cursor = Cursor::new(text.as_bytes());
     let kind = cursor.kind()?;
     let mut current = Searching::enter(&mut cursor, kind, rest);
     if let (Kind::Object, Some(key)) = (kind, first_key) {
-        cursor.jump(|members| key.skippable(members))?;
+        cursor.advance(key.skippable(&text.as_bytes()[cursor.position()..])?);
     }
     let mut parents = Vec::new();
     loop {
@@ -151,7 +151,7 @@ fn find_in<'a>(
             continue;
         }
         let rest = match &mut current {
-            Searching::Object(rest) => rest.after_key(cursor.key()?),
+            Searching::Object(rest) => rest.after_key(&text[cursor.key()?]),
             Searching::Array(Some((before @ 1.., _))) => {
                 *before -= 1;
                 None
@@ -160,7 +160,7 @@ fn find_in<'a>(
         };
         match (rest, cursor.kind()?) {
             (Some(rest), _) if rest.path.is_empty() => {
-                if let Some(value) = decode(cursor.value()?) {
+                if let Some(value) = decode(&text[cursor.value()?]) {
                     return Some(value);
                 }
             }
@@ -169,7 +169,7 @@ fn find_in<'a>(
                 current = Searching::enter(&mut cursor, kind, rest);
             }
             (Some(rest), Kind::String) if quotings > 0 => {
-                let inner = unescape_json(cursor.string()?);
+                let inner = unescape_json(&text[cursor.string()?]);
                 if is_json(&inner)
                     && let Some(value) = find_in(&inner, rest, None, quotings - 1)
                 {
@@ -208,7 +208,7 @@ struct Listing {
 
 impl Listing {
     fn enter(cursor: &mut Cursor<'_>, kind: Kind, path_length: Option<usize>) -> Self {
-        cursor.enter();
+        cursor.advance(1);
         Self {
             path_length,
             next_index: (kind == Kind::Array).then_some(0),
@@ -222,7 +222,7 @@ fn list_in<'a>(
     quotings: usize,
     lister: &mut Lister<'_, 'a>,
 ) -> Option<()> {
-    let mut cursor = Cursor::new(text);
+    let mut cursor = Cursor::new(text.as_bytes());
     let mut path = parent.unwrap_or_default().to_owned();
     let kind = cursor.kind()?;
     let mut open = vec![Listing::enter(&mut cursor, kind, parent.map(str::len))];
@@ -237,16 +237,19 @@ fn list_in<'a>(
             *index += 1;
         } else {
             path.extend(container.path_length.map(|_| '.'));
-            path.push_str(&unescape_json(cursor.key()?));
+            path.push_str(&unescape_json(&text[cursor.key()?]));
         }
         let kind = cursor.kind()?;
         let may_descend = path.len() <= MAX_LISTED_PATH;
         if may_descend && has_listed_members(cursor.clone()) {
             lister(&path, None);
             open.push(Listing::enter(&mut cursor, kind, Some(path.len())));
-        } else if let Some(value) = decode(cursor.value()?) {
+        } else if let Some(value) = decode(&text[cursor.value()?]) {
             let quotes_json = kind == Kind::String && is_json(&value);
-            if quotes_json && may_descend && quotings > 0 && has_listed_members(Cursor::new(&value))
+            if quotes_json
+                && may_descend
+                && quotings > 0
+                && has_listed_members(Cursor::new(value.as_bytes()))
             {
                 lister(&path, Some(value.clone()));
                 list_in(&value, Some(&path), quotings - 1, &mut |path, value| {
@@ -265,7 +268,7 @@ fn has_listed_members(mut cursor: Cursor<'_>) -> bool {
     let Some(kind @ (Kind::Object | Kind::Array)) = cursor.kind() else {
         return false;
     };
-    cursor.enter();
+    cursor.advance(1);
     matches!(
         (kind, cursor.kind()),
         (Kind::Object, Some(Kind::String)) | (Kind::Array, Some(Kind::Object | Kind::Array))

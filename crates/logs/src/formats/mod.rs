@@ -5,7 +5,6 @@
 pub(crate) mod access_log;
 pub(crate) mod json;
 mod json_jump;
-mod json_scan;
 pub(crate) mod key_value;
 pub(crate) mod syslog;
 pub(crate) mod windows_text;

@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use super::json_scan::closing_quote;
 use super::key_value::Pairs;
 use super::{Escaped, Pair, Scope, Visitor, content, is_digits, split_word};
+use crate::json::closing_quote;
 
 pub(super) const FACILITY: &str = "facility";
 pub(super) const SEVERITY: &str = "severity";

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
+use livefire_logs::json::Cursor;
 use serde::Deserializer as _;
 use serde::de::{IgnoredAny, Visitor};
 use serde_json::Deserializer;
@@ -24,48 +25,54 @@ pub(crate) struct Member {
     pub(crate) value: Range<usize>,
 }
 
+/// Takes one `step` from `at`, and tells why it failed if it does.
+fn read<T>(
+    bytes: &[u8],
+    at: usize,
+    step: impl FnOnce(&mut Cursor<'_, true>) -> Option<T>,
+) -> Result<T, Stop> {
+    let mut cursor = Cursor::framing(bytes, at);
+    match step(&mut cursor) {
+        Some(found) => Ok(found),
+        None if cursor.position() < bytes.len() => Err(Stop::Malformed),
+        None => Err(Stop::Short),
+    }
+}
+
 /// The length of the object at the start of `bytes`. After a `Stop`, `members` has those before it.
 pub(crate) fn object(bytes: &[u8], members: &mut Vec<Member>) -> Result<usize, Stop> {
+    let expect = |at, token| {
+        read(bytes, at, |json| {
+            json.expect(token).map(|()| json.position())
+        })
+    };
     members.clear();
-    let mut at = expect(bytes, 0, b'{')?;
+    let mut at = expect(0, b'{')?;
     loop {
-        if let Ok(end) = expect(bytes, at, b'}') {
+        if let Ok(end) = expect(at, b'}') {
             return Ok(end);
         }
         let (name, start) = member_name(bytes, at)?;
-        let end = value_end(bytes, start)?;
-        members.push(Member {
-            name,
-            value: start..end,
-        });
-        at = match expect(bytes, end, b',') {
+        let value = start..value_end(bytes, start)?;
+        let end = value.end;
+        members.push(Member { name, value });
+        at = match expect(end, b',') {
             Ok(next) => next,
-            Err(_) => return expect(bytes, end, b'}'),
+            Err(_) => return expect(end, b'}'),
         };
     }
 }
 
 /// The name of the member at `at`, and where its value starts.
 pub(crate) fn member_name(bytes: &[u8], at: usize) -> Result<(Range<usize>, usize), Stop> {
-    let start = expect(bytes, at, b'"')?;
-    let end = string_end(bytes, start)?;
-    let (value, _) = next_token(bytes, expect(bytes, end, b':')?)?;
-    Ok((start..end - 1, value))
+    read(bytes, at, |json| {
+        Some((json.key()?, json.peek().map(|_| json.position())?))
+    })
 }
 
 pub(crate) fn value_end(bytes: &[u8], start: usize) -> Result<usize, Stop> {
-    let first = *bytes.get(start).ok_or(Stop::Short)?;
-    if first == b'"' {
-        return string_end(bytes, start + 1);
-    }
-    if !matches!(first, b'{' | b'[') {
-        // Any bare word passes, because Python writes NaN and Infinity.
-        let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-        return match bytes[start..].iter().position(|byte| !is_word(byte)) {
-            None => Err(Stop::Short),
-            Some(0) => Err(Stop::Malformed),
-            Some(length) => Ok(start + length),
-        };
+    if !matches!(bytes.get(start), Some(b'{' | b'[')) {
+        return read(bytes, start, |json| Some(json.value()?.end));
     }
     let mut values = Deserializer::from_slice(&bytes[start..]).into_iter::<IgnoredAny>();
     match values.next() {
@@ -75,32 +82,11 @@ pub(crate) fn value_end(bytes: &[u8], start: usize) -> Result<usize, Stop> {
     }
 }
 
-/// Where the string whose content starts at `at` ends, after its closing quote.
-fn string_end(bytes: &[u8], mut at: usize) -> Result<usize, Stop> {
-    loop {
-        let rest = bytes.get(at..).ok_or(Stop::Short)?;
-        at += memchr::memchr3(b'"', b'\\', b'\n', rest).ok_or(Stop::Short)?;
-        match bytes[at] {
-            b'"' => return Ok(at + 1),
-            b'\\' if bytes.get(at + 1) != Some(&b'\n') => at += 2,
-            _ => return Err(Stop::Malformed),
-        }
-    }
-}
-
-/// The next byte that is not white space, and its place.
+/// The position of the next byte that is not white space, and that byte.
 pub(crate) fn next_token(bytes: &[u8], at: usize) -> Result<(usize, u8), Stop> {
-    let rest = bytes.get(at..).unwrap_or_default().trim_ascii_start();
-    Ok((bytes.len() - rest.len(), *rest.first().ok_or(Stop::Short)?))
-}
-
-fn expect(bytes: &[u8], at: usize, wanted: u8) -> Result<usize, Stop> {
-    let (at, token) = next_token(bytes, at)?;
-    if token == wanted {
-        Ok(at + 1)
-    } else {
-        Err(Stop::Malformed)
-    }
+    read(bytes, at, |json| {
+        json.peek().map(|token| (json.position(), token))
+    })
 }
 
 /// A value as plain text: a string's content, a number as written, and of a list its first
@@ -112,10 +98,10 @@ pub(crate) fn text(value: &[u8]) -> Cow<'_, [u8]> {
             let unescaped = Deserializer::from_slice(value).deserialize_bytes(Unescaped);
             unescaped.map_or(value.into(), Cow::Owned)
         }
-        [b'[', ..] => {
-            let first = expect(value, 1, b'"').and_then(|at| Ok(at - 1..string_end(value, at)?));
-            first.map(|range| text(&value[range])).unwrap_or_default()
-        }
+        [b'[', ..] => match Cursor::framing(value, 1).string() {
+            Some(inside) => text(&value[inside.start - 1..=inside.end]),
+            None => Cow::default(),
+        },
         b"null" | [b'{', ..] => Cow::default(),
         _ => value.into(),
     }
