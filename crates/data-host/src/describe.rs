@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::aids::{FunctionDescription, SourcesSummary};
 use crate::index_state::IndexState;
+use crate::landlock::Landlock;
 use crate::limits::Limits;
 
 /// The part of `database_info` that does not depend on a hunt.
@@ -18,6 +19,7 @@ pub struct DatasetInfo {
     pub gates: Gates,
     pub limits: Limits,
     pub duckdb_version: String,
+    pub landlock: Landlock,
     /// This is present only when an index directory was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub index: Option<IndexState>,

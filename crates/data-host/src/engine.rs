@@ -17,6 +17,7 @@ use crate::aids::SourcesSummary;
 use crate::cancel::Cancel;
 use crate::describe::{DatasetInfo, Schema};
 use crate::index_state::IndexWatch;
+use crate::landlock::Landlock;
 use crate::limits::Limits;
 use crate::protocol::{Answered, FoundInEvents, Request, Setup};
 use crate::reply;
@@ -35,6 +36,7 @@ pub struct QueryEngine {
     options: EngineOptions,
     supervisor: Arc<Supervisor>,
     schema: Schema,
+    landlock: Landlock,
     index: IndexWatch,
     sources: Mutex<Option<Option<SourcesSummary>>>,
 }
@@ -50,12 +52,14 @@ impl QueryEngine {
         let dataset = located.bind()?;
         let (opened, ready) = worker.process.handshake(dataset.dataset_sha256())?;
         dataset.confirm_rows(opened.rows)?;
+        opened.landlock.log();
         let index = IndexWatch::default();
         index.report(ready.index);
         Ok(Self {
             options,
             supervisor: Supervisor::new(dataset, setup, worker),
             schema: ready.schema,
+            landlock: opened.landlock,
             index,
             sources: Mutex::default(),
         })
@@ -84,6 +88,7 @@ impl QueryEngine {
             gates: dataset.gates(),
             limits: self.options.limits.clone(),
             duckdb_version: livefire_duck::version(),
+            landlock: self.landlock,
             index: self.index.state(),
             sources: self.options.aids.then(|| self.sources()).flatten(),
         }
@@ -240,5 +245,6 @@ pub(crate) fn setup(located: &LocatedDataset, options: &EngineOptions) -> Result
         aids: options.aids,
         // The worker has another working directory.
         index_dir: (options.index_dir.as_ref()).and_then(|path| path::absolute(path).ok()),
+        index_data_file: None,
     })
 }

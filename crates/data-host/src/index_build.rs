@@ -1,20 +1,23 @@
-//! Building the index of a bound dataset.
+//! `livefire-data index`. This process checks the dataset and holds the index's directory. A
+//! confined worker runs DuckDB, and may write only the index's data file.
 
+use std::io;
 use std::path::{self, Component, Path, PathBuf};
-use std::time::Instant;
-use std::{env, io};
+use std::time::{Duration, Instant};
 
-use crate::aids::FieldCatalog;
-use livefire_common::{Code, Failure, LockedTempDir, files, json};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use livefire_common::{Code, Failure, files};
 use livefire_dataset::{BoundDataset, Source};
-use livefire_index::{Builder, Index};
+use livefire_index::{Builder, Index, Unpublished};
 use serde::Serialize;
 
 use crate::engine::{EngineOptions, setup};
 use crate::limits::Limits;
-use crate::memory::MemoryPlan;
-use crate::protocol::{Open, Setup};
-use crate::{failures, worker};
+use crate::process::{Deadline, WorkerProcess};
+use crate::protocol::{IndexProgress, Opened, Setup};
+
+/// A build takes as long as it takes.
+const NO_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// The reply of `livefire-data index`.
 #[derive(Debug, Serialize)]
@@ -38,8 +41,6 @@ pub fn default_index_dir(dataset_sha256: &str) -> Result<PathBuf, Failure> {
 }
 
 /// Builds the dataset's index in `directory`, or in its default one, unless it is there already.
-///
-/// The process's working directory is the dataset's for part of the call.
 pub fn build_index(
     source: &Source,
     directory: Option<&Path>,
@@ -84,28 +85,44 @@ pub fn build_index(
     })
 }
 
-fn build(builder: &Builder, dataset: &BoundDataset, setup: Setup) -> Result<Index, Failure> {
-    let spill = LockedTempDir::scratch().ok();
-    let spill_directory = spill.as_ref().map(LockedTempDir::path);
-    let open = Open {
-        memory: MemoryPlan::for_this_machine(setup.memory_limit, spill_directory),
-        spill_directory: spill_directory.map(Path::to_path_buf),
-        setup,
-    };
-    let _inside = WorkingDirectory::enter(&open.setup.base).map_err(failures::not_started)?;
-    let (_database, connection, rows) = worker::open_plain_events(&open)?;
-    dataset.confirm_rows(rows)?;
-    let written = builder.write(&connection, rows, open.setup.threads as usize);
-    // Files that lack the usual columns have no survey, and still get an index.
-    let catalog = written
-        .as_ref()
-        .ok()
-        .and_then(|_| FieldCatalog::take(&connection).ok());
+fn build(builder: &Builder, dataset: &BoundDataset, mut setup: Setup) -> Result<Index, Failure> {
+    setup.index_data_file = Some(builder.create_data_file()?);
+    let written = write_data(&WorkerProcess::spawn(&setup)?, dataset);
     // A changed file outranks whatever reading it led to.
     dataset.check_unchanged()?;
-    let written = written?;
+    let written = written.map_err(|failure| match failure.code {
+        Code::WorkerCrashed => Failure::new(
+            Code::IndexReadFailed,
+            "the process that read the dataset for indexing crashed or was killed",
+            "Run it again. If memory ran out, give the machine or the container more.",
+        ),
+        _ => failure,
+    })?;
     dataset.confirm_rows(written.rows())?;
-    written.publish(dataset.dataset_sha256(), json::text(&catalog).as_bytes())
+    builder.publish(written, dataset.dataset_sha256())
+}
+
+fn write_data(worker: &WorkerProcess, dataset: &BoundDataset) -> Result<Unpublished, Failure> {
+    let deadline = Deadline::after(NO_TIMEOUT);
+    let opened: Opened = worker.receive(deadline)?;
+    dataset.confirm_rows(opened.rows)?;
+    opened.landlock.log();
+    let progress = progress_bar(opened.rows);
+    loop {
+        match worker.receive(deadline)? {
+            IndexProgress::RowsWritten(rows) => progress.set_position(rows),
+            IndexProgress::Finished(written) => return Ok(written),
+        }
+    }
+}
+
+/// The bar draws nothing unless standard error is a terminal.
+fn progress_bar(rows: u64) -> ProgressBar {
+    let template = "Indexing {wide_bar} {human_pos}/{human_len} events, {eta} left";
+    let style = ProgressStyle::with_template(template);
+    ProgressBar::new(rows)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_finish(ProgressFinish::AndClear)
 }
 
 /// The source with absolute paths, and its root. An index vouches for a digest, so the objects
@@ -173,24 +190,4 @@ fn unusable_path(error: io::Error) -> Failure {
         format!("a path cannot be resolved: {error}"),
         "Give the dataset and --index-dir as absolute paths.",
     )
-}
-
-/// `events` names its files relative to the dataset. Dropping this returns to where we were.
-struct WorkingDirectory(Option<PathBuf>);
-
-impl WorkingDirectory {
-    fn enter(directory: &Path) -> io::Result<Self> {
-        let before = env::current_dir().ok();
-        env::set_current_dir(directory)?;
-        Ok(Self(before))
-    }
-}
-
-impl Drop for WorkingDirectory {
-    fn drop(&mut self) {
-        if let Some(before) = &self.0 {
-            // It may have been removed meanwhile, and then there is nowhere to return to.
-            let _ = env::set_current_dir(before);
-        }
-    }
 }

@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use livefire_index::Unpublished;
 use livefire_ledger::{AnswerPath, Caps};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -17,6 +18,7 @@ use serde_json::Value;
 use crate::describe::Schema;
 use crate::encode::Table;
 use crate::index_state::IndexState;
+use crate::landlock::Landlock;
 use crate::memory::MemoryPlan;
 
 /// What a worker is to serve.
@@ -30,6 +32,8 @@ pub(crate) struct Setup {
     pub query_timeout_seconds: u64,
     pub aids: bool,
     pub index_dir: Option<PathBuf>,
+    /// A worker that is given this file writes an index's data to it, and takes no requests.
+    pub index_data_file: Option<PathBuf>,
 }
 
 /// The first message to a worker. [`Opened`] answers it.
@@ -73,6 +77,14 @@ pub(crate) enum Request {
 pub(crate) struct Opened {
     /// The number of events, as DuckDB counts them.
     pub rows: u64,
+    pub landlock: Landlock,
+}
+
+/// What a worker sends after [`Opened`] while it builds an index.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum IndexProgress {
+    RowsWritten(u64),
+    Finished(Unpublished),
 }
 
 /// What a worker knows once it is bound. The server keeps it, so that asking needs no worker.

@@ -49,6 +49,7 @@ impl Locked {
                 query_timeout_seconds: 60,
                 aids: false,
                 index_dir: None,
+                index_data_file: None,
             },
             memory: MemoryPlan::for_this_machine(64_000_000, Some(&root)),
             spill_directory: Some(root.join("spill")),
@@ -138,6 +139,8 @@ fn a_later_connection_is_locked_down_too() {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_kernel_keeps_the_dataset_from_being_overwritten() {
+    use crate::landlock::Landlock;
+
     const OVERWRITE: &str = "COPY (SELECT 1) TO '{dir}/data.parquet' (USE_TMP_FILE false)";
     let directory = files();
     let (dataset, spill) = (
@@ -147,16 +150,16 @@ fn the_kernel_keeps_the_dataset_from_being_overwritten() {
     let before = fs::read(&dataset).unwrap();
     // Landlock binds one thread and those that it starts, such as DuckDB's.
     let confined = || {
-        super::landlock::forbid_writes_outside(Some(&spill))?;
+        let writable = [&directory.path().join("absent"), &spill];
+        if Landlock::forbid_writes_outside(&writable) == Landlock::Unavailable {
+            eprintln!("skipped: this kernel has no Landlock");
+            return assert!(std::env::var_os("LIVEFIRE_TEST_NO_SKIPS").is_none());
+        }
         fs::write(spill.join("block"), "spilled").unwrap();
         fs::remove_file(&dataset).unwrap_err();
         let error = Locked::new(&directory).run(OVERWRITE).unwrap_err();
         assert!(error.message.contains("Permission denied"), "{error}");
-        std::io::Result::Ok(())
     };
-    if let Err(error) = std::thread::scope(|scope| scope.spawn(confined).join().unwrap()) {
-        eprintln!("skipped: this kernel has no Landlock: {error}");
-        assert!(std::env::var_os("LIVEFIRE_TEST_NO_SKIPS").is_none());
-    }
+    std::thread::scope(|scope| scope.spawn(confined).join().unwrap());
     assert_eq!(fs::read(&dataset).unwrap(), before);
 }

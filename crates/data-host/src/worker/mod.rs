@@ -5,8 +5,7 @@ mod errors;
 mod executor;
 mod find;
 mod index;
-#[cfg(target_os = "linux")]
-mod landlock;
+mod index_data;
 mod lockdown;
 #[cfg(test)]
 mod lockdown_tests;
@@ -25,8 +24,8 @@ use livefire_common::Failure;
 use serde::Serialize;
 
 use self::executor::Executor;
-pub(crate) use self::plain_events::open_plain_events;
 use crate::failures;
+use crate::landlock::Landlock;
 use crate::protocol::{self, Open, Opened, Request};
 
 pub(crate) const WORKER_ARGUMENT: &str = "--internal-query-worker";
@@ -55,14 +54,13 @@ fn run() -> io::Result<()> {
     socket.local_addr()?;
     sandbox::send_stdout_to_stderr()?;
     let open: Open = protocol::receive(&socket)?;
-    // Before any thread exists, so that all of them inherit it.
-    sandbox::before_threads(open.spill_directory.as_deref());
+    let landlock = sandbox::before_threads(&open);
 
     let spill_directory = open.spill_directory.clone();
     let query_thread = thread::Builder::new().stack_size(QUERY_STACK_BYTES);
     query_thread.spawn(move || {
         // An error here means that the server has hung up. A panic is not survived either.
-        let outcome = std::panic::catch_unwind(|| serve(&socket, &open));
+        let outcome = std::panic::catch_unwind(|| work(&socket, &open, landlock));
         sandbox::exit_now(i32::from(outcome.is_err()));
     })?;
     wait_for_server_to_end(spill_directory);
@@ -78,17 +76,24 @@ fn wait_for_server_to_end(spill_directory: Option<PathBuf>) {
     }
 }
 
-fn serve(socket: &UnixStream, open: &Open) -> io::Result<()> {
-    let opened = std::env::set_current_dir(&open.setup.base)
-        .map_err(failures::not_started)
-        .and_then(|()| Executor::open(open));
-    let mut executor = match opened {
+fn work(socket: &UnixStream, open: &Open, landlock: Landlock) -> io::Result<()> {
+    if let Err(error) = std::env::set_current_dir(&open.setup.base) {
+        return respond(socket, Err::<(), _>(failures::not_started(error)));
+    }
+    match &open.setup.index_data_file {
+        Some(file) => respond(socket, index_data::write(socket, open, file, landlock)),
+        None => serve(socket, open, landlock),
+    }
+}
+
+fn serve(socket: &UnixStream, open: &Open, landlock: Landlock) -> io::Result<()> {
+    let mut executor = match Executor::open(open) {
         Ok(executor) => executor,
         Err(failure) => return respond(socket, Err::<(), _>(failure)),
     };
     sandbox::cap_memory(open.memory.heap_bytes);
     let rows = executor.rows();
-    respond(socket, Ok(Opened { rows }))?;
+    respond(socket, Ok(Opened { rows, landlock }))?;
     loop {
         if !protocol::arrives_by(socket, Instant::now() + IDLE_BEFORE_TRIM) {
             sandbox::return_free_memory();

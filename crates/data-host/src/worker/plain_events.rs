@@ -4,7 +4,7 @@
 //! as `case=7` above the dataset cannot become a partition column, or appear in an error.
 
 use livefire_common::{Code, Failure};
-use livefire_duck::{Connection, Database, Error, Result, quote_literal};
+use livefire_duck::{Connection, Database, Error, ErrorKind, Result, quote_literal};
 
 use super::lockdown;
 use crate::failures;
@@ -35,10 +35,7 @@ pub(super) fn define(connection: &Connection, files: &[String]) -> Result<u64> {
 }
 
 /// The first file that DuckDB cannot read by itself, and why.
-pub(super) fn first_unreadable<'a>(
-    connection: &Connection,
-    files: &'a [String],
-) -> Option<(&'a str, Error)> {
+fn first_unreadable<'a>(connection: &Connection, files: &'a [String]) -> Option<(&'a str, Error)> {
     files.iter().find_map(|file| {
         let list = file_list(std::slice::from_ref(file));
         let outcome = number(
@@ -65,20 +62,40 @@ fn number(connection: &Connection, sql: &str) -> Result<u64> {
 
 /// The locked database, a connection whose `events` is the dataset's own files, and their rows.
 /// The working directory must be the dataset's.
-pub(crate) fn open_plain_events(
+pub(super) fn open_plain_events(
     open: &Open,
 ) -> std::result::Result<(Database, Connection, u64), Failure> {
     let setup = &open.setup;
     let database = lockdown::open_database(open).map_err(failures::not_started)?;
     let connection = database.connect().map_err(failures::not_started)?;
-    lockdown::lock(&connection, &setup.files).map_err(failures::not_started)?;
+    lockdown::lock(&connection, &setup.files).map_err(|error| {
+        lack_of_resources(setup, &error).unwrap_or(failures::not_started(error))
+    })?;
     let rows =
         define(&connection, &setup.files).map_err(|error| unreadable(&connection, setup, error))?;
     Ok((database, connection, rows))
 }
 
-/// For the operator, at start, so it names the file.
+/// The failure, if `error` comes from a limit on this process and says nothing about the files.
+fn lack_of_resources(setup: &Setup, error: &Error) -> Option<Failure> {
+    if error.kind == ErrorKind::OutOfMemory {
+        let files = setup.files.len();
+        return Some(Failure::new(
+            Code::OutOfMemory,
+            format!("There is not enough memory to open the dataset's {files} files"),
+            "Raise --memory-limit, and a container's memory with it. Nothing suggests damage.",
+        ));
+    }
+    let causes = ["Too many open files", "Cannot allocate memory"];
+    let is_exhausted = causes.iter().any(|cause| error.message.contains(cause));
+    (is_exhausted || error.kind == ErrorKind::Fatal).then(|| failures::not_started(error))
+}
+
+/// Explains why the view could not be defined. The operator reads this, so it names the file.
 fn unreadable(connection: &Connection, setup: &Setup, error: Error) -> Failure {
+    if let Some(failure) = lack_of_resources(setup, &error) {
+        return failure;
+    }
     let (file, error) = first_unreadable(connection, &setup.files).unwrap_or(("", error));
     let (path, cause) = (
         setup.base.join(file),

@@ -2,9 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::path::Path;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::landlock::Landlock;
+use crate::protocol::Open;
 
 /// Ends the process without running destructors, which would wait for DuckDB's busy threads.
 pub(super) fn exit_now(status: i32) -> ! {
@@ -22,7 +24,7 @@ pub(super) fn send_stdout_to_stderr() -> io::Result<()> {
 }
 
 /// Each step is a further layer, so a system that lacks one still gets a working worker.
-pub(super) fn before_threads(spill_directory: Option<&Path>) {
+pub(super) fn before_threads(open: &Open) -> Landlock {
     // A core dump would hold log contents.
     lower_limit(Resource::Core, 0);
     tune_allocator();
@@ -31,10 +33,9 @@ pub(super) fn before_threads(spill_directory: Option<&Path>) {
         // If memory runs out after all, the kernel should take the worker and not the server.
         let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
         let _ = std::fs::write("/proc/self/comm", "livefire-worker");
-        let _ = super::landlock::forbid_writes_outside(spill_directory);
     }
-    #[cfg(not(target_os = "linux"))]
-    let _ = spill_directory;
+    let writable = [&open.spill_directory, &open.setup.index_data_file];
+    Landlock::forbid_writes_outside(&Vec::from_iter(writable.into_iter().flatten()))
 }
 
 /// From now on the worker may allocate `heap_bytes`, on top of the stacks that it has.

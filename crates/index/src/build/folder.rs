@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use livefire_common::files::Replacement;
+use livefire_common::files::{Replacement, open_regular};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::format::manifest::{DataFile, MANIFEST_NAME, Manifest, digest_text};
@@ -53,12 +53,9 @@ impl Folder {
         Ok(other_json && self.data_files()?.is_empty())
     }
 
-    pub(super) fn start_data(&self) -> io::Result<DataWriter> {
-        Ok(DataWriter {
-            file: File::create_new(self.path.join(UNFINISHED_DATA))?,
-            hasher: Xxh3Default::new(),
-            bytes: 0,
-        })
+    pub(super) fn create_data_file(&self) -> io::Result<PathBuf> {
+        let path = self.path.join(UNFINISHED_DATA);
+        File::create_new(&path).map(|_| path)
     }
 
     /// On `Ok` the new index is on disk. After an error or a crash the directory holds the old
@@ -89,7 +86,7 @@ impl Folder {
         Ok(files)
     }
 
-    /// They are usually absent; one that cannot be removed fails the next build by name.
+    /// Removes what an interrupted build left. A data file that stays makes the next build fail.
     fn discard_unfinished(&self) {
         let names = fs::read_dir(&self.path).into_iter().flatten().flatten();
         let names = names.filter_map(|entry| entry.file_name().into_string().ok());
@@ -114,6 +111,14 @@ pub(super) struct DataWriter {
 }
 
 impl DataWriter {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self {
+            file: open_regular(path, File::options().write(true))?,
+            hasher: Xxh3Default::new(),
+            bytes: 0,
+        })
+    }
+
     /// Returns where the bytes start.
     pub(super) fn append(&mut self, bytes: &[u8]) -> io::Result<u64> {
         self.file.write_all(bytes)?;

@@ -1,4 +1,8 @@
-//! Building an index: one pass over `events`, holding a few segments at a time.
+//! Builds an index in one pass over `events`, holding a few segments at a time.
+//!
+//! The work is split so that DuckDB can run in a confined process. [`Builder`] locks the directory
+//! and creates an empty data file, [`Unpublished::write`] fills it, and [`Builder::publish`] renames
+//! the manifest into place.
 
 mod batch;
 mod encode;
@@ -6,13 +10,14 @@ mod folder;
 mod members;
 
 use std::collections::VecDeque;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
 use std::{io, mem};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use livefire_common::files::parent_of;
 use livefire_common::{Code, Failure};
 use livefire_duck::{Connection, Storage, quote_identifier};
+use serde::{Deserialize, Serialize};
 
 use self::batch::{Batch, Incoming};
 use self::encode::{Encoded, encode};
@@ -31,13 +36,18 @@ pub struct Builder {
     folder: Folder,
 }
 
-/// Rows that are written but not yet published. Dropping it leaves the directory as it was.
-pub struct Unpublished<'a> {
-    folder: &'a Folder,
+/// The manifest of a data file that is written and synced. It does not name its dataset yet.
+#[derive(Serialize, Deserialize)]
+pub struct Unpublished(Manifest);
+
+/// Copies `events` to the data file, a segment at a time.
+struct Copier<'a, Progress> {
+    directory: &'a Path,
     data: DataWriter,
     columns: Vec<Column>,
     segments: Vec<SegmentEntry>,
     rows: u64,
+    progress: Progress,
 }
 
 impl Builder {
@@ -64,60 +74,72 @@ impl Builder {
         index.confirm_dataset(dataset_sha256).ok().map(|()| index)
     }
 
-    /// Copies the `events` of `connection`. A terminal is shown the progress towards `rows`.
-    pub fn write(
+    /// Creates an empty data file, which is removed on drop unless it has been published.
+    pub fn create_data_file(&self) -> Result<PathBuf, Failure> {
+        let created = self.folder.create_data_file();
+        created.map_err(|error| unwritable(self.folder.path(), &error))
+    }
+
+    /// Makes `written` the directory's index, and reads it back.
+    pub fn publish(
         &self,
-        connection: &Connection,
-        rows: u64,
-        threads: usize,
-    ) -> Result<Unpublished<'_>, Failure> {
-        let data = self.folder.start_data();
-        let mut index = Unpublished {
-            folder: &self.folder,
-            columns: columns(connection)?,
-            data: data.map_err(|error| unwritable(self.folder.path(), &error))?,
-            segments: Vec::new(),
-            rows: 0,
-        };
-        index.copy(connection, &progress_bar(rows), threads)?;
-        Ok(index)
+        mut written: Unpublished,
+        dataset_sha256: &str,
+    ) -> Result<Index, Failure> {
+        let directory = self.folder.path();
+        written.0.dataset_sha256 = dataset_sha256.to_owned();
+        let reopen = |()| Index::open(directory).map_err(|why| io::Error::other(why.to_string()));
+        let published = self.folder.publish(&written.0).and_then(reopen);
+        published.map_err(|error| unwritable(directory, &error))
     }
 }
 
-impl Unpublished<'_> {
-    pub fn rows(&self) -> u64 {
-        self.rows
-    }
-
-    /// Makes this the directory's index, and reads it back. [`Index::summaries`] returns `summaries`.
-    pub fn publish(self, dataset_sha256: &str, summaries: &[u8]) -> Result<Index, Failure> {
-        let Self {
-            folder, mut data, ..
-        } = self;
-        let publish = || {
-            let mut parts = Parts::new()?;
-            let summaries = parts.push(summaries)?;
-            let base = data.append(&parts.bytes)?;
-            folder.publish(&Manifest {
-                dataset_sha256: dataset_sha256.to_owned(),
-                built_by: this_version(),
-                rows: self.rows,
-                data_file: data.finish()?,
-                columns: self.columns,
-                summaries: summaries.shifted(base),
-                segments: self.segments,
-            })?;
-            Index::open(folder.path()).map_err(|cause| io::Error::other(cause.to_string()))
-        };
-        publish().map_err(|error| unwritable(folder.path(), &error))
-    }
-
-    fn copy(
-        &mut self,
+impl Unpublished {
+    /// Copies the `events` of `connection` to the data file, and tells `progress` the rows so far.
+    /// [`Index::summaries`] will return the bytes that `summaries` gives.
+    pub fn write(
         connection: &Connection,
-        progress: &ProgressBar,
+        data_file: &Path,
         threads: usize,
-    ) -> Result<(), Failure> {
+        progress: impl Fn(u64),
+        summaries: impl FnOnce() -> Vec<u8>,
+    ) -> Result<Self, Failure> {
+        let directory = parent_of(data_file);
+        let failed = |error| unwritable(directory, &error);
+        let mut copier = Copier {
+            directory,
+            columns: columns(connection)?,
+            data: DataWriter::open(data_file).map_err(failed)?,
+            segments: Vec::new(),
+            rows: 0,
+            progress,
+        };
+        copier.copy(connection, threads)?;
+        copier.finish(&summaries()).map(Self).map_err(failed)
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.0.rows
+    }
+}
+
+impl<Progress: Fn(u64)> Copier<'_, Progress> {
+    fn finish(mut self, summaries: &[u8]) -> io::Result<Manifest> {
+        let mut parts = Parts::new()?;
+        let summaries = parts.push(summaries)?;
+        let base = self.data.append(&parts.bytes)?;
+        Ok(Manifest {
+            dataset_sha256: String::new(),
+            built_by: this_version(),
+            rows: self.rows,
+            data_file: self.data.finish()?,
+            columns: self.columns,
+            summaries: summaries.shifted(base),
+            segments: self.segments,
+        })
+    }
+
+    fn copy(&mut self, connection: &Connection, threads: usize) -> Result<(), Failure> {
         let selected = self.columns.iter().map(|column| match column.layout {
             Layout::Absent => "NULL::BOOLEAN".to_owned(),
             _ => quote_identifier(&column.name),
@@ -135,7 +157,7 @@ impl Unpublished<'_> {
             for row in 0..chunk.row_count() {
                 batch.push(&incoming, row, &mut self.columns);
                 if batch.is_full() {
-                    self.drain(&mut encoders, threads.clamp(1, MOST_ENCODERS) - 1, progress)?;
+                    self.drain(&mut encoders, threads.clamp(1, MOST_ENCODERS) - 1)?;
                     let full = mem::replace(&mut batch, Batch::new(self.columns.len()));
                     encoders.push_back(self.start_encoder(full));
                 }
@@ -144,7 +166,7 @@ impl Unpublished<'_> {
         if batch.rows() > 0 {
             encoders.push_back(self.start_encoder(batch));
         }
-        self.drain(&mut encoders, 0, progress)
+        self.drain(&mut encoders, 0)
     }
 
     fn start_encoder(&self, batch: Batch) -> JoinHandle<io::Result<Encoded>> {
@@ -157,9 +179,8 @@ impl Unpublished<'_> {
         &mut self,
         encoders: &mut VecDeque<JoinHandle<io::Result<Encoded>>>,
         keep: usize,
-        progress: &ProgressBar,
     ) -> Result<(), Failure> {
-        let failed = |error| unwritable(self.folder.path(), &error);
+        let failed = |error| unwritable(self.directory, &error);
         for encoder in encoders.drain(..encoders.len().saturating_sub(keep)) {
             let crashed = |_| Err(io::Error::other("an encoder failed unexpectedly"));
             let segment = encoder.join().unwrap_or_else(crashed).map_err(failed)?;
@@ -167,7 +188,7 @@ impl Unpublished<'_> {
             let directory = segment.directory.shifted(base);
             self.segments.push(SegmentEntry { base, directory });
             self.rows += segment.rows as u64;
-            progress.set_position(self.rows);
+            (self.progress)(self.rows);
         }
         Ok(())
     }
@@ -204,15 +225,6 @@ fn columns(connection: &Connection) -> Result<Vec<Column>, Failure> {
         ));
     }
     Ok(columns)
-}
-
-/// It draws nothing unless standard error is a terminal.
-fn progress_bar(rows: u64) -> ProgressBar {
-    let template = "Indexing {wide_bar} {human_pos}/{human_len} events, {eta} left";
-    let style = ProgressStyle::with_template(template);
-    ProgressBar::new(rows)
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        .with_finish(ProgressFinish::AndClear)
 }
 
 fn unreadable(error: livefire_duck::Error) -> Failure {
