@@ -3,8 +3,9 @@
 
 use libfuzzer_sys::fuzz_target;
 use livefire_common::sha256_hex;
-use livefire_ledger::{Body, HuntReader, RowText};
+use livefire_ledger::{Body, HuntReader};
 use livefire_ledger::{ChainReader, Ledger};
+use livefire_logs::search::Indicator;
 use serde_json::{Value, json};
 
 fuzz_target!(|input: &[u8]| {
@@ -20,9 +21,10 @@ fn read_as_hunt(ledger: &[u8]) {
     for (record, sequence) in HuntReader::new(ledger, "ledger").flatten().zip(1..) {
         assert_eq!(record.sequence, sequence);
         if let Body::Query(query) = &record.body {
-            let text = RowText::new(&query.rows);
-            text.holds_indicator(&query.statement);
-            text.holds_address(&query.query_id);
+            for cell in query.rows.iter().flatten().filter_map(Value::as_str) {
+                Indicator::new(&query.statement).places_in(cell);
+                Indicator::event_address(&query.query_id).is_in(cell);
+            }
         }
     }
 }

@@ -1,112 +1,226 @@
-//! Grounds a flag: first in the rows that it cites, and then in `events`.
+//! Grounds a flag: a value must be in the rows that the flag cites, and also in `events`, because
+//! a statement can return anything. `submit_flag` records the result, and `verify` recomputes it.
 
-use livefire_common::{Code, Failure};
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet};
+
+use livefire_common::Failure;
 use livefire_data_host::{Cancel, QueryEngine};
-use livefire_ledger::{Claim, Grounded, Grounding, Query, RowText, Ungrounded, UngroundedReason};
+use livefire_ledger::{Grounded, Grounding, Query, Ungrounded, UngroundedReason};
+use livefire_logs::search::Indicator;
+use livefire_logs::unescape_bytes;
+use serde_json::Value;
 
-const MAX_LEADS: usize = 500;
+/// The most events of one flag that are searched before all the others.
+const MAX_LIKELY_EVENTS: usize = 500;
+/// A longer cell is not taken for an event address.
+const MAX_ADDRESS_BYTES: usize = 128;
 
-/// Which of a claim's values have been seen in cited rows so far.
+/// The distinct texts in some rows, at any depth of a nested value. Column names are not included.
+pub(crate) struct RowTexts<'a>(HashSet<Cow<'a, str>>);
+
+impl<'a> RowTexts<'a> {
+    pub(crate) fn new(rows: &'a [Vec<Value>]) -> Self {
+        let mut texts: HashSet<Cow<'a, str>> = HashSet::new();
+        let mut pending: Vec<&Value> = rows.iter().flatten().collect();
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::Null => {}
+                Value::String(text) => {
+                    // A blob puts one more layer of escapes around those of its event.
+                    texts.extend(text.contains("\\x").then(|| unescape_bytes(text)));
+                    texts.insert(text.into());
+                }
+                Value::Array(items) => pending.extend(items),
+                Value::Object(members) => {
+                    texts.extend(members.keys().map(Cow::from));
+                    pending.extend(members.values());
+                }
+                Value::Bool(_) | Value::Number(_) => texts.extend([value.to_string().into()]),
+            }
+        }
+        Self(texts)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(AsRef::as_ref)
+    }
+
+    pub(crate) fn holds(&self, indicator: &Indicator) -> bool {
+        self.iter().any(|text| indicator.is_in(text))
+    }
+}
+
+/// Which of a flag's values have been seen in its cited rows so far.
 pub(crate) struct Sightings {
-    indicators: Values,
-    addresses: Values,
+    indicators: Vec<Sighting>,
+    addresses: Vec<Sighting>,
     /// The events behind the rows that held an indicator, where the search does well to start.
-    leads: Vec<String>,
+    likely_events: Vec<String>,
+}
+
+#[derive(Default)]
+struct Sighting {
+    value: String,
+    is_seen: bool,
+    /// The short cells that end in this event address. A path may hold any punctuation, so only
+    /// `events` can tell another address, `Copy of auth.log:1`, from `seen at auth.log:1`.
+    longer_cells: BTreeSet<String>,
 }
 
 impl Sightings {
-    pub(crate) fn new(claim: &Claim) -> Self {
+    pub(crate) fn new<'a>(
+        indicators: impl IntoIterator<Item = &'a str>,
+        addresses: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let unseen = |value: &str| Sighting {
+            value: value.to_owned(),
+            ..Sighting::default()
+        };
         Self {
-            indicators: Values::new(claim.indicator_values()),
-            addresses: Values::new(claim.event_addresses.iter().map(String::as_str)),
-            leads: Vec::new(),
+            indicators: indicators.into_iter().map(unseen).collect(),
+            addresses: addresses.into_iter().map(unseen).collect(),
+            likely_events: Vec::new(),
         }
     }
 
-    pub(crate) fn look_in(&mut self, query: &Query) {
-        let text = RowText::new(&query.rows);
-        self.addresses.mark(|address| text.holds_address(address));
-        let saw_more = self.indicators.mark(|value| text.holds_indicator(value));
+    /// Notes what a cited query returned. `texts` are those of its rows.
+    pub(crate) fn look_in(&mut self, query: &Query, texts: &RowTexts<'_>) {
+        for address in self.addresses.iter_mut().filter(|each| !each.is_seen) {
+            address.look_for_address(texts);
+        }
+        let mut saw_more = false;
+        for indicator in self.indicators.iter_mut().filter(|each| !each.is_seen) {
+            indicator.is_seen = texts.holds(&Indicator::new(&indicator.value));
+            saw_more |= indicator.is_seen;
+        }
         let mut names = query.columns.iter().map(|column| &column.name);
-        if let Some(column) = names.position(|name| name == "event_address")
-            && saw_more
-        {
+        if saw_more && let Some(column) = names.position(|name| name == "event_address") {
             let addresses = query
                 .rows
                 .iter()
                 .filter_map(|row| row.get(column)?.as_str());
-            let room = MAX_LEADS - self.leads.len();
-            self.leads.extend(addresses.take(room).map(String::from));
+            let room = MAX_LIKELY_EVENTS - self.likely_events.len();
+            self.likely_events
+                .extend(addresses.take(room).map(String::from));
         }
     }
 
-    /// A statement can return anything, so what the rows hold must also be in the dataset.
-    /// A search that fails costs the flag its grounding, and not its place in the hunt.
-    pub(crate) fn confirm_in_events(
-        self,
+    /// Sorts the values. `events` is `None` if their search failed.
+    pub(crate) fn grounding(&self, events: Option<&InEvents>) -> Grounding {
+        Grounding {
+            indicators: sort(&self.indicators, events.map(|found| &found.indicators)),
+            event_addresses: sort(&self.addresses, events.map(|found| &found.addresses)),
+        }
+    }
+}
+
+impl Sighting {
+    fn look_for_address(&mut self, texts: &RowTexts<'_>) {
+        self.is_seen = texts.0.contains(self.value.as_str()) || {
+            let address = Indicator::event_address(&self.value);
+            texts.iter().filter(|text| address.is_in(text)).any(|text| {
+                let may_be_another = text.len() <= MAX_ADDRESS_BYTES && text.ends_with(&self.value);
+                self.longer_cells
+                    .extend(may_be_another.then(|| text.to_owned()));
+                !may_be_another
+            })
+        };
+    }
+
+    /// What must be looked up in `events` to ground this value.
+    fn questions(&self) -> impl Iterator<Item = &String> {
+        let may_be_seen = self.is_seen || !self.longer_cells.is_empty();
+        let value = may_be_seen.then_some(&self.value);
+        value.into_iter().chain(&self.longer_cells)
+    }
+}
+
+fn sort(sightings: &[Sighting], in_events: Option<&HashSet<String>>) -> Grounded {
+    let is_in_events = |value| in_events.is_some_and(|found| found.contains(value));
+    let mut sorted = Grounded::default();
+    for each in sightings {
+        let value = each.value.clone();
+        let reason = if !each.is_seen && each.longer_cells.iter().all(is_in_events) {
+            UngroundedReason::NotInCitedRows
+        } else if in_events.is_none() {
+            UngroundedReason::EventsNotSearched
+        } else if is_in_events(&each.value) {
+            sorted.grounded.push(value);
+            continue;
+        } else {
+            UngroundedReason::NotInEvents
+        };
+        sorted.ungrounded.push(Ungrounded { value, reason });
+    }
+    sorted
+}
+
+/// Those of some flags' values that `events` holds.
+pub(crate) struct InEvents {
+    indicators: HashSet<String>,
+    addresses: HashSet<String>,
+}
+
+impl InEvents {
+    /// Searches once for all that the flags' rows hold.
+    pub(crate) fn search<'a>(
+        flags: impl IntoIterator<Item = &'a Sightings>,
         engine: &QueryEngine,
         cancel: &Cancel,
-    ) -> Result<Grounding, Failure> {
-        // The answers for the leads come last, and are not read.
-        let addresses = [self.addresses.seen(), self.leads].concat();
-        let found = engine.find_in_events(&self.indicators.seen(), &addresses, cancel);
-        let found = match found {
-            Err(failure) if cancel.is_cancelled() || failure.code == Code::QueryCancelled => {
-                return Err(failure);
-            }
-            other => other.unwrap_or_default(),
+    ) -> Result<Self, Failure> {
+        let (mut indicators, mut addresses) = (BTreeSet::new(), BTreeSet::new());
+        for flag in flags {
+            indicators.extend(flag.indicators.iter().flat_map(Sighting::questions));
+            addresses.extend(flag.addresses.iter().flat_map(Sighting::questions));
+            addresses.extend(&flag.likely_events);
+        }
+        let [indicators, addresses] =
+            [indicators, addresses].map(|set| Vec::from_iter(set.into_iter().cloned()));
+        let found = engine.find_in_events(&indicators, &addresses, cancel)?;
+        let present = |asked: Vec<String>, answers: Vec<bool>| {
+            let answered = asked.into_iter().zip(answers);
+            answered
+                .filter_map(|(value, is_found)| is_found.then_some(value))
+                .collect()
         };
-        Ok(Grounding {
-            indicators: self.indicators.sort(found.values),
-            event_addresses: self.addresses.sort(found.addresses),
+        Ok(Self {
+            indicators: present(indicators, found.values),
+            addresses: present(addresses, found.addresses),
         })
     }
 }
 
-/// Each value, and whether it was seen.
-struct Values(Vec<(String, bool)>);
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
 
-impl Values {
-    fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
-        Self(
-            values
-                .into_iter()
-                .map(|each| (each.into(), false))
-                .collect(),
-        )
-    }
+    use super::*;
 
-    /// Answers whether any value was seen for the first time.
-    fn mark(&mut self, occurs: impl Fn(&str) -> bool) -> bool {
-        let mut saw_more = false;
-        for (value, is_seen) in self.0.iter_mut().filter(|(_, is_seen)| !is_seen) {
-            *is_seen = occurs(value);
-            saw_more |= *is_seen;
+    #[test]
+    fn rows_are_searched_through_their_escapes() {
+        #[rustfmt::skip]
+        let cases = [
+            (json!(r#"{"Image":"C:\\Temp\\a.exe"}"#), r"c:\temp\A.exe", true),
+            (json!(r#""{\"Image\":\"C:\\\\new\"}""#), r"C:\new", true),
+            (json!(r"C:\new"), r"C:\new", true),
+            (json!(r"https:\/\/example.com\/?a\u0026b"), "https://example.com/?a&b", true),
+            (json!(r"\ud83d\ude00 caf\u00e9 \ud83d"), "😀 café", true),
+            (json!(r"C:\x5C\x5Ccaf\xC3\xA9\xFF"), r"C:\café", true),
+            (json!("<Data>a &amp;&amp; &#98;&#x63; &é; &"), "a && bc", true),
+            (json!(r"cut in an escape \u00"), "in an escape", true),
+            (json!(r"\u0022192.0.2.1\u0022"), "192.0.2.1", true),
+            (json!("ping%20192.0.2.1"), "192.0.2.1", true),
+            (json!("192.0.2.15"), "192.0.2.1", false),
+            (json!("2001:db8::ab"), "2001:db8::a", false),
+            (json!({"key": [{"port": 4444}]}), "4444", true),
+            (json!(["ab", "cd"]), "abcd", false),
+            (json!(["ab", "ab"]), "ab\0ab", false),
+            (json!(null), "null", false),
+        ];
+        for (cell, value, is_held) in cases {
+            let held = RowTexts::new(&[vec![cell.clone()]]).holds(&Indicator::new(value));
+            assert_eq!(held, is_held, "{value} in {cell}");
         }
-        saw_more
-    }
-
-    fn seen(&self) -> Vec<String> {
-        let seen = self.0.iter().filter(|(_, is_seen)| *is_seen);
-        seen.map(|(value, _)| value.clone()).collect()
-    }
-
-    /// `in_events` has one answer for each value seen, or none if the search failed.
-    fn sort(self, in_events: Vec<bool>) -> Grounded {
-        let mut in_events = in_events.into_iter();
-        let mut sorted = Grounded::default();
-        for (value, is_seen) in self.0 {
-            let reason = match is_seen.then(|| in_events.next()) {
-                None => UngroundedReason::NotInCitedRows,
-                Some(None) => UngroundedReason::EventsNotSearched,
-                Some(Some(false)) => UngroundedReason::NotInEvents,
-                Some(Some(true)) => {
-                    sorted.grounded.push(value);
-                    continue;
-                }
-            };
-            sorted.ungrounded.push(Ungrounded { value, reason });
-        }
-        sorted
     }
 }

@@ -2,23 +2,85 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use memchr::{memchr, memmem};
 
-/// The longest XML reference that is read: `&#x0010FFFF;`.
+/// The length of the longest XML reference that is read, `&#x0010FFFF;`.
 const LONGEST_REFERENCE: usize = 12;
 
 /// Finds `\u`, the one JSON escape that can stand for any character.
 pub(crate) static UNICODE_ESCAPE: LazyLock<memmem::Finder<'_>> =
     LazyLock::new(|| memmem::Finder::new(b"\\u"));
 
+/// A way to write characters that a log format reserves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Escaping {
+    Json,
+    Xml,
+    /// `\\`, `\"` and `\xNN`, as Zeek, web servers and DuckDB's blobs write them.
+    Bytes,
+    /// `\\`, `\"`, `\'` and `\]`, as in `key="value"` and syslog's structured data.
+    Quoted,
+}
+
+impl Escaping {
+    /// Reads the escape that starts `bytes`, and gives its character and its length.
+    #[inline]
+    pub(crate) fn read(self, bytes: &[u8]) -> Option<(char, usize)> {
+        match (self, bytes.get(1)?) {
+            (Self::Json, _) => json_escape(bytes),
+            (Self::Xml, _) => xml_reference(bytes),
+            (Self::Bytes, b'x') => utf8_escapes(bytes),
+            (Self::Bytes, &byte @ (b'\\' | b'"'))
+            | (Self::Quoted, &byte @ (b'\\' | b'"' | b'\'' | b']')) => Some((char::from(byte), 2)),
+            _ => None,
+        }
+    }
+
+    /// Gives the place of each escape in `text`, and the character that it stands for.
+    #[inline]
+    pub(crate) fn escapes(self, text: &str) -> impl Iterator<Item = (Range<usize>, char)> {
+        let marker = if self == Self::Xml { b'&' } else { b'\\' };
+        let (bytes, mut searched) = (text.as_bytes(), 0);
+        std::iter::from_fn(move || {
+            loop {
+                let at = searched + memchr(marker, &bytes[searched..])?;
+                searched = at + 1;
+                if let Some((character, length)) = self.read(&bytes[at..]) {
+                    searched = at + length;
+                    return Some((at..searched, character));
+                }
+            }
+        })
+    }
+
+    /// The result is borrowed exactly when `text` has no escape.
+    #[inline]
+    pub(crate) fn undo(self, text: &str) -> Cow<'_, str> {
+        let (mut decoded, mut copied) = (String::new(), 0);
+        for (place, character) in self.escapes(text) {
+            if copied == 0 {
+                decoded.reserve(text.len());
+            }
+            decoded.push_str(&text[copied..place.start]);
+            decoded.push(character);
+            copied = place.end;
+        }
+        if copied == 0 {
+            return Cow::Borrowed(text);
+        }
+        Cow::Owned(decoded + &text[copied..])
+    }
+}
+
 pub(crate) fn unescape_json(text: &str) -> Cow<'_, str> {
-    unescape(text, b'\\', json_escape)
+    Escaping::Json.undo(text)
 }
 
 pub(crate) fn unescape_xml(text: &str) -> Cow<'_, str> {
-    unescape(text, b'&', xml_reference)
+    Escaping::Xml.undo(text)
 }
 
 /// Writers of `key="value"` differ on whether they escape. A value with any other backslash,
@@ -26,16 +88,16 @@ pub(crate) fn unescape_xml(text: &str) -> Cow<'_, str> {
 pub(crate) fn unescape_quoted(text: &str) -> Cow<'_, str> {
     let mut rest = text.as_bytes();
     while let Some(at) = memchr(b'\\', rest) {
-        if quoted_escape(&rest[at..]).is_none() {
+        if Escaping::Quoted.read(&rest[at..]).is_none() {
             return Cow::Borrowed(text);
         }
         rest = &rest[at + 2..];
     }
-    unescape(text, b'\\', quoted_escape)
+    Escaping::Quoted.undo(text)
 }
 
-/// Undoes `\\`, `\"` and `\xNN`. Bytes that do not make UTF-8 stay as `\xNN`.
-pub(crate) fn unescape_bytes(text: &str) -> Cow<'_, str> {
+/// Undoes [`Escaping::Bytes`], and respells the bytes that make no UTF-8 as [`bytes_as_text`] does.
+pub fn unescape_bytes(text: &str) -> Cow<'_, str> {
     let mut rest = text.as_bytes();
     if memchr(b'\\', rest).is_none() {
         return Cow::Borrowed(text);
@@ -72,32 +134,7 @@ pub(crate) fn hex_byte(high: u8, low: u8) -> Option<u8> {
     number(&[high, low], 16).and_then(|value| u8::try_from(value).ok())
 }
 
-/// `read` gives the character that the escape at the start of its input stands for, and its length.
-fn unescape(text: &str, marker: u8, read: impl Fn(&[u8]) -> Option<(char, usize)>) -> Cow<'_, str> {
-    let bytes = text.as_bytes();
-    let mut decoded = String::new();
-    let (mut copied, mut searched) = (0, 0);
-    while let Some(offset) = memchr(marker, &bytes[searched..]) {
-        let at = searched + offset;
-        searched = at + 1;
-        if let Some((character, length)) = read(&bytes[at..]) {
-            if copied == 0 {
-                decoded.reserve(text.len());
-            }
-            decoded.push_str(&text[copied..at]);
-            decoded.push(character);
-            copied = at + length;
-            searched = copied;
-        }
-    }
-    if copied == 0 {
-        return Cow::Borrowed(text);
-    }
-    decoded.push_str(&text[copied..]);
-    Cow::Owned(decoded)
-}
-
-pub(crate) fn json_escape(bytes: &[u8]) -> Option<(char, usize)> {
+fn json_escape(bytes: &[u8]) -> Option<(char, usize)> {
     let character = match bytes.get(1)? {
         b'"' => '"',
         b'\\' => '\\',
@@ -125,11 +162,8 @@ fn unicode_escape(bytes: &[u8]) -> Option<(char, usize)> {
     }
 }
 
-pub(crate) fn xml_reference(bytes: &[u8]) -> Option<(char, usize)> {
-    let end = bytes
-        .iter()
-        .take(LONGEST_REFERENCE)
-        .position(|&byte| byte == b';')?;
+fn xml_reference(bytes: &[u8]) -> Option<(char, usize)> {
+    let end = (1..bytes.len().min(LONGEST_REFERENCE)).find(|&at| bytes[at] == b';')?;
     let character = match bytes.get(1..end)? {
         b"amp" => '&',
         b"lt" => '<',
@@ -143,9 +177,19 @@ pub(crate) fn xml_reference(bytes: &[u8]) -> Option<(char, usize)> {
     Some((character, end + 1))
 }
 
-fn quoted_escape(bytes: &[u8]) -> Option<(char, usize)> {
-    let byte = *bytes.get(1)?;
-    matches!(byte, b'\\' | b'"' | b'\'' | b']').then_some((char::from(byte), 2))
+/// Reads the one to four `\xNN` that spell a character in UTF-8.
+fn utf8_escapes(bytes: &[u8]) -> Option<(char, usize)> {
+    let mut utf8 = [0; 4];
+    for (count, escape) in (1..=utf8.len()).zip(bytes.as_chunks().0) {
+        let &[b'\\', b'x', high, low] = escape else {
+            break;
+        };
+        utf8[count - 1] = hex_byte(high, low)?;
+        if let Ok(text) = str::from_utf8(&utf8[..count]) {
+            return Some((text.chars().next()?, 4 * count));
+        }
+    }
+    None
 }
 
 fn number(digits: &[u8], radix: u32) -> Option<u32> {

@@ -13,6 +13,7 @@ mod network;
 pub mod search;
 #[cfg(test)]
 mod tests;
+pub mod text;
 pub mod time;
 
 pub use decode::{decode_base64, decode_hex, decode_url};
@@ -20,5 +21,7 @@ pub use entropy::text_entropy;
 pub use escapes::{bytes_as_text, unescape_bytes};
 pub use field::{FieldName, Listing, fields, list_fields};
 pub use formats::Format;
-pub use formats::zeek::zeek_columns;
+pub use formats::header::{Header, label, windows_sourcetype};
+pub use formats::windows_text::starts_windows_text;
+pub use formats::zeek::{zeek_columns, zeek_log_in_file};
 pub use network::{Cidr, is_private_ip, registered_domain};

@@ -5,7 +5,7 @@ use livefire_data_host::{Cancel, QueryEngine};
 use livefire_ledger::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer};
 use serde_json::{Value, json};
 
-use crate::grounding::Sightings;
+use crate::grounding::{InEvents, RowTexts, Sightings};
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 
 /// Keeps the request that decides them all within the size of one message.
@@ -29,14 +29,21 @@ pub(crate) fn submit(
         Admission::New(cited) => cited,
     };
     let mut query_references = Vec::new();
-    let mut sightings = Sightings::new(&claim);
+    let addresses = claim.event_addresses.iter().map(String::as_str);
+    let mut sightings = Sightings::new(claim.indicator_values(), addresses);
     for number in cited {
         let entry = hunt.locked(|ledger| ledger.find(Series::Query, number, 0))?;
         let query: Query = hunt.read(&entry)?;
-        sightings.look_in(&query);
+        sightings.look_in(&query, &RowTexts::new(&query.rows));
         query_references.push(query.reference());
     }
-    let grounding = sightings.confirm_in_events(engine, cancel)?;
+    // A search that fails costs the flag its grounding, and not its place in the hunt.
+    let grounding = match InEvents::search([&sightings], engine, cancel) {
+        Err(failure) if cancel.is_cancelled() || failure.code == Code::QueryCancelled => {
+            return Err(failure);
+        }
+        events => sightings.grounding(events.ok().as_ref()),
+    };
     hunt.locked(|ledger| {
         // The lock was free meanwhile, so another agent may have sealed the hunt or used the key.
         if let Admission::Repeat(first) = admit(ledger, &claim)? {

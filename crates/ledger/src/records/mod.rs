@@ -11,11 +11,10 @@ mod reader;
 mod record;
 mod refusal;
 mod rules;
-mod unescape;
 
 pub use finalization::{Decision, Disposition, Finalization};
 pub use flag::{Claim, Flag, FlagStatus, Indicator, Outcome, Severity};
-pub use grounding::{Grounded, Grounding, RowText, Ungrounded, UngroundedReason};
+pub use grounding::{Grounded, Grounding, Ungrounded, UngroundedReason};
 pub use ids::{Series, check_hunt_id, ledger_path};
 pub use query::{
     AnswerPath, Caps, Column, CutBy, FailedQuery, Query, QueryReference, Settings, Truncation,

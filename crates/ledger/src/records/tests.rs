@@ -3,7 +3,7 @@
 use livefire_common::{Failure, sha256_hex};
 use serde_json::{Value, json};
 
-use crate::records::{Body, HuntReader, Record, RowText};
+use crate::records::{Body, HuntReader, Record};
 
 const GOLDEN: &[u8] = include_bytes!("../../../../tests/golden/ledger-format-1.jsonl");
 
@@ -98,6 +98,8 @@ fn a_forged_field_is_named_with_its_record() {
         ("query", "/statement", json!("SELECT 2"), "sql_sha256"),
         ("query", "/row_count", json!(99), "row_count"),
         ("query", "/rows/0", json!([]), "does not fit its columns"),
+        ("query", "/rows/0/0", json!("forged"), "result_sha256"),
+        ("query", "/settings/max_rows", json!(7), "request_sha256"),
         ("query", "/totals/queries", json!(u64::MAX), "totals"),
         ("query", "/kind", json!("note"), "totals"),
         ("query", "/rows", json!("none"), "cannot be read"),
@@ -149,38 +151,4 @@ fn records_out_of_place_are_refused() {
         let message = read(&ledger).unwrap_err().message;
         assert!(message.contains(problem), "{message}");
     }
-}
-
-#[test]
-fn rows_are_searched_through_their_escapes() {
-    #[rustfmt::skip]
-    let cases = [
-        (json!(r#"{"Image":"C:\\Temp\\a.exe"}"#), r"c:\temp\A.exe", true),
-        (json!(r#""{\"Image\":\"C:\\\\new\"}""#), r"C:\new", true),
-        (json!(r"C:\new"), r"C:\new", true),
-        (json!(r"https:\/\/example.com\/?a\u0026b"), "https://example.com/?a&b", true),
-        (json!(r"\ud83d\ude00 caf\u00e9 \ud83d"), "😀 café", true),
-        (json!(r"C:\x5C\x5Ccaf\xC3\xA9\xFF"), r"C:\café", true),
-        (json!("<Data>a &amp;&amp; &#98;&#x63; &é; &"), "a && bc", true),
-        (json!(r"cut in an escape \u00"), "in an escape", true),
-        (json!(r"\u0022192.0.2.1\u0022"), "192.0.2.1", true),
-        (json!("ping%20192.0.2.1"), "192.0.2.1", true),
-        (json!("192.0.2.15"), "192.0.2.1", false),
-        (json!("2001:db8::ab"), "2001:db8::a", false),
-        (json!({"key": [{"port": 4444}]}), "4444", true),
-        (json!(["ab", "cd"]), "abcd", false),
-        (json!(["ab", "ab"]), "ab\0ab", false),
-        (json!(null), "null", false),
-    ];
-    for (cell, value, is_held) in cases {
-        let held = RowText::new(&[vec![cell.clone()]]).holds_indicator(value);
-        assert_eq!(held, is_held, "{value} in {cell}");
-    }
-}
-
-#[test]
-fn an_address_counts_only_whole() {
-    let text = RowText::new(&[vec![json!("17:123, web/auth log:5")]]);
-    assert!(text.holds_address("17:123") && text.holds_address("web/auth log:5"));
-    assert!(!text.holds_address("7:123") && !text.holds_address("17:12"));
 }

@@ -1,14 +1,19 @@
-//! Finds a term in an event, whatever its letter case and its JSON or XML escaping.
+//! The one answer to "does this text hold this value?", whatever its letter case and escaping.
 //!
-//! The definition is in `readings`: the folded term is part of a folded reading. All else here
-//! avoids building those readings.
+//! A text holds a [`Term`] if the lower-cased term is part of one of the text's lower-cased
+//! *readings*: the text as written, or with some escapes undone. `readings` lists them, and `scan`
+//! avoids building them. An [`Indicator`] adds that an address counts only whole. [`is_plain`] and
+//! [`is_disguised`] tell an index which events it may skip.
 
-mod readings;
+mod indicator;
+pub(crate) mod readings;
 mod scan;
 
 use std::cmp::Reverse;
 
-use readings::{find_in_readings, fold, has_disguised_text, is_plain};
+pub use indicator::Indicator;
+use readings::{find_in_readings, fold, hides_literal_text, is_literal};
+pub use readings::{is_disguised, is_plain};
 use scan::{Needle, any_disguise};
 
 /// How many of a term's fragments are looked for before the event is decoded.
@@ -19,9 +24,9 @@ const FRAGMENTS_CHECKED: usize = 4;
 pub struct Term {
     folded: Needle,
     is_ascii: bool,
-    /// Its longest runs of plain characters.
+    /// The term's longest runs of literal characters.
     fragments: Vec<Needle>,
-    /// How JSON writes it, if it has backslashes or quotes.
+    /// The term as JSON writes it, if it has backslashes or quotes.
     in_json: Option<Needle>,
 }
 
@@ -29,7 +34,10 @@ impl Term {
     pub fn new(term: &str) -> Self {
         let folded = fold(term);
         let mut fragments: Vec<&str> = Vec::new();
-        for fragment in plain_runs(&folded) {
+        for fragment in folded
+            .split(|c| !is_literal(c))
+            .filter(|run| !run.is_empty())
+        {
             fragments.push(fragment);
             fragments.sort_by_key(|fragment| Reverse(fragment.len()));
             fragments.truncate(FRAGMENTS_CHECKED);
@@ -49,7 +57,7 @@ impl Term {
     }
 
     pub(crate) fn is_in_a_reading(&self, raw: &str) -> bool {
-        find_in_readings(raw, |reading| self.position_in(&fold(reading))).is_some()
+        find_in_readings(raw, |reading, _| self.position_in(&fold(reading))).is_some()
     }
 
     /// The first match with `width` characters around it, half on each side where there is room.
@@ -58,7 +66,7 @@ impl Term {
         if self.quick_answer(raw) == Some(false) {
             return None;
         }
-        find_in_readings(raw, |reading| {
+        find_in_readings(raw, |reading, _| {
             let folded = fold(reading);
             let at = self.position_in(&folded)?;
             // Folding keeps the number of characters, though not of bytes.
@@ -76,7 +84,7 @@ impl Term {
         self.folded.find_exactly(folded.as_bytes())
     }
 
-    /// The answer, where the event as written settles it.
+    /// Answers without decoding, where the event as written settles the question.
     fn quick_answer(&self, raw: &str) -> Option<bool> {
         let bytes = raw.as_bytes();
         if self
@@ -84,7 +92,7 @@ impl Term {
             .iter()
             .any(|fragment| fragment.find(bytes).is_none())
         {
-            return (!has_disguised_text(raw)).then_some(false);
+            return (!hides_literal_text(raw)).then_some(false);
         }
         if self.fragments.first().map_or(0, Needle::len) == self.folded.len() {
             return Some(true);
@@ -97,26 +105,5 @@ impl Term {
         }
         let reads_as_ascii = || raw.is_ascii() && !any_disguise(bytes, |_| true);
         (!self.is_ascii && reads_as_ascii()).then_some(false)
-    }
-}
-
-fn plain_runs(folded: &str) -> impl Iterator<Item = &str> {
-    folded.split(|c| !is_plain(c)).filter(|run| !run.is_empty())
-}
-
-/// Lower-case ASCII strings for an index to filter on. If [`Term::is_in`] holds for an event, each
-/// is part of the event in ASCII lower case, or of one of its [`hidden_readings`].
-pub fn required_fragments(term: &str) -> Vec<String> {
-    plain_runs(&fold(term)).map(str::to_owned).collect()
-}
-
-/// Gives `each` the case-folded readings of an event that disguises ordinary characters, as
-/// `\u006dimikatz` does. Few events do, and the others get no call.
-pub fn hidden_readings(raw: &str, mut each: impl FnMut(&str)) {
-    if has_disguised_text(raw) {
-        find_in_readings(raw, |reading| {
-            each(&fold(reading));
-            None::<()>
-        });
     }
 }

@@ -1,45 +1,80 @@
-//! The ways to read an event: as written, and with its escaping undone.
+//! The ways to read an event, and what they can reveal that the event does not spell out.
 
 use std::borrow::Cow;
 
 use super::scan::any_disguise;
-use crate::escapes::{json_escape, unescape_json, unescape_xml, xml_reference};
+use crate::escapes::Escaping::{self, Bytes, Json, Quoted, Xml};
+use crate::escapes::hex_byte;
 
-/// JSON in a string in JSON in a string in JSON is as deep as logs go.
-const JSON_LEVELS: usize = 3;
-
-/// The first answer that `look` has for a reading of `raw`: as written, with one to three levels
-/// of JSON escapes undone, as XML inside any of those, and as JSON inside XML.
+/// Each reading besides the event as written, as the escapings that it undoes, outermost first.
+/// A reading comes directly after the one that it extends, or after that one's other extensions.
 ///
-/// The kinds of escaping are undone apart, because `C:\temp` in XML holds no tab.
-pub(super) fn find_in_readings<T>(raw: &str, mut look: impl FnMut(&str) -> Option<T>) -> Option<T> {
-    let mut text = Cow::Borrowed(raw);
-    for level in 0..=JSON_LEVELS {
-        if let Some(found) = look(&text) {
-            return Some(found);
+/// Escapings are undone one at a time, because `C:\temp` in XML holds no tab. Every way in which
+/// `field()` decodes a value must be here, which a property test checks.
+const READINGS: &[&[Escaping]] = &[
+    &[Xml],
+    &[Xml, Json],
+    &[Json],
+    &[Json, Xml],
+    &[Json, Json],
+    &[Json, Json, Xml],
+    &[Json, Json, Json],
+    &[Json, Json, Json, Xml],
+    &[Json, Json, Json, Json],
+    &[Json, Json, Json, Json, Json],
+    &[Json, Json, Bytes],
+    &[Json, Bytes],
+    &[Json, Bytes, Xml],
+    &[Json, Bytes, Json],
+    &[Bytes],
+    &[Bytes, Json],
+    &[Quoted],
+];
+
+/// The characters that some change of case turns into an ASCII letter: İ, ı, ſ and the Kelvin sign.
+pub(crate) const ASCII_IN_ANOTHER_CASE: [char; 4] = ['\u{130}', '\u{131}', '\u{17f}', '\u{212a}'];
+
+/// Shows `look` each reading of `raw` with the escapings that were undone, until it has an answer.
+pub(crate) fn find_in_readings<T>(
+    raw: &str,
+    mut look: impl FnMut(&str, &[Escaping]) -> Option<T>,
+) -> Option<T> {
+    look(raw, &[]).or_else(|| {
+        // `path[n]` is the text after `n + 1` steps. A step that changes nothing ends the path.
+        let mut path: Vec<String> = Vec::new();
+        READINGS.iter().find_map(|steps| {
+            let (last, earlier) = steps.split_last()?;
+            path.get(..earlier.len())?;
+            path.truncate(earlier.len());
+            let Cow::Owned(text) = last.undo(path.last().map_or(raw, String::as_str)) else {
+                return None;
+            };
+            let found = look(&text, steps);
+            path.push(text);
+            found
+        })
+    })
+}
+
+/// Gives the offset in `raw` of each character of one of its readings, and then of the end.
+pub(super) fn origins(raw: &str, steps: &[Escaping]) -> Vec<usize> {
+    let mut text = raw.to_owned();
+    let mut by_byte: Vec<usize> = (0..=raw.len()).collect();
+    for step in steps {
+        let (mut kept, mut copied) = (Vec::new(), 0);
+        for (place, character) in step.escapes(&text) {
+            kept.extend(&by_byte[copied..place.start + character.len_utf8()]);
+            copied = place.end;
         }
-        if let Cow::Owned(xml) = unescape_xml(&text) {
-            let mut found = look(&xml);
-            if found.is_none()
-                && level == 0
-                && let Cow::Owned(json) = unescape_json(&xml)
-            {
-                found = look(&json);
-            }
-            if found.is_some() {
-                return found;
-            }
-        }
-        match unescape_json(&text) {
-            Cow::Owned(json) if level < JSON_LEVELS => text = Cow::Owned(json),
-            _ => break,
-        }
+        kept.extend(&by_byte[copied..]);
+        (text, by_byte) = (step.undo(&text).into_owned(), kept);
     }
-    None
+    let starts = text.char_indices().map(|(at, _)| by_byte[at]);
+    starts.chain([raw.len()]).collect()
 }
 
 /// Lowers the case, one character for one.
-pub(super) fn fold(text: &str) -> String {
+pub(crate) fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
@@ -54,27 +89,60 @@ fn fold_char(character: char) -> char {
     }
 }
 
-/// Whether no named escape, such as `\"` or `&lt;`, stands for the character. A run of these in any
-/// reading is therefore in the event as written too, unless the event [`has_disguised_text`].
-pub(super) fn is_plain(character: char) -> bool {
-    matches!(character, ' '..='~') && !"\\\"/&<>'".contains(character)
+/// Whether the character is printable ASCII for which no named escape, such as `&lt;`, stands.
+/// A run of these in any reading is also in the event as written, unless [`hides_literal_text`].
+pub(super) fn is_literal(character: char) -> bool {
+    matches!(character, ' '..='~') && !"\\\"/&<>']".contains(character)
 }
 
-/// Whether a plain character may be written some other way: as `\u0041`, as `&#65;`, or as a
-/// letter outside ASCII that folds to it.
-pub(super) fn has_disguised_text(raw: &str) -> bool {
-    let bytes = raw.as_bytes();
-    any_disguise(bytes, |at| {
-        let written = match bytes[at] {
-            b'\\' => json_escape(&bytes[at..]),
-            b'&' => xml_reference(&bytes[at..]),
-            _ => return raw[at..].starts_with(['\u{130}', '\u{212a}']),
+pub(super) fn hides_literal_text(raw: &str) -> bool {
+    hides(raw.as_bytes(), |_, character| {
+        is_literal(fold_char(character))
+    })
+}
+
+/// Whether no ordinary log writer escapes the character. This is what an index may rely on: a run
+/// of these in any reading, in any field that is not computed, or in any change of case, is also
+/// in the event as written, ASCII case aside, unless the event [`is_disguised`].
+///
+/// The set is small so that few events are disguised: some JSON writers escape `=` or `+`.
+pub fn is_plain(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, ' ' | '.' | '-' | '_' | '@' | '$')
+}
+
+/// Whether decoding the event or changing its case may give [plain](is_plain) text that it does
+/// not hold as written, as `\u006dimikatz` does.
+pub fn is_disguised(raw: &[u8]) -> bool {
+    let is_hidden = |escaping, character| {
+        // A program that writes JSON anew turns `\u000a` into `\n`, which adds a letter.
+        let gains_letter = escaping == Json && "\u{8}\t\n\u{c}\r".contains(character);
+        is_plain(character) || ASCII_IN_ANOTHER_CASE.contains(&character) || gains_letter
+    };
+    hides(raw, is_hidden)
+        || (!raw.is_ascii() && String::from_utf8_lossy(raw).contains(ASCII_IN_ANOTHER_CASE))
+}
+
+/// Whether a numeric escape, at any level of any reading, may stand for a character that
+/// `is_hidden`. That must accept ASCII letters and digits, as those make up the inner escapes.
+fn hides(raw: &[u8], is_hidden: impl Fn(Escaping, char) -> bool) -> bool {
+    any_disguise(raw, |at| {
+        let rest = &raw[at..];
+        let escaping = match rest {
+            [b'\\', b'u', ..] => Json,
+            [b'\\', b'x', ..] => Bytes,
+            [_, b'#', ..] => Xml,
+            // These are İ and the Kelvin sign, which fold to ASCII letters.
+            _ => return matches!(rest, [0xC4, 0xB0, ..] | [0xE2, 0x84, 0xAA, ..]),
         };
-        written.is_some_and(|(character, length)| {
-            // An escape may also complete another one, for the next level to undo.
-            let next = bytes.get(at + length);
-            is_plain(fold_char(character))
-                || matches!((character, next), ('\\', Some(b'u')) | ('&', Some(b'#')))
-        })
+        let Some((character, length)) = escaping.read(rest) else {
+            // An outer level of escaping may part the bytes of `ASCII_IN_ANOTHER_CASE`.
+            return matches!(*rest, [_, b'x', high, low, ..]
+                if matches!(hex_byte(high, low), Some(0xC4 | 0xC5 | 0xE2)));
+        };
+        let completes_an_escape = matches!(
+            (character, rest.get(length)),
+            ('\\', Some(b'u' | b'x')) | ('&', Some(b'#')) | ('#' | ';', _)
+        );
+        completes_an_escape || is_hidden(escaping, character)
     })
 }

@@ -1,13 +1,16 @@
 //! The passes over whole events that decide most searches.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use memchr::{memchr3_iter, memmem};
+use memchr::{memchr, memchr3_iter, memmem};
 
 use crate::escapes::UNICODE_ESCAPE;
 
 /// At most this much of a needle is compared at each candidate, which keeps the search linear.
 const HEAD: usize = 48;
+
+static BYTE_ESCAPE: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new(b"\\x"));
 
 /// Text to look for in any ASCII letter case.
 #[derive(Clone, Debug)]
@@ -28,7 +31,7 @@ impl Needle {
         self.lower_case.needle().len()
     }
 
-    /// Where it first occurs in text that is already in lower case.
+    /// Finds the needle in text that is already in lower case.
     pub(super) fn find_exactly(&self, text: &[u8]) -> Option<usize> {
         self.lower_case.find(text)
     }
@@ -81,13 +84,21 @@ fn find_in_blocks<const BLOCK: usize>(text: &[u8], needle: &[u8]) -> Option<usiz
     None
 }
 
-/// Whether `confirm` accepts any position at which `\u`, `&#` or a character that folds to an
-/// ASCII letter may start: those are U+0130 (`C4 B0`) and U+212A (`E2 84 AA`).
+/// Whether `confirm` accepts any position at which `\u`, `\x`, `&#` or a character that folds to
+/// an ASCII letter may start. Those characters are U+0130 (`C4 B0`) and U+212A (`E2 84 AA`).
 pub(super) fn any_disguise(text: &[u8], confirm: impl Fn(usize) -> bool) -> bool {
     let is_confirmed = |at: usize| match text[at] {
-        b'#' => text[..at].ends_with(b"&") && confirm(at - 1),
+        // The semicolon is that of `&amp;#65;`.
+        b'#' => matches!(text[..at], [.., b'&' | b';']) && confirm(at - 1),
         _ => confirm(at),
     };
+    // An event with no backslash takes one pass for both kinds of escape.
+    let any_escape_from = |start: usize| {
+        [&UNICODE_ESCAPE, &BYTE_ESCAPE].into_iter().any(|escape| {
+            let mut offsets = escape.find_iter(&text[start..]);
+            offsets.any(|offset| confirm(start + offset))
+        })
+    };
     memchr3_iter(b'#', 0xC4, 0xE2, text).any(is_confirmed)
-        || UNICODE_ESCAPE.find_iter(text).any(&confirm)
+        || memchr(b'\\', text).is_some_and(any_escape_from)
 }

@@ -1,7 +1,9 @@
 use proptest::prelude::*;
 
-use super::{hostile_event, pieces, seeded};
-use crate::search::{Term, hidden_readings, required_fragments};
+use super::{PIECES, STARTS, pieces, seeded};
+use crate::search::readings::{ASCII_IN_ANOTHER_CASE, find_in_readings, fold};
+use crate::search::{Indicator, Term, is_disguised, is_plain};
+use crate::{FieldName, fields};
 
 fn has_text(raw: &str, term: &str) -> bool {
     Term::new(term).is_in(raw)
@@ -31,12 +33,31 @@ fn as_xml_references(text: &str) -> String {
         .collect()
 }
 
-const ENCODINGS: [fn(&str) -> String; 9] = [
+fn as_byte_escapes(text: &str) -> String {
+    text.bytes().map(|byte| format!("\\x{byte:02X}")).collect()
+}
+
+/// An event that is dense in escapes, under up to five levels of JSON.
+fn escaped_event() -> impl Strategy<Value = String> {
+    const ESCAPES: &str = r#"\x22 \x41 \x5C \x26 \xC3\xA9 \xC4\xB0 \xFF \' \] \n \u003b 5c "a=""#;
+    let escape = prop::sample::select(Vec::from_iter(ESCAPES.split(' ')));
+    let body = prop::collection::vec(prop_oneof![prop::sample::select(PIECES), escape], 0..12);
+    let depth = prop_oneof![4 => Just(0), 1 => 1..=5];
+    (prop::sample::select(STARTS), body, depth).prop_map(|(start, body, depth)| {
+        let start = if start == "a=" { "a=\"" } else { start };
+        (0..depth).fold(start.to_owned() + &body.concat(), |text, _| in_json(&text))
+    })
+}
+
+const ENCODINGS: [fn(&str) -> String; 12] = [
     str::to_owned,
     in_json,
     in_xml,
     as_json_escapes,
     as_xml_references,
+    as_byte_escapes,
+    |text| in_json(&as_byte_escapes(text)),
+    |text| as_byte_escapes(&in_json(text)),
     |text| in_json(&in_json(text)),
     |text| in_json(&in_json(&in_json(text))),
     |text| in_json(&in_xml(text)),
@@ -94,6 +115,96 @@ fn a_snippet_spends_its_width_on_both_sides() {
     assert_eq!(snippet("abc", "x", 10), None);
 }
 
+#[test]
+fn an_ip_address_is_found_only_whole() {
+    #[rustfmt::skip]
+    let cases: [(&str, &[&str], &[&str]); 7] = [
+        (
+            "192.0.2.1",
+            &["from @:443.", "@5 and @", "ping%20@", r"\u0022@\u0022", r"\x22@", "@.443:", "eth0.@",
+              "::ffff:@", "@.example.org", "@/24", "10.0.0.1-@"],
+            &["@5", "1@", "10.@", "@.4.1", "%2010.@"],
+        ),
+        ("92.0.2.1", &[], &["1@"]),
+        ("192.0.2.", &["@15"], &[]),
+        (
+            "2001:DB8::a",
+            &["[2001:db8::A]", "[@]:443", "@:54321", "@.443", "@%eth0", "@/64", "@: down", "@.",
+              "IPv6:@", "src:@", "@:failed", r"\n@"],
+            &["2001:db8::ab", "@:5", "@:443", "@:192.0.2.1", "1:@"],
+        ),
+        ("db8::1", &[], &["2001:@", "%202001:@", r"\n2001:@", r"\u00222001:@"]),
+        ("1:2:3:4:5:6:7:8", &["@:443"], &[]),
+        ("::ffff:192", &[], &["@.0.2.1"]),
+    ];
+    for (value, holding, lacking) in cases {
+        assert_whole(&Indicator::new(value), value, holding, lacking);
+    }
+}
+
+#[test]
+fn an_event_address_is_found_only_whole() {
+    #[rustfmt::skip]
+    let (holding, lacking) = (
+        ["@", "at @.", "(@)", "a:1,@,b:2", "@: text", "@-5", "@+", "@:web01", r#"["x\n@"]"#, "id=@"],
+        ["@7", "@+40", "@:2", "@.old:3", "A.LOG:1", "web/@", "x.@", "x-@", "x+@", "x_@", "10:@", "#@",
+         "é@", "x%20@"],
+    );
+    assert_whole(
+        &Indicator::event_address("a.log:1"),
+        "a.log:1",
+        &holding,
+        &lacking,
+    );
+    let in_list = |address| Indicator::event_address(address).is_in("17:123, web/auth log:5");
+    assert!(in_list("17:123") && in_list("web/auth log:5"));
+    assert!(!in_list("7:123") && !in_list("17:12"));
+}
+
+/// In each text, `@` stands for the value.
+fn assert_whole(indicator: &Indicator, value: &str, holding: &[&str], lacking: &[&str]) {
+    for text in holding.iter().chain(lacking) {
+        let is_found = indicator.is_in(&text.replace('@', value));
+        assert_eq!(is_found, holding.contains(text), "{value} in {text}");
+    }
+}
+
+#[test]
+fn only_unusual_spellings_are_disguises() {
+    #[rustfmt::skip]
+    let disguised = [
+        r"mimi\u006batz", r"\\u004B", r"\u005cu0041", "&#107;", "&amp;#x0006B;", r"\u0026#65;",
+        "mimi\u{212a}atz", r"\u212A", r"\x6b", r"\x5Cx6b", r"\\xC4\\xB0", r"\u000a",
+    ];
+    for text in disguised {
+        assert!(is_disguised(text.as_bytes()), "{text}");
+    }
+    for text in [
+        r"C:\users\u",
+        r"\u003c\u0000",
+        "&#xA;&#39;",
+        "#65 é",
+        "&#",
+        r"\x22\x0a\xFF",
+    ] {
+        assert!(!is_disguised(text.as_bytes()), "{text}");
+    }
+}
+
+#[test]
+fn every_character_that_case_makes_ascii_is_listed() {
+    let found: Vec<char> = ('\u{80}'..=char::MAX)
+        .filter(|character| {
+            let upper = character.to_uppercase();
+            // DuckDB maps one character to one, so `ß` stays as it is.
+            let simple_upper = upper.clone().filter(|_| upper.len() == 1);
+            let mut cased = character.to_lowercase().chain(simple_upper);
+            cased.any(|other| other.is_ascii())
+        })
+        .collect();
+    assert_eq!(found, ASCII_IN_ANOTHER_CASE);
+}
+
 proptest! {
     #![proptest_config(seeded(20_000))]
 
@@ -108,17 +219,34 @@ proptest! {
         prop_assert!(has_text(&raw, &term), "{}", raw);
         prop_assert!(Term::new(&term).snippet(&raw, 9).is_some());
 
-        let mut indexed = raw.to_ascii_lowercase();
-        hidden_readings(&raw, |reading| indexed.push_str(reading));
-        for fragment in required_fragments(&term) {
-            prop_assert!(indexed.contains(&fragment), "{} in {}", fragment, raw);
+        let indicator = Indicator::new(&term);
+        let places = indicator.places_in(&raw);
+        prop_assert!(!places.is_empty(), "{}", raw);
+        prop_assert!(places.into_iter().all(|place| indicator.is_in(&raw[place])), "{}", raw);
+    }
+
+    #[test]
+    fn whatever_a_field_gives_is_found(raw in escaped_event()) {
+        for (name, value) in fields(&raw, Some("bro:dns")) {
+            prop_assert!(has_text(&raw, &value) || FieldName::new(&name).is_computed(), "{}", name);
         }
     }
 
     #[test]
-    fn shortcuts_never_change_the_answer(raw in hostile_event(), term in pieces(3)) {
+    fn shortcuts_never_change_the_answer(raw in escaped_event(), term in pieces(3)) {
         let term = Term::new(&term);
         prop_assert_eq!(term.is_in(&raw), term.is_in_a_reading(&raw));
+    }
+
+    #[test]
+    fn no_reading_is_missed_by_a_shortcut_or_by_an_index(raw in escaped_event()) {
+        let is_missed = |reading: &str| {
+            let is_written = |run: &str| raw.to_ascii_lowercase().contains(run);
+            let is_indexed = fold(reading).split(|c| !is_plain(c)).all(is_written);
+            !(has_text(&raw, reading) && (is_indexed || is_disguised(raw.as_bytes())))
+        };
+        let missed = find_in_readings(&raw, |text, _| is_missed(text).then(|| text.to_owned()));
+        prop_assert_eq!(missed, None);
     }
 
     #[test]

@@ -6,10 +6,12 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use livefire_common::excerpt;
-use livefire_ledger::{Claim, Query, RowText};
+use livefire_ledger::{Claim, Query};
+use livefire_logs::search::Indicator;
 use serde_json::Value;
 
 use super::document::{Layout, Line, Span, Table, muted};
+use crate::grounding::RowTexts;
 
 const MAX_ROWS: usize = 10;
 const MAX_COLUMNS: usize = 16;
@@ -41,7 +43,7 @@ pub(super) struct Evidence {
 
 impl Evidence {
     pub(super) fn select(claim: &Claim, query: &Query) -> Self {
-        let indicators = claim.indicator_values();
+        let indicators = Vec::from_iter(claim.indicator_values().into_iter().map(Indicator::new));
         let addresses: HashSet<&str> = claim.event_addresses.iter().map(String::as_str).collect();
         let mut rows: Vec<(Relevance, &Vec<Value>)> = (query.rows.iter())
             .map(|row| (relevance(row, &addresses, &indicators), row))
@@ -84,14 +86,11 @@ pub(super) fn cell_named<'r>(name: &str, query: &Query, row: &'r [Value]) -> Opt
     row.get(place)?.as_str()
 }
 
-fn relevance(row: &Vec<Value>, addresses: &HashSet<&str>, indicators: &[&str]) -> Relevance {
-    let items = row.iter().filter_map(Value::as_array).flatten();
-    let mut texts = row.iter().chain(items).filter_map(Value::as_str);
-    if texts.any(|text| addresses.contains(text)) {
-        return Relevance::HoldsAddress;
-    }
-    let text = RowText::new(std::slice::from_ref(row));
-    if indicators.iter().any(|value| text.holds_indicator(value)) {
+fn relevance(row: &Vec<Value>, addresses: &HashSet<&str>, indicators: &[Indicator]) -> Relevance {
+    let texts = RowTexts::new(std::slice::from_ref(row));
+    if texts.iter().any(|text| addresses.contains(text)) {
+        Relevance::HoldsAddress
+    } else if indicators.iter().any(|indicator| texts.holds(indicator)) {
         Relevance::HoldsIndicator
     } else {
         Relevance::Cited
@@ -113,7 +112,7 @@ pub(super) fn parse_time(cell: &Value) -> Option<Timestamp> {
 fn shown_rows<'r>(
     query: &Query,
     rows: impl Iterator<Item = &'r Vec<Value>>,
-    indicators: &[&str],
+    indicators: &[Indicator],
 ) -> Vec<Vec<Line>> {
     let mut bytes = 0;
     let mut shown = Vec::new();
@@ -146,7 +145,7 @@ fn shown_rows<'r>(
 }
 
 /// The start of a long text, or else the part around its first indicator.
-fn window(text: &str, indicators: &[&str]) -> String {
+fn window(text: &str, indicators: &[Indicator]) -> String {
     if text.len() <= MAX_CELL_BYTES {
         return text.to_owned();
     }
@@ -165,18 +164,10 @@ fn window(text: &str, indicators: &[&str]) -> String {
     )
 }
 
-/// Where the indicators stand in `text`, in any ASCII case: ascending, and never overlapping.
-fn matches(text: &str, indicators: &[&str]) -> Vec<Range<usize>> {
-    let folded = text.to_ascii_lowercase();
-    let mut found: Vec<Range<usize>> = Vec::new();
-    for value in indicators {
-        let value = value.to_ascii_lowercase();
-        found.extend(
-            folded
-                .match_indices(&value)
-                .map(|(start, _)| start..start + value.len()),
-        );
-    }
+/// Gives the parts of `text` that spell the indicators, in order and never overlapping.
+fn matches(text: &str, indicators: &[Indicator]) -> Vec<Range<usize>> {
+    let places = indicators.iter().flat_map(|each| each.places_in(text));
+    let mut found: Vec<Range<usize>> = places.collect();
     found.sort_by_key(|range| range.start);
     found.dedup_by(|next, kept| {
         let overlaps = next.start <= kept.end;
@@ -195,7 +186,7 @@ mod tests {
     #[test]
     fn overlapping_indicators_are_one_highlight() {
         assert_eq!(
-            matches("é Web-Deploy web", &["web", "b-deploy"]),
+            matches("é Web-Deploy web", &["web", "b-deploy"].map(Indicator::new)),
             [3..13, 14..17]
         );
     }
@@ -203,9 +194,9 @@ mod tests {
     #[test]
     fn a_long_cell_is_cut_between_characters_around_its_indicator() {
         let text = format!("{0}needle{0}", "€".repeat(5000));
-        let part = window(&text, &["NEEDLE"]);
+        let part = window(&text, &[Indicator::new("NEEDLE")]);
         assert!(part.starts_with("…€") && part.ends_with("€…") && part.contains("needle"));
         assert!(part.len() <= MAX_CELL_BYTES + 2 * "…".len());
-        assert!(window(&text, &["absent"]).starts_with('€'));
+        assert!(window(&text, &[Indicator::new("absent")]).starts_with('€'));
     }
 }

@@ -5,8 +5,8 @@
 
 use std::cmp::Reverse;
 
-use livefire_ledger::{Flag, RowText};
-use serde_json::Value;
+use livefire_ledger::Flag;
+use livefire_logs::search::Indicator;
 
 use super::key::Attack;
 
@@ -44,19 +44,13 @@ pub(super) fn address_hits<'a>(
 /// Attacks share indicators, so these find one attack at most: the one with the most hits, and
 /// among equals the one that the flag names first.
 fn found_by_indicators(flag: &Flag, attacks: &[Attack]) -> Option<usize> {
-    let named: Vec<(usize, RowText)> = (flag.grounding.indicators.grounded.iter())
-        .map(|value| {
-            (
-                value.len(),
-                RowText::new(&[vec![Value::from(value.as_str())]]),
-            )
-        })
-        .collect();
-    let place_named = |indicator: &String| {
-        named.iter().position(|(length, text)| {
-            *length <= indicator.len() + MAX_BYTES_AROUND_INDICATOR
-                && text.holds_indicator(indicator)
-        })
+    let place_named = |wanted: &String| {
+        let (indicator, longest) = (
+            Indicator::new(wanted),
+            wanted.len() + MAX_BYTES_AROUND_INDICATOR,
+        );
+        let mut named = flag.grounding.indicators.grounded.iter();
+        named.position(|value| value.len() <= longest && indicator.is_in(value))
     };
     let listed = flag.claim.indicator_values().len() + flag.claim.event_addresses.len();
     let candidates = attacks.iter().enumerate().filter_map(|(place, attack)| {

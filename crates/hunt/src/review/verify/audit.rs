@@ -1,48 +1,30 @@
-//! The first reading of a ledger: its chain, its rules, its head and its dataset.
+//! The checks that come before any replay: the ledger's chain and rules, its head and its dataset.
+
+use std::path::Path;
 
 use livefire_common::{Code, Failure, Stage, excerpt};
 use livefire_data_host::QueryEngine;
-use livefire_ledger::{Body, Grounding, HuntReader, Opened, Totals};
+use livefire_ledger::Opened;
+
+use crate::review::history::History;
 
 const DIGEST_LENGTH: usize = 64;
 
-/// A ledger whose links and rules hold.
+/// A ledger that is not empty, and whose links and rules hold.
 pub(super) struct Audit {
+    pub history: History,
     pub opened: Opened,
-    pub records: usize,
-    pub totals: Totals,
     pub head_sha256: String,
-    pub is_sealed: bool,
-    pub torn_tail_bytes: Option<u64>,
-    pub flags: Vec<FlagRecord>,
-}
-
-pub(super) struct FlagRecord {
-    pub flag_id: String,
-    pub record: u64,
-    pub query_ids: Vec<String>,
-    pub grounding: Grounding,
 }
 
 impl Audit {
-    pub fn of(mut reader: HuntReader) -> Result<Self, Failure> {
-        let (mut opened, mut records, mut totals) = (None, 0, Totals::default());
-        let mut flags = Vec::new();
-        for record in reader.by_ref() {
-            let record = record?;
-            (records, totals) = (records + 1, record.totals);
-            match record.body {
-                Body::Opened(first) => opened = Some(first),
-                Body::Flag(flag) => flags.push(FlagRecord {
-                    flag_id: flag.flag_id,
-                    record: record.sequence,
-                    query_ids: flag.claim.query_ids,
-                    grounding: flag.grounding,
-                }),
-                _ => {}
-            }
+    pub fn of(ledger_dir: &Path, hunt_id: &str) -> Result<Self, Failure> {
+        let history = History::read_for_replay(ledger_dir, hunt_id)?;
+        if let Some(fault) = history.fault {
+            return Err(fault);
         }
-        let (Some(opened), Some(head_sha256)) = (opened, reader.head_sha256()) else {
+        let Some((opened, head_sha256)) = history.opened.clone().zip(history.head_sha256.clone())
+        else {
             return Err(Failure::new(
                 Code::LedgerEmpty,
                 "the ledger holds no record",
@@ -50,13 +32,9 @@ impl Audit {
             ));
         };
         Ok(Self {
+            history,
             opened,
-            records,
-            totals,
-            head_sha256: head_sha256.to_owned(),
-            is_sealed: reader.is_sealed(),
-            torn_tail_bytes: reader.torn_tail().map(|torn| torn.bytes),
-            flags,
+            head_sha256,
         })
     }
 
@@ -67,7 +45,7 @@ impl Audit {
                     Code::HeadMismatch,
                     format!(
                         "record {} is the last, and its digest is {}, not {}",
-                        self.records,
+                        self.history.records,
                         self.head_sha256,
                         excerpt(expected, DIGEST_LENGTH)
                     ),

@@ -1,153 +1,201 @@
-//! Grounds every flag again, since a forger could have written any grounding.
+//! Grounds every flag again and compares, since a forger could have written any grounding.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashMap;
+use std::net::IpAddr;
 
 use livefire_common::{Failure, quoted};
 use livefire_data_host::{Cancel, QueryEngine};
-use livefire_ledger::{Grounded, Query, RowText, UngroundedReason};
+use livefire_ledger::UngroundedReason::{self, EventsNotSearched, NotInCitedRows, NotInEvents};
+use livefire_ledger::rule_versions::{Rule, changed_since};
+use livefire_ledger::{Grounding, Query};
+use livefire_logs::search::Term;
 
-use super::audit::FlagRecord;
 use super::sql::unless_dataset_changed;
-use super::verdict::{FlagCheck, Judgement};
+use super::verdict::{FlagCheck, Judgement, Verdict};
+use crate::grounding::{InEvents, RowTexts, Sightings};
+use crate::review::history::Submission;
 
-/// Values per search of `events`: as many as one flag may have, so no more work than it took.
-const VALUES_PER_SEARCH: usize = 100;
+/// Flags share a search of `events` up to as many indicators as one flag may have, so that no
+/// search is more work than a submission could be.
+const INDICATORS_PER_SEARCH: usize = 100;
 
-/// One thing that a flag's grounding says. `in_events` is `None` where it says nothing of them.
-struct Statement<'a> {
-    value: &'a str,
-    is_address: bool,
-    in_rows: bool,
-    in_events: Option<bool>,
-    /// Whether we have found the value in a cited query's rows.
-    is_seen: bool,
-}
-
-pub(super) struct Sightings<'a> {
-    flags: Vec<(&'a FlagRecord, Vec<Statement<'a>>)>,
-    /// By query id, indexes into `flags`.
+pub(super) struct GroundingCheck<'a> {
+    flags: Vec<Regrounded<'a>>,
+    /// The indexes into `flags` of those that cite each query id.
     citing: HashMap<&'a str, Vec<usize>>,
 }
 
-fn statements(recorded: &Grounded, is_address: bool) -> impl Iterator<Item = Statement<'_>> {
-    let grounded = (recorded.grounded.iter()).map(|value| (value, true, Some(true)));
-    let ungrounded = recorded.ungrounded.iter().map(|it| match it.reason {
-        UngroundedReason::NotInCitedRows => (&it.value, false, None),
-        UngroundedReason::NotInEvents => (&it.value, true, Some(false)),
-        UngroundedReason::EventsNotSearched => (&it.value, true, None),
-    });
-    let said = grounded.chain(ungrounded);
-    said.map(move |(value, in_rows, in_events)| Statement {
-        value,
-        is_address,
-        in_rows,
-        in_events,
-        is_seen: false,
-    })
-}
-
-impl<'a> Sightings<'a> {
-    pub fn new(records: &'a [FlagRecord]) -> Self {
+impl<'a> GroundingCheck<'a> {
+    pub fn new(records: &'a [Submission]) -> Self {
         let mut citing = HashMap::<_, Vec<_>>::new();
-        let mut flags = Vec::new();
         for (index, flag) in records.iter().enumerate() {
-            for query_id in &flag.query_ids {
+            for query_id in &flag.flag.claim.query_ids {
                 citing.entry(query_id.as_str()).or_default().push(index);
             }
-            let indicators = statements(&flag.grounding.indicators, false);
-            let addresses = statements(&flag.grounding.event_addresses, true);
-            flags.push((flag, indicators.chain(addresses).collect()));
         }
+        let flags = records.iter().map(Regrounded::new).collect();
         Self { flags, citing }
     }
 
-    /// Notes what the query's rows hold for the flags that cite it. False if none does.
+    /// Notes what the query's rows hold for the flags that cite it. It returns false if none does.
     pub fn look_in(&mut self, query: &Query) -> bool {
         let Some(citing) = self.citing.get(query.query_id.as_str()) else {
             return false;
         };
-        let text = RowText::new(&query.rows);
+        let texts = RowTexts::new(&query.rows);
         for &index in citing {
-            for said in self.flags[index].1.iter_mut().filter(|said| !said.is_seen) {
-                said.is_seen = if said.is_address {
-                    text.holds_address(said.value)
-                } else {
-                    text.holds_indicator(said.value)
-                };
-            }
+            self.flags[index].look_in(query, &texts);
         }
         true
     }
 
-    /// The flags whose grounding is wrong, or could not be checked.
+    /// Lists the flags whose grounding is wrong, or could not be checked.
     pub fn check(self, engine: &QueryEngine) -> Result<Vec<FlagCheck>, Failure> {
-        let found = match self.search_events(engine) {
-            Ok(found) => Ok(found),
-            Err(failure) => Err(unless_dataset_changed(failure)?),
-        };
-        let problems = self.flags.iter().filter_map(|(flag, statements)| {
-            Some(FlagCheck {
-                judgement: problem(statements, found.as_ref())?,
-                flag_id: flag.flag_id.clone(),
-                record: flag.record,
-            })
-        });
-        Ok(problems.collect())
-    }
-
-    fn search_events(&self, engine: &QueryEngine) -> Result<Found, Failure> {
-        let sought = |is_address: bool| -> Vec<String> {
-            let all = self.flags.iter().flat_map(|(_, statements)| statements);
-            let sought =
-                all.filter(|said| said.is_address == is_address && said.in_events.is_some());
-            let distinct: BTreeSet<_> = sought.map(|said| said.value).collect();
-            distinct.into_iter().map(str::to_owned).collect()
-        };
-        let mut found = Found::new();
-        let mut note = |is_address: bool, sought: &[String], answers: Vec<bool>| {
-            let present = sought.iter().zip(answers).filter(|(_, is_found)| *is_found);
-            found.extend(present.map(|(value, _)| (is_address, value.clone())));
-        };
-        let cancel = Cancel::new();
-        for values in sought(false).chunks(VALUES_PER_SEARCH) {
-            note(
-                false,
-                values,
-                engine.find_in_events(values, &[], &cancel)?.values,
-            );
+        let count = |flag: &Regrounded<'_>| flag.record.flag.grounding.indicators.values().count();
+        let (mut problems, mut rest) = (Vec::new(), self.flags.as_slice());
+        while !rest.is_empty() {
+            let mut total = 0;
+            let fitting = rest.iter().take_while(|flag| {
+                total += count(flag);
+                total <= INDICATORS_PER_SEARCH
+            });
+            let batch;
+            (batch, rest) = rest.split_at(fitting.count().max(1));
+            let sightings = batch.iter().map(|flag| &flag.sightings);
+            let events = match InEvents::search(sightings, engine, &Cancel::new()) {
+                Ok(events) => Ok(events),
+                Err(failure) => Err(unless_dataset_changed(failure)?),
+            };
+            problems.extend(batch.iter().filter_map(|flag| {
+                Some(FlagCheck {
+                    judgement: flag.problem(events.as_ref())?,
+                    flag_id: flag.record.flag.flag_id.clone(),
+                    record: flag.record.sequence,
+                })
+            }));
         }
-        let addresses = sought(true);
-        note(
-            true,
-            &addresses,
-            engine.find_in_events(&[], &addresses, &cancel)?.addresses,
-        );
-        Ok(found)
+        Ok(problems)
     }
 }
 
-/// What `events` holds, as (is an address, value).
-type Found = HashSet<(bool, String)>;
+/// One of a flag's values.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Listed<'a> {
+    text: &'a str,
+    is_event_address: bool,
+}
 
-fn problem(statements: &[Statement<'_>], found: Result<&Found, &Failure>) -> Option<Judgement> {
-    let wrong = |said: &Statement<'_>, claimed: bool, place: &str| {
-        let (value, is) = (quoted(said.value), if claimed { "is" } else { "is not" });
-        Judgement::differs(format!(
-            "its grounding wrongly says that {value} {is} in {place}"
-        ))
-    };
-    if let Some(said) = statements.iter().find(|said| said.in_rows != said.is_seen) {
-        return Some(wrong(said, said.in_rows, "the cited rows"));
-    }
-    statements.iter().find_map(|said| {
-        let claimed = said.in_events?;
-        match found {
-            Ok(found) => (found.contains(&(said.is_address, said.value.to_owned())) != claimed)
-                .then(|| wrong(said, claimed, "`events`")),
-            Err(failure) => Some(Judgement::unverifiable(format!(
-                "`events` could not be searched: {}",
-                failure.message
-            ))),
-        }
+/// Gives every value of a grounding, with the reason if it is not grounded.
+fn values(grounding: &Grounding) -> impl Iterator<Item = (Listed<'_>, Option<UngroundedReason>)> {
+    let lists = [
+        (&grounding.indicators, false),
+        (&grounding.event_addresses, true),
+    ];
+    lists.into_iter().flat_map(|(list, is_event_address)| {
+        let listed = move |text| Listed {
+            text,
+            is_event_address,
+        };
+        list.values()
+            .map(move |(text, reason)| (listed(text), reason))
     })
+}
+
+struct Regrounded<'a> {
+    record: &'a Submission,
+    sightings: Sightings,
+    /// The sentence that says so, if the flag was recorded under another version of the rule.
+    rule_change: Option<String>,
+    /// For such a flag, the values that the cited rows hold at all, whole or not, and whether
+    /// the rows spell each exactly as the flag does.
+    substrings: HashMap<Listed<'a>, bool>,
+}
+
+impl<'a> Regrounded<'a> {
+    fn new(record: &'a Submission) -> Self {
+        let [indicators, addresses] = [
+            &record.flag.grounding.indicators,
+            &record.flag.grounding.event_addresses,
+        ]
+        .map(|list| list.values().map(|(value, _)| value));
+        Self {
+            record,
+            sightings: Sightings::new(indicators, addresses),
+            rule_change: changed_since(&record.rule_versions, Rule::Grounding),
+            substrings: HashMap::new(),
+        }
+    }
+
+    fn look_in(&mut self, query: &Query, texts: &RowTexts<'_>) {
+        self.sightings.look_in(query, texts);
+        for (value, _) in values(&self.record.flag.grounding).filter(|_| self.rule_change.is_some())
+        {
+            let term = Term::new(value.text);
+            let is_verbatim = texts.iter().any(|text| text.contains(value.text));
+            if is_verbatim || texts.iter().any(|text| term.is_in(text)) {
+                *self.substrings.entry(value).or_default() |= is_verbatim;
+            }
+        }
+    }
+
+    /// Gives the gravest finding about any of the flag's values.
+    fn problem(&self, events: Result<&InEvents, &Failure>) -> Option<Judgement> {
+        let recorded = || values(&self.record.flag.grounding);
+        // An honest search may have failed, and then it answered for no value.
+        let was_searched = recorded().all(|(_, reason)| reason != Some(EventsNotSearched));
+        let expected = self
+            .sightings
+            .grounding(events.ok().filter(|_| was_searched));
+        let expected: HashMap<_, _> = values(&expected).collect();
+        let current = self.sightings.grounding(events.ok());
+        let current: HashMap<_, _> = values(&current).collect();
+
+        let problems = recorded().filter_map(|(value, said)| {
+            let (name, found) = (quoted(value.text), *expected.get(&value)?);
+            if said == found {
+                let is_made_up = said != Some(NotInEvents) && current[&value] == Some(NotInEvents);
+                return is_made_up.then(|| {
+                    Judgement::unverifiable(format!(
+                        "its grounding says that `events` could not be searched, and {name} is not in them"
+                    ))
+                });
+            }
+            if let (Err(failure), Some(EventsNotSearched)) = (events, found) {
+                let reason = format!("`events` could not be searched: {}", failure.message);
+                return Some(Judgement::unverifiable(reason));
+            }
+            let claim = match (said, found) {
+                (Some(NotInCitedRows), _) => "is not in the cited rows",
+                (_, Some(NotInCitedRows)) => "is in the cited rows",
+                (_, Some(EventsNotSearched)) => "was searched for, though that search failed",
+                (Some(_), _) => "is not in `events`",
+                (None, _) => "is in `events`",
+            };
+            Some(match &self.rule_change {
+                Some(change) if self.change_explains(value, said, found) => Judgement::unverifiable(
+                    format!("its grounding says that {name} {claim}, but {change}"),
+                ),
+                _ => Judgement::differs(format!("its grounding wrongly says that {name} {claim}")),
+            })
+        });
+        problems.min_by_key(|problem| problem.verdict != Verdict::Differs)
+    }
+
+    /// Version 2 of the rule is stricter about what makes an address whole, and sees through more
+    /// escapes and letter cases. In `events`, an event address has always had to be exact.
+    fn change_explains(
+        &self,
+        value: Listed<'a>,
+        said: Option<UngroundedReason>,
+        found: Option<UngroundedReason>,
+    ) -> bool {
+        match (said, found) {
+            (_, Some(NotInCitedRows)) => self.substrings.contains_key(&value),
+            (Some(NotInCitedRows), _) => self.substrings.get(&value) == Some(&false),
+            _ if value.is_event_address => false,
+            (Some(NotInEvents), None) => true,
+            (None, Some(NotInEvents)) => value.text.parse::<IpAddr>().is_ok(),
+            _ => false,
+        }
+    }
 }

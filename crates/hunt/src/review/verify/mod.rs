@@ -24,10 +24,10 @@ use std::{panic, thread};
 
 use livefire_common::{Code, Failure};
 use livefire_data_host::{EngineOptions, Limits, QueryEngine, Source};
-use livefire_ledger::{Body, HuntReader, Query};
+use livefire_ledger::Query;
 
 use audit::Audit;
-use grounding::Sightings;
+use grounding::GroundingCheck;
 use page::Page;
 pub(crate) use verdict::Verdict;
 pub use verdict::Verification;
@@ -58,7 +58,7 @@ pub fn verify(
     options: &VerifyOptions,
 ) -> Result<Verification, Failure> {
     let run = || {
-        let audit = Audit::of(HuntReader::open(ledger_dir, hunt_id)?)?;
+        let audit = Audit::of(ledger_dir, hunt_id)?;
         audit.check_head(options.head.as_deref())?;
         let engines = Engines {
             source,
@@ -66,7 +66,7 @@ pub fn verify(
             audit: &audit,
             by_aids_mode: BTreeMap::new(),
         };
-        replay_hunt(HuntReader::open(ledger_dir, hunt_id)?, engines, options)
+        replay_hunt(engines, options)
     };
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_BYTES);
@@ -80,38 +80,25 @@ pub fn verify(
 }
 
 /// The second reading of the ledger, one query in memory at a time.
-fn replay_hunt(
-    mut reader: HuntReader,
-    mut engines: Engines<'_>,
-    options: &VerifyOptions,
-) -> Result<Verification, Failure> {
+fn replay_hunt(mut engines: Engines<'_>, options: &VerifyOptions) -> Result<Verification, Failure> {
     let audit = engines.audit;
-    let mut sightings = Sightings::new(&audit.flags);
+    let mut groundings = GroundingCheck::new(&audit.history.submissions);
     let mut queries = Vec::new();
-    // An open hunt may have grown since the first reading.
-    for record in reader.by_ref().take(audit.records) {
-        let record = record?;
-        let Body::Query(query) = record.body else {
-            continue;
-        };
-        let is_cited = sightings.look_in(&query);
-        if let Some(judgement) = judge(&query, is_cited || options.all, &mut engines)? {
-            queries.push(QueryCheck {
-                query_id: query.query_id,
-                record: record.sequence,
-                judgement,
-            });
-        }
-    }
-    if reader.head_sha256() != Some(&audit.head_sha256) {
-        return Err(Failure::new(
-            Code::LedgerChanged,
-            "the ledger was rewritten while it was being verified",
-            "Verify a copy that nobody else can write to.",
-        ));
-    }
+    audit
+        .history
+        .reread(Code::LedgerChanged, |_, record, query| {
+            let is_cited = groundings.look_in(query);
+            if let Some(judgement) = judge(query, is_cited || options.all, &mut engines)? {
+                queries.push(QueryCheck {
+                    query_id: query.query_id.clone(),
+                    record: record.sequence,
+                    judgement,
+                });
+            }
+            Ok(())
+        })?;
     let engine = engines.any()?;
-    let flags = sightings.check(engine)?;
+    let flags = groundings.check(engine)?;
     Ok(Verification::new(
         audit,
         engine,
