@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from support.programs import Programs
-from support.tricky_events import Tricky, write_dataset
+from support.tricky_events import Tricky, quote, write_dataset
 
 SEED = int(os.environ.get("LIVEFIRE_TEST_SEED", "1"))
 STATEMENTS = int(os.environ.get("LIVEFIRE_TEST_STATEMENTS", "400"))
@@ -65,6 +65,13 @@ def test_seeded_statements_get_the_same_answers(both, tricky):
     found_events = [reply for reply in replies if reply and reply["rows"] and reply["rows"][0][0]]
     assert len(found_events) > 0.5 * STATEMENTS
     assert both.paths()[before:].count("index") > 0.75 * STATEMENTS
+
+
+@pytest.mark.parametrize("test", ["has_text(raw, {})", "lower(field(raw, 'user')) = lower({})"])
+def test_no_word_is_lost_to_its_escapes(both, tricky, test):
+    for word in tricky.words[:60]:
+        found = test.format(quote(word))
+        assert both.compare(f"SELECT count(*), sum(hash(raw)) FROM events WHERE {found}")
 
 
 @pytest.mark.parametrize(

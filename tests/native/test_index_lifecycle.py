@@ -157,7 +157,7 @@ SPOILERS = {
     "no manifest": ("partial", lambda index: (index / "index.json").unlink()),
     "newer format": (
         "stale",
-        lambda index: replace_text(index / "index.json", 't":1,"x', 't":2,"x'),
+        lambda index: replace_text(index / "index.json", 't":2,"x', 't":3,"x'),
     ),
     "no directory": ("absent", shutil.rmtree),
 }
@@ -175,6 +175,12 @@ def test_a_spoilt_index_is_reported_unused_and_rebuilt(livefire, index, expected
     assert state["notice"] in client.stderr()
     if spoiler in ("middle byte", "empty manifest", "no manifest", "newer format"):
         assert livefire.data("index", "--index-dir", index)["status"] == "built"
+
+
+def test_a_pipe_in_place_of_the_manifest_blocks_nothing(livefire, index):
+    make_pipe(index / "index.json")
+    assert livefire.data("info", "--index-dir", index)["index"]["status"] == "damaged"
+    assert livefire.data("index", "--index-dir", index)["status"] == "built"
 
 
 def test_the_index_of_another_dataset_is_stale_until_it_is_replaced(programs, index, tmp_path):

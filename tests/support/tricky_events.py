@@ -51,6 +51,14 @@ def quote(text):
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
+def byte_escapes(text):
+    return "".join(f"\\x{byte:02X}" for byte in text.encode())
+
+
+def as_nginx(text):
+    return "".join(c if " " <= c <= "~" and c not in '"\\' else byte_escapes(c) for c in text)
+
+
 class Tricky:
     def __init__(self, seed, rows):
         self.rng = random.Random(seed)
@@ -90,6 +98,9 @@ class Tricky:
         def hide(character):
             return f"\\u{ord(character):04x}" if character <= "\uffff" else character
 
+        if self.chance(0.1):
+            # A log shipper wraps a web server's line in JSON.
+            return json.dumps(self.written(as_nginx, byte_escapes))
         return f'"{self.written(escape, hide)}"'
 
     def json_value(self, depth):
@@ -123,7 +134,10 @@ class Tricky:
 
             value = self.written(escape, lambda c: self.pick(f"&#{ord(c)};", f"&#x{ord(c):x};"))
             return kind, f"<Event><EventData><Data Name='user'>{value}</Data></EventData></Event>"
-        value = self.written(str, lambda c: f"\\x{ord(c):02x}" if c.isascii() else c)
+        value = self.written(self.pick(str, as_nginx), byte_escapes)
+        if self.chance(0.05):
+            # A web server logs a request's JSON body.
+            value = as_nginx(self.json_text())
         if kind == "access_combined":
             return kind, f'192.0.2.9 - {value} [01/Mar/2024:00:00:00 +0000] "GET / HTTP/1.1" 200 1'
         if kind == "windows":
@@ -214,7 +228,7 @@ class Tricky:
             f"instr({value}, {terms[0]}) {self.pick('> 0', '= 0', '>= 1', '<> 0', '> 1')}",
             f"{self.pick('contains', 'starts_with', 'ends_with')}({value}, {terms[0]})",
             f"regexp_matches({value}, {self.regex()})",
-            f"has_text({value}, {terms[0]})",
+            *[f"has_text({value}, {terms[0]})"] * 2,
             f"{value} {self.pick('=', '=', '=', '<>', '>=', 'IS DISTINCT FROM')} {terms[0]}",
             f"{value} {negation}IN ({', '.join(terms)}{self.pick('', '', ', NULL')})",
             f"{value} {self.pick('IS NULL', 'IS NOT NULL')}",

@@ -6,9 +6,11 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::Xxh3DefaultBuilder;
 
+use livefire_logs::search::is_disguised;
+
 use super::batch::Batch;
 use super::members;
-use crate::format::flags::{RowFlags, is_disguised};
+use crate::format::flags::RowFlags;
 use crate::format::manifest::{Column, Layout};
 use crate::format::page::{Dictionary, PAGE_ROWS, Strings, encode_integers};
 use crate::format::segment::{Block, Segment, Zone};
@@ -136,15 +138,12 @@ fn stored_order(batch: &Batch, member_tokens: &mut Vec<Token>) -> Vec<Row> {
 }
 
 fn classify(text: &[u8], member_tokens: &mut Vec<Token>) -> (RowFlags, u64) {
-    let when = |holds, flags| if holds { flags } else { RowFlags::NONE };
-    let disguise = when(is_disguised(text), RowFlags::DISGUISED);
-    if let Some(shape) = members::collect(text, member_tokens) {
-        return (disguise, shape);
+    let mut flags = RowFlags::empty();
+    flags.set(RowFlags::DISGUISED, is_disguised(text));
+    match members::collect(text, member_tokens) {
+        Some(shape) => (flags, shape),
+        None => (flags | RowFlags::NOT_JSON, members::text_shape(text)),
     }
-    let is_byte_escape = |at: usize| text.get(at + 1) == Some(&b'x');
-    let has_byte_escapes = memchr::memchr_iter(b'\\', text).any(is_byte_escape);
-    let flags = disguise | RowFlags::NOT_JSON | when(has_byte_escapes, RowFlags::BYTE_ESCAPES);
-    (flags, members::text_shape(text))
 }
 
 /// Each kind's rows, in blocks of about equal size.

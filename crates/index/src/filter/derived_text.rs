@@ -1,9 +1,11 @@
 //! Text that SQL takes from a column, and what that text says about the column.
 
 use livefire_duck::{Expression, Operator, Scalar};
+use livefire_logs::FieldName;
+use livefire_logs::search::is_plain;
 
 use super::Predicate;
-use crate::format::flags::{RowFlags, is_plain};
+use crate::format::flags::RowFlags;
 use crate::format::manifest::{Column, Layout};
 use crate::format::tokens::JsonPath;
 use crate::json_path::{TEXT_FUNCTIONS, leading_keys};
@@ -32,12 +34,10 @@ const SLICING_FUNCTIONS: [&str; 17] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Decoding {
     None,
-    /// By DuckDB's JSON functions.
+    /// DuckDB's JSON functions decoded it.
     Json,
-    /// By `has_text()`.
-    Search,
-    /// By `field()`.
-    Field,
+    /// `field()` or `has_text()` decoded it.
+    Logs,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,8 +96,8 @@ impl DerivedText {
         match function {
             "lower" | "lcase" if self.case != Case::Other => Some(self.in_case(Case::Lowered)),
             "lower" | "lcase" | "upper" | "ucase" => Some(self.in_case(Case::Other)),
-            "field" if !is_computed_field(text_constant(arguments.first()?)?) => {
-                self.decoded(Decoding::Field)
+            "field" if !FieldName::new(text_constant(arguments.first()?)?).is_computed() => {
+                self.decoded(Decoding::Logs)
             }
             _ => SLICING_FUNCTIONS.contains(&function).then_some(self.part()),
         }
@@ -159,7 +159,7 @@ impl DerivedText {
 
     /// The reading that `has_text()` searches.
     pub(super) fn searched(self) -> Option<Self> {
-        self.decoded(Decoding::Search)
+        self.decoded(Decoding::Logs)
     }
 
     /// `Some` if this is the column itself, and `true` if after `lower()`.
@@ -220,17 +220,15 @@ impl DerivedText {
     fn is_verbatim(&self, character: char) -> bool {
         match self.decoding {
             Decoding::None => character.is_ascii() || is_caseless(character),
-            Decoding::Json | Decoding::Search => is_plain(character),
-            Decoding::Field => is_plain(character) && character != ' ',
+            Decoding::Json | Decoding::Logs => is_plain(character),
         }
     }
 
     fn never_skip(&self) -> RowFlags {
         match self.decoding {
-            Decoding::None | Decoding::Search => RowFlags::DISGUISED,
+            Decoding::None | Decoding::Logs => RowFlags::DISGUISED,
             // Such a row is kept so that DuckDB fails on it, as it does on the plain path.
             Decoding::Json => RowFlags::DISGUISED | RowFlags::NOT_JSON,
-            Decoding::Field => RowFlags::DISGUISED | RowFlags::BYTE_ESCAPES,
         }
     }
 }
@@ -239,9 +237,4 @@ fn is_caseless(character: char) -> bool {
     !character.is_lowercase()
         && character.to_lowercase().eq([character])
         && character.to_uppercase().eq([character])
-}
-
-/// `field()` works syslog's facility and severity out from a number.
-fn is_computed_field(name: &str) -> bool {
-    name.contains("facility") || name.contains("severity")
 }

@@ -165,7 +165,9 @@ mod tests {
             (r"\Qabc\E", "()"),
         ];
         for (pattern, expected) in cases {
-            let found = required(pattern, &|one| Predicate::mentions(0, one, RowFlags::NONE));
+            let found = required(pattern, &|one| {
+                Predicate::mentions(0, one, RowFlags::empty())
+            });
             assert_eq!(describe(&found), expected, "{pattern}");
         }
     }

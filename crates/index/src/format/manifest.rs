@@ -7,7 +7,8 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::store::Extent;
 
 pub(crate) const MANIFEST_NAME: &str = "index.json";
-const FORMAT: u32 = 1;
+/// Raise this when stored bytes change their meaning, as they do when `is_disguised` changes.
+const FORMAT: u32 = 2;
 
 /// How the index holds a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

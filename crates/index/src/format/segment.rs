@@ -55,7 +55,7 @@ impl Segment {
             for count in [block.rows, block.first_row, block.sourcetype, block.longest] {
                 writer.count(count);
             }
-            writer.number(block.flags.0.into());
+            writer.number(block.flags.bits().into());
             Extent::write(writer, &block.text);
         });
         writer.list(&self.pages, |writer, pages| {
@@ -80,7 +80,7 @@ impl Segment {
                 first_row: reader.count()?,
                 sourcetype: reader.count()?,
                 longest: reader.count()?,
-                flags: RowFlags(reader.number()? as u8),
+                flags: RowFlags::from_bits_retain(reader.number()? as u8),
                 text: extent(reader)?,
             };
             rows += block.rows;

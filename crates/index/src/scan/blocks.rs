@@ -58,11 +58,11 @@ impl<'a> Pruner<'a> {
                 }
             }
             Predicate::Text(test) if layout(test.column) == Layout::Text => {
-                blocks.retain(|&at| !self.block(at).flags.has_any(RowFlags::NULL));
+                blocks.retain(|&at| !self.block(at).flags.intersects(RowFlags::NULL));
                 let never_skip = if test.lowered {
                     RowFlags::DISGUISED
                 } else {
-                    RowFlags::NONE
+                    RowFlags::empty()
                 };
                 self.retain_holding(&test.tokens, never_skip, blocks)?;
             }
@@ -166,7 +166,7 @@ impl<'a> Pruner<'a> {
         never_skip: RowFlags,
         blocks: &mut Vec<u16>,
     ) -> Result<(), Damage> {
-        let is_doubtful = |at: &mut u16| self.block(*at).flags.has_any(never_skip);
+        let is_doubtful = |at: &mut u16| self.block(*at).flags.intersects(never_skip);
         let doubtful: Vec<_> = blocks.extract_if(.., is_doubtful).collect();
         for &token in tokens {
             let sizes = blocks.iter().map(|&at| self.block(at).text.size);

@@ -136,7 +136,7 @@ impl Cursor {
                     continue;
                 }
                 Layout::Text => {
-                    let has_text = |place| !block(place).flags.has_any(RowFlags::NULL);
+                    let has_text = |place| !block(place).flags.intersects(RowFlags::NULL);
                     places
                         .map(|place| has_text(place).then(|| self.text(place)))
                         .collect()
@@ -203,7 +203,7 @@ impl Cursor {
             match scan
                 .json_keys
                 .as_ref()
-                .filter(|_| !block.flags.has_any(unfit))
+                .filter(|_| !block.flags.intersects(unfit))
             {
                 Some(keys) => text.rewrite(&rows, |row, kept| {
                     members::keep(whole.get(row), keys, kept);

@@ -104,7 +104,7 @@ impl BlockReader<'_> {
             } => {
                 if layout(*column) != Layout::Text {
                     self.retain_values(*column, rows, |value| may_mention(value, literal))?;
-                } else if !self.block.flags.has_any(*never_skip)
+                } else if !self.block.flags.intersects(*never_skip)
                     && let Some(text) = &mut self.text
                 {
                     let folded = text.fold(self.index, self.block)?;
@@ -119,8 +119,8 @@ impl BlockReader<'_> {
     fn retain_text(&mut self, test: &TextTest, rows: &mut Vec<u16>) -> Result<(), Damage> {
         let flags = self.block.flags;
         match &mut self.text {
-            _ if flags.has_any(RowFlags::NULL) => rows.clear(),
-            Some(text) if test.lowered && !flags.has_any(RowFlags::DISGUISED) => {
+            _ if flags.intersects(RowFlags::NULL) => rows.clear(),
+            Some(text) if test.lowered && !flags.intersects(RowFlags::DISGUISED) => {
                 let folded = text.fold(self.index, self.block)?;
                 rows.retain(|&row| test.passes_as_is(folded.get(row.into())));
             }

@@ -7,7 +7,7 @@ use livefire_sql::nodes;
 use serde_json::Value;
 
 use super::{is_named, items, modifier};
-use crate::format::flags::is_plain;
+use livefire_logs::search::is_plain;
 use crate::json_path::{TEXT_FUNCTIONS, leading_keys};
 
 const MOST_KEYS: usize = 64;
