@@ -1,4 +1,4 @@
-//! Running statements.
+//! Runs statements.
 
 use std::ffi::CString;
 use std::ptr;
@@ -72,7 +72,7 @@ impl Connection {
         Ok(Value { raw })
     }
 
-    /// Borrowed: valid for as long as the connection is.
+    /// The handle is borrowed, and is valid for as long as the connection is.
     pub(crate) fn factory(&self) -> Result<sys::duckdb_v2_factory_handle> {
         // SAFETY: the connection is live.
         get(ptr::null_mut(), |out, error| unsafe {

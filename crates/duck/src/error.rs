@@ -15,7 +15,7 @@ pub enum ErrorKind {
     Conversion,
     OutOfMemory,
     Io,
-    /// The lockdown refused.
+    /// A setting, such as `enable_external_access`, forbids it.
     Permission,
     /// DuckDB does not trust its own state any more: open another database.
     Fatal,
@@ -25,7 +25,7 @@ pub enum ErrorKind {
 #[derive(Clone, Debug)]
 pub struct Error {
     pub kind: ErrorKind,
-    /// As DuckDB prints it, such as `Binder Error: …`. It may hold paths.
+    /// The text that DuckDB prints, such as `Binder Error: …`. It may hold paths.
     pub message: String,
 }
 
@@ -34,6 +34,14 @@ impl Error {
         Self {
             kind: ErrorKind::Other,
             message: message.into(),
+        }
+    }
+
+    /// A value that DuckDB cannot hold counts as a lack of memory.
+    pub(crate) fn too_large(message: &str) -> Self {
+        Self {
+            kind: ErrorKind::OutOfMemory,
+            message: message.to_owned(),
         }
     }
 

@@ -15,7 +15,7 @@ const WIDEST: u64 = 2_000;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expression {
     pub operator: Operator,
-    /// As SQL spells it.
+    /// The result's type, as SQL spells it.
     pub type_name: String,
     pub operands: Vec<Expression>,
 }
@@ -33,11 +33,12 @@ pub enum Operator {
     Compare(Comparison),
     In,
     NotIn,
-    /// Value, lower bound, upper bound. DuckDB does not say whether the bounds are included.
+    /// The operands are the value, the lower bound and the upper bound. DuckDB does not say
+    /// whether the bounds are included.
     Between,
     And,
     Or,
-    /// Each condition and its result, then the `ELSE`.
+    /// The operands are each condition and its result, then the `ELSE`.
     Case,
     Coalesce,
     /// Anything else. Its operands may be missing.

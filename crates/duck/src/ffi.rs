@@ -1,11 +1,15 @@
 //! The calling conventions of DuckDB's v2 C API, in one place.
 
 use std::ffi::c_char;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{ptr, slice};
 
 pub(crate) use libduckdb_sys::v2 as sys;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+
+/// A string of up to this many bytes is stored in its vector's element, and not behind a pointer.
+pub(crate) const LONGEST_INLINED: usize = 12;
 
 /// The slot that every fallible function takes last.
 pub(crate) type ErrorSlot = *mut sys::duckdb_v2_error_info_handle;
@@ -37,6 +41,31 @@ pub(crate) fn get<T>(
 ) -> Result<T> {
     call(|error| function(&raw mut initial, error))?;
     Ok(initial)
+}
+
+/// Runs the body of a callback, and tells DuckDB of its error or panic. Either gets `status`,
+/// unless memory ran out.
+pub(crate) fn run_callback(
+    slot: ErrorSlot,
+    status: sys::DUCKDB_V2_ERROR,
+    body: impl FnOnce() -> Result<()>,
+) {
+    let error = match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(())) => return,
+        Ok(Err(error)) => error,
+        // The panic hook has already logged the cause.
+        Err(_) => Error::other("a function of livefire-mcp panicked"),
+    };
+    let status = match error.kind {
+        ErrorKind::OutOfMemory => sys::DUCKDB_V2_ERROR::DUCKDB_V2_ERROR_RESOURCE_OUT_OF_MEMORY,
+        _ => status,
+    };
+    let text = sys::duckdb_v2_str::from(error.message.as_str());
+    // SAFETY: the slot of a callback holds a live error, and the text is copied.
+    unsafe {
+        sys::duckdb_v2_error_info_set_code(*slot, status);
+        sys::duckdb_v2_error_info_set_text(*slot, &raw const text);
+    }
 }
 
 /// Runs a C call that renders text into a caller's buffer: once to size it, once to fill it.
@@ -73,7 +102,6 @@ pub(crate) unsafe fn copy_text(text: sys::duckdb_v2_str) -> String {
 /// # Safety
 /// `element` is a non-NULL element of a live vector.
 pub(crate) unsafe fn element_bytes(element: &sys::duckdb_v2_bytes) -> &[u8] {
-    const LONGEST_INLINED: usize = 12;
     // SAFETY: both arms of the union start with the length, which says which arm is in use.
     unsafe {
         let length = element.value.inlined.length as usize;

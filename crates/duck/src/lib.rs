@@ -1,7 +1,8 @@
 //! A safe wrapper around the parts of DuckDB that we use.
 //!
-//! It is written on the v2 C API, which streams results and pushes filter expressions into table
-//! functions. This crate is the DuckDB boundary, so it alone allows `unsafe` throughout.
+//! It is written on the v2 C API, which streams results and pushes predicates down into table
+//! functions; the `duckdb` crate offers neither. It is a crate so that `unsafe` stays inside it:
+//! no use of its public interface can cause undefined behaviour.
 #![allow(unsafe_code)]
 
 mod connection;
@@ -17,6 +18,9 @@ mod scalar_output;
 mod table;
 mod table_callbacks;
 mod table_cells;
+#[cfg(test)]
+mod tests;
+mod type_id;
 mod types;
 mod value;
 mod vector;

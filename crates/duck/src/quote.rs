@@ -1,4 +1,4 @@
-//! Text as SQL, for the statements that take no parameters.
+//! Quotes text for the statements that take no parameters.
 
 /// A string literal that reads as exactly `text`.
 pub fn quote_literal(text: &str) -> String {

@@ -1,15 +1,14 @@
 //! Scalar functions written in Rust, which take arguments of any type as text and cannot fail.
 
 use std::borrow::Cow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
 use crate::connection::Connection;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ffi::sys::DUCKDB_V2_FUNCTION_PROPERTY_KEY as Property;
 use crate::ffi::sys::DUCKDB_V2_FUNCTION_PROPERTY_VALUE as Setting;
 use crate::ffi::sys::DUCKDB_V2_LOGICAL_TYPE_ID as Id;
-use crate::ffi::{ErrorSlot, call, get, sys};
+use crate::ffi::{ErrorSlot, call, get, run_callback, sys};
 use crate::scalar_input::Arguments;
 use crate::scalar_output::Column;
 use crate::types::LogicalType;
@@ -26,7 +25,8 @@ pub enum Body {
     Map(for<'a> fn(&'a Arguments) -> Vec<Option<TextMap<'a>>>),
 }
 
-/// A pure function. Its body also sees the rows that have NULL arguments.
+/// A deterministic function. Its body also sees the rows that have NULL arguments. If the body
+/// panics, the statement fails with [`ErrorKind::Fatal`](crate::ErrorKind::Fatal).
 pub struct ScalarFunction {
     pub name: &'static str,
     pub parameters: &'static [&'static str],
@@ -186,19 +186,7 @@ unsafe extern "C" fn execute(
             Body::Map(body) => column.write_maps(&body(&arguments)),
         }
     };
-    let outcome = catch_unwind(AssertUnwindSafe(batch));
-    if let Err(error) =
-        outcome.unwrap_or_else(|_| Err(Error::other("a function failed unexpectedly")))
-    {
-        // Only a lack of memory gets here, which is the one failure that DuckDB allows such a function.
-        let text = sys::duckdb_v2_str::from(error.message.as_str());
-        // SAFETY: the slot of a callback holds a live error, and the text is copied.
-        unsafe {
-            sys::duckdb_v2_error_info_set_code(
-                *slot,
-                sys::DUCKDB_V2_ERROR::DUCKDB_V2_ERROR_RESOURCE_OUT_OF_MEMORY,
-            );
-            sys::duckdb_v2_error_info_set_text(*slot, &raw const text);
-        }
-    }
+    // The function is declared infallible, so any failure but a lack of memory is a bug of ours.
+    let status = sys::DUCKDB_V2_ERROR::DUCKDB_V2_ERROR_RUNTIME_INTERNAL;
+    run_callback(slot, status, batch);
 }

@@ -16,7 +16,7 @@ pub struct Arguments {
 }
 
 struct Argument {
-    /// Not flattened: that would copy every string that passed a filter.
+    /// The vector is not flattened, as that would copy every string that passed a filter.
     view: sys::duckdb_v2_vector_view,
     is_blob: bool,
     /// Holds the text of an argument of another type.
@@ -58,7 +58,7 @@ impl Arguments {
         self.row_count
     }
 
-    /// `None` for NULL, and for an argument that the call left out.
+    /// Returns `None` for NULL, and for an argument that the call left out.
     #[inline]
     pub fn text(&self, argument: usize, row: usize) -> Option<Cow<'_, str>> {
         let Argument { view, is_blob, .. } = self
@@ -66,7 +66,8 @@ impl Arguments {
             .get(argument)
             .filter(|_| row < self.row_count)?;
         // SAFETY: a selection has an entry for each row, which indexes the mask and the strings.
-        // DuckDB keeps every `VARCHAR` valid UTF-8.
+        // Every `VARCHAR` is UTF-8: DuckDB checks what it reads and computes, and this crate what
+        // it writes.
         unsafe {
             let index = if view.sel.is_null() {
                 row

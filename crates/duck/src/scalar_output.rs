@@ -3,7 +3,7 @@
 use std::ptr;
 
 use crate::error::{Error, Result};
-use crate::ffi::{call, get, sys};
+use crate::ffi::{LONGEST_INLINED, call, get, sys};
 use crate::scalar::TextMap;
 
 /// A flat vector of a fixed size. Each of its rows is written once.
@@ -129,14 +129,14 @@ unsafe fn string_element(
     arena: sys::duckdb_v2_arena_handle,
     text: &str,
 ) -> Result<sys::duckdb_v2_bytes> {
-    let length = u32::try_from(text.len()).map_err(|_| Error::other("a text is over 4 GiB"))?;
+    let length = u32::try_from(text.len()).map_err(|_| Error::too_large("a text is over 4 GiB"))?;
     // SAFETY: all zeros is the empty string. Each copy fits its target, whose size was just compared
     // or asked for.
     unsafe {
         let mut element: sys::duckdb_v2_bytes = std::mem::zeroed();
         element.value.inlined.length = length;
         let start = text.as_ptr().cast();
-        if text.len() <= element.value.inlined.inlined.len() {
+        if text.len() <= LONGEST_INLINED {
             ptr::copy_nonoverlapping(
                 start,
                 element.value.inlined.inlined.as_mut_ptr(),

@@ -1,4 +1,6 @@
-//! A table whose rows come from Rust, with the projections and filters of each use pushed in.
+//! A table whose rows come from Rust, with projection and predicate push-down.
+//!
+//! A statement may name the table several times. Each such use has its own plan and scan.
 
 use std::ptr;
 use std::sync::Arc;
@@ -14,12 +16,12 @@ use crate::table_cells::Output;
 pub trait Table: Send + Sync + 'static {
     /// What is known about one use of the table in a statement.
     type Plan: Default + Send + 'static;
-    /// One use being read; shared by the threads that read it.
+    /// The state of one use while it is read, which all of its threads share.
     type Scan: Send + Sync + 'static;
     /// One thread's place in a scan.
     type Cursor: Default + Send + 'static;
 
-    /// Names, and types as SQL spells them.
+    /// Each column's name, and its type as SQL spells it.
     fn columns(&self) -> Vec<(String, String)>;
 
     fn row_count(&self) -> u64;
@@ -50,8 +52,8 @@ impl Connection {
     pub fn register_table<T: Table>(&self, name: &str, table: Arc<T>) -> Result<()> {
         let mut columns = Vec::new();
         for (name, type_name) in table.columns() {
-            let storage = self.logical_type(&type_name)?.storage()?;
-            columns.push((name, type_name, storage));
+            let type_id = self.logical_type(&type_name)?.id()?;
+            columns.push((name, type_name, type_id));
         }
         let registration = Arc::new(Registration {
             table,

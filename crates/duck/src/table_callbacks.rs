@@ -4,7 +4,6 @@
 //! the callbacks for the same `T` stored. Their `SAFETY` comments rest on that.
 
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,23 +11,27 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::error::{Error, Result};
 use crate::expression::Expression;
 use crate::ffi::sys::DUCKDB_V2_ERROR as Status;
-use crate::ffi::{ErrorSlot, borrow_bytes, call, get, sys};
+use crate::ffi::{ErrorSlot, borrow_bytes, call, get, run_callback, sys};
 use crate::table::Table;
-use crate::table_cells::{Output, Storage};
+use crate::table_cells::Output;
 use crate::types::LogicalType;
+
+/// A scan's error or panic leaves the database usable, so the caller can read the rows elsewhere.
+const SCAN_FAILED: Status = Status::DUCKDB_V2_ERROR_INPUT_INVALID;
 
 pub(crate) struct Registration<T> {
     pub(crate) table: Arc<T>,
     pub(crate) name: String,
     pub(crate) function_name: String,
-    pub(crate) columns: Vec<(String, String, Option<Storage>)>,
+    /// Each column's name, type and type id.
+    pub(crate) columns: Vec<(String, String, u32)>,
     /// Whether a filter has been offered since a statement last named the table.
     pub(crate) optimising: AtomicBool,
 }
 
 struct Running<T: Table> {
     scan: T::Scan,
-    storages: Vec<Option<Storage>>,
+    type_ids: Vec<u32>,
 }
 
 /// Hands `value` to DuckDB, which frees it.
@@ -61,28 +64,13 @@ unsafe fn registration<'a, H, T>(info: H, getter: StateGetter<H>) -> Result<&'a 
     Ok(unsafe { state::<H, Arc<Registration<T>>>(info, getter)?.as_ref() })
 }
 
-/// Runs a callback's body, and reports its error or panic with `status`.
-fn report(slot: ErrorSlot, status: Status, body: impl FnOnce() -> Result<()>) {
-    let message = match catch_unwind(AssertUnwindSafe(body)) {
-        Ok(Ok(())) => return,
-        Ok(Err(error)) => error.message,
-        Err(_) => "a table scan failed unexpectedly".to_owned(),
-    };
-    let text = sys::duckdb_v2_str::from(message.as_str());
-    // SAFETY: the slot of a callback holds a live error, and the text is copied.
-    unsafe {
-        sys::duckdb_v2_error_info_set_code(*slot, status);
-        sys::duckdb_v2_error_info_set_text(*slot, &raw const text);
-    }
-}
-
 pub(crate) unsafe extern "C" fn replace<T: Table>(
     info: sys::duckdb_v2_replacement_scan_info_handle,
     _: sys::duckdb_v2_context_handle,
     slot: ErrorSlot,
 ) {
     // SAFETY: see the module. We own both qualified names, and use neither after destroying it.
-    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+    run_callback(slot, SCAN_FAILED, || unsafe {
         let ours = registration::<_, T>(info, sys::duckdb_v2_replacement_scan_get_user_data)?;
         let mut asked = get(ptr::null_mut(), |out, e| {
             sys::duckdb_v2_replacement_scan_get_name(info, out, e)
@@ -116,7 +104,7 @@ pub(crate) unsafe extern "C" fn bind<T: Table>(
 ) {
     let status = Status::DUCKDB_V2_ERROR_QUERY_NOT_IMPLEMENTED;
     // SAFETY: see the module.
-    report(slot, status, || unsafe {
+    run_callback(slot, status, || unsafe {
         let ours = registration::<_, T>(info, sys::duckdb_v2_function_bind_get_user_data)?;
         // The optimiser copies a scan by binding it again, which would lose the filters that the
         // original promised to apply. On "not implemented" it keeps the plan that it has.
@@ -159,7 +147,7 @@ pub(crate) unsafe extern "C" fn offer<T: Table>(
         duckdb_v2_table_function_filter_pushdown_get_user_data as user_data,
     };
     // SAFETY: see the module.
-    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+    run_callback(slot, SCAN_FAILED, || unsafe {
         let ours = registration::<_, T>(info, user_data)?;
         ours.optimising.store(true, Ordering::Relaxed);
         let plan = state::<_, Mutex<T::Plan>>(info, bind_data)?.as_ref();
@@ -194,20 +182,20 @@ pub(crate) unsafe extern "C" fn start<T: Table>(
     /// DuckDB lowers this to its `threads` setting.
     const ALL_THREADS: u64 = 1024;
     // SAFETY: see the module.
-    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+    run_callback(slot, SCAN_FAILED, || unsafe {
         let ours = registration::<_, T>(info, user_data)?;
         let plan = state::<_, Mutex<T::Plan>>(info, bind_data)?.as_ref();
         let plan = plan.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut columns, mut storages) = (Vec::new(), Vec::new());
+        let (mut columns, mut type_ids) = (Vec::new(), Vec::new());
         for at in 0..get(0, |out, e| column_count(info, out, e))? {
             let column = get(0, |out, e| column_index(info, at, out, e))? as usize;
             let declared = ours.columns.get(column);
-            let (_, _, storage) = declared.ok_or_else(|| Error::other("an undeclared column"))?;
+            let (_, _, type_id) = declared.ok_or_else(|| Error::other("an undeclared column"))?;
             columns.push(column);
-            storages.push(*storage);
+            type_ids.push(*type_id);
         }
         let scan = ours.table.start(&plan, &columns)?;
-        let mut running = opaque(Running::<T> { scan, storages });
+        let mut running = opaque(Running::<T> { scan, type_ids });
         call(|e| set_state(info, &raw mut running, e))?;
         call(|e| set_max_threads(info, ALL_THREADS, e))
     });
@@ -219,7 +207,7 @@ pub(crate) unsafe extern "C" fn join<T: Table>(
     slot: ErrorSlot,
 ) {
     // SAFETY: see the module.
-    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+    run_callback(slot, SCAN_FAILED, || unsafe {
         let mut cursor = opaque(T::Cursor::default());
         call(|e| sys::duckdb_v2_table_function_init_local_set_local_state(info, &raw mut cursor, e))
     });
@@ -238,12 +226,12 @@ pub(crate) unsafe extern "C" fn fill<T: Table>(
     };
     // SAFETY: see the module. A local state is used by one thread at a time, and the chunk has
     // been reset and holds the columns that `start` was told of.
-    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+    run_callback(slot, SCAN_FAILED, || unsafe {
         let ours = registration::<_, T>(info, user_data)?;
         let running = state::<_, Running<T>>(info, global_state)?.as_ref();
         let cursor = state::<_, T::Cursor>(info, local_state)?.as_mut();
         let chunk = get(ptr::null_mut(), |out, e| output_chunk(info, out, e))?;
-        let mut output = Output::new(chunk, &running.storages);
+        let mut output = Output::new(chunk, &running.type_ids);
         ours.table.fill(&running.scan, cursor, &mut output)?;
         output.finish()
     });
@@ -260,7 +248,7 @@ pub(crate) unsafe extern "C" fn batch<T: Table>(
         duckdb_v2_table_function_partition_data_set_batch_index as set_batch_index,
     };
     // SAFETY: see the module.
-    report(slot, Status::DUCKDB_V2_ERROR_INPUT_INVALID, || unsafe {
+    run_callback(slot, SCAN_FAILED, || unsafe {
         let ours = registration::<_, T>(info, user_data)?;
         let cursor = state::<_, T::Cursor>(info, local_state)?.as_ref();
         call(|e| set_batch_index(info, ours.table.batch(cursor), e))

@@ -3,8 +3,8 @@
 use std::ptr;
 
 use crate::error::Result;
-use crate::ffi::sys::DUCKDB_V2_LOGICAL_TYPE_ID as Id;
 use crate::ffi::{call, copy_text, get, render, sys};
+use crate::type_id as id;
 use crate::value::Value;
 
 /// The families of types that are read differently.
@@ -20,7 +20,7 @@ pub enum TypeKind {
     Tuple,
     Union,
     Variant,
-    /// Read with [`Value::scalar`].
+    /// Any other type, which [`Value::scalar`] reads.
     Scalar,
 }
 
@@ -54,15 +54,15 @@ impl LogicalType {
 
     pub fn kind(&self) -> Result<TypeKind> {
         Ok(match self.id()? {
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_VARCHAR => TypeKind::Text,
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_BLOB => TypeKind::Blob,
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_LIST => TypeKind::List,
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_ARRAY => TypeKind::Array,
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_MAP => TypeKind::Map,
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_STRUCT => TypeKind::Struct,
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TUPLE => TypeKind::Tuple,
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_UNION => TypeKind::Union,
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_VARIANT => TypeKind::Variant,
+            id::VARCHAR => TypeKind::Text,
+            id::BLOB => TypeKind::Blob,
+            id::LIST => TypeKind::List,
+            id::ARRAY => TypeKind::Array,
+            id::MAP => TypeKind::Map,
+            id::STRUCT => TypeKind::Struct,
+            id::TUPLE => TypeKind::Tuple,
+            id::UNION => TypeKind::Union,
+            id::VARIANT => TypeKind::Variant,
             _ => TypeKind::Scalar,
         })
     }
@@ -94,18 +94,12 @@ impl LogicalType {
         Ok((unsafe { copy_text(name) }, Value { raw }))
     }
 
-    pub(crate) fn id(&self) -> Result<Id> {
-        // The engine has ids that the C enum lacks, so the output is read as a number first.
+    /// The number to compare with those of [`id`].
+    pub(crate) fn id(&self) -> Result<u32> {
         // SAFETY: the type is live, and the C enum is 32 bits wide.
-        let number = get(0_u32, |out, error| unsafe {
+        get(0_u32, |out, error| unsafe {
             sys::duckdb_v2_logical_type_get_id(self.raw, out.cast(), error)
-        })?;
-        let is_leaf = matches!(number, 1..=3 | 6 | 10..=23 | 25..=36 | 39 | 49 | 50 | 54 | 60);
-        if !is_leaf && !matches!(number, 100..=102 | 104 | 107..=110) {
-            return Ok(Id::DUCKDB_V2_LOGICAL_TYPE_ID_INVALID);
-        }
-        // SAFETY: each of those numbers is a variant of the enum.
-        Ok(unsafe { std::mem::transmute::<u32, Id>(number) })
+        })
     }
 }
 

@@ -3,8 +3,8 @@
 use std::ptr;
 
 use crate::error::Result;
-use crate::ffi::sys::DUCKDB_V2_LOGICAL_TYPE_ID as Id;
 use crate::ffi::{ErrorSlot, copy_text, get, render, sys};
+use crate::type_id as id;
 use crate::types::LogicalType;
 
 /// A value that is not nested, exactly as DuckDB holds it.
@@ -20,12 +20,12 @@ pub enum Scalar {
     Digits(String),
     /// Days since 1970. `±i32::MAX` are the infinities.
     Date(i32),
-    /// Since midnight.
+    /// A time of day, counted from midnight.
     Time {
         nanos: i64,
         utc_offset_seconds: Option<i32>,
     },
-    /// Since 1970. `±i64::MAX` ticks are the infinities.
+    /// Ticks since 1970. `±i64::MAX` ticks are the infinities.
     Timestamp {
         ticks: i64,
         ticks_per_second: i64,
@@ -77,29 +77,24 @@ impl Value {
                 zoned,
             })
         };
-        let id = self.logical_type()?.id()?;
-        Ok(match id {
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_BOOLEAN => {
-                Scalar::Boolean(self.read(false, sys::duckdb_v2_value_get_bool)?)
-            }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TINYINT
-            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_SMALLINT
-            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_INTEGER
-            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_BIGINT
-            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_UTINYINT
-            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_USMALLINT
-            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_UINTEGER => Scalar::Integer(self.to_i64()?.into()),
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_UBIGINT
-            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_HUGEINT
-            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_UHUGEINT
-            | Id::DUCKDB_V2_LOGICAL_TYPE_ID_BIGNUM => {
-                let digits = self.text(id)?;
+        let type_id = self.logical_type()?.id()?;
+        Ok(match type_id {
+            id::BOOLEAN => Scalar::Boolean(self.read(false, sys::duckdb_v2_value_get_bool)?),
+            id::TINYINT
+            | id::SMALLINT
+            | id::INTEGER
+            | id::BIGINT
+            | id::UTINYINT
+            | id::USMALLINT
+            | id::UINTEGER => Scalar::Integer(self.to_i64()?.into()),
+            id::UBIGINT | id::HUGEINT | id::UHUGEINT | id::BIGNUM => {
+                let digits = self.text(type_id)?;
                 digits
                     .parse()
                     .map_or(Scalar::Digits(digits), Scalar::Integer)
             }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_DECIMAL => {
-                let mut digits = self.text(id)?;
+            id::DECIMAL => {
+                let mut digits = self.text(type_id)?;
                 // DuckDB prints no zero before the point when all of a type's digits follow it.
                 let start = usize::from(digits.starts_with('-'));
                 if digits[start..].starts_with('.') {
@@ -107,47 +102,31 @@ impl Value {
                 }
                 Scalar::Digits(digits)
             }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_FLOAT => {
-                Scalar::Float(self.read(0.0, sys::duckdb_v2_value_get_float)?)
-            }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_DOUBLE => {
-                Scalar::Double(self.read(0.0, sys::duckdb_v2_value_get_double)?)
-            }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_DATE => {
-                Scalar::Date(self.read(0, sys::duckdb_v2_value_get_date)?)
-            }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIME => Scalar::Time {
+            id::FLOAT => Scalar::Float(self.read(0.0, sys::duckdb_v2_value_get_float)?),
+            id::DOUBLE => Scalar::Double(self.read(0.0, sys::duckdb_v2_value_get_double)?),
+            id::DATE => Scalar::Date(self.read(0, sys::duckdb_v2_value_get_date)?),
+            id::TIME => Scalar::Time {
                 nanos: self.read(0, sys::duckdb_v2_value_get_time)? * 1_000,
                 utc_offset_seconds: None,
             },
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIME_NS => Scalar::Time {
+            id::TIME_NS => Scalar::Time {
                 nanos: self.read(0, sys::duckdb_v2_value_get_time_ns)?,
                 utc_offset_seconds: None,
             },
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIME_TZ => {
-                unpack_zoned_time(self.read(0, sys::duckdb_v2_value_get_time_tz)?)
-            }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP_SEC => {
-                timestamp(sys::duckdb_v2_value_get_timestamp_sec, 1, false)?
-            }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP_MS => {
-                timestamp(sys::duckdb_v2_value_get_timestamp_ms, 1_000, false)?
-            }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP => {
-                timestamp(sys::duckdb_v2_value_get_timestamp, 1_000_000, false)?
-            }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP_NS => {
+            id::TIME_TZ => unpack_zoned_time(self.read(0, sys::duckdb_v2_value_get_time_tz)?),
+            id::TIMESTAMP_SEC => timestamp(sys::duckdb_v2_value_get_timestamp_sec, 1, false)?,
+            id::TIMESTAMP_MS => timestamp(sys::duckdb_v2_value_get_timestamp_ms, 1_000, false)?,
+            id::TIMESTAMP => timestamp(sys::duckdb_v2_value_get_timestamp, 1_000_000, false)?,
+            id::TIMESTAMP_NS => {
                 timestamp(sys::duckdb_v2_value_get_timestamp_ns, 1_000_000_000, false)?
             }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP_TZ => {
-                timestamp(sys::duckdb_v2_value_get_timestamp_tz, 1_000_000, true)?
-            }
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_TIMESTAMP_TZ_NS => timestamp(
+            id::TIMESTAMP_TZ => timestamp(sys::duckdb_v2_value_get_timestamp_tz, 1_000_000, true)?,
+            id::TIMESTAMP_TZ_NS => timestamp(
                 sys::duckdb_v2_value_get_timestamp_tz_ns,
                 1_000_000_000,
                 true,
             )?,
-            Id::DUCKDB_V2_LOGICAL_TYPE_ID_INTERVAL => {
+            id::INTERVAL => {
                 let zero = sys::duckdb_v2_interval_t {
                     months: 0,
                     days: 0,
@@ -160,11 +139,11 @@ impl Value {
                     micros: interval.micros,
                 }
             }
-            _ => Scalar::Text(self.text(id)?),
+            _ => Scalar::Text(self.text(type_id)?),
         })
     }
 
-    /// An error for NULL, and for a value that does not cast to `BIGINT`.
+    /// Fails for NULL, and for a value that does not cast to `BIGINT`.
     pub fn to_i64(&self) -> Result<i64> {
         self.read(0, sys::duckdb_v2_value_get_bigint)
     }
@@ -174,8 +153,8 @@ impl Value {
         Ok(LogicalType { raw })
     }
 
-    fn text(&self, id: Id) -> Result<String> {
-        if id == Id::DUCKDB_V2_LOGICAL_TYPE_ID_VARCHAR {
+    fn text(&self, type_id: u32) -> Result<String> {
+        if type_id == id::VARCHAR {
             let text = self.read(Default::default(), sys::duckdb_v2_value_get_varchar)?;
             // SAFETY: the text lives as long as the value.
             return Ok(unsafe { copy_text(text) });
