@@ -14,7 +14,8 @@ from pathlib import Path
 from launchers import RUNTIMES, LaunchError, launch_command
 from mcp_client import Json, McpClient, ProtocolError, ServerEnded, ToolError
 
-READ_ONLY = {
+# Every tool, in the server's order, with its `readOnlyHint`. The tests take their list from here.
+TOOL_IS_READ_ONLY = {
     "database_info": True,
     "sql_schema": True,
     "sql_query": True,
@@ -58,9 +59,9 @@ def check_discovery(client: McpClient) -> Json:
     server = client.server["serverInfo"]
     check("a handshake with livefire-mcp", server["name"] == "livefire-mcp", server)
     shared = {"destructiveHint": False, "idempotentHint": True, "openWorldHint": False}
-    expected = {name: {"readOnlyHint": hint, **shared} for name, hint in READ_ONLY.items()}
+    expected = {name: {"readOnlyHint": hint, **shared} for name, hint in TOOL_IS_READ_ONLY.items()}
     found = {tool["name"]: tool["annotations"] for tool in client.tools()}
-    check("six tools, with their annotations", found == expected, found)
+    check(f"{len(expected)} tools, with their annotations", found == expected, found)
     info = client.call("database_info")
     counted = client.query("SELECT count(*) FROM events")["rows"]
     check(f"{info['rows']:,} events, as the manifests say", counted == [[info["rows"]]], counted)

@@ -119,9 +119,22 @@ def test_codex_home_may_be_new_and_the_file_a_symlink(user, tmp_path):
     assert stat.S_IMODE(dotfile.stat().st_mode) == 0o640
 
 
-WRONG_TOOLS = """[ "$1" = run ] || exit 0
-read -r _; echo '{"id":1,"result":{}}'; read -r _; read -r _
-echo '{"id":2,"result":{"tools":[{"name":"shell"}]}}'"""
+def docker_serving(tools):
+    """The script of a `docker` whose container lists `tools`."""
+    listing = json.dumps({"id": 2, "result": {"tools": [{"name": name} for name in tools]}})
+    return f"""[ "$1" = run ] || exit 0
+read -r _; echo '{{"id":1,"result":{{}}}}'; read -r _; read -r _
+echo '{listing}'"""
+
+
+def test_a_later_server_may_have_more_tools(user):
+    user.install("docker", docker_serving(["timeline", *TOOLS]))
+    assert user.register("codex", "--runtime", "docker", "--no-index")["tools"] == TOOLS
+
+
+def test_a_file_that_cannot_be_run_is_not_an_installed_program(user):
+    (user.bin / "codex").chmod(0o644)
+    assert user.register("codex", *NATIVE)["confirmed_by_client"] is False
 
 
 @pytest.mark.parametrize("earlier", [MINE, None])
@@ -133,7 +146,8 @@ echo '{"id":2,"result":{"tools":[{"name":"shell"}]}}'"""
         ("docker", "echo no daemon >&2; exit 1", "runtime_unavailable", "no daemon"),
         ("docker", '[ "$1" = info ]', "image_missing", "livefire-mcp"),
         ("docker", 'echo no mount >&2; [ "$1" != run ]', "server_check_failed", "no mount"),
-        ("docker", WRONG_TOOLS, "server_check_failed", "shell"),
+        ("docker", docker_serving(["shell"]), "server_check_failed", "shell"),
+        ("docker", docker_serving([*TOOLS[1:], "shell"]), "server_check_failed", "shell"),
     ],
 )
 def test_a_failure_leaves_the_file_as_it_was(user, earlier, program, script, code, said):

@@ -6,12 +6,13 @@ import subprocess
 from pathlib import Path
 
 from mcp_client import McpClient
+from smoke import TOOL_IS_READ_ONLY
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("LIVEFIRE_TEST_BIN", ROOT / "target/release"))
 SERVER = BIN / "livefire-mcp"
 CLI = BIN / "livefire-data"
-TOOLS = ["database_info", "sql_schema", "sql_query", "submit_flag", "list_flags", "finalize_flags"]
+TOOLS = list(TOOL_IS_READ_ONLY)
 ENDLESS_QUERY = "SELECT count(*) FROM range(9000000000000000000) t(i) WHERE hash(i) = 1"
 
 

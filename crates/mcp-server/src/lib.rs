@@ -6,6 +6,7 @@ mod mcp;
 mod open_dataset;
 mod options;
 mod output;
+mod signals;
 mod tools;
 
 use std::io;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use livefire_common::{Failure, LockedTempDir};
 use livefire_data_host::{EngineOptions, QueryEngine};
 use livefire_dataset::Source;
-use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, HuntOptions, HuntTools, Interface, Sharing};
+use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, HuntOptions, HuntTools, Interface};
 
-use crate::options::{HuntSharing, Options, Role};
+use crate::options::Options;
 
 /// Where the dataset is. Keep it while the files are in use: dropping it removes the demo's.
 pub(crate) struct Located {
@@ -71,14 +71,8 @@ impl OpenDataset {
             ledger_dir: options.ledger_dir()?,
             ledger_display_dir: options.ledger_display_dir.clone(),
             hunt_id: options.hunt_id.clone(),
-            sharing: match options.hunt_sharing {
-                HuntSharing::Session => Sharing::Session,
-                HuntSharing::Process => Sharing::Process,
-            },
-            role: match options.role {
-                Role::Lead => livefire_hunt::Role::Lead,
-                Role::Worker => livefire_hunt::Role::Worker,
-            },
+            sharing: options.hunt_sharing,
+            role: options.role,
             interface,
             max_ledger_bytes: options.max_ledger_bytes.unwrap_or(DEFAULT_MAX_LEDGER_BYTES),
         };

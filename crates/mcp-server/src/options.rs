@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{ArgMatches, Args, Command, ValueEnum};
+use clap::{Arg, ArgAction, ArgMatches, Args};
 use livefire_common::{Code, Failure};
 use livefire_data_host::Limits;
+use livefire_hunt::{Role, Sharing};
 
 const DEFAULT_OUTPUT_ROOT: &str = "../open-bots/v3/output";
 
@@ -15,218 +16,135 @@ const DEFAULT_OUTPUT_ROOT: &str = "../open-bots/v3/output";
 #[derive(Args, Clone, Debug)]
 pub(crate) struct Options {
     /// The open-bots output directory, or an imported dataset [default: ../open-bots/v3/output]
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_OUTPUT_ROOT",
-        value_name = "DIR",
-        help_heading = "Dataset"
-    )]
+    #[arg(long, shared("Dataset", "LIVEFIRE_OUTPUT_ROOT"), value_name = "DIR")]
     pub output_root: Option<PathBuf>,
 
     /// Bind the snapshot that this catalogue lists (needs --data-root)
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_CATALOGUE",
-        value_name = "FILE",
-        help_heading = "Dataset"
-    )]
+    #[arg(long, shared("Dataset", "LIVEFIRE_CATALOGUE"), value_name = "FILE")]
     pub catalogue: Option<PathBuf>,
 
     /// Where the catalogue's objects are
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_DATA_ROOT",
-        value_name = "DIR",
-        help_heading = "Dataset"
-    )]
+    #[arg(long, shared("Dataset", "LIVEFIRE_DATA_ROOT"), value_name = "DIR")]
     pub data_root: Option<PathBuf>,
 
     /// Trust the catalogue's digests instead of hashing its objects
-    #[arg(long, global = true, env = "LIVEFIRE_SKIP_OBJECT_VERIFICATION", value_parser = BoolishValueParser::new(), help_heading = "Dataset")]
+    #[arg(long, shared("Dataset", "LIVEFIRE_SKIP_OBJECT_VERIFICATION"))]
     pub skip_object_verification: bool,
 
     /// Use the built-in synthetic dataset
-    #[arg(long, global = true, env = "LIVEFIRE_DEMO", value_parser = BoolishValueParser::new(), help_heading = "Dataset")]
+    #[arg(long, shared("Dataset", "LIVEFIRE_DEMO"))]
     pub demo: bool,
 
     /// The index that `livefire-data index` builds, for faster queries
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_INDEX_DIR",
-        value_name = "DIR",
-        help_heading = "Dataset"
-    )]
+    #[arg(long, shared("Dataset", "LIVEFIRE_INDEX_DIR"), value_name = "DIR")]
     pub index_dir: Option<PathBuf>,
 
     /// Offer the bare `events` table: no extra functions, relations, hints or warnings
-    #[arg(long, global = true, env = "LIVEFIRE_NO_AIDS", value_parser = BoolishValueParser::new(), help_heading = "Dataset")]
+    #[arg(long, shared("Dataset", "LIVEFIRE_NO_AIDS"))]
     pub no_aids: bool,
 
-    // Not global: after `query` the same flag is the request, not the ceiling.
+    // It is not global, because after `query` the same flag is the request, and not the ceiling.
     /// Ceiling on a reply's rows [default: 100]
-    #[arg(
-        long,
-        env = "LIVEFIRE_MAX_ROWS",
-        value_name = "N",
-        help_heading = "Limits"
-    )]
+    #[arg(long, shared("Limits", "LIVEFIRE_MAX_ROWS"), value_name = "N")]
+    #[arg(global = false)]
     pub max_rows: Option<u64>,
 
     /// Ceiling on a reply's whole JSON [default: 262144]
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_MAX_OUTPUT_BYTES",
-        value_name = "BYTES",
-        help_heading = "Limits"
-    )]
+    #[arg(long, shared("Limits", "LIVEFIRE_MAX_OUTPUT_BYTES"))]
+    #[arg(value_name = "BYTES")]
     pub max_output_bytes: Option<u64>,
 
     /// Ceiling on one cell [default: 32768]
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_MAX_CELL_BYTES",
-        value_name = "BYTES",
-        help_heading = "Limits"
-    )]
+    #[arg(long, shared("Limits", "LIVEFIRE_MAX_CELL_BYTES"))]
+    #[arg(value_name = "BYTES")]
     pub max_cell_bytes: Option<u64>,
 
     /// How long a query may take [default: 60]
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_QUERY_TIMEOUT_SECONDS",
-        value_name = "SECONDS",
-        help_heading = "Limits"
-    )]
+    #[arg(long, shared("Limits", "LIVEFIRE_QUERY_TIMEOUT_SECONDS"))]
+    #[arg(value_name = "SECONDS")]
     pub query_timeout_seconds: Option<u64>,
 
     /// The engine's memory, in DuckDB's notation [default: 512MB]
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_MEMORY_LIMIT",
-        value_name = "SIZE",
-        help_heading = "Limits"
-    )]
+    #[arg(long, shared("Limits", "LIVEFIRE_MEMORY_LIMIT"), value_name = "SIZE")]
     pub memory_limit: Option<String>,
 
     /// The engine's threads [default: 2]
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_THREADS",
-        value_name = "N",
-        help_heading = "Limits"
-    )]
+    #[arg(long, shared("Limits", "LIVEFIRE_THREADS"), value_name = "N")]
     pub threads: Option<u64>,
 
     /// Ceiling on one hunt's ledger; a full one can still be sealed [default: 4294967296]
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_MAX_LEDGER_BYTES",
-        value_name = "BYTES",
-        help_heading = "Limits"
-    )]
+    #[arg(long, shared("Limits", "LIVEFIRE_MAX_LEDGER_BYTES"))]
+    #[arg(value_name = "BYTES")]
     pub max_ledger_bytes: Option<u64>,
 
     /// Where ledgers are kept [default: $XDG_DATA_HOME or ~/.local/share, then livefire-mcp/hunts]
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_LEDGER_DIR",
-        value_name = "DIR",
-        help_heading = "Hunt"
-    )]
+    #[arg(long, shared("Hunt", "LIVEFIRE_LEDGER_DIR"), value_name = "DIR")]
     pub ledger_dir: Option<PathBuf>,
 
     /// Where the user sees the ledger directory, when a container sees it elsewhere
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_LEDGER_DISPLAY_DIR",
-        value_name = "DIR",
-        help_heading = "Hunt"
-    )]
+    #[arg(long, shared("Hunt", "LIVEFIRE_LEDGER_DISPLAY_DIR"))]
+    #[arg(value_name = "DIR")]
     pub ledger_display_dir: Option<PathBuf>,
 
     /// Create or join the named hunt
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_HUNT_ID",
-        value_name = "NAME",
-        help_heading = "Hunt"
-    )]
+    #[arg(long, shared("Hunt", "LIVEFIRE_HUNT_ID"), value_name = "NAME")]
     pub hunt_id: Option<String>,
 
     /// Who shares a hunt that has no --hunt-id
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_HUNT_SHARING",
-        value_enum,
-        default_value_t,
-        help_heading = "Hunt"
-    )]
-    pub hunt_sharing: HuntSharing,
+    #[arg(long, shared("Hunt", "LIVEFIRE_HUNT_SHARING"))]
+    #[arg(default_value = "session", value_parser = sharing_parser())]
+    pub hunt_sharing: Sharing,
 
     /// Whether this process may seal its hunt
-    #[arg(
-        long,
-        global = true,
-        env = "LIVEFIRE_ROLE",
-        value_enum,
-        default_value_t,
-        help_heading = "Hunt"
-    )]
+    #[arg(long, shared("Hunt", "LIVEFIRE_ROLE"))]
+    #[arg(default_value = "lead", value_parser = role_parser())]
     pub role: Role,
 
     /// Send tool errors without `isError`, for clients that block a server after a few
-    #[arg(long, global = true, env = "LIVEFIRE_SOFT_ERRORS", value_parser = BoolishValueParser::new(), help_heading = "Hunt")]
+    #[arg(long, shared("Hunt", "LIVEFIRE_SOFT_ERRORS"))]
     pub soft_errors: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
-pub(crate) enum HuntSharing {
-    /// All agents of one Codex session
-    #[default]
-    Session,
-    /// Nobody: each process has its own
-    Process,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Role {
-    /// It may, unless the caller is a Codex subagent
-    #[default]
-    Lead,
-    /// It may not
-    Worker,
-}
-
-/// Makes `command` read an empty variable as an unset one, as shells and Compose files mean it.
-pub(crate) fn ignore_empty_variables(command: Command) -> Command {
-    command.mut_args(|arg| {
-        let value = arg.get_env().and_then(std::env::var_os);
-        let arg = arg.hide_env_values(true);
-        if value.is_some_and(|value| value.is_empty()) {
-            arg.env(None)
-        } else {
-            arg
-        }
+fn sharing_parser() -> impl TypedValueParser<Value = Sharing> {
+    let session = PossibleValue::new("session").help("All agents of one Codex session");
+    let process = PossibleValue::new("process").help("Nobody: each process has its own");
+    PossibleValuesParser::new([session, process]).map(|name| match name.as_str() {
+        "session" => Sharing::Session,
+        _ => Sharing::Process,
     })
+}
+
+fn role_parser() -> impl TypedValueParser<Value = Role> {
+    let lead = PossibleValue::new("lead").help("It may, unless the caller is a Codex subagent");
+    let worker = PossibleValue::new("worker").help("It may not");
+    PossibleValuesParser::new([lead, worker]).map(|name| match name.as_str() {
+        "lead" => Role::Lead,
+        _ => Role::Worker,
+    })
+}
+
+/// Clap's derive macro calls this for each `shared(..)` above.
+trait SharedOption {
+    /// Lets the option stand before or after a command, or come from `variable`.
+    fn shared(self, heading: &'static str, variable: &'static str) -> Self;
+}
+
+impl SharedOption for Arg {
+    fn shared(self, heading: &'static str, variable: &'static str) -> Self {
+        let arg = match self.get_action() {
+            ArgAction::SetTrue => self.value_parser(BoolishValueParser::new()),
+            _ => self,
+        };
+        let arg = arg.global(true).help_heading(heading).hide_env_values(true);
+        // Shells and Compose files mean an empty variable as an unset one.
+        let is_empty = std::env::var_os(variable).is_some_and(|value| value.is_empty());
+        if is_empty { arg } else { arg.env(variable) }
+    }
 }
 
 impl Options {
     /// Leaves exactly one way to the dataset, and checks the limits. An error is wrong usage.
-    pub(crate) fn settle(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+    pub(crate) fn resolve(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         let usage = |message: &str| clap::Error::raw(ErrorKind::ArgumentConflict, message);
         self.choose_dataset(|id| matches.value_source(id) == Some(ValueSource::CommandLine))
             .map_err(usage)?;
@@ -235,12 +153,9 @@ impl Options {
             .map_err(|failure| usage(&format!("{}\n{}", failure.message, failure.hint)))
     }
 
-    /// A flag wins over a variable, and either over `LIVEFIRE_OUTPUT_ROOT`, which the image sets.
+    /// A flag wins over a variable, and either wins over `LIVEFIRE_OUTPUT_ROOT`, which the image sets.
     fn choose_dataset(&mut self, is_flag: impl Fn(&str) -> bool) -> Result<(), &'static str> {
-        if ["output_root", "catalogue", "demo"]
-            .into_iter()
-            .any(&is_flag)
-        {
+        if is_flag("output_root") || is_flag("catalogue") || is_flag("demo") {
             self.demo &= is_flag("demo");
             self.catalogue.take_if(|_| !is_flag("catalogue"));
         }

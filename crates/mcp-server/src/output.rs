@@ -1,6 +1,6 @@
 //! What a command prints, and the exit status that goes with it.
 
-use std::fmt::Write as _;
+use std::fmt::{Display, Write as _};
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
@@ -20,14 +20,24 @@ pub(crate) enum Outcome {
 
 impl Outcome {
     pub(crate) fn document(document: impl Serialize) -> Result<Self, Failure> {
+        Self::check(true, document)
+    }
+
+    /// The result of a check, which prints its document whether it has passed or not.
+    pub(crate) fn check(has_passed: bool, document: impl Serialize) -> Result<Self, Failure> {
+        let outcome = if has_passed {
+            Self::Document
+        } else {
+            Self::FailedCheck
+        };
         serde_json::to_value(document)
-            .map(Self::Document)
-            .map_err(|error| internal_error(&error))
+            .map(outcome)
+            .map_err(internal_error)
     }
 }
 
-/// For what only a fault of ours can cause.
-pub(crate) fn internal_error(cause: &dyn std::error::Error) -> Failure {
+/// Reports what only a bug of ours can cause.
+pub(crate) fn internal_error(cause: impl Display) -> Failure {
     Failure::new(
         Code::InternalError,
         format!("the request failed inside livefire-mcp: {cause}"),

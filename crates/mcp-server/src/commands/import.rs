@@ -11,9 +11,10 @@ use livefire_common::{Failure, printable};
 use livefire_dataset::import::{DateOrder, Options, Report, Zone, import};
 use livefire_dataset::{Source, bind};
 use serde::Serialize;
-use tokio::signal::unix::{SignalKind, signal};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::output::{Outcome, internal_error};
+use crate::signals::{exit_as_if_killed, on_signal};
 
 /// The manifest lists every input; standard output lists at most this many.
 const LISTED_INPUTS: usize = 1000;
@@ -67,7 +68,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome, Failure> {
         host: args.host,
         time_field: args.time_field,
     };
-    let interrupted = watch_for_interrupt().map_err(|error| internal_error(&error))?;
+    let interrupted = watch_for_interrupt().map_err(internal_error)?;
     let report = import(&args.paths, &args.into, &options, &interrupted)?;
     let dataset = bind(&Source::OutputRoot(args.into.clone()))?;
 
@@ -90,25 +91,15 @@ pub(crate) fn run(args: Args) -> Result<Outcome, Failure> {
     })
 }
 
-/// A flag that Ctrl-C or a container's stop sets, so that the import can remove what it wrote.
-/// A second signal ends the process at once.
+/// Returns a flag that Ctrl-C or a container's stop sets, so that the import can remove what it
+/// wrote. A second signal ends the process at once.
 fn watch_for_interrupt() -> io::Result<Arc<AtomicBool>> {
-    const INTERRUPTED_STATUS: i32 = 130;
     let interrupted = Arc::new(AtomicBool::new(false));
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_io()
-        .build()?;
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let _context = runtime.enter();
-        let (mut signals, interrupted) = (signal(kind)?, Arc::clone(&interrupted));
-        runtime.spawn(async move {
-            while signals.recv().await.is_some() {
-                if interrupted.swap(true, Ordering::Relaxed) {
-                    std::process::exit(INTERRUPTED_STATUS);
-                }
-            }
-        });
-    }
-    std::thread::Builder::new().spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+    let to_set = Arc::clone(&interrupted);
+    on_signal(&[SIGINT, SIGTERM], move |_| {
+        if to_set.swap(true, Ordering::Relaxed) {
+            exit_as_if_killed(SIGINT);
+        }
+    })?;
     Ok(interrupted)
 }

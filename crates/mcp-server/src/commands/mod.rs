@@ -1,4 +1,4 @@
-//! The `livefire-data` program: one command, one document.
+//! The `livefire-data` program. It runs one command, and prints one document.
 
 mod catalogue;
 mod completions;
@@ -18,9 +18,8 @@ mod verify;
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 use livefire_common::Failure;
 
-use crate::options::{Options, ignore_empty_variables};
+use crate::options::Options;
 use crate::output::Outcome;
-use crate::tools::Tool;
 
 /// Query a log dataset, keep a hunt's ledger, and review it afterwards.
 ///
@@ -76,12 +75,12 @@ enum Command {
 impl Command {
     fn run(self, options: &Options) -> Result<Outcome, Failure> {
         match self {
-            Self::Info => tools::without_input(Tool::DatabaseInfo, options),
-            Self::Schema => tools::without_input(Tool::SqlSchema, options),
+            Self::Info => tools::without_input("database_info", options),
+            Self::Schema => tools::without_input("sql_schema", options),
             Self::Query(args) => tools::query(args, options),
-            Self::SubmitFlag => tools::with_input(Tool::SubmitFlag, options),
+            Self::SubmitFlag => tools::with_input("submit_flag", options),
             Self::ListFlags(args) => tools::list_flags(args, options),
-            Self::FinalizeFlags => tools::with_input(Tool::FinalizeFlags, options),
+            Self::FinalizeFlags => tools::with_input("finalize_flags", options),
             Self::Hunts => hunts::run(options),
             Self::Report(args) => report::run(&args, options),
             Self::Score(args) => score::run(&args, options),
@@ -107,11 +106,11 @@ const HUNT_COMMANDS: [&str; 6] = [
     "score",
 ];
 
-/// `--max-rows` after any command but `query`, which has its own.
+/// The id of `--max-rows` where it follows a command. `query` has a flag of that name of its own.
 const TRAILING_MAX_ROWS: &str = "trailing_max_rows";
 
 fn command_line() -> clap::Command {
-    ignore_empty_variables(Cli::command()).mut_subcommands(|command| {
+    Cli::command().mut_subcommands(|command| {
         if command.get_name() == "query" {
             return command;
         }
@@ -140,7 +139,7 @@ fn parse(command_line: &mut clap::Command) -> Result<Cli, clap::Error> {
             ));
         }
     }
-    cli.options.settle(&matches)?;
+    cli.options.resolve(&matches)?;
     Ok(cli)
 }
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use crate::launch::{Client, Container, Engine, Launch, Program, is_installed};
 use clap::ValueEnum;
 use livefire_common::{Code, Failure};
+use livefire_hunt::{Role, Sharing};
 
 use super::host_files::{self, Checked, Effects};
-use crate::options::{HuntSharing, Options, Role};
+use crate::options::Options;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -253,7 +254,7 @@ fn passed_on(options: &Options, client: Option<Client>) -> Vec<String> {
     let max_output_bytes = options
         .max_output_bytes
         .or(client.map(|_| Client::MAX_OUTPUT_BYTES));
-    let shares_nothing = options.hunt_sharing == HuntSharing::Process;
+    let shares_nothing = options.hunt_sharing == Sharing::Process;
     let valued = [
         ("--max-rows", text(options.max_rows)),
         ("--max-output-bytes", text(max_output_bytes)),

@@ -32,7 +32,7 @@ struct Registered<'a> {
     client: Client,
     name: &'a str,
     config_path: String,
-    tools: [&'static str; 6],
+    tools: Vec<&'static str>,
     confirmed_by_client: bool,
     #[serde(flatten)]
     found: Found,
@@ -81,7 +81,7 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
         client,
         name,
         config_path: config_path.display().to_string(),
-        tools: crate::launch::TOOLS,
+        tools: crate::tools::names(),
         confirmed_by_client: installed == Installed::ConfirmedByCodex,
         found,
         next_step,

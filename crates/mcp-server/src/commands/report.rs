@@ -24,8 +24,5 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
         &options.limits(),
         &args.out,
     )?;
-    match (written.has_broken_ledger(), Outcome::document(written)?) {
-        (true, Outcome::Document(document)) => Ok(Outcome::FailedCheck(document)),
-        (_, outcome) => Ok(outcome),
-    }
+    Outcome::check(!written.has_broken_ledger(), written)
 }

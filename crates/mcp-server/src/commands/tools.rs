@@ -1,17 +1,19 @@
-//! The commands that mirror the six tools. Each builds the arguments that an MCP client would send.
+//! The commands that mirror the tools. Each builds the arguments that an MCP client would send.
 
 use std::io::{self, IsTerminal, Read};
+use std::time::Duration;
 
 use clap::Args;
 use livefire_common::{Code, Failure};
 use livefire_data_host::Cancel;
 use livefire_hunt::{Caller, Interface};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::{Value, json};
 
 use crate::open_dataset::OpenDataset;
 use crate::options::Options;
-use crate::output::Outcome;
-use crate::tools::{MAX_MESSAGE_BYTES, Tool, message_too_large};
+use crate::output::{Outcome, internal_error};
+use crate::tools::{self, MAX_MESSAGE_BYTES, message_too_large};
 
 #[derive(Args)]
 pub(crate) struct QueryArgs {
@@ -35,11 +37,11 @@ pub(crate) struct ListFlagsArgs {
     cursor: Option<String>,
 }
 
-pub(crate) fn without_input(tool: Tool, options: &Options) -> Result<Outcome, Failure> {
+pub(crate) fn without_input(tool: &str, options: &Options) -> Result<Outcome, Failure> {
     call(tool, json!({}), options)
 }
 
-pub(crate) fn with_input(tool: Tool, options: &Options) -> Result<Outcome, Failure> {
+pub(crate) fn with_input(tool: &str, options: &Options) -> Result<Outcome, Failure> {
     call(tool, read_request()?, options)
 }
 
@@ -49,40 +51,38 @@ pub(crate) fn query(args: QueryArgs, options: &Options) -> Result<Outcome, Failu
         "max_rows": args.requested_rows,
         "purpose": args.purpose,
     });
-    call(Tool::SqlQuery, arguments, options)
+    call("sql_query", arguments, options)
 }
 
 pub(crate) fn list_flags(args: ListFlagsArgs, options: &Options) -> Result<Outcome, Failure> {
     if args.cursor.is_some() || io::stdin().is_terminal() || !input_arrives() {
-        call(Tool::ListFlags, json!({ "cursor": args.cursor }), options)
+        call("list_flags", json!({ "cursor": args.cursor }), options)
     } else {
-        with_input(Tool::ListFlags, options)
+        with_input("list_flags", options)
     }
 }
 
 /// An agent's shell often leaves standard input open and silent; an optional request must not
 /// wait on that for ever.
 fn input_arrives() -> bool {
-    use rustix::event::{PollFd, PollFlags, Timespec, poll};
-    const PATIENCE: Timespec = Timespec {
-        tv_sec: 2,
-        tv_nsec: 0,
-    };
+    let timeout = Timespec::try_from(Duration::from_secs(2)).ok();
     let stdin = io::stdin();
-    poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&PATIENCE)) != Ok(0)
+    poll(&mut [PollFd::new(&stdin, PollFlags::IN)], timeout.as_ref()) != Ok(0)
 }
 
-fn call(tool: Tool, arguments: Value, options: &Options) -> Result<Outcome, Failure> {
-    let call = tool.parse(arguments, !options.no_aids)?;
+fn call(name: &str, arguments: Value, options: &Options) -> Result<Outcome, Failure> {
+    let tools = tools::all(!options.no_aids);
+    let tool = tools.iter().find(|tool| tool.name == name);
+    let tool = tool.ok_or_else(|| internal_error(format!("there is no tool `{name}`")))?;
+    let call = tool.parse(arguments)?;
     let dataset = OpenDataset::open(options)?;
-    let tools = dataset.tools(options, Interface::Cli)?;
-    call.run(&tools, &Caller::default(), &Cancel::new())
-        .map(Outcome::Document)
+    let hunt = dataset.tools(options, Interface::Cli)?;
+    call(&hunt, &Caller::default(), &Cancel::new()).map(Outcome::Document)
 }
 
-/// The JSON on standard input, where no input is an empty request.
+/// Reads the JSON on standard input. No input is an empty request.
 fn read_request() -> Result<Value, Failure> {
-    let invalid = |cause: &dyn std::error::Error| {
+    let invalid = |cause: &dyn std::fmt::Display| {
         Failure::new(
             Code::InvalidJson,
             format!("standard input is not one JSON document: {cause}"),
@@ -98,16 +98,10 @@ fn read_request() -> Result<Value, Failure> {
         return Err(message_too_large());
     }
     // PowerShell and Notepad start a file with a byte order mark, and may use UTF-16.
-    let (encoding, mark) =
-        encoding_rs::Encoding::for_bom(&bytes).unwrap_or((encoding_rs::UTF_8, 0));
-    let text = encoding
-        .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
-        .ok_or_else(|| {
-            invalid(&io::Error::other(format!(
-                "it is not valid {}",
-                encoding.name()
-            )))
-        })?;
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        return Err(invalid(&format!("it is not valid {}", encoding.name())));
+    }
     if text.trim().is_empty() {
         return Ok(json!({}));
     }

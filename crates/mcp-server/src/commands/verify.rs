@@ -30,8 +30,5 @@ pub(crate) fn run(args: Args, options: &Options) -> Result<Outcome, Failure> {
         &options.limits(),
         &VerifyOptions { all, strict, head },
     )?;
-    match (verification.passed(), Outcome::document(verification)?) {
-        (false, Outcome::Document(document)) => Ok(Outcome::FailedCheck(document)),
-        (_, outcome) => Ok(outcome),
-    }
+    Outcome::check(verification.passed(), verification)
 }

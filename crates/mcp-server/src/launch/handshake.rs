@@ -8,18 +8,18 @@ use std::time::Duration;
 use livefire_common::{Code, Failure};
 use serde_json::{Value, json};
 
-use crate::launch::TOOLS;
 use crate::launch::command::{Launch, shell_line};
 use crate::launch::process::{Capture, PATIENCE, not_started, wait_or_kill};
+use crate::tools;
 
 const MAX_REPLY_BYTES: u64 = 4 << 20;
 const TIME_TO_EXIT: Duration = Duration::from_secs(10);
 
 pub(crate) fn expect_our_tools(launch: &Launch, startup: Duration) -> Result<(), Failure> {
-    converse(launch, startup.max(PATIENCE)).map_err(|cause| {
+    start_and_check(launch, startup.max(PATIENCE)).map_err(|cause| {
         Failure::new(
             Code::ServerCheckFailed,
-            format!("`{}` did not serve the six tools: {cause}", launch.program),
+            format!("`{}` did not serve our tools: {cause}", launch.program),
             format!(
                 "The configuration is unchanged. To see the fault, run: {}",
                 shell_line(&launch.argv())
@@ -28,7 +28,7 @@ pub(crate) fn expect_our_tools(launch: &Launch, startup: Duration) -> Result<(),
     })
 }
 
-fn converse(launch: &Launch, patience: Duration) -> Result<(), String> {
+fn start_and_check(launch: &Launch, timeout: Duration) -> Result<(), String> {
     let (errors, stderr) = Capture::new().map_err(|error| format!("no temporary file: {error}"))?;
     let mut command = launch.command();
     command
@@ -41,11 +41,11 @@ fn converse(launch: &Launch, patience: Duration) -> Result<(), String> {
     if let (Some(input), Some(output)) = (server.stdin.take(), server.stdout.take()) {
         std::thread::spawn(move || sender.send(check_tools(input, output)));
     }
-    let outcome = receiver.recv_timeout(patience);
+    let outcome = receiver.recv_timeout(timeout);
     // The thread's end closed the server's input, which is what ends a container.
     wait_or_kill(&mut server, TIME_TO_EXIT);
     outcome
-        .unwrap_or_else(|_| Err(format!("no answer in {} s", patience.as_secs())))
+        .unwrap_or_else(|_| Err(format!("no answer in {} s", timeout.as_secs())))
         .map_err(|cause| errors.explain(&cause))
 }
 
@@ -61,9 +61,10 @@ fn check_tools(input: ChildStdin, output: ChildStdout) -> Result<(), String> {
     session.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
     let listed = session.request(2, "tools/list", json!({}))?;
 
-    let tools = listed["tools"].as_array().into_iter().flatten();
-    let names: Vec<_> = tools.filter_map(|tool| tool["name"].as_str()).collect();
-    if names.len() == TOOLS.len() && TOOLS.iter().all(|tool| names.contains(tool)) {
+    let served = listed["tools"].as_array().into_iter().flatten();
+    let names: Vec<_> = served.filter_map(|tool| tool["name"].as_str()).collect();
+    // A later release, in an image or a lab, may have more tools than this one knows.
+    if tools::names().iter().all(|tool| names.contains(tool)) {
         Ok(())
     } else {
         Err(format!("its tools are {names:?}"))

@@ -26,13 +26,3 @@ pub use local::{Dataset, Local, Program};
 pub use process::is_installed;
 pub use registration::{Installed, Registration};
 pub use remote::{over_kubectl, over_ssh};
-
-/// The server's tools.
-pub const TOOLS: [&str; 6] = [
-    "database_info",
-    "sql_schema",
-    "sql_query",
-    "submit_flag",
-    "list_flags",
-    "finalize_flags",
-];

@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use wait_timeout::ChildExt;
 
 /// Generous, as an engine's virtual machine may have to wake first.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
@@ -12,8 +14,7 @@ const MAX_CAPTURED_BYTES: u64 = 1 << 20;
 const MAX_QUOTED_CHARACTERS: usize = 1500;
 
 pub fn is_installed(program: &str) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).any(|directory| directory.join(program).is_file())
+    which::which(program).is_ok()
 }
 
 /// A child's output. A file, unlike a pipe, neither fills up nor waits for a lingering grandchild.
@@ -46,17 +47,12 @@ impl Capture {
 
 /// The child's status, or `None` if it had to be killed.
 pub(crate) fn wait_or_kill(child: &mut Child, patience: Duration) -> Option<ExitStatus> {
-    let deadline = Instant::now() + patience;
-    while Instant::now() < deadline {
-        match child.try_wait() {
-            Ok(None) => std::thread::sleep(Duration::from_millis(5)),
-            Ok(status) => return status,
-            Err(_) => break,
-        }
+    let status = child.wait_timeout(patience).ok().flatten();
+    if status.is_none() {
+        let _ = child.kill();
+        let _ = child.wait();
     }
-    let _ = child.kill();
-    let _ = child.wait();
-    None
+    status
 }
 
 pub(crate) fn not_started(error: &io::Error) -> String {

@@ -11,7 +11,8 @@ use crate::launch::command::Launch;
 use crate::launch::config_file::ConfigFile;
 use crate::launch::edit::{Entry, toml_value};
 use crate::launch::process::is_installed;
-use crate::launch::{TOOLS, codex, handshake};
+use crate::launch::{codex, handshake};
+use crate::tools;
 
 const MIN_STARTUP_SECONDS: u64 = 30;
 /// A server hashes the dataset as it starts, perhaps beside ten others on a slow disk.
@@ -58,7 +59,7 @@ impl Registration {
                 ("required", json!(true)),
                 ("startup_timeout_sec", json!(startup)),
                 ("tool_timeout_sec", json!(call)),
-                ("enabled_tools", json!(TOOLS)),
+                ("enabled_tools", json!(tools::names())),
                 // "writes" would block submit_flag wherever nobody is there to approve it.
                 ("default_tools_approval_mode", json!("approve")),
                 // Not behind a search, nor through JavaScript, which shows each reply twice.
@@ -70,7 +71,10 @@ impl Registration {
                 ("timeout", json!(call)),
                 ("supports_parallel_tool_calls", json!(false)),
             ],
-            Client::Pi => vec![("lifecycle", json!("lazy")), ("directTools", json!(TOOLS))],
+            Client::Pi => vec![
+                ("lifecycle", json!("lazy")),
+                ("directTools", json!(tools::names())),
+            ],
             Client::Claude => vec![],
         });
         Ok(Self {

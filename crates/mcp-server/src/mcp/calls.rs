@@ -1,4 +1,4 @@
-//! The tool calls in flight: their order, their cancellation and their end.
+//! The server's one queue. It orders the tool calls in flight, and cancels them.
 
 use std::time::Duration;
 
@@ -6,37 +6,31 @@ use livefire_common::{Code, Failure};
 use livefire_data_host::Cancel;
 use serde_json::Value;
 use tokio::sync::{Mutex, watch};
+use tokio::time::timeout;
 
 use crate::output::internal_error;
-use crate::tools::Tool;
+use crate::tools::Access;
 
 const MAX_CALLS_IN_FLIGHT: usize = 20_000;
-/// How long a look at the hunt waits for flags sent before it, which a long query may hold up.
-const WRITE_PATIENCE: Duration = Duration::from_secs(1);
+/// How long a lookup waits for the writes that were sent before it. A long query can delay those.
+const MAX_WAIT_FOR_WRITES: Duration = Duration::from_secs(1);
 
+#[derive(Default)]
 pub(super) struct Calls {
-    /// Queries, flags and the seal run in the order sent, as each may rest on the one before.
-    turn: Mutex<()>,
+    /// Queries and writes run in the order sent, as each may depend on the one before. Tokio's
+    /// mutex is fair, so it serves as the queue.
+    queue: Mutex<()>,
     in_flight: Counter,
     writes_in_flight: Counter,
     ending: watch::Sender<bool>,
 }
 
 impl Calls {
-    pub(super) fn new() -> Self {
-        Self {
-            turn: Mutex::new(()),
-            in_flight: Counter::default(),
-            writes_in_flight: Counter::default(),
-            ending: watch::Sender::new(false),
-        }
-    }
-
     /// Runs `work` on a blocking thread in its turn. A cancelled call still runs, with its
     /// `Cancel` set, so that the ledger records it.
     pub(super) async fn run(
         &self,
-        tool: Tool,
+        access: Access,
         cancelled: impl Future<Output = ()>,
         work: impl FnOnce(&Cancel) -> Result<Value, Failure> + Send + 'static,
     ) -> Result<Value, Failure> {
@@ -48,19 +42,15 @@ impl Calls {
             ));
         }
         let _in_flight = self.in_flight.enter();
-        let _writing = (!tool.is_read_only()).then(|| self.writes_in_flight.enter());
+        let _writing = (access == Access::Write).then(|| self.writes_in_flight.enter());
         let cancel = Cancel::new();
         let for_work = cancel.clone();
         let done = async {
-            let _turn = match tool {
-                Tool::SqlQuery | Tool::SubmitFlag | Tool::FinalizeFlags => {
-                    Some(self.turn.lock().await)
-                }
-                Tool::DatabaseInfo | Tool::SqlSchema | Tool::ListFlags => {
-                    let _ =
-                        tokio::time::timeout(WRITE_PATIENCE, self.writes_in_flight.empty()).await;
-                    None
-                }
+            let _turn = if access == Access::Lookup {
+                let _ = timeout(MAX_WAIT_FOR_WRITES, self.writes_in_flight.empty()).await;
+                None
+            } else {
+                Some(self.queue.lock().await)
             };
             tokio::task::spawn_blocking(move || work(&for_work)).await
         };
@@ -79,7 +69,7 @@ impl Calls {
                 done.await
             }
         };
-        joined.map_err(|error| internal_error(&error))?
+        joined.map_err(internal_error)?
     }
 
     pub(super) async fn all_done(&self) {

@@ -1,4 +1,4 @@
-//! Answers MCP's requests with the six tools.
+//! Answers MCP's requests from the table of tools.
 
 use std::sync::Arc;
 
@@ -9,13 +9,12 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::Value;
 
 use super::caller;
 use super::calls::Calls;
 use crate::options::Options;
 use crate::output::error_document;
-use crate::tools::Tool;
+use crate::tools::{self, Access, Tool};
 
 /// Codex may show only the first 250 characters.
 const INSTRUCTIONS: &str = "\
@@ -27,44 +26,38 @@ and give the benign reading too. Finding nothing is a valid result. Agents of on
 query ids and flags; when all are done, the lead reads list_flags and calls finalize_flags once.";
 
 pub(super) struct Handler {
-    tools: Arc<HuntTools>,
+    tools: Vec<Tool>,
+    hunt: Arc<HuntTools>,
     calls: Arc<Calls>,
-    aids: bool,
     soft_errors: bool,
 }
 
 impl Handler {
-    pub(super) fn new(tools: HuntTools, calls: Arc<Calls>, options: &Options) -> Self {
+    pub(super) fn new(hunt: HuntTools, calls: Arc<Calls>, options: &Options) -> Self {
         Self {
-            tools: Arc::new(tools),
+            tools: tools::all(!options.no_aids),
+            hunt: Arc::new(hunt),
             calls,
-            aids: !options.no_aids,
             soft_errors: options.soft_errors,
         }
     }
+}
 
-    fn describe(&self, tool: Tool) -> rmcp::model::Tool {
-        let annotations = ToolAnnotations::new()
-            .read_only(tool.is_read_only())
-            .destructive(false)
-            .idempotent(true)
-            .open_world(false);
-        rmcp::model::Tool::new(
-            tool.name(),
-            tool.description(self.aids),
-            tool.input_schema(self.aids),
-        )
-        .with_annotations(annotations)
-    }
+fn describe(tool: &Tool) -> rmcp::model::Tool {
+    let annotations = ToolAnnotations::new()
+        .read_only(tool.access != Access::Write)
+        .destructive(false)
+        .idempotent(true)
+        .open_world(false);
+    let schema = rmcp::model::object(tool.input_schema.clone());
+    rmcp::model::Tool::new(tool.name, tool.description, schema).with_annotations(annotations)
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
+        let server = Implementation::new("livefire-mcp", env!("CARGO_PKG_VERSION"));
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(
-                "livefire-mcp",
-                env!("CARGO_PKG_VERSION"),
-            ))
+            .with_server_info(server)
             .with_instructions(INSTRUCTIONS)
     }
 
@@ -73,9 +66,8 @@ impl ServerHandler for Handler {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(
-            Tool::ALL.map(|tool| self.describe(tool)).into(),
-        ))
+        let tools = self.tools.iter().map(describe);
+        Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
     async fn call_tool(
@@ -83,24 +75,16 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = Tool::ALL
-            .into_iter()
-            .find(|tool| tool.name() == request.name)
-        else {
-            let names = Tool::ALL.map(Tool::name).join(", ");
-            return Err(ErrorData::invalid_params(
-                format!("unknown tool; there are {names}"),
-                None,
-            ));
+        let Some(tool) = self.tools.iter().find(|tool| tool.name == request.name) else {
+            let message = format!("unknown tool; there are {}", tools::names().join(", "));
+            return Err(ErrorData::invalid_params(message, None));
         };
-        let reply = match tool.parse(
-            Value::Object(request.arguments.unwrap_or_default()),
-            self.aids,
-        ) {
+        let reply = match tool.parse(request.arguments.unwrap_or_default().into()) {
             Ok(call) => {
-                let (tools, caller) = (Arc::clone(&self.tools), caller::of(&context));
-                let work = move |cancel: &_| call.run(&tools, &caller, cancel);
-                self.calls.run(tool, context.ct.cancelled(), work).await
+                let (hunt, caller) = (Arc::clone(&self.hunt), caller::of(&context));
+                let work = move |cancel: &_| call(&hunt, &caller, cancel);
+                let cancelled = context.ct.cancelled();
+                self.calls.run(tool.access, cancelled, work).await
             }
             Err(failure) => Err(failure),
         };

@@ -15,44 +15,36 @@ const MAX_SKIMMED_BYTES: u64 = 4 * MAX_MESSAGE_BYTES as u64;
 
 pub(super) enum Line {
     Message(Box<ClientJsonRpcMessage>),
-    /// Holds the JSON-RPC error to answer with.
+    /// The line is no request. This is the JSON-RPC error to answer it with.
     Refused(Value),
     Ignored,
 }
 
-/// `None` at the end of input.
+/// Returns `None` at the end of input.
 pub(super) fn read_line(input: &mut impl BufRead) -> io::Result<Option<Line>> {
     let mut line = Vec::new();
-    if input
-        .take(MAX_MESSAGE_BYTES as u64 + 1)
-        .read_until(b'\n', &mut line)?
-        == 0
-    {
+    let limit = MAX_MESSAGE_BYTES as u64 + 1;
+    if input.take(limit).read_until(b'\n', &mut line)? == 0 {
         return Ok(None);
     }
-    if line.len() <= MAX_MESSAGE_BYTES || line.ends_with(b"\n") {
-        return Ok(Some(parse(&line)));
+    let is_whole = line.len() <= MAX_MESSAGE_BYTES || line.ends_with(b"\n");
+    // A client on Windows may start its output with a byte order mark.
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+    if is_whole {
+        return Ok(Some(parse(line.trim_ascii())));
     }
     let mut rest = RestOfLine {
         input,
         ended: false,
     };
-    let id = skim_id(BufReader::new(
-        line.as_slice().chain(&mut rest).take(MAX_SKIMMED_BYTES),
-    ));
+    let skimmed = line.chain(&mut rest).take(MAX_SKIMMED_BYTES);
+    let id = skim_id(BufReader::new(skimmed));
     io::copy(&mut rest, &mut io::sink())?;
-    Ok(Some(Line::Refused(error_answer(
-        id,
-        ErrorCode::INVALID_REQUEST,
-        &message_too_large(),
-    ))))
+    let answer = error_answer(id, ErrorCode::INVALID_REQUEST, &message_too_large());
+    Ok(Some(Line::Refused(answer)))
 }
 
 fn parse(line: &[u8]) -> Line {
-    let line = line
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(line)
-        .trim_ascii();
     if line.is_empty() {
         return Line::Ignored;
     }

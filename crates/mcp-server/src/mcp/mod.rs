@@ -4,7 +4,6 @@ mod caller;
 mod calls;
 mod handler;
 mod incoming;
-mod signals;
 mod transport;
 
 use std::io::{self, IsTerminal};
@@ -19,18 +18,20 @@ use rmcp::ServiceExt;
 use rmcp::model::{ClientRequest, ErrorCode, JsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use self::calls::Calls;
 use self::handler::Handler;
 use self::transport::Stdio;
 use crate::open_dataset::OpenDataset;
-use crate::options::{Options, ignore_empty_variables};
+use crate::options::Options;
 use crate::output::internal_error;
+use crate::signals::{exit_as_if_killed, on_signal};
 
-/// How long a server that failed to start waits for a client to tell.
-const CLIENT_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a server that failed to start waits for a client, to tell it why.
+const MAX_WAIT_FOR_CLIENT: Duration = Duration::from_secs(5);
 /// How long cancelled calls get to record that in the ledger, as the process ends.
-const LAST_RECORDS_PATIENCE: Duration = Duration::from_secs(1);
+const MAX_WAIT_FOR_LAST_RECORDS: Duration = Duration::from_secs(1);
 
 /// Serve a log dataset to a threat-hunting agent, as MCP over standard input and output.
 #[derive(Parser)]
@@ -41,22 +42,22 @@ struct Cli {
 }
 
 pub(crate) fn command_line() -> clap::Command {
-    ignore_empty_variables(Cli::command())
+    Cli::command()
 }
 
 fn parse_options() -> Options {
     let mut command_line = command_line();
     let matches = command_line.get_matches_mut();
     Options::from_arg_matches(&matches)
-        .and_then(|mut options| options.settle(&matches).map(|()| options))
+        .and_then(|mut options| options.resolve(&matches).map(|()| options))
         .unwrap_or_else(|error| error.format(&mut command_line).exit())
 }
 
-/// The appliance, for whichever comes first to close it: the end of the session, or a signal.
+/// The open dataset. The end of the session closes it, unless a signal does so first.
 #[derive(Clone, Default)]
-struct Running(Arc<Mutex<Option<OpenDataset>>>);
+struct SharedDataset(Arc<Mutex<Option<OpenDataset>>>);
 
-impl Running {
+impl SharedDataset {
     fn open(&self, options: &Options) -> Result<HuntTools, Failure> {
         let dataset = OpenDataset::open(options)?;
         let tools = dataset.tools(options, Interface::Mcp)?;
@@ -73,25 +74,28 @@ impl Running {
 
 pub(crate) fn run() -> ExitCode {
     let options = parse_options();
-    let running = Running::default();
-    let served = serve(&options, &running);
-    running.close();
+    let dataset = SharedDataset::default();
+    let served = serve(&options, &dataset);
+    dataset.close();
     served.unwrap_or_else(|error| {
-        tracing::error!("{}", internal_error(&error));
+        tracing::error!("{}", internal_error(error));
         ExitCode::FAILURE
     })
 }
 
-fn serve(options: &Options, running: &Running) -> io::Result<ExitCode> {
-    let on_signal = running.clone();
-    signals::exit_on_signal(move || on_signal.close())?;
+fn serve(options: &Options, dataset: &SharedDataset) -> io::Result<ExitCode> {
+    let to_close = dataset.clone();
+    on_signal(&[SIGTERM, SIGINT, SIGHUP], move |signal| {
+        to_close.close();
+        exit_as_if_killed(signal)
+    })?;
     // One thread starts calls in the order of their arrival; the work is on blocking threads.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()?;
-    let calls = Arc::new(Calls::new());
+    let calls = Arc::new(Calls::default());
     let stdio = Stdio::start(Arc::clone(&calls))?;
-    let status = match running.open(options) {
+    let status = match dataset.open(options) {
         Ok(tools) => runtime.block_on(run_session(Handler::new(tools, calls, options), stdio)),
         Err(failure) => {
             tracing::error!("{failure}");
@@ -101,7 +105,7 @@ fn serve(options: &Options, running: &Running) -> io::Result<ExitCode> {
             Ok(ExitCode::FAILURE)
         }
     };
-    runtime.shutdown_timeout(LAST_RECORDS_PATIENCE);
+    runtime.shutdown_timeout(MAX_WAIT_FOR_LAST_RECORDS);
     status
 }
 
@@ -122,7 +126,7 @@ async fn run_session(handler: Handler, stdio: Stdio) -> io::Result<ExitCode> {
 /// Clients hide standard error, but show an error in answer to `initialize`. A newer client
 /// tries `server/discover` first, so every request up to that one gets the same answer.
 async fn tell_client(failure: &Failure, mut stdio: Stdio) {
-    while let Ok(Some(message)) = tokio::time::timeout(CLIENT_PATIENCE, stdio.receive()).await {
+    while let Ok(Some(message)) = tokio::time::timeout(MAX_WAIT_FOR_CLIENT, stdio.receive()).await {
         let JsonRpcMessage::Request(request) = message else {
             continue;
         };

@@ -17,27 +17,13 @@ const PLAIN_KEYWORDS: [&str; 6] = [
     "maxLength",
 ];
 
-pub(super) fn flat<T: JsonSchema>() -> Object {
+pub(super) fn flat<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-    let mut schema = flatten(
-        settings
-            .into_generator()
-            .into_root_schema_for::<T>()
-            .as_value(),
-    );
+    let root = settings.into_generator().into_root_schema_for::<T>();
+    let mut schema = flatten(root.as_value());
     schema.shift_remove("description");
-    schema
-}
-
-pub(super) fn no_arguments() -> Object {
-    flatten(&json!({ "type": "object", "properties": {} }))
-}
-
-pub(super) fn without(mut schema: Object, property: &str) -> Object {
-    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
-        properties.shift_remove(property);
-    }
-    schema
+    schema.entry("properties").or_insert(json!({}));
+    schema.into()
 }
 
 fn flatten(schema: &Value) -> Object {
