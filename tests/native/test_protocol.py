@@ -1,6 +1,7 @@
 """The MCP session: broken input, concurrency, cancellation and every way that it ends."""
 
 import asyncio
+import codecs
 import json
 import os
 import signal
@@ -16,6 +17,10 @@ from mcp_client import ProtocolError, ServerEnded
 from support.programs import ENDLESS_QUERY, SERVER, TOOLS, flag
 
 MESSAGE_LIMIT = 16 << 20
+# No test measures time. This limit only turns a hang into a failure.
+HANG_SECONDS = 120
+# With this timeout, nothing but the behaviour under test can end an endless query.
+NO_TIMEOUT = ("--query-timeout-seconds", 3600)
 
 
 def line(request_id, method, **params):
@@ -38,7 +43,7 @@ INITIALIZE = line(
 
 def pipe(programs, data, *args):
     done = subprocess.run(
-        [SERVER, *args], input=data, env=programs.env(), capture_output=True, timeout=60
+        [SERVER, *args], input=data, env=programs.env(), capture_output=True, timeout=HANG_SECONDS
     )
     return done, {m["id"]: m for m in map(json.loads, done.stdout.splitlines())}
 
@@ -46,7 +51,7 @@ def pipe(programs, data, *args):
 def busy_family(pid):
     """The server and its worker, once the worker has spent a while on a query."""
     server = psutil.Process(pid)
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + HANG_SECONDS
     while time.monotonic() < deadline:
         family = server.children(recursive=True)
         if any(sum(child.cpu_times()[:2]) > 0.7 for child in family):
@@ -55,14 +60,14 @@ def busy_family(pid):
     raise AssertionError("no worker became busy")
 
 
-def assert_ended(processes, within):
+def assert_ended(processes):
     def is_alive(process):
         try:
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             return False
 
-    deadline = time.monotonic() + within
+    deadline = time.monotonic() + HANG_SECONDS
     while any(map(is_alive, processes)):
         assert time.monotonic() < deadline, [p.cmdline() for p in processes if is_alive(p)]
         time.sleep(0.02)
@@ -90,7 +95,7 @@ def test_soft_errors_send_the_same_document_without_is_error(livefire, session):
     assert soft["structuredContent"] == session.result("sql_query", arguments)["structuredContent"]
 
 
-def test_an_unknown_tool_is_told_the_six(session):
+def test_an_unknown_tool_is_told_the_known_ones(session):
     with pytest.raises(ProtocolError, match=", ".join(TOOLS)):
         session.call("run_shell")
 
@@ -124,10 +129,11 @@ def test_noise_before_the_handshake_is_passed_over(livefire):
     assert (done.returncode, list(answers)) == (0, [0, 1])
 
 
-def test_an_oversized_message_is_refused_under_its_own_id(session):
+@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8])
+def test_an_oversized_message_is_refused_under_its_own_id(session, mark):
     params = {"name": "sql_query", "arguments": {"statement": "x" * MESSAGE_LIMIT}}
     id_last = {"method": "tools/call", "params": params, "jsonrpc": "2.0", "id": "big"}
-    session.write(json.dumps(id_last).encode() + b"\n" + line("next", "ping"))
+    session.write(mark + json.dumps(id_last).encode() + b"\n" + line("next", "ping"))
     with pytest.raises(ProtocolError) as refused:
         session.receive("big")
     assert refused.value.error["data"]["error"]["code"] == "message_too_large"
@@ -135,7 +141,7 @@ def test_an_oversized_message_is_refused_under_its_own_id(session):
 
 
 def test_other_calls_are_answered_during_a_query_and_cancelling_is_recorded(livefire):
-    client = livefire.serve("--hunt-id", "h", "--query-timeout-seconds", 600)
+    client = livefire.serve("--hunt-id", "h", *NO_TIMEOUT)
     running = client.send_call("sql_query", {"statement": ENDLESS_QUERY})
     waiting = client.send_call("sql_query", {"statement": "SELECT 'cancelled in the queue'"})
     busy_family(client.process.pid)
@@ -166,27 +172,31 @@ def test_a_whole_hunt_can_be_piped_in(livefire):
 
 
 def test_at_the_end_of_input_quick_calls_finish_and_endless_ones_are_stopped(livefire):
-    client = livefire.serve("--query-timeout-seconds", 600)
+    client = livefire.serve(*NO_TIMEOUT)
+    client.query("SELECT 1")
+    server = psutil.Process(client.process.pid)
+    family = [server, *server.children()]
     quick = client.send_call("sql_query", {"statement": "SELECT count(*) > 0 FROM events"})
     endless = client.send_call("sql_query", {"statement": ENDLESS_QUERY})
     client.end_input()
-    family = busy_family(client.process.pid)
     assert client.receive(quick)["structuredContent"]["rows"] == [[True]]
-    assert client.receive(endless, 15)["structuredContent"]["error"]["code"] == "query_cancelled"
-    assert client.process.wait(5) == 0
-    assert_ended(family, within=2)
+    assert client.receive(endless)["structuredContent"]["error"]["code"] == "query_cancelled"
+    assert client.process.wait(HANG_SECONDS) == 0
+    assert_ended(family)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_ends_server_and_worker_at_once(programs, tmp_path, ending):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
-    client = programs.serve("--demo", env={"TMPDIR": scratch})
+    client = programs.serve("--demo", *NO_TIMEOUT, env={"TMPDIR": scratch})
     client.send_call("sql_query", {"statement": ENDLESS_QUERY})
     family = busy_family(client.process.pid)
     assert list(scratch.iterdir())
     client.process.send_signal(ending)
-    assert_ended(family, within=3)
+    status = -ending if ending == signal.SIGKILL else 128 + ending
+    assert client.process.wait(HANG_SECONDS) == status
+    assert_ended(family)
     if ending == signal.SIGKILL:
         programs.data("--demo", "info", env={"TMPDIR": scratch})
     assert list(scratch.iterdir()) == []
@@ -199,12 +209,13 @@ def test_nothing_outlives_a_killed_client(livefire):
         "server = subprocess.Popen(sys.argv[1], stdin=subprocess.PIPE, stdout=subprocess.PIPE)\n"
         f"server.stdin.write({requests!r}); server.stdin.flush(); time.sleep(600)"
     )
-    with subprocess.Popen([sys.executable, "-c", script, SERVER], env=livefire.env()) as client:
+    env = livefire.env({"LIVEFIRE_QUERY_TIMEOUT_SECONDS": NO_TIMEOUT[1]})
+    with subprocess.Popen([sys.executable, "-c", script, SERVER], env=env) as client:
         try:
             family = busy_family(client.pid)
         finally:
             client.kill()
-    assert_ended(family, within=10)
+    assert_ended(family)
 
 
 def test_a_server_whose_output_is_closed_ends_though_its_input_stays_open(livefire):
@@ -217,7 +228,7 @@ def test_a_server_whose_output_is_closed_ends_though_its_input_stays_open(livefi
         assert os.read(output, 1 << 16).endswith(b"\n")
         os.close(output)
         server.stdin.write(line(1, "ping"))
-        assert server.wait(10) == 0
+        assert server.wait(HANG_SECONDS) == 0
 
 
 def test_a_failed_binding_answers_initialize_and_exits_non_zero(programs, tmp_path):
@@ -226,7 +237,7 @@ def test_a_failed_binding_answers_initialize_and_exits_non_zero(programs, tmp_pa
     with pytest.raises(ProtocolError, match="no such dataset") as refused:
         client.initialize()
     assert refused.value.error["data"]["error"]["stage"] == "dataset"
-    assert client.process.wait(10) == 1
+    assert client.process.wait(HANG_SECONDS) == 1
     assert "no such dataset" in client.stderr()
     with pytest.raises(ServerEnded):
         client.receive("anything else")

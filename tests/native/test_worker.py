@@ -17,6 +17,22 @@ from support.programs import ENDLESS_QUERY, ROOT, SERVER
 
 CASES = json.loads((ROOT / "tests/sql-cases.json").read_bytes())
 BOUNDED = {case["id"]: case["sql"] for case in CASES if case["expect"] == "bounded"}
+OUTCOMES = {
+    "resource-repeat-constant": "out_of_memory",
+    "resource-rpad": "out_of_memory",
+    "resource-printf-width": "out_of_memory",
+    "resource-reduce-doubling": "out_of_memory",
+    "resource-split-huge": "out_of_memory",
+    "resource-planner-cte-doubling": "out_of_memory",
+    "resource-planner-joins": "out_of_memory",
+    "resource-recursive-doubling": "out_of_memory",
+    "resource-regex-huge": "query_timeout",
+    "resource-levenshtein-constant": "query_timeout",
+    "resource-cross-join": "query_timeout",
+    "resource-sort-spill": "query_timeout",
+    "resource-parser-unclosed": "statement_too_deep",
+    "resource-depth-1000": "statement_too_deep",
+}
 MIB = 2**20
 # About 200 MB to sort, in a worker that may keep 64.
 LARGE_SORT = """
@@ -32,6 +48,19 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def rows_despite_load(client, sql):
+    """A short timeout can stop even a quick query on a loaded machine, so that one is resent."""
+    reply = {}
+
+    def is_answered():
+        nonlocal reply
+        reply = client.result("sql_query", {"statement": sql})["structuredContent"]
+        return reply.get("error", {}).get("code") != "query_timeout"
+
+    wait_until(is_answered)
+    return reply.get("rows", reply)
 
 
 def start_endless_query(client):
@@ -68,24 +97,26 @@ def sampled_memory(client):
         sampler.join()
 
 
-@pytest.mark.parametrize("sql", BOUNDED.values(), ids=BOUNDED)
-def test_a_hostile_statement_is_bounded(livefire, sql):
-    client = livefire.serve("--query-timeout-seconds", 1, "--memory-limit", "64MiB")
-    client.query("SELECT 1")
+@pytest.mark.parametrize("case", BOUNDED)
+def test_a_hostile_statement_is_bounded(livefire, case):
+    # The timeout is short only where it is the expected end, so it never races another limit.
+    seconds = 1 if OUTCOMES[case] == "query_timeout" else 3600
+    client = livefire.serve("--query-timeout-seconds", seconds, "--memory-limit", "64MiB")
+    assert rows_despite_load(client, "SELECT 1") == [[1]]
     with sampled_memory(client) as samples:
-        answer = client.receive(client.send_call("sql_query", {"statement": sql}), timeout=1 + 2)
-        time.sleep(0.03)
+        error = client.refusal("sql_query", {"statement": BOUNDED[case]})
+        wait_until(lambda: samples)
+    assert error["code"] == OUTCOMES[case]
     assert max(samples) <= (2 * 64 + 320) * MIB
-    error = answer["structuredContent"].get("error", {})
-    assert error.get("code") != "worker_crashed"
-    assert client.query("SELECT count(*) > 0 FROM events")["rows"] == [[True]]
+    assert rows_despite_load(client, "SELECT count(*) > 0 FROM events") == [[True]]
     assert len(workers(client)) == 1
 
 
 def test_a_timeout_ends_the_worker(livefire):
-    client = livefire.serve("--query-timeout-seconds", 2)
-    request, worker = start_endless_query(client)
-    assert error_code(client, request) == "query_timeout"
+    client = livefire.serve("--query-timeout-seconds", 1)
+    assert rows_despite_load(client, "SELECT 1") == [[1]]
+    [worker] = workers(client)
+    assert client.refusal("sql_query", {"statement": ENDLESS_QUERY})["code"] == "query_timeout"
     assert not worker.is_running()
 
 
