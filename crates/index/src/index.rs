@@ -1,4 +1,4 @@
-//! Opening an index, which is checking it.
+//! Opens an index, and checks its files against their digests.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -28,7 +28,7 @@ pub enum Unusable {
 }
 
 impl Unusable {
-    /// One word for programs.
+    /// Gives the status as one word, for programs to match.
     pub fn status(&self) -> &'static str {
         match self {
             Self::Empty | Self::Missing => "absent",
@@ -115,12 +115,12 @@ impl Index {
         self.manifest_bytes + self.manifest.data_file.bytes
     }
 
-    /// What the builder was given to keep.
+    /// Reads the summaries of the dataset that were stored when the index was built.
     pub fn summaries(&self) -> Result<Vec<u8>, Unusable> {
         Ok(self.store.read(self.manifest.summaries)?)
     }
 
-    /// Columns of types that the index does not store.
+    /// Names the columns of types that the index does not store.
     pub fn unstored_columns(&self) -> Vec<String> {
         let columns = self.columns().iter();
         let absent = columns.filter(|column| column.layout == Layout::Absent);

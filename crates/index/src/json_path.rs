@@ -4,7 +4,7 @@
 pub(crate) const TEXT_FUNCTIONS: [&str; 3] =
     ["->>", "json_extract_string", "json_extract_path_text"];
 
-/// The keys that `path` starts with, at least one, and whether they are all of it.
+/// Gives the keys that `path` starts with, at least one, and whether they are all of it.
 pub(crate) fn leading_keys(path: &str) -> Option<(Vec<&str>, bool)> {
     let Some(mut rest) = path.strip_prefix('$') else {
         return (is_key(path) && !path.starts_with('/')).then(|| (vec![path], true));
@@ -25,7 +25,7 @@ fn next_key(path: &str) -> Option<(&str, &str)> {
     is_key(key).then_some((key, after))
 }
 
-/// Whether DuckDB takes it as it is written.
+/// Whether DuckDB takes the key literally, with no escape or wildcard.
 fn is_key(key: &str) -> bool {
     !key.is_empty() && !key.contains(['"', '\\', '*'])
 }

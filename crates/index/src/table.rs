@@ -16,11 +16,11 @@ use crate::statement::{Filtering, ParquetAdvantages, is_clustered};
 #[derive(Default)]
 pub(crate) struct Attempt {
     pub(crate) advantages: ParquetAdvantages,
-    /// Rows outside it are hidden from every scan.
+    /// The range of rows that a top-N attempt reads. Every scan skips the other rows.
     pub(crate) window: Option<Predicate>,
     /// The only members of `raw` that scans need give.
     pub(crate) json_keys: Option<Vec<String>>,
-    /// Uses of `events` for which [`Filtering::is_full_scan`] holds.
+    /// The number of uses of `events` for which [`Filtering::is_full_scan`] holds.
     pub(crate) full_scans: usize,
     pub(crate) declined: bool,
     pub(crate) damage: Option<Damage>,
@@ -55,6 +55,7 @@ impl EventsTable {
         Error::other("the index is damaged")
     }
 
+    /// Fails the scan, which is how a DuckDB table function can hand the statement back to Parquet.
     fn decline(&self) -> Error {
         self.attempt().declined = true;
         Error::other("the index is not the way to answer this")

@@ -1,4 +1,7 @@
-//! Text that SQL takes from a column, and what that text says about the column.
+//! Text that SQL derives from a column, and what a test of that text implies for the column.
+//!
+//! For example, `lower(field(raw, 'user')) = 'root'` is true only where `raw` holds `root` in some
+//! case, or is disguised.
 
 use livefire_duck::{Expression, Operator, Scalar};
 use livefire_logs::FieldName;
@@ -103,7 +106,7 @@ impl DerivedText {
         }
     }
 
-    /// The value at `path` in `raw`, or in a value that `->` has taken from it.
+    /// Describes the value at `path` in `raw`, or in a value that `->` has taken from it.
     fn of_json(document: &Expression, path: &Expression, columns: &[Column]) -> Option<Self> {
         let is_json = document.type_name == "JSON";
         let whole_event = |raw| {
@@ -157,18 +160,18 @@ impl DerivedText {
         Self { case, ..self }
     }
 
-    /// The reading that `has_text()` searches.
+    /// Describes the text that `has_text()` searches, if that is all of `raw`.
     pub(super) fn searched(self) -> Option<Self> {
         self.decoded(Decoding::Logs)
     }
 
-    /// `Some` if this is the column itself, and `true` if after `lower()`.
+    /// If this is the whole column, undecoded, says whether it went through `lower()`.
     pub(super) fn as_is(&self) -> Option<bool> {
         let is_column = self.whole && self.decoding == Decoding::None && self.case != Case::Other;
         is_column.then_some(self.case == Case::Lowered)
     }
 
-    /// What is known of a row whose reading is not NULL.
+    /// Gives what is known of a row whose derived text is not NULL.
     pub(super) fn present(&self) -> Predicate {
         self.member
             .map_or(Predicate::ALWAYS, |(path, _)| Predicate::Member {
@@ -177,7 +180,7 @@ impl DerivedText {
             })
     }
 
-    /// What is known of a row whose reading holds `literal`, in any case.
+    /// Gives what is known of a row whose derived text holds `literal`, in any case.
     pub(super) fn holding(&self, literal: &str) -> Predicate {
         // DuckDB writes numbers anew: `1e2` is read as `100.0`.
         let may_be_rewritten = |run: &str| {
@@ -191,7 +194,7 @@ impl DerivedText {
         Predicate::all(runs.map(|run| Predicate::mentions(self.column, run, self.never_skip())))
     }
 
-    /// What is known of a row whose reading is `value`, in any case.
+    /// Gives what is known of a row whose derived text is `value`, in any case.
     pub(super) fn equal_to(&self, value: &str) -> Predicate {
         let digits = value.strip_prefix('-').unwrap_or(value);
         let is_integer = self.whole
@@ -216,7 +219,7 @@ impl DerivedText {
         }
     }
 
-    /// Whether the column holds `character` wherever the reading does, ASCII case aside.
+    /// Whether the column holds `character` wherever the derived text does, ASCII case aside.
     fn is_verbatim(&self, character: char) -> bool {
         match self.decoding {
             Decoding::None => character.is_ascii() || is_caseless(character),
@@ -227,7 +230,7 @@ impl DerivedText {
     fn never_skip(&self) -> RowFlags {
         match self.decoding {
             Decoding::None | Decoding::Logs => RowFlags::DISGUISED,
-            // Such a row is kept so that DuckDB fails on it, as it does on the plain path.
+            // Such a row is kept so that DuckDB fails on it, as it does on Parquet.
             Decoding::Json => RowFlags::DISGUISED | RowFlags::NOT_JSON,
         }
     }

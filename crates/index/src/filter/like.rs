@@ -31,13 +31,13 @@ impl Like {
         }
     }
 
-    /// What any match holds.
+    /// Gives the literals that every match holds.
     pub(crate) fn literals(&self) -> impl Iterator<Item = &[u8]> {
         let literals = self.pieces.iter().flat_map(|piece| &piece.literals);
         literals.map(Vec::as_slice)
     }
 
-    /// What any match starts with.
+    /// Gives the literal that every match starts with.
     pub(crate) fn prefix(&self) -> &[u8] {
         self.literals().next().unwrap_or_default()
     }
@@ -73,7 +73,7 @@ impl Piece {
         }
     }
 
-    /// What follows the piece, if `text` starts with it.
+    /// Gives what follows the piece, if `text` starts with it.
     #[inline]
     fn strip<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
         if self.characters == 0 {
@@ -122,7 +122,7 @@ fn skip_character(text: &[u8]) -> Option<&[u8]> {
     Some(&rest[next.unwrap_or(rest.len())..])
 }
 
-/// DuckDB's `lower()`, as far as a comparison with ASCII can tell.
+/// Does what DuckDB's `lower()` does, as far as a comparison with ASCII can tell.
 pub(crate) fn lower(text: &[u8]) -> Vec<u8> {
     let lowered = text.to_ascii_lowercase();
     if lowered.is_ascii() {
@@ -138,23 +138,23 @@ mod tests {
 
     use super::*;
 
-    fn integers(alphabet: &[char], longest: usize) -> Vec<String> {
-        let mut integers = vec![String::new()];
+    fn all_words(alphabet: &[char], longest: usize) -> Vec<String> {
+        let mut words = vec![String::new()];
         for at in 0.. {
-            if integers[at].chars().count() == longest {
+            if words[at].chars().count() == longest {
                 break;
             }
-            let integer = integers[at].clone();
-            integers.extend(alphabet.iter().map(|letter| format!("{integer}{letter}")));
+            let word = words[at].clone();
+            words.extend(alphabet.iter().map(|letter| format!("{word}{letter}")));
         }
-        integers
+        words
     }
 
     #[test]
     fn every_short_pattern_agrees_with_duckdb() {
         let connection = Database::open(&[]).unwrap().connect().unwrap();
-        let patterns = integers(&['a', 'é', '%', '_', '\\'], 4).join(",");
-        let texts = integers(&['a', 'é', '\\'], 4);
+        let patterns = all_words(&['a', 'é', '%', '_', '\\'], 4).join(",");
+        let texts = all_words(&['a', 'é', '\\'], 4);
         let sql = "SELECT pattern, array_to_string(list_transform(string_split($2, ','), \
             lambda text: (text LIKE pattern)::INT), '') FROM unnest(string_split($1, ',')) t(pattern)";
         let rows = connection.query_text(sql, &[&patterns, &texts.join(",")]);

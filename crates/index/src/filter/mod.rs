@@ -1,4 +1,4 @@
-//! What a scan can tell about a SQL filter from the index.
+//! Predicate push-down: turns a SQL filter into a test that the index can apply.
 //!
 //! A [`Predicate`] holds for every row on which the filter is true. It may hold for more, and then
 //! DuckDB applies the filter to what is left.
@@ -26,14 +26,14 @@ pub(crate) enum Predicate {
         ranges: Vec<(i64, i64)>,
     },
     Text(Box<TextTest>),
-    /// A column holds `literal`, ASCII case aside, or the row has one of the `never_skip`.
+    /// A column holds `literal`, ASCII case aside, or the row has a flag in `never_skip`.
     Mentions {
         column: usize,
         literal: Box<Finder<'static>>,
         tokens: Vec<Token>,
         never_skip: RowFlags,
     },
-    /// `raw` has this JSON member, or one of the `never_skip`.
+    /// `raw` has this JSON member, or the row has a flag in `never_skip`.
     Member {
         token: Token,
         never_skip: RowFlags,
@@ -57,7 +57,7 @@ pub(crate) struct TextTest {
 #[derive(Clone, Debug)]
 pub(crate) enum Shape {
     Like(Like),
-    /// Sorted.
+    /// The values are sorted.
     OneOf(Vec<Vec<u8>>),
 }
 
@@ -65,11 +65,11 @@ impl TextTest {
     /// `value` must have been lowered already, if the test asks for that.
     #[inline]
     pub(crate) fn passes_as_is(&self, value: &[u8]) -> bool {
-        let fits = match &self.shape {
+        let is_match = match &self.shape {
             Shape::Like(like) => like.matches(value),
             Shape::OneOf(values) => values.binary_search_by(|one| one[..].cmp(value)).is_ok(),
         };
-        fits != self.negated
+        is_match != self.negated
     }
 
     pub(crate) fn passes(&self, value: &[u8]) -> bool {
@@ -118,7 +118,7 @@ impl Predicate {
     }
 
     pub(crate) fn mentions(column: usize, literal: &str, never_skip: RowFlags) -> Self {
-        /// Nearly every event holds any shorter one.
+        /// A shorter literal is in nearly every event, and so would skip nothing.
         const SHORTEST: usize = 3;
         if literal.len() < SHORTEST {
             return Self::ALWAYS;
@@ -143,7 +143,7 @@ impl Predicate {
     }
 }
 
-/// A few of the literals' tokens, spread over their length, since neighbours go together.
+/// Picks a few of the literals' tokens, far apart, since neighbouring ones occur in the same blocks.
 fn tokens_to_look_up<'a>(literals: impl IntoIterator<Item = &'a [u8]>) -> Vec<Token> {
     const MOST: usize = 12;
     let mut tokens = Vec::new();

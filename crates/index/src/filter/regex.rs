@@ -9,7 +9,7 @@ use regex_syntax::ast::{Ast, ClassSet, ClassSetItem, RepetitionKind, RepetitionR
 use super::Predicate;
 
 /// Alternatives are multiplied out up to this many, which gives longer literals.
-const MOST_SPELLINGS: usize = 16;
+const MAX_SPELLINGS: usize = 16;
 
 /// `holding` says what is known of a row whose text holds a literal.
 pub(super) fn required(pattern: &str, holding: &impl Fn(&str) -> Predicate) -> Predicate {
@@ -19,7 +19,7 @@ pub(super) fn required(pattern: &str, holding: &impl Fn(&str) -> Predicate) -> P
 }
 
 enum Facts {
-    /// It matches only these.
+    /// The expression matches only these strings.
     Spellings(Vec<String>),
     Required(Predicate),
 }
@@ -39,7 +39,7 @@ impl Facts {
     }
 }
 
-/// `None` if RE2 may see another structure in the whole pattern.
+/// Gives `None` if RE2 may see another structure in the whole pattern.
 fn facts(ast: &Ast, holding: &impl Fn(&str) -> Predicate) -> Option<Facts> {
     let each = |asts: &[Ast]| -> Option<Vec<Facts>> {
         asts.iter().map(|ast| facts(ast, holding)).collect()
@@ -110,7 +110,7 @@ fn sequence(parts: Vec<Facts>, holding: &impl Fn(&str) -> Predicate) -> Facts {
             Facts::Spellings(next) if next.len() == 1 => {
                 run.iter_mut().for_each(|start| start.push_str(&next[0]));
             }
-            Facts::Spellings(next) if run.len() * next.len() <= MOST_SPELLINGS => {
+            Facts::Spellings(next) if run.len() * next.len() <= MAX_SPELLINGS => {
                 let extend = |start| next.iter().map(move |end| format!("{start}{end}"));
                 run = run.iter().flat_map(extend).collect();
             }
@@ -139,9 +139,9 @@ mod tests {
     use crate::format::flags::RowFlags;
 
     fn describe(predicate: &Predicate) -> String {
-        let join = |members: &[Predicate], integer| {
+        let join = |members: &[Predicate], operator| {
             let members: Vec<_> = members.iter().map(describe).collect();
-            format!("({})", members.join(integer))
+            format!("({})", members.join(operator))
         };
         match predicate {
             Predicate::All(members) => join(members, " & "),

@@ -1,4 +1,4 @@
-//! From DuckDB's bound filter to a predicate.
+//! Translates DuckDB's bound filter into a predicate.
 
 use livefire_duck::{Comparison, Expression, Operator, Scalar};
 
@@ -7,14 +7,14 @@ use super::like::Like;
 use super::{Predicate, Shape, TextTest, regex, tokens_to_look_up};
 use crate::format::manifest::{Column, Layout};
 
-/// Beyond these, looking each value up costs more than it saves.
-const MOST_VALUES: usize = 100;
-const LONGEST_PATTERN: usize = 4096;
+/// With a longer list or pattern, the look-ups cost more than they save.
+const MAX_VALUES: usize = 100;
+const MAX_PATTERN_BYTES: usize = 4096;
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 
 pub(crate) struct Translation {
     pub(crate) predicate: Predicate,
-    /// Whether it holds only where the filter is true.
+    /// Whether the predicate holds only where the filter is true.
     pub(crate) is_exact: bool,
 }
 
@@ -98,7 +98,7 @@ impl Translator<'_> {
         }
     }
 
-    /// All that is known of a test that is NULL when `value` is.
+    /// Translates a test of which all that is known is that it is NULL when `value` is.
     fn present(&self, value: &Expression) -> Translation {
         if let (Operator::Cast, [inner]) = (&value.operator, value.operands.as_slice()) {
             return self.present(inner);
@@ -130,7 +130,7 @@ impl Translator<'_> {
         }
     }
 
-    /// `instr(text, 'x') > 0` and its like, which are `contains`.
+    /// Translates `instr(text, 'x') > 0` and its like, which mean `contains`.
     fn position(
         &self,
         value: &Expression,
@@ -174,7 +174,7 @@ impl Translator<'_> {
             .unwrap_or_else(|| self.present(value))
     }
 
-    /// `value` is in one of `ranges`, which ascend.
+    /// Translates a test that `value` is in one of `ranges`, which ascend.
     fn within(&self, value: &Expression, ranges: Vec<(i64, i64)>) -> Option<Translation> {
         let column_of = |expression: &Expression| match expression.operator {
             Operator::Column(at) => Some((at, self.columns.get(at)?)),
@@ -212,7 +212,7 @@ impl Translator<'_> {
         }
     }
 
-    /// A function that looks for a constant in `value`.
+    /// Translates a function that looks for a constant in `value`.
     fn search(
         &self,
         name: &str,
@@ -224,10 +224,11 @@ impl Translator<'_> {
             DerivedText::of(value, self.columns).filter(|_| value.type_name == "VARCHAR")?;
         let texts: Vec<_> = arguments.iter().map(text_constant).collect::<Option<_>>()?;
         let (&text, options) = texts.split_first()?;
-        if text.len() > LONGEST_PATTERN {
+        if text.len() > MAX_PATTERN_BYTES {
             return None;
         }
-        let fits = |like, any_case, negated| Some(fits(&derived, like, any_case, negated));
+        let like =
+            |pattern, any_case, negated| Some(like_test(&derived, pattern, any_case, negated));
         let loose = |found| {
             Some(Translation::loose(Predicate::all([
                 derived.present(),
@@ -235,15 +236,15 @@ impl Translator<'_> {
             ])))
         };
         match (name, options) {
-            ("~~", []) => fits(Like::parse(text), false, negated),
-            ("!~~", []) => fits(Like::parse(text), false, !negated),
-            ("~~*", []) => fits(Like::parse(&text.to_ascii_lowercase()), true, negated),
-            ("!~~*", []) => fits(Like::parse(&text.to_ascii_lowercase()), true, !negated),
-            ("contains", []) => fits(Like::of_literals(&["", text, ""]), false, negated),
+            ("~~", []) => like(Like::parse(text), false, negated),
+            ("!~~", []) => like(Like::parse(text), false, !negated),
+            ("~~*", []) => like(Like::parse(&text.to_ascii_lowercase()), true, negated),
+            ("!~~*", []) => like(Like::parse(&text.to_ascii_lowercase()), true, !negated),
+            ("contains", []) => like(Like::of_literals(&["", text, ""]), false, negated),
             ("prefix" | "starts_with" | "^@", []) => {
-                fits(Like::of_literals(&[text, ""]), false, negated)
+                like(Like::of_literals(&[text, ""]), false, negated)
             }
-            ("suffix" | "ends_with", []) => fits(Like::of_literals(&["", text]), false, negated),
+            ("suffix" | "ends_with", []) => like(Like::of_literals(&["", text]), false, negated),
             ("regexp_matches" | "regexp_full_match", _) => {
                 // The option `l` makes the pattern a literal.
                 if negated || options.iter().any(|options| options.contains('l')) {
@@ -251,7 +252,7 @@ impl Translator<'_> {
                 }
                 loose(regex::required(text, &|literal| derived.holding(literal)))
             }
-            // What lies between escape characters and wildcards is literal in any reading.
+            // What lies between escape characters and wildcards is literal either way.
             ("like_escape" | "ilike_escape", [escape]) if !negated => {
                 let ends_literal = |c: char| {
                     matches!(c, '%' | '_')
@@ -281,7 +282,7 @@ fn one_of_texts(derived: &DerivedText, texts: &[&str], negated: bool) -> Option<
                 shape: Shape::OneOf(values),
             }))))
         }
-        _ if negated || texts.len() > MOST_VALUES => None,
+        _ if negated || texts.len() > MAX_VALUES => None,
         _ => {
             let values = Predicate::any(texts.iter().map(|text| derived.equal_to(text)));
             Some(Translation::loose(Predicate::all([
@@ -292,7 +293,7 @@ fn one_of_texts(derived: &DerivedText, texts: &[&str], negated: bool) -> Option<
     }
 }
 
-fn fits(derived: &DerivedText, like: Like, any_case: bool, negated: bool) -> Translation {
+fn like_test(derived: &DerivedText, like: Like, any_case: bool, negated: bool) -> Translation {
     let is_ascii = like.literals().all(<[u8]>::is_ascii);
     match derived.as_is().map(|lowered| lowered || any_case) {
         Some(lowered) if !lowered || is_ascii => {

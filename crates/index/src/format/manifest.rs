@@ -14,13 +14,13 @@ const FORMAT: u32 = 2;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Layout {
-    /// `raw`, in blocks.
+    /// The column is `raw`, which is stored in blocks.
     Text,
-    /// Once for each block.
+    /// The value is stored once for each block.
     Sourcetype,
     FixedWidth,
     Dictionary,
-    /// Of a type that the index does not store. A statement that reads it takes the plain path.
+    /// The index does not store the column's type, so a statement that reads it runs on Parquet.
     Absent,
 }
 
@@ -95,7 +95,7 @@ pub(crate) struct Manifest {
 #[derive(Serialize, Deserialize)]
 struct Envelope<'a> {
     format: u32,
-    /// Of the exact bytes of `index`.
+    /// The digest of the exact bytes of `index`.
     xxh3_128: String,
     #[serde(borrow)]
     index: &'a RawValue,

@@ -2,8 +2,8 @@
 //!
 //! Events are cut, in the dataset's order, into segments. Within a segment, rows of one
 //! sourcetype and shape are stored together: `raw` in small compressed blocks, the other columns
-//! in pages. A page of row numbers restores the dataset's order, and a table of tokens says which
-//! blocks may hold a piece of text or a JSON member.
+//! in pages. A page of row numbers restores the dataset's order, and a table of tokens (n-grams)
+//! says which blocks may hold a piece of text or a JSON member.
 
 pub(crate) mod flags;
 pub(crate) mod manifest;

@@ -84,7 +84,8 @@ impl Strings {
         Ok(())
     }
 
-    /// Becomes what `write` appends for each of `rows`, which ascend, with empty strings between.
+    /// Replaces the strings by what `write` appends for each of `rows`, which ascend. The rows
+    /// between them get empty strings.
     pub(crate) fn rewrite(&mut self, rows: &[u16], mut write: impl FnMut(usize, &mut Vec<u8>)) {
         self.buffer.clear();
         self.bounds.clear();
@@ -99,7 +100,7 @@ impl Strings {
         (0..self.len()).map(|at| self.get(at))
     }
 
-    /// Becomes `other` in ASCII lower case.
+    /// Replaces the strings by those of `other` in ASCII lower case.
     pub(crate) fn fold_from(&mut self, other: &Self) {
         self.bounds.clone_from(&other.bounds);
         self.buffer.clear();
@@ -116,7 +117,7 @@ impl Strings {
         &self.buffer[self.bounds[at] as usize..self.bounds[at + 1] as usize]
     }
 
-    /// What follows the last string.
+    /// Gives the bytes that follow the last string.
     fn rest(&self) -> &[u8] {
         &self.buffer[self.bounds.last().map_or(0, |&end| end as usize)..]
     }
@@ -143,7 +144,7 @@ impl<'a> Cell<'a> {
 
 const NULL: usize = 0;
 const TEXT: usize = 1;
-/// The next unused entry, so that a column of unique values has one code throughout.
+/// This code means the next unused entry, so that a column of unique values has one code throughout.
 const NEXT: usize = 2;
 const FIRST_ENTRY: usize = 3;
 
@@ -194,7 +195,7 @@ impl Dictionary {
         Ok(Self { entries, codes })
     }
 
-    /// Rows with one code hold one value. It is less than [`Self::CODES`].
+    /// Rows with the same code hold the same value. A code is less than [`Self::CODES`].
     pub(crate) fn code(&self, row: usize) -> usize {
         self.codes[row].into()
     }
@@ -214,7 +215,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn words_keep_nulls_and_extremes() {
+    fn integers_keep_nulls_and_extremes() {
         let values = [None, Some(i64::MAX), Some(i64::MIN), None, Some(0)];
         assert_eq!(decode_integers(&encode_integers(&values)).unwrap(), values);
     }

@@ -1,32 +1,32 @@
-//! The directory of one segment: its blocks, pages and ranges of values.
+//! The directory of one segment: its blocks, pages and zone maps.
 
 use super::Damage;
 use super::flags::RowFlags;
 use super::store::Extent;
 use super::wire::{Reader, Writer};
 
-/// Rows of one sourcetype, with the same traits.
+/// Rows of one sourcetype, with the same flags.
 pub(crate) struct Block {
     /// The stored position of its first row, which is where pages hold that row.
     pub(crate) start: usize,
     pub(crate) rows: usize,
-    /// Its earliest row in the dataset's order.
+    /// The block's earliest row in the dataset's order.
     pub(crate) first_row: usize,
     /// An index into `Segment::sourcetypes`.
     pub(crate) sourcetype: usize,
     pub(crate) flags: RowFlags,
-    /// Bytes in the longest value of any column.
+    /// The length in bytes of the longest value of any column.
     pub(crate) longest: usize,
     pub(crate) text: Extent,
 }
 
-/// The least and the greatest value of a column, or all of them if they are few.
+/// A zone map: the least and the greatest value of a column, or all of them if they are few.
 pub(crate) enum Zone {
     Unknown,
     AllNull,
     FixedWidth(i64, i64),
     Bytes(Vec<u8>, Vec<u8>),
-    /// Where they are stored, as `Strings`.
+    /// All the values are stored here, as `Strings`.
     Values(Extent),
 }
 
@@ -34,7 +34,7 @@ pub(crate) struct Segment {
     pub(crate) rows: usize,
     pub(crate) sourcetypes: Vec<Option<Vec<u8>>>,
     pub(crate) blocks: Vec<Block>,
-    /// For each column, and lastly for the row numbers.
+    /// The pages of each column, and lastly those of the row numbers.
     pub(crate) pages: Vec<Vec<Extent>>,
     pub(crate) zones: Vec<Zone>,
     pub(crate) token_pages: Vec<Extent>,

@@ -13,12 +13,12 @@ use zstd::zstd_safe::CParameter;
 use super::Damage;
 use super::wire::{Reader, Writer};
 
-/// Where a part is, and what it must be.
+/// The position, sizes and checksum of one compressed part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Extent {
     pub(crate) offset: u64,
     stored: u32,
-    /// Once decompressed.
+    /// The size once decompressed.
     pub(crate) size: u32,
     check: u32,
 }
@@ -83,14 +83,14 @@ impl Parts {
 pub(crate) struct Store(pub(crate) File);
 
 thread_local! {
-    static UNPACKER: RefCell<(Decompressor<'static>, Vec<u8>)> = RefCell::default();
+    static DECOMPRESSOR: RefCell<(Decompressor<'static>, Vec<u8>)> = RefCell::default();
 }
 
 impl Store {
     /// Replaces the contents of `part`.
     pub(crate) fn read_into(&self, extent: Extent, part: &mut Vec<u8>) -> Result<(), Damage> {
         let unreadable = |error: io::Error| Damage(format!("it cannot be read: {error}"));
-        UNPACKER.with_borrow_mut(|(decompressor, buffer)| {
+        DECOMPRESSOR.with_borrow_mut(|(decompressor, buffer)| {
             let length = extent.stored as usize;
             buffer.resize(length.max(buffer.len()), 0);
             let stored = &mut buffer[..length];

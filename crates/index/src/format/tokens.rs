@@ -14,8 +14,8 @@ use super::segment::Segment;
 use super::store::{Extent, Parts, Store};
 
 const PAGE_BUCKETS: usize = 256;
-const MOST_BUCKETS: usize = 1 << 18;
-const LARGEST_TABLE: usize = 32 << 20;
+const MAX_BUCKETS: usize = 1 << 18;
+const MAX_TABLE_BYTES: usize = 32 << 20;
 const TEXT_BYTES_PER_BUCKET: usize = 96;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ impl Token {
         Self((integer.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32)
     }
 
-    /// Says that a `VARCHAR` column other than `raw` holds exactly `value`.
+    /// This token says that a `VARCHAR` column other than `raw` holds exactly `value`.
     pub(crate) fn of_cell(column: usize, value: &[u8]) -> Self {
         Self::of_integer(xxh3_64_with_seed(value, column as u64))
     }
@@ -38,7 +38,7 @@ impl Token {
     }
 }
 
-/// The tokens of text in ASCII lower case. Those of a substring are among those of the whole.
+/// Finds the n-grams of text in ASCII lower case. A substring has none that the whole text lacks.
 ///
 /// They are every four bytes, and every eight that start or end with a dot: the four-byte pieces
 /// of an IP address are in nearly every block.
@@ -68,14 +68,14 @@ impl JsonPath {
         self.0
     }
 
-    /// Says that the path leads somewhere.
+    /// This token says that the path leads somewhere.
     pub(crate) fn present(self) -> Token {
         Token::of_integer(self.0)
     }
 
-    /// Says that the path leads to `value`, ASCII case aside.
+    /// This token says that the path leads to `value`, ASCII case aside.
     pub(crate) fn holding(self, value: &str) -> Token {
-        // Paths and ARNs differ at their end.
+        // Only the tail is hashed, since paths and ARNs differ at their end.
         let mut tail = [0; 64];
         let start = value.len().saturating_sub(tail.len());
         let tail = &mut tail[..value.len() - start];
@@ -86,7 +86,7 @@ impl JsonPath {
 }
 
 pub(crate) struct TableBuilder {
-    /// The buckets that the current block has touched: small enough to stay in the CPU's cache.
+    /// One bit per bucket for the current block, which is small enough to stay in the CPU's cache.
     touched: Vec<u64>,
     table: Vec<u8>,
     bytes_per_bucket: usize,
@@ -96,8 +96,8 @@ impl TableBuilder {
     pub(crate) fn new(blocks: usize, text_bytes: usize) -> Self {
         let bytes_per_bucket = blocks.div_ceil(8);
         let buckets = (text_bytes / TEXT_BYTES_PER_BUCKET)
-            .min(MOST_BUCKETS)
-            .min(LARGEST_TABLE / bytes_per_bucket)
+            .min(MAX_BUCKETS)
+            .min(MAX_TABLE_BYTES / bytes_per_bucket)
             .max(1)
             .next_multiple_of(PAGE_BUCKETS);
         Self {
@@ -115,11 +115,11 @@ impl TableBuilder {
 
     /// Credits the tokens added since the last call to `block`.
     pub(crate) fn end_block(&mut self, block: usize) {
-        for (at, integer) in self.touched.iter_mut().enumerate() {
-            while *integer != 0 {
-                let bucket = at * 64 + integer.trailing_zeros() as usize;
+        for (at, bits) in self.touched.iter_mut().enumerate() {
+            while *bits != 0 {
+                let bucket = at * 64 + bits.trailing_zeros() as usize;
                 self.table[bucket * self.bytes_per_bucket + block / 8] |= 1 << (block % 8);
-                *integer &= *integer - 1;
+                *bits &= *bits - 1;
             }
         }
     }
@@ -131,13 +131,13 @@ impl TableBuilder {
 }
 
 /// Looks tokens up in one segment.
-pub(crate) struct Table<'a> {
+pub(crate) struct TokenTable<'a> {
     store: &'a Store,
     segment: &'a Segment,
     pages: HashMap<usize, Vec<u8>>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> TokenTable<'a> {
     pub(crate) fn new(store: &'a Store, segment: &'a Segment) -> Self {
         Self {
             store,

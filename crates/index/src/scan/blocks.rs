@@ -1,4 +1,4 @@
-//! Which blocks of a segment may hold a wanted row, from its directory and tokens alone.
+//! Prunes the blocks of a segment by its zone maps and tokens, without reading any rows.
 
 use super::{may_mention, retain_any};
 use crate::filter::{Predicate, Shape, TextTest};
@@ -7,13 +7,13 @@ use crate::format::flags::RowFlags;
 use crate::format::manifest::Layout;
 use crate::format::page::Strings;
 use crate::format::segment::{Block, Segment, Zone};
-use crate::format::tokens::{Table, Token};
+use crate::format::tokens::{Token, TokenTable};
 use crate::index::Index;
 
 /// Less text than this is quicker to search than to look another token up for.
-const WORTH_A_LOOK_UP: u32 = 24 << 10;
+const MIN_BYTES_FOR_LOOK_UP: u32 = 24 << 10;
 /// Looking more values of a column up costs more than reading its pages.
-const MOST_VALUES: usize = 32;
+const MAX_VALUES: usize = 32;
 
 pub(super) fn candidates(
     index: &Index,
@@ -21,7 +21,7 @@ pub(super) fn candidates(
     predicate: &Predicate,
 ) -> Result<Vec<u16>, Damage> {
     let mut blocks = (0..segment.blocks.len() as u16).collect();
-    let tokens = Table::new(&index.store, segment);
+    let tokens = TokenTable::new(&index.store, segment);
     Pruner {
         index,
         segment,
@@ -34,7 +34,7 @@ pub(super) fn candidates(
 struct Pruner<'a> {
     index: &'a Index,
     segment: &'a Segment,
-    tokens: Table<'a>,
+    tokens: TokenTable<'a>,
 }
 
 impl<'a> Pruner<'a> {
@@ -53,7 +53,7 @@ impl<'a> Pruner<'a> {
                 retain_any(members, blocks, |member, some| self.retain(member, some))?;
             }
             Predicate::Within { column, ranges } => {
-                if !words_overlap(&self.segment.zones[*column], ranges) {
+                if !zone_overlaps(&self.segment.zones[*column], ranges) {
                     blocks.clear();
                 }
             }
@@ -70,7 +70,7 @@ impl<'a> Pruner<'a> {
                 self.retain_sourcetypes(blocks, |name| test.passes(name));
             }
             Predicate::Text(test) => {
-                self.retain_cells(test, blocks)?;
+                self.retain_by_zone(test, blocks)?;
             }
             Predicate::Mentions {
                 column,
@@ -104,7 +104,7 @@ impl<'a> Pruner<'a> {
         blocks.retain(|&at| passed[self.block(at).sourcetype]);
     }
 
-    fn retain_cells(&mut self, test: &TextTest, blocks: &mut Vec<u16>) -> Result<(), Damage> {
+    fn retain_by_zone(&mut self, test: &TextTest, blocks: &mut Vec<u16>) -> Result<(), Damage> {
         let zone = &self.segment.zones[test.column];
         match (zone, &test.shape) {
             (Zone::AllNull, _) => blocks.clear(),
@@ -143,7 +143,7 @@ impl<'a> Pruner<'a> {
         };
         let listed = Strings::decode(self.index.store.read(extent)?)?;
         let passing = listed.iter().filter(|value| passes(value));
-        self.retain_values(column, passing.take(MOST_VALUES + 1).collect(), blocks)
+        self.retain_values(column, passing.take(MAX_VALUES + 1).collect(), blocks)
     }
 
     fn retain_values(
@@ -152,7 +152,7 @@ impl<'a> Pruner<'a> {
         values: Vec<&[u8]>,
         blocks: &mut Vec<u16>,
     ) -> Result<(), Damage> {
-        if values.len() > MOST_VALUES {
+        if values.len() > MAX_VALUES {
             return Ok(());
         }
         retain_any(&values, blocks, |value, some| {
@@ -166,22 +166,22 @@ impl<'a> Pruner<'a> {
         never_skip: RowFlags,
         blocks: &mut Vec<u16>,
     ) -> Result<(), Damage> {
-        let is_doubtful = |at: &mut u16| self.block(*at).flags.intersects(never_skip);
-        let doubtful: Vec<_> = blocks.extract_if(.., is_doubtful).collect();
+        let is_exempt = |at: &mut u16| self.block(*at).flags.intersects(never_skip);
+        let exempt: Vec<_> = blocks.extract_if(.., is_exempt).collect();
         for &token in tokens {
             let sizes = blocks.iter().map(|&at| self.block(at).text.size);
-            if sizes.fold(0, u32::saturating_add) < WORTH_A_LOOK_UP {
+            if sizes.fold(0, u32::saturating_add) < MIN_BYTES_FOR_LOOK_UP {
                 break;
             }
             self.tokens.retain(token, blocks)?;
         }
-        blocks.extend(doubtful);
+        blocks.extend(exempt);
         blocks.sort_unstable();
         Ok(())
     }
 }
 
-fn words_overlap(zone: &Zone, ranges: &[(i64, i64)]) -> bool {
+fn zone_overlaps(zone: &Zone, ranges: &[(i64, i64)]) -> bool {
     match *zone {
         Zone::FixedWidth(least, greatest) => {
             let mut ranges = ranges.iter();

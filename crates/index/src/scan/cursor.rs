@@ -1,4 +1,4 @@
-//! One thread's way through a segment, giving the wanted rows in the dataset's order.
+//! One thread's pass over a segment, which gives the wanted rows in the dataset's order.
 
 use std::cmp::Reverse;
 use std::mem;
@@ -28,7 +28,7 @@ struct Place {
 #[derive(Default)]
 struct OpenBlock {
     text: Strings,
-    rows_to_give: usize,
+    rows_left: usize,
 }
 
 #[derive(Default)]
@@ -36,9 +36,9 @@ pub(crate) struct Cursor {
     pub(super) segment: usize,
     /// Candidates that are not open yet. The last has the earliest first row.
     pending: Vec<u16>,
-    /// By block.
+    /// One entry for each block of the segment.
     open: Vec<OpenBlock>,
-    /// By row of the segment, for the wanted rows of open blocks.
+    /// One entry for each row of the segment, which is set for the wanted rows of open blocks.
     places: Vec<Option<Place>>,
     next_row: usize,
     pages: Pages,
@@ -76,7 +76,7 @@ impl Cursor {
         Ok(())
     }
 
-    /// Chooses the next chunk's rows, and loads what `write` needs. False if there are none.
+    /// Chooses the next chunk's rows, loads what `write` needs, and says whether there are any.
     pub(super) fn gather(&mut self, index: &Index, scan: &Scan) -> Result<bool, Damage> {
         let segment = index.segment(self.segment)?;
         self.chunk.clear();
@@ -178,7 +178,7 @@ impl Cursor {
         at: u16,
     ) -> Result<(), Damage> {
         let block = &segment.blocks[usize::from(at)];
-        self.scratch.forget();
+        self.scratch.reset();
         let mut reader = BlockReader {
             index,
             segment,
@@ -199,11 +199,11 @@ impl Cursor {
         if scan.needs_text && !rows.is_empty() {
             let mut text = self.spare_buffers.pop().unwrap_or_default();
             let whole = self.scratch.read(index, block)?;
-            let unfit = RowFlags::NULL | RowFlags::NOT_JSON | RowFlags::DISGUISED;
+            let needed_whole = RowFlags::NULL | RowFlags::NOT_JSON | RowFlags::DISGUISED;
             match scan
                 .json_keys
                 .as_ref()
-                .filter(|_| !block.flags.intersects(unfit))
+                .filter(|_| !block.flags.intersects(needed_whole))
             {
                 Some(keys) => text.rewrite(&rows, |row, kept| {
                     members::keep(whole.get(row), keys, kept);
@@ -212,7 +212,7 @@ impl Cursor {
             }
             self.open[usize::from(at)] = OpenBlock {
                 text,
-                rows_to_give: rows.len(),
+                rows_left: rows.len(),
             };
         }
         Ok(())
@@ -220,13 +220,13 @@ impl Cursor {
 
     fn close_spent_blocks(&mut self) {
         /// Kept buffers grow to the size of the largest block, so there must not be many.
-        const MOST_SPARE: usize = 32;
+        const MAX_SPARE: usize = 32;
         for place in &self.chunk {
             let block = &mut self.open[usize::from(place.block)];
-            block.rows_to_give -= 1;
-            if block.rows_to_give == 0 {
+            block.rows_left -= 1;
+            if block.rows_left == 0 {
                 let buffer = mem::take(&mut block.text);
-                if self.spare_buffers.len() < MOST_SPARE {
+                if self.spare_buffers.len() < MAX_SPARE {
                     self.spare_buffers.push(buffer);
                 }
             }

@@ -1,4 +1,4 @@
-//! Reading the wanted rows of an index: segments, then blocks, then rows.
+//! Reads the wanted rows of an index, by pruning segments, then blocks, then rows.
 
 mod blocks;
 mod cursor;
@@ -75,8 +75,8 @@ impl Scan {
         written.map_err(ScanError::Engine)
     }
 
-    /// About what share of the index this scan reads: of its text if it needs any, or else of its
-    /// rows. It looks at a few segments, and decompresses no text.
+    /// Estimates the share of the index that this scan reads: of its text if it needs any, or else
+    /// of its rows. It looks at a few segments, and decompresses no text.
     pub(crate) fn share(&self, index: &Index) -> Result<f64, Damage> {
         const SAMPLED_SEGMENTS: usize = 3;
         /// A row costs about as much as this many bytes of text.
@@ -182,7 +182,8 @@ fn retain_any<T>(
     Ok(())
 }
 
-/// For the short columns, which have no traits: any value that is not ASCII gets the benefit.
+/// Tests a column other than `raw`. Those have no row flags to tell whether a change of case gives
+/// more ASCII, so a value that is not ASCII is never pruned.
 fn may_mention(value: &[u8], literal: &Finder) -> bool {
     !value.is_ascii() || literal.find(&value.to_ascii_lowercase()).is_some()
 }

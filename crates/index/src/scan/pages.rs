@@ -14,7 +14,7 @@ enum Page {
 
 #[derive(Default)]
 pub(super) struct Pages {
-    /// By column.
+    /// The pages of each column.
     decoded: Vec<Vec<Page>>,
 }
 
@@ -35,14 +35,14 @@ impl Pages {
         positions: impl Iterator<Item = usize>,
     ) -> Result<(), Damage> {
         let declared = index.columns().get(column);
-        let holds_cells = declared.is_some_and(|column| column.layout == Layout::Dictionary);
+        let is_dictionary = declared.is_some_and(|column| column.layout == Layout::Dictionary);
         for at in positions.map(|position| position / PAGE_ROWS) {
             let page = &mut self.decoded[column][at];
             if !matches!(page, Page::Unread) {
                 continue;
             }
             let bytes = index.store.read(segment.pages[column][at])?;
-            *page = if holds_cells {
+            *page = if is_dictionary {
                 Page::Dictionary(Dictionary::decode(bytes)?)
             } else {
                 Page::FixedWidth(decode_integers(&bytes)?)
@@ -59,18 +59,18 @@ impl Pages {
         }
     }
 
-    /// The page that holds a position, and its row there.
+    /// Gives the page that holds a position, and the row within that page.
     #[inline]
-    pub(super) fn cells(&self, column: usize, position: usize) -> (&Dictionary, usize) {
+    pub(super) fn dictionary(&self, column: usize, position: usize) -> (&Dictionary, usize) {
         match &self.decoded[column][position / PAGE_ROWS] {
-            Page::Dictionary(cells) => (cells, position % PAGE_ROWS),
+            Page::Dictionary(dictionary) => (dictionary, position % PAGE_ROWS),
             _ => unreachable!("`load` comes first"),
         }
     }
 
     #[inline]
     pub(super) fn cell(&self, column: usize, position: usize) -> Cell<'_> {
-        let (cells, row) = self.cells(column, position);
-        cells.get(row)
+        let (dictionary, row) = self.dictionary(column, position);
+        dictionary.get(row)
     }
 }

@@ -1,4 +1,4 @@
-//! Which rows of one block are wanted.
+//! Filters the rows of one block.
 
 use super::pages::Pages;
 use super::{may_mention, retain_any};
@@ -11,7 +11,7 @@ use crate::format::segment::{Block, Segment};
 use crate::index::Index;
 
 /// Seeking more literals than this in a row costs more than DuckDB's own test of it.
-const MOST_ALTERNATIVES: usize = 24;
+const MAX_ALTERNATIVES: usize = 24;
 
 /// One block being filtered. Its text is decompressed only if something asks for it.
 pub(super) struct BlockReader<'a> {
@@ -33,8 +33,8 @@ pub(super) struct BlockText {
 }
 
 impl BlockText {
-    /// Call before each block.
-    pub(super) fn forget(&mut self) {
+    /// Marks the buffers as stale. It must be called before each block.
+    pub(super) fn reset(&mut self) {
         (self.is_read, self.is_folded) = (false, false);
     }
 
@@ -58,7 +58,7 @@ impl BlockText {
 }
 
 impl BlockReader<'_> {
-    /// Rows count from the block's first.
+    /// Gives the rows that pass, numbered from the block's first.
     pub(super) fn wanted_rows(&mut self, predicate: &Predicate) -> Result<Vec<u16>, Damage> {
         let mut rows = (0..self.block.rows as u16).collect();
         self.retain(predicate, &mut rows)?;
@@ -79,7 +79,7 @@ impl BlockReader<'_> {
             Predicate::Any(members) => {
                 // An exact predicate has no `Mentions`, so it is never skipped.
                 let is_loose = |leaf: &Predicate| matches!(leaf, Predicate::Mentions { .. });
-                if members.len() <= MOST_ALTERNATIVES || !predicate.has_leaf(&is_loose) {
+                if members.len() <= MAX_ALTERNATIVES || !predicate.has_leaf(&is_loose) {
                     retain_any(members, rows, |member, some| self.retain(member, some))?;
                 }
             }
@@ -155,9 +155,9 @@ impl BlockReader<'_> {
             if std::mem::replace(&mut page, position / PAGE_ROWS) != page {
                 verdicts.fill(None);
             }
-            let (cells, row) = self.pages.cells(column, position);
-            let test = || cells.get(row).bytes().is_some_and(&passes);
-            *verdicts[cells.code(row)].get_or_insert_with(test)
+            let (dictionary, row) = self.pages.dictionary(column, position);
+            let test = || dictionary.get(row).bytes().is_some_and(&passes);
+            *verdicts[dictionary.code(row)].get_or_insert_with(test)
         });
         Ok(())
     }

@@ -34,8 +34,9 @@ pub enum UngroundedReason {
 }
 
 impl Grounded {
-    pub fn is_grounded(&self, value: &str) -> bool {
-        self.grounded.iter().any(|grounded| grounded == value)
+    /// Says why one of the flag's values is not grounded, or gives `None` if it is.
+    pub fn reason_against(&self, value: &str) -> Option<UngroundedReason> {
+        self.values().find(|(listed, _)| *listed == value)?.1
     }
 
     /// Gives every value, with the reason if it is not grounded.

@@ -22,7 +22,7 @@ pub(super) struct Section {
 pub(super) enum Block {
     Subheading(&'static str),
     Paragraph(Line),
-    /// Small print.
+    /// A paragraph in small print.
     Note(Line),
     /// A headline, and what follows from it.
     Notice(Tone, &'static str, String),
@@ -131,7 +131,7 @@ pub(super) fn list(header: &[&str], rows: impl IntoIterator<Item = Vec<Line>>) -
     })
 }
 
-/// The spans with `separator` between them.
+/// Joins the spans with `separator`.
 pub(super) fn separated(spans: impl IntoIterator<Item = Span>, separator: &str) -> Line {
     let spans = spans.into_iter().flat_map(|span| [text(separator), span]);
     spans.skip(1).collect()

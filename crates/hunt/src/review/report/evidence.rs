@@ -1,4 +1,4 @@
-//! Picks, from a cited query's rows, those that bear on a flag, and the part of each to show.
+//! Picks, from a cited query's rows, those that are relevant to a flag, and the part of each to show.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -18,12 +18,12 @@ const MAX_COLUMNS: usize = 16;
 const MAX_CELL_BYTES: usize = 1600;
 /// No further row is added to a table that has this much text.
 const TABLE_BYTES: usize = 10_000;
-/// Nobody reads a blob's escapes, and `raw_bytes` repeats `raw`.
+/// A blob is cut short, because its escapes are hard to read and `raw_bytes` repeats `raw`.
 const MAX_BLOB_CHARACTERS: usize = 80;
 const BYTES_BEFORE_MATCH: usize = 200;
-const MAX_EVENTS_PLACED: usize = 100;
+const MAX_TIMELINE_ROWS: usize = 100;
 
-/// Why a row bears on a flag, weakest first.
+/// Why a row is relevant to a flag, weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Relevance {
     Cited,
@@ -35,7 +35,7 @@ pub(super) enum Relevance {
 pub(super) struct Evidence {
     pub(super) table: Table,
     pub(super) columns_left_out: usize,
-    /// The strongest bearing of any row. `times` and `addresses` are from the rows that have it.
+    /// The highest relevance of any row. `times` and `addresses` are from the rows that have it.
     pub(super) relevance: Relevance,
     pub(super) times: Vec<Timestamp>,
     pub(super) addresses: Vec<String>,
@@ -56,7 +56,7 @@ impl Evidence {
             let best = rows
                 .iter()
                 .take_while(|(relevance, _)| *relevance == strongest);
-            best.map(|(_, row)| *row).take(MAX_EVENTS_PLACED)
+            best.map(|(_, row)| *row).take(MAX_TIMELINE_ROWS)
         };
         let names = query.columns.iter().map(|column| column.name.as_str());
         Self {
@@ -79,7 +79,7 @@ impl Evidence {
     }
 }
 
-/// The text of `row` in the first column called `name`.
+/// Gives the text of `row` in the first column called `name`.
 pub(super) fn cell_named<'r>(name: &str, query: &Query, row: &'r [Value]) -> Option<&'r str> {
     let mut columns = query.columns.iter();
     let place = columns.position(|column| column.name.eq_ignore_ascii_case(name))?;
@@ -144,7 +144,7 @@ fn shown_rows<'r>(
     shown
 }
 
-/// The start of a long text, or else the part around its first indicator.
+/// Cuts a long text down to its start, or else to the part around its first indicator.
 fn window(text: &str, indicators: &[Indicator]) -> String {
     if text.len() <= MAX_CELL_BYTES {
         return text.to_owned();

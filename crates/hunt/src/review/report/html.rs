@@ -13,7 +13,7 @@ use super::timeline;
 const STYLE: &str = include_str!("style.css");
 /// A cell that is longer may wrap anywhere; shorter ones, such as times and ids, stay whole.
 const MAX_UNWRAPPED_BYTES: usize = 32;
-/// How much of the rows' fixed-width type fits across a card.
+/// The number of characters of the rows' fixed-width font that fit across a card.
 const PAGE_CHARACTERS: usize = 142;
 const COLUMN_GAP: usize = 2;
 
@@ -124,7 +124,7 @@ fn quoted_length(cell: &[Span]) -> usize {
     }
 }
 
-/// Each row as named values that flow like text, so that a whole event gets the page's width.
+/// Lays each row out as named values that flow like text, so that a whole event gets the page's width.
 fn records(table: &Table) -> Markup {
     html! {
         @for row in &table.rows {

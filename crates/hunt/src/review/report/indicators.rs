@@ -21,10 +21,10 @@ const HEADER: [&str; 14] = [
     "hunt_id",
     "ledger_state",
 ];
-/// What starts a formula, in ASCII and in the full-width forms that some locales accept.
+/// The characters that start a formula, in ASCII and in the full-width forms that some locales accept.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
-/// One row per indicator of each finding and of the flags merged into it. Rejected leads give none.
+/// Writes a row per indicator of each finding and of the flags merged into it. Rejected flags get none.
 pub(super) fn render(data: &ReportData<'_>) -> csv::Result<Vec<u8>> {
     let mut sheet = csv::Writer::from_writer(Vec::new());
     sheet.write_record(HEADER)?;
@@ -32,15 +32,12 @@ pub(super) fn render(data: &ReportData<'_>) -> csv::Result<Vec<u8>> {
         for submission in std::iter::once(&finding.submission).chain(&finding.merged) {
             let (flag, claim) = (&submission.flag, &submission.flag.claim);
             for indicator in &claim.indicators {
+                let reason = flag.grounding.indicators.reason_against(&indicator.value);
                 let row = [
                     indicator.kind.as_str(),
                     &indicator.value,
                     indicator.role.as_deref().unwrap_or_default(),
-                    &flag
-                        .grounding
-                        .indicators
-                        .is_grounded(&indicator.value)
-                        .to_string(),
+                    &reason.is_none().to_string(),
                     severity_name(claim.severity),
                     &claim.confidence.to_string(),
                     disposition_name(submission.disposition()),

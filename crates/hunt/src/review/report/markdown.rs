@@ -113,7 +113,7 @@ fn line(spans: &[Span]) -> String {
     written + &escaped(&prose)
 }
 
-/// A code span where every renderer would keep it one, and escaped text otherwise.
+/// Writes a code span where every renderer would keep it one, and escaped text otherwise.
 fn literal(text: &str) -> String {
     let shown = printable_lines(text).replace(['\n', '\t'], " ");
     if shown.trim().is_empty() || shown.contains(['`', '|', '<']) || shown.contains("](") {

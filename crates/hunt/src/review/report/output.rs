@@ -34,7 +34,7 @@ impl Format {
     }
 }
 
-/// Made before the replay, so that a place that cannot be written is known at once.
+/// The draft of the report. It is created before the replay, so that a bad path fails at once.
 pub(super) struct Output<'p> {
     path: &'p Path,
     draft: Replacement,

@@ -38,7 +38,7 @@ const STEPS: [i64; 14] = [
     30 * DAY,
 ];
 
-/// In seconds since 1970. It starts and ends on a round time, and is never empty.
+/// A time axis, in seconds since 1970. It starts and ends on a round time, and is never empty.
 pub(super) struct Axis {
     start: i64,
     end: i64,
@@ -67,7 +67,7 @@ impl Axis {
         }
     }
 
-    /// Which of `width` equal columns `second` falls in.
+    /// Says which of `width` equal columns `second` falls in.
     fn column(&self, second: i64, width: i64) -> i64 {
         (second - self.start) * width / (self.end - self.start)
     }
@@ -89,7 +89,7 @@ impl Axis {
         })
     }
 
-    /// A lane in `width` characters: a dot for an event, a rule between its first and last.
+    /// Draws a lane in `width` characters: a dot per event, and a line from the first to the last.
     pub(super) fn sketch(&self, lane: &Lane, width: i64) -> String {
         let column = |time: &Timestamp| self.column(time.as_second(), width);
         let marked: BTreeSet<i64> = lane.times.iter().map(column).collect();

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-/// With a comma between thousands.
+/// Writes a number with a comma between thousands.
 pub(super) fn number(value: impl ToString) -> String {
     let digits = value.to_string();
     let mut grouped = String::new();
@@ -15,7 +15,7 @@ pub(super) fn number(value: impl ToString) -> String {
     grouped
 }
 
-/// `1 query`, `2 queries`.
+/// Writes a count with its noun, as in `1 query` and `2 queries`.
 pub(super) fn counted(count: impl ToString, noun: &str) -> String {
     match (number(count), noun.strip_suffix('y')) {
         (count, _) if count == "1" => format!("1 {noun}"),
@@ -25,7 +25,7 @@ pub(super) fn counted(count: impl ToString, noun: &str) -> String {
     }
 }
 
-/// To the minute, naming the day once where it can.
+/// Writes a period to the minute, naming the day once where it can.
 pub(super) fn period(first: Timestamp, last: Timestamp) -> String {
     let day = |time: Timestamp| time.strftime("%-d %b %Y").to_string();
     let clock = |time: Timestamp| time.strftime("%H:%M").to_string();

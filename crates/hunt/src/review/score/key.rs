@@ -45,7 +45,7 @@ fn parse(path: &Path) -> Result<Vec<Attack>, String> {
     if bytes.len() as u64 > MAX_KEY_BYTES {
         return Err(format!("it is over {MAX_KEY_BYTES} bytes"));
     }
-    // Follows a byte order mark, to UTF-16 too.
+    // This follows a byte order mark, even to UTF-16.
     let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
     let key: AnswerKey = serde_json::from_str(&text).map_err(|error| error.to_string())?;
     if key.attacks.is_empty() {

@@ -1,7 +1,7 @@
 //! Decides which attacks a flag finds. `docs/review.md` states the rule.
 //!
 //! Only grounded values are hits, while every value that the flag lists counts against it. So rows
-//! that were merely returned earn nothing, and a long list drowns the right values in it.
+//! that were merely returned earn nothing, and a long list dilutes the right values in it.
 
 use std::cmp::Reverse;
 
@@ -14,10 +14,10 @@ use super::key::Attack;
 const ADDRESSES_PER_HIT: usize = 4;
 /// Failing that, one in this many of all its values must be an indicator of the attack.
 const VALUES_PER_INDICATOR_HIT: usize = 10;
-/// Room for an ARN or a path around the key's indicator, but not for a whole event.
+/// This leaves room for an ARN or a path around the key's indicator, but not for a whole event.
 const MAX_BYTES_AROUND_INDICATOR: usize = 100;
 
-/// The places in `attacks` of those that `flag` finds.
+/// Gives the indexes into `attacks` of those that `flag` finds.
 pub(super) fn attacks_found(flag: &Flag, attacks: &[Attack]) -> Vec<usize> {
     let listed = flag.claim.event_addresses.len();
     let by_address: Vec<usize> = (0..attacks.len())

@@ -14,7 +14,7 @@ use crate::review::agents::{Agent, Agents};
 use crate::review::history::{History, Submission};
 use key::Attack;
 
-/// Recall, precision, grounded share and queries spent: for the hunt, per attack and per agent.
+/// Gives recall, precision, grounded share and queries spent: in all, per attack and per agent.
 ///
 /// It refuses a broken ledger, but trusts the recorded rows and grounding, which `verify` checks.
 pub fn score(ledger_dir: &Path, hunt_id: &str, answers: &Path) -> Result<Value, Failure> {
@@ -26,7 +26,7 @@ pub fn score(ledger_dir: &Path, hunt_id: &str, answers: &Path) -> Result<Value, 
     let scorer = Scorer::new(&attacks, &history);
     let agents = Agents::of(&history);
     let submissions = history.submissions.iter();
-    let standing: Vec<_> = submissions.filter(|each| !each.is_rejected()).collect();
+    let unrejected: Vec<_> = submissions.filter(|each| !each.is_rejected()).collect();
 
     let hunt = json!({
         "hunt_id": hunt_id,
@@ -38,10 +38,10 @@ pub fn score(ledger_dir: &Path, hunt_id: &str, answers: &Path) -> Result<Value, 
         "queries": history.totals.queries,
         "failed_queries": history.totals.failed_queries,
         "rows_returned": agents.agents.iter().map(|agent| agent.rows_returned).sum::<u64>(),
-        "attacks": (0..attacks.len()).map(|place| scorer.attack(place, &standing)).collect::<Value>(),
+        "attacks": (0..attacks.len()).map(|place| scorer.attack(place, &unrejected)).collect::<Value>(),
         "agents": agents.agents.iter().map(|agent| scorer.agent(agent)).collect::<Value>(),
     });
-    Ok(joined([hunt, json!(scorer.scores(&standing)), spent]))
+    Ok(joined([hunt, json!(scorer.scores(&unrejected)), spent]))
 }
 
 /// How well some flags did. A ratio is none where there is nothing to divide by.
@@ -102,7 +102,7 @@ impl<'h> Scorer<'h> {
         }
     }
 
-    /// An agent answers for all that it submitted, whatever the lead made of it.
+    /// An agent is scored on all that it submitted, whatever the lead decided.
     fn agent(&self, agent: &Agent<'h>) -> Value {
         let who =
             json!({"agent": agent.name, "models": agent.models, "interfaces": agent.interfaces});
@@ -114,9 +114,9 @@ impl<'h> Scorer<'h> {
         joined([who, json!(self.scores(&agent.submissions)), spent])
     }
 
-    fn attack(&self, place: usize, standing: &[&Submission]) -> Value {
+    fn attack(&self, place: usize, unrejected: &[&Submission]) -> Value {
         let attack = &self.attacks[place];
-        let finders: Vec<&Submission> = (standing.iter().copied())
+        let finders: Vec<&Submission> = (unrejected.iter().copied())
             .filter(|each| self.found_by(each).contains(&place))
             .collect();
         let flags = || finders.iter().map(|each| &each.flag);
@@ -156,7 +156,7 @@ fn ratio(part: usize, whole: usize) -> Option<f64> {
     (whole > 0).then(|| (part as f64 / whole as f64 * 10_000.0).round() / 10_000.0)
 }
 
-/// One object with the members of all, in order.
+/// Merges the objects into one, keeping the order of their members.
 fn joined(objects: [Value; 3]) -> Value {
     let members = objects.into_iter().filter_map(|object| match object {
         Value::Object(members) => Some(members),

@@ -1,4 +1,4 @@
-//! What was set aside, what went wrong, and what pins the report to its ledger and dataset.
+//! The last sections: merged and rejected flags, failed queries, and the digests of the inputs.
 
 use livefire_ledger::Disposition;
 use serde_json::Value;
@@ -11,11 +11,11 @@ use crate::review::report::document::{
 };
 use crate::review::report::wording::{counted, number};
 
-pub(super) fn flags_with(data: &ReportData<'_>) -> Vec<Block> {
+pub(super) fn merged_and_rejected(data: &ReportData<'_>) -> Vec<Block> {
     let merged = data.findings.iter().flat_map(|finding| {
         finding.merged.iter().map(|submission| {
             let into = format!("finding {}", finding.rank);
-            let mut row = lead_row(submission);
+            let mut row = flag_row(submission);
             row.push(vec![link(finding, into)]);
             row
         })
@@ -23,7 +23,7 @@ pub(super) fn flags_with(data: &ReportData<'_>) -> Vec<Block> {
     let merged: Vec<_> = merged.collect();
     let rejected: Vec<_> = data
         .flags_with(Disposition::Rejected)
-        .map(lead_row)
+        .map(flag_row)
         .collect();
     let mut blocks = Vec::new();
     if !merged.is_empty() {
@@ -48,7 +48,7 @@ pub(super) fn flags_with(data: &ReportData<'_>) -> Vec<Block> {
     blocks
 }
 
-fn lead_row(submission: &Submission) -> Vec<Line> {
+fn flag_row(submission: &Submission) -> Vec<Line> {
     let claim = &submission.flag.claim;
     vec![
         vec![code(&submission.flag.flag_id)],
@@ -98,7 +98,7 @@ pub(super) fn queries(data: &ReportData<'_>) -> Vec<Block> {
     blocks
 }
 
-/// The queries for which `result` has something to say.
+/// Lists the queries for which `result` gives a line.
 fn query_list(
     data: &ReportData<'_>,
     heading: &'static str,
@@ -197,7 +197,7 @@ pub(super) fn digests(data: &ReportData<'_>) -> Vec<Block> {
     ]
 }
 
-/// As the hunt's first writer found them.
+/// Lists the dataset's checks that had not passed when the hunt was opened.
 fn gates(gates: &Value) -> Line {
     let outcomes = gates.as_object().into_iter().flatten();
     let exceptions: Vec<Span> = outcomes

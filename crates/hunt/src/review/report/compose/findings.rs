@@ -156,8 +156,7 @@ fn grounding(flag: &Flag) -> Vec<Block> {
 }
 
 fn grounding_badge(grounding: &Grounded, value: &str) -> Span {
-    let ungrounded = grounding.ungrounded.iter().find(|each| each.value == value);
-    match ungrounded.map(|each| each.reason) {
+    match grounding.reason_against(value) {
         None => badge(Tone::Good, "grounded"),
         Some(UngroundedReason::NotInCitedRows) => {
             badge(Tone::Warning, "ungrounded: not in the cited rows")

@@ -1,4 +1,4 @@
-//! Turns a study into the report's sections.
+//! Turns the gathered `ReportData` into the report's sections.
 //!
 //! Every paragraph starts with our own words, which the Markdown writer relies on.
 
@@ -33,7 +33,7 @@ pub(super) fn document(data: &ReportData<'_>) -> Document {
             section(
                 "leads",
                 "Merged and rejected leads",
-                appendix::flags_with(data),
+                appendix::merged_and_rejected(data),
             ),
             section(
                 "queries",
