@@ -2,21 +2,36 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use livefire_sql::{Policy, nodes};
+use livefire_sql::Policy;
 use serde_json::Value;
 
 fuzz_target!(|input: &str| {
     let (sql, tree) = input.split_once('\0').unwrap_or((input, "{}"));
     match Policy::new(["events"], ["field"]).authorize(sql, |_| Ok(tree.to_owned())) {
-        Ok(select) => assert_harmless(&select.tree()["statements"]),
+        Ok(select) => {
+            select.query().map(|query| query.literal_uses());
+            if let Ok(tree) = serde_json::from_str::<Value>(tree) {
+                assert_harmless(&tree["statements"]);
+            }
+        }
         Err(failure) => assert!(!failure.message.is_empty() && !failure.hint.is_empty()),
     }
 });
 
+fn nodes(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(nodes).collect(),
+        Value::Object(members) => members.values().flat_map(nodes).chain([value]).collect(),
+        _ => Vec::new(),
+    }
+}
+
 /// A second opinion that knows nothing of scopes or of where nodes hang.
 fn assert_harmless(statements: &Value) {
     assert_eq!(statements.as_array().map(Vec::len), Some(1));
-    let names = nodes(statements).flat_map(|node| [&node["key"], &node["cte_name"]]);
+    let names = nodes(statements)
+        .into_iter()
+        .flat_map(|node| [&node["key"], &node["cte_name"]]);
     let mut relations: Vec<_> = names.filter_map(Value::as_str).collect();
     relations.push("events");
 

@@ -8,7 +8,7 @@ use std::time::Instant;
 use livefire_common::{Failure, lock};
 use livefire_dataset::{BoundDataset, LocatedDataset, Source};
 use livefire_ledger::{Caps, Query, Settings};
-use livefire_sql::{ParseTree, screen};
+use livefire_sql::{AuthorizedSelect, screen};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -175,10 +175,12 @@ impl QueryEngine {
         scanned.map_err(|failure| self.fit(failure))
     }
 
-    /// DuckDB's parse tree of a statement that the policy allows.
-    pub fn parse_tree(&self, statement: &str) -> Result<ParseTree, Failure> {
-        let statement = self.screened(statement)?;
-        ParseTree::from_json(self.call(&Request::Parse { statement }, &Cancel::new())?)
+    /// Parses a statement and puts it to the policy, as the worker does before it runs one.
+    pub fn parse(&self, statement: &str) -> Result<AuthorizedSelect, Failure> {
+        crate::aids::policy(self.options.aids).authorize(statement, |sql| {
+            let statement = sql.to_owned();
+            self.call(&Request::Parse { statement }, &Cancel::new())
+        })
     }
 
     /// A parse tree as SQL again. The text is not authorised: it may not mean what the tree did.

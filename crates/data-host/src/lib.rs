@@ -21,6 +21,7 @@ pub mod reply;
 mod supervisor;
 mod worker;
 
+pub use aids::relation_names;
 pub use cancel::Cancel;
 pub use describe::{DatasetInfo, Relation, Schema};
 pub use engine::{EngineOptions, QueryEngine};

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use livefire_common::Failure;
 use livefire_data_host::{Cancel, QueryEngine};
-use livefire_ledger::{Grounded, Grounding, Query, Ungrounded, UngroundedReason};
+use livefire_ledger::{Claim, Grounded, Grounding, Query, Ungrounded, UngroundedReason};
 use livefire_logs::search::Indicator;
 use livefire_logs::unescape_bytes;
 use serde_json::Value;
@@ -46,6 +46,12 @@ impl<'a> RowTexts<'a> {
         self.0.iter().map(AsRef::as_ref)
     }
 
+    /// Whether a string holds `value` with no change of case and no escape undone.
+    pub(crate) fn holds_verbatim(&self, value: &str) -> bool {
+        let mut texts = self.0.iter();
+        texts.any(|text| matches!(text, Cow::Borrowed(returned) if returned.contains(value)))
+    }
+
     pub(crate) fn holds(&self, indicator: &Indicator) -> bool {
         self.iter().any(|text| indicator.is_in(text))
     }
@@ -69,17 +75,15 @@ struct Sighting {
 }
 
 impl Sightings {
-    pub(crate) fn new<'a>(
-        indicators: impl IntoIterator<Item = &'a str>,
-        addresses: impl IntoIterator<Item = &'a str>,
-    ) -> Self {
+    pub(crate) fn new(claim: &Claim) -> Self {
+        let addresses = claim.event_addresses.iter().map(String::as_str);
         let unseen = |value: &str| Sighting {
             value: value.to_owned(),
             ..Sighting::default()
         };
         Self {
-            indicators: indicators.into_iter().map(unseen).collect(),
-            addresses: addresses.into_iter().map(unseen).collect(),
+            indicators: claim.indicator_values().into_iter().map(unseen).collect(),
+            addresses: addresses.map(unseen).collect(),
             likely_events: Vec::new(),
         }
     }

@@ -1,9 +1,13 @@
-//! Running a statement against the index, or learning that it should take the plain path.
+//! Runs a statement on the index, or finds that it should run on Parquet.
+//!
+//! Only the scan learns how much of the index a statement would read, since DuckDB pushes the
+//! filters down to it. The C API gives a scan no way to withdraw but to fail. So the scan raises an
+//! error and leaves a note in the shared [`Attempt`], which tells declining from real failure.
 
 use std::sync::Arc;
 
 use livefire_duck::Connection;
-use serde_json::Value;
+use livefire_sql::AuthorizedSelect;
 
 use crate::filter::Predicate;
 use crate::format::Damage;
@@ -12,7 +16,7 @@ use crate::index::{Index, Unusable};
 use crate::statement::{ParquetAdvantages, Statement, TopN};
 use crate::table::{Attempt, EventsTable};
 
-/// Each window of an ordered statement spans this many times the segments of the one before.
+/// Each range that a top-N is tried on spans this many times the segments of the one before.
 const WINDOW_GROWTH: usize = 6;
 
 /// How much of a statement's result a caller took.
@@ -42,17 +46,17 @@ impl Session {
         Ok(Self { connection, table })
     }
 
-    /// Has `execute` run the statement whose parse tree is `tree`, perhaps several times.
+    /// Has `execute` run `select`, perhaps several times.
     ///
     /// `Ok(None)` means that the caller must run it on the dataset's own files: those are likely
     /// to be quicker, or the statement failed here, and only they can say whether it fails.
     /// After an error, do that too, and drop the session.
     pub fn run<T: PartialResult>(
         &self,
-        tree: &Value,
+        select: &AuthorizedSelect,
         mut execute: impl FnMut(&Connection) -> livefire_duck::Result<T>,
     ) -> Result<Option<T>, Unusable> {
-        let Some(statement) = Statement::read(tree, self.table.index.columns()) else {
+        let Some(statement) = Statement::read(select, self.table.index.columns()) else {
             return Ok(None);
         };
         let mut run = |advantages, window| {
@@ -65,7 +69,7 @@ impl Session {
             self.attempt(attempt, &mut execute)
         };
         let outcome = run(statement.advantages, None)?;
-        Ok(match (outcome, statement.leading) {
+        Ok(match (outcome, statement.top_n) {
             (Outcome::Answered(answer), _) => Some(answer),
             (Outcome::Declined, Some(top_n)) => {
                 self.run_in_windows(top_n, |window| run(ParquetAdvantages::default(), window))?
@@ -95,7 +99,7 @@ impl Session {
 
     fn windows(&self, top_n: TopN) -> Result<Vec<Predicate>, Damage> {
         let index = &self.table.index;
-        // With signs turned so that the leading end is the low one.
+        // Inverting a descending key makes the leading end the low one.
         let turn = |integer: i64| if top_n.descending { !integer } else { integer };
         let mut zones = Vec::new();
         for number in 0..index.segment_count() {

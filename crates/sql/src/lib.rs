@@ -1,7 +1,18 @@
 //! What a statement says, and whether it may run.
+//!
+//! This is the only crate that knows the JSON of DuckDB's parse tree. It does not link DuckDB: the
+//! caller lends it `json_serialize_sql`, which keeps it quick to test and to fuzz.
 
+mod function_class;
+mod literals;
 mod policy;
+mod quote;
 mod tree;
 
-pub use policy::{AuthorizedSelect, Policy, screen};
-pub use tree::{ParseTree, nodes};
+pub use function_class::FunctionClass;
+pub use literals::{LiteralUse, Match};
+pub use policy::{AuthorizedSelect, Policy, View, screen};
+pub use quote::{quote_identifier, quote_literal};
+pub use tree::{
+    Call, Expr, ExprKind, Fragment, KeyTarget, Limit, Node, Query, SortKey, Stage, Table, TableKind,
+};

@@ -1,38 +1,26 @@
 //! Warnings on literals with backslashes, which SQL takes as they are and JSON doubles.
 
-use serde_json::Value;
+use livefire_sql::{Call, LiteralUse, Match, Query};
 
 use crate::aids::quoted;
-use crate::aids::tree::{self, LiteralUse};
 
-/// Beside `LIKE` and regular expressions.
-const SEARCHES: &[&str] = &[
-    "=",
-    "contains",
-    "has_text",
-    "instr",
-    "strpos",
-    "position",
-    "starts_with",
-    "ends_with",
-    "prefix",
-    "suffix",
-];
+/// How much of an operand is searched for a call. Trees can be huge, and real operands are not.
+const OPERAND_NODES: usize = 200;
 
-/// At most one on a tab, and one on a path.
+/// There is at most one warning on a tab, and one on a path.
 pub(crate) fn warnings(
-    tree: &Value,
+    query: Query<'_>,
     literals: &[LiteralUse<'_>],
     found_nothing: bool,
 ) -> impl Iterator<Item = String> {
-    let (tabs, others): (Vec<_>, Vec<_>) = (literals.iter())
+    let (tabs, others): (Vec<&LiteralUse<'_>>, Vec<_>) = (literals.iter())
         .filter(|literal| literal.text.contains('\\'))
         .partition(|literal| is_meant_as_tab(literal, found_nothing));
     let mut searches = others
         .into_iter()
-        .filter(|literal| found_nothing && is_search(literal))
+        .filter(|literal| found_nothing && literal.how.is_some())
         .peekable();
-    let reads_fields = searches.peek().is_some() && tree::calls(tree, unescapes);
+    let reads_fields = searches.peek().is_some() && query.calls().any(unescapes);
     let path = searches.find_map(|literal| path_warning(literal, reads_fields));
     tabs.first()
         .map(|literal| tab_warning(literal.text))
@@ -40,19 +28,8 @@ pub(crate) fn warnings(
         .chain(path)
 }
 
-fn is_regex(literal: &LiteralUse<'_>) -> bool {
-    literal.operation.contains("regex")
-}
-
-fn is_like(literal: &LiteralUse<'_>) -> bool {
-    literal.operation.contains("~~") || literal.operation.ends_with("like_escape")
-}
-
-fn is_search(literal: &LiteralUse<'_>) -> bool {
-    is_regex(literal) || is_like(literal) || SEARCHES.contains(&literal.operation.as_str())
-}
-
-fn unescapes(function: &str) -> bool {
+fn unescapes(call: Call<'_>) -> bool {
+    let function = call.name();
     ["field", "decode_", "json_", "->>"]
         .iter()
         .any(|start| function.starts_with(start))
@@ -66,13 +43,13 @@ fn after_tabs(text: &str) -> Option<Vec<&str>> {
         .collect()
 }
 
-/// `'\t'` and `'%\t53\t%'` are; `'%\temp\%'` and `'C:\temp'` are paths.
+/// `'\t'` and `'%\t53\t%'` are meant as tabs; `'%\temp\%'` and `'C:\temp'` are paths.
 fn is_meant_as_tab(literal: &LiteralUse<'_>, found_nothing: bool) -> bool {
     let is_no_word = |after: &&str| !after.starts_with(|c: char| c.is_ascii_lowercase());
     let looks_like_one = matches!(literal.text, r"\n" | r"\r\n")
         || after_tabs(literal.text).is_some_and(|afters| afters.iter().any(is_no_word));
     // JSON writes a tab as these two characters, so a search for them that found rows was right.
-    looks_like_one && !is_regex(literal) && (found_nothing || !is_search(literal))
+    looks_like_one && !literal.is_regex() && (found_nothing || literal.how.is_none())
 }
 
 fn tab_warning(text: &str) -> String {
@@ -87,13 +64,21 @@ fn tab_warning(text: &str) -> String {
 fn path_warning(literal: &LiteralUse<'_>, reads_fields: bool) -> Option<String> {
     let text = literal.text;
     // A regular expression doubles each backslash that it means literally.
-    let backslash = if is_regex(literal) { r"\\" } else { r"\" };
+    let backslash = if literal.is_regex() { r"\\" } else { r"\" };
     if !text.contains(backslash) || text == r"\" {
         return None;
     }
-    let is_on_alias = literal.column().is_some() && !literal.is_on_column("raw");
-    if literal.operation == "has_text"
-        || literal.subject_calls(unescapes)
+    let is_on_alias =
+        literal.subject.and_then(|it| it.column()).is_some() && !literal.is_on_column("raw");
+    let in_subject = literal
+        .subject
+        .into_iter()
+        .flat_map(|subject| subject.exprs());
+    if literal.how == Some(Match::HasText)
+        || in_subject
+            .take(OPERAND_NODES)
+            .filter_map(|it| it.as_call())
+            .any(unescapes)
         || (is_on_alias && reads_fields)
     {
         let is_doubled = !text.replace(&backslash.repeat(2), "").contains(backslash);
@@ -116,10 +101,14 @@ fn path_warning(literal: &LiteralUse<'_>, reads_fields: bool) -> Option<String> 
 
 /// The part of a pattern that `has_text` can take.
 fn as_term(literal: &LiteralUse<'_>) -> String {
-    if is_regex(literal) {
+    if literal.is_regex() {
         return r"Folder\File".to_owned();
     }
-    let parts = literal.text.split(|c| c == '%' && is_like(literal));
+    let is_like = matches!(
+        literal.how,
+        Some(Match::Like | Match::ILike | Match::LikeWithEscape)
+    );
+    let parts = literal.text.split(|c| c == '%' && is_like);
     let longest = parts
         .filter(|part| part.contains('\\'))
         .max_by_key(|part| part.len());

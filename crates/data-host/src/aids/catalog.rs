@@ -6,8 +6,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use livefire_duck::{Connection, Result, quote_literal};
+use livefire_duck::{Connection, Result};
 use livefire_logs::{Format, list_fields};
+use livefire_sql::quote_literal;
 use serde::{Deserialize, Serialize};
 
 use crate::aids::overview::{Sourcetype, cells, count, count_sourcetypes};
@@ -31,7 +32,7 @@ const SAMPLE: &str = "
     FROM events JOIN strides ON events.sourcetype IS NOT DISTINCT FROM strides.sourcetype
     WHERE hash(event_address) % stride = 0";
 
-/// The rows of `sources` and `fields`. Equal datasets give equal surveys, whatever their layout.
+/// The rows of `sources` and `fields`. Equal datasets give equal catalogs, whatever their layout.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FieldCatalog {
     pub(crate) sources: Vec<Source>,
@@ -116,7 +117,7 @@ fn read_samples(
 struct Sample {
     rows: u64,
     formats: BTreeMap<Format, u64>,
-    /// By length and name, so that the same names are dropped in any order of rows.
+    /// The key is the length and the name, so that the same names are dropped in any order of rows.
     names: BTreeMap<(usize, String), FieldUse>,
 }
 

@@ -3,7 +3,7 @@
 /// An error whose message holds one of `symptoms`, in a statement that holds `in_statement`.
 struct Rule {
     symptoms: &'static [&'static str],
-    /// In lower case; empty for any statement.
+    /// This is in lower case, and empty for any statement.
     in_statement: &'static str,
     hint: &'static str,
 }
@@ -112,48 +112,6 @@ const RULES: &[Rule] = &[
     ),
 ];
 
-/// What Splunk, KQL and other SQL dialects call our functions.
-const OTHER_NAMES: &[(&[&str], &str)] = &[
-    (
-        &[
-            "spath",
-            "get_json_object",
-            "json_extract_scalar",
-            "extractjson",
-            "xpath",
-            "extractvalue",
-        ],
-        "field(raw, 'path.to.name')",
-    ),
-    (
-        &["searchmatch", "icontains", "contains_substr"],
-        "has_text(raw, 'term')",
-    ),
-    (
-        &[
-            "cidrmatch",
-            "ipv4_is_in_range",
-            "ipv4_is_match",
-            "inet_aton",
-        ],
-        "cidr_match('10.0.0.0/8', ip)",
-    ),
-    (&["ipv4_is_private", "is_private"], "is_private_ip(ip)"),
-    (&["urldecode", "unquote"], "decode_url(x)"),
-    (
-        &[
-            "base64_decode",
-            "base64decode",
-            "base64_decode_tostring",
-            "unbase64",
-            "b64decode",
-        ],
-        "decode_base64(x)",
-    ),
-    (&["hex_decode", "hexdecode"], "decode_hex(x)"),
-    (&["shannon_entropy", "ut_shannon"], "text_entropy(x)"),
-];
-
 pub(crate) fn by_kind_of_error(statement: &str, message: &str) -> Option<String> {
     // DuckDB quotes the statement after the cause, and a literal in it is no symptom.
     let cause = message.split("\nLINE ").next().unwrap_or(message);
@@ -168,20 +126,5 @@ pub(crate) fn by_kind_of_error(statement: &str, message: &str) -> Option<String>
         statement.contains(rule.in_statement)
             && rule.symptoms.iter().any(|symptom| cause.contains(symptom))
     };
-    RULES
-        .iter()
-        .find(applies)
-        .map(|rule| rule.hint.to_owned())
-        .or_else(|| our_name_for_function(cause))
-}
-
-fn our_name_for_function(cause: &str) -> Option<String> {
-    let (name, _) = cause
-        .strip_prefix("The function or operator `")?
-        .split_once('`')?;
-    let name = name.to_ascii_lowercase();
-    let (_, ours) = OTHER_NAMES
-        .iter()
-        .find(|(names, _)| names.contains(&name.as_str()))?;
-    Some(format!("Here that is {ours}."))
+    RULES.iter().find(applies).map(|rule| rule.hint.to_owned())
 }

@@ -10,24 +10,33 @@ mod hints;
 mod overview;
 mod relations;
 mod schema;
-mod tree;
 mod unknown_column;
 mod warnings;
 
-use std::borrow::Cow;
-
-use livefire_duck::{Connection, Result, quote_literal};
-use serde_json::Value;
+use livefire_common::excerpt;
+use livefire_duck::{Connection, Result};
+use livefire_sql::{AuthorizedSelect, Policy, quote_literal};
 
 pub use catalog::FieldCatalog;
 pub use overview::SourcesSummary;
 use overview::Sourcetype;
-pub use relations::{RELATIONS, Relation, names_a_relation, relation_names};
-pub use schema::{FunctionDescription, describe_functions, function_names};
+pub use relations::{RELATIONS, Relation, VIEWS, relation_names};
+pub use schema::{FunctionDescription, describe_functions};
 pub use warnings::Returned;
 
-/// A cautious rate for a survey. A hint starts one only if that leaves it inside the timeout.
+/// A cautious rate for building the field catalog. A hint builds it only if that fits the timeout.
 const CATALOGUED_ROWS_PER_SECOND: u64 = 50_000;
+
+/// What a statement may name, with the aids on or off.
+pub fn policy(aids: bool) -> Policy {
+    if !aids {
+        return Policy::new(["events"], [""; 0]);
+    }
+    let functions = functions::FUNCTIONS
+        .iter()
+        .map(|function| function.scalar.name);
+    Policy::new(["events"].into_iter().chain(relation_names()), functions).with_views(VIEWS)
+}
 
 /// The aids on one connection, which every method must be given. Each scan of `events` is made
 /// when it is first needed, and only once.
@@ -47,7 +56,7 @@ impl Aids {
         Ok(Self::default())
     }
 
-    /// Takes a stored survey of this dataset, after which nothing here scans `events`.
+    /// Takes this dataset's stored field catalog, after which nothing here scans `events`.
     pub fn use_catalog(&mut self, catalog: FieldCatalog) {
         self.sourcetypes = Some(
             catalog
@@ -59,12 +68,10 @@ impl Aids {
         self.catalog = Some(catalog);
     }
 
-    /// Creates the relations that a statement names, given its `json_serialize_sql`.
-    pub fn prepare(&mut self, connection: &Connection, tree: &Value) -> Result<()> {
+    /// Creates the relations that a statement reads.
+    pub fn prepare(&mut self, connection: &Connection, select: &AuthorizedSelect) -> Result<()> {
         for relation in &RELATIONS {
-            if !self.created_relations.contains(&relation.name)
-                && tree::may_read(tree, relation.name)
-            {
+            if !self.created_relations.contains(&relation.name) && select.reads(relation.name) {
                 relation.create(connection, self.catalog(connection)?)?;
                 self.created_relations.push(relation.name);
             }
@@ -99,7 +106,7 @@ impl Aids {
         }))
     }
 
-    /// The same for the same statement, rows and dataset: at most five, each under 500 bytes.
+    /// At most five warnings, which depend only on the statement, its rows and the dataset.
     pub fn warnings(&mut self, connection: &Connection, answered: &Returned<'_>) -> Vec<String> {
         // A dataset that cannot be counted by sourcetype only goes without that warning.
         warnings::warnings(answered, || {
@@ -127,12 +134,9 @@ fn computed_once<T>(slot: &mut Option<T>, compute: impl FnOnce() -> Result<T>) -
 }
 
 /// Text from a statement or a log, cut to what a hint or a warning has room for.
-fn shortened(text: &str) -> Cow<'_, str> {
-    const LONGEST: usize = 80;
-    match text.len() {
-        ..=LONGEST => Cow::Borrowed(text),
-        _ => Cow::Owned(format!("{}…", &text[..text.floor_char_boundary(LONGEST)])),
-    }
+fn shortened(text: &str) -> String {
+    // The limit is in bytes, since the reply reserves 500 for each warning.
+    excerpt(text, text[..text.floor_char_boundary(80)].chars().count())
 }
 
 fn quoted(text: &str) -> String {

@@ -1,14 +1,19 @@
-//! `sources` and `fields` as tables, which exist only once a statement has named them.
+//! The relations beside `events`: the views over it, and the tables `sources` and `fields`.
 
 use livefire_duck::{Connection, Error, Result};
+use livefire_sql::View;
 use serde_json::{Map, Value, json};
 
 use crate::aids::catalog::FieldCatalog;
-use crate::aids::tree;
 
+/// The views over `events`. An entry here is all that a view needs: the policy expands it into
+/// each statement that names it, and `sql_schema` lists it.
+pub static VIEWS: &[View] = &[];
+
+/// A table of the field catalog, which is created when a statement first reads it.
 pub struct Relation {
     pub name: &'static str,
-    /// Names and types. Each name is a member of the survey's rows.
+    /// The names and types of its columns. Each name is a member of the catalog's rows.
     pub columns: &'static [(&'static str, &'static str)],
     pub description: &'static str,
     pub example: &'static str,
@@ -46,13 +51,9 @@ pub static RELATIONS: [Relation; 2] = [
     },
 ];
 
+/// The relations that describe the events, and hold none.
 pub fn relation_names() -> impl Iterator<Item = &'static str> {
     RELATIONS.iter().map(|relation| relation.name)
-}
-
-/// Whether a statement, given as its `json_serialize_sql`, may read one of the relations.
-pub fn names_a_relation(tree: &Value) -> bool {
-    relation_names().any(|name| tree::may_read(tree, name))
 }
 
 impl Relation {

@@ -7,14 +7,10 @@ use crate::aids::functions::FUNCTIONS;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FunctionDescription {
-    /// Such as `snippet(raw, term [, width])`.
+    /// An example is `snippet(raw, term [, width])`.
     signature: String,
     description: String,
     example: String,
-}
-
-pub fn function_names() -> impl Iterator<Item = &'static str> {
-    FUNCTIONS.iter().map(|function| function.scalar.name)
 }
 
 pub fn describe_functions() -> Vec<FunctionDescription> {

@@ -1,24 +1,13 @@
 //! The hint for a name that is no column, and is most likely a field inside `raw`.
 
-use livefire_duck::quote_literal;
+use livefire_dataset::EVENT_COLUMNS;
+use livefire_sql::quote_literal;
 
 use crate::aids::catalog::{Field, FieldCatalog, expression};
 use crate::aids::quoted;
 
 const SOURCETYPES_SHOWN: usize = 3;
 const LONGEST_NAME: usize = 200;
-/// When one of these is unknown, a subquery has left it out.
-const COLUMNS_OF_EVENTS: [&str; 9] = [
-    "event_address",
-    "row_id",
-    "event_time",
-    "event_date",
-    "host",
-    "source",
-    "sourcetype",
-    "raw",
-    "raw_bytes",
-];
 /// Splunk's names for columns.
 const SPLUNK_COLUMNS: [(&str, &str); 2] = [("_time", "event_time"), ("_raw", "raw")];
 
@@ -37,9 +26,9 @@ pub(crate) fn unknown_name<'a>(statement: &'a str, message: &'a str) -> Option<&
     };
     let name = column.or_else(path)?;
     let last_part = name.rsplit('.').next()?;
-    let is_column = COLUMNS_OF_EVENTS
-        .iter()
-        .any(|column| column.eq_ignore_ascii_case(last_part));
+    // When a column of `events` is unknown, a subquery has left it out.
+    let mut columns = EVENT_COLUMNS.iter().chain(&["event_date"]);
+    let is_column = columns.any(|column| column.eq_ignore_ascii_case(last_part));
     (!is_column && name.len() <= LONGEST_NAME && statement.to_ascii_lowercase().contains("events"))
         .then_some(name)
 }
@@ -60,7 +49,7 @@ pub(crate) fn hint<'s>(
             .as_ref()
             .is_some_and(|sourcetype| statement.contains(&quote_literal(sourcetype)))
     };
-    // The survey has the largest sourcetypes first, and the first of equals wins.
+    // The catalog has the largest sourcetypes first, and the first of equals wins.
     let best = known
         .iter()
         .filter_map(|field| Some((likeness(name, &field.name)?, field)))
@@ -86,7 +75,7 @@ pub(crate) fn hint<'s>(
     )
 }
 
-/// Ordered from the best match.
+/// The best match comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Likeness {
     Same,

@@ -1,42 +1,31 @@
 //! Points out the likely silent miss: a statement that ran, but did not ask what its author meant.
 
 use livefire_logs::zeek_columns;
-use regex::RegexBuilder;
+use livefire_sql::{ExprKind, LiteralUse, Match, Query, TableKind};
 use serde_json::Value;
 
 use crate::aids::overview::Sourcetype;
-use crate::aids::tree::{self, LiteralUse};
 use crate::aids::{backslashes, quoted, shortened};
 
 /// Literals beyond these are not compared with the sourcetypes.
 const SOURCETYPE_LITERALS: usize = 50;
 const LONGEST_SOURCETYPE_LITERAL: usize = 200;
 const NAMES_SHOWN: usize = 3;
-const WAYS_AROUND_A_FILTER: &[&str] = &[
-    "CONJUNCTION_OR",
-    "OPERATOR_NOT",
-    "COMPARE_NOTEQUAL",
-    "COMPARE_NOT_IN",
-    "CASE_EXPR",
-    "SET_OPERATION_NODE",
-    "JOIN",
-];
 const ZEEK_NEEDS_SOURCETYPE: &str = "Zeek's tab-separated lines do not name their columns, so pass the sourcetype too: field(raw, 'query', sourcetype).";
 
 /// A statement's result, as it is returned.
 pub struct Returned<'a> {
-    /// The output of `json_serialize_sql`.
-    pub tree: &'a Value,
+    pub query: Query<'a>,
     pub column_names: &'a [&'a str],
     pub rows: &'a [Vec<Value>],
 }
 
-/// At most one warning of each kind. `sourcetypes` is only called when they are needed.
+/// There is at most one warning of each kind. `sourcetypes` is only called when they are needed.
 pub(crate) fn warnings<'s>(
     answered: &Returned<'_>,
     sourcetypes: impl FnOnce() -> &'s [Sourcetype],
 ) -> Vec<String> {
-    let literals = tree::literal_uses(answered.tree);
+    let literals = answered.query.literal_uses();
     let found_nothing = found_nothing(answered.rows);
     let on_sourcetype: Vec<_> = (literals.iter())
         .filter(|literal| literal.is_on_column("sourcetype"))
@@ -47,7 +36,7 @@ pub(crate) fn warnings<'s>(
 
     let mut warnings = Vec::new();
     if !on_sourcetype.is_empty()
-        && (found_nothing || !is_one_plain_filter(answered.tree, &on_sourcetype))
+        && (found_nothing || !is_one_plain_filter(answered.query, &on_sourcetype))
     {
         let known = sourcetypes().iter();
         let names: Vec<_> = known
@@ -58,12 +47,12 @@ pub(crate) fn warnings<'s>(
         );
     }
     warnings.extend(backslashes::warnings(
-        answered.tree,
+        answered.query,
         &literals,
         found_nothing,
     ));
     if (found_nothing || null_columns.is_some())
-        && lacks_zeek_sourcetype(answered.tree, &on_sourcetype)
+        && lacks_zeek_sourcetype(answered.query, &on_sourcetype)
     {
         warnings.push(ZEEK_NEEDS_SOURCETYPE.to_owned());
     }
@@ -73,12 +62,14 @@ pub(crate) fn warnings<'s>(
 
 /// Whether every row of the result passed the statement's only test of the sourcetype, which then
 /// needs no check against the dataset.
-fn is_one_plain_filter(tree: &Value, on_sourcetype: &[&LiteralUse<'_>]) -> bool {
-    matches!(on_sourcetype, [only] if only.operation != "!~~")
-        && !tree::has_node_of_type(tree, WAYS_AROUND_A_FILTER)
+fn is_one_plain_filter(query: Query<'_>, on_sourcetype: &[&LiteralUse<'_>]) -> bool {
+    matches!(on_sourcetype, [only] if only.selects)
+        && !query.exprs().any(|expr| expr.kind() == ExprKind::Or)
+        && !query.tables().any(|table| table.kind() == TableKind::Join)
+        && query.queries().all(Query::is_select)
 }
 
-/// No rows, a count that is zero in every row, or one row of totals with a NULL in it.
+/// Whether there are no rows, a count that is zero in every row, or one row of totals with a NULL.
 fn found_nothing(rows: &[Vec<Value>]) -> bool {
     match rows {
         [] => true,
@@ -88,20 +79,14 @@ fn found_nothing(rows: &[Vec<Value>]) -> bool {
 }
 
 fn misnamed_sourcetype(literal: &LiteralUse<'_>, names: &[&str]) -> Option<String> {
-    let text = regex::escape(literal.text);
-    let pattern = match literal.operation.as_str() {
-        "=" => format!("^{text}$"),
-        "~~" | "!~~" => format!("^{}$", text.replace('%', ".*").replace('_', ".")),
-        "starts_with" | "prefix" | "^@" => format!("^{text}"),
-        "ends_with" | "suffix" => format!("{text}$"),
-        "contains" => text.clone(),
-        _ => return None,
-    };
-    let matching = |pattern: &str, ignore_case: bool| {
-        let regex = RegexBuilder::new(pattern)
-            .case_insensitive(ignore_case)
-            .build()
-            .ok()?;
+    if !matches!(
+        literal.how?,
+        Match::Whole | Match::Like | Match::Prefix | Match::Suffix | Match::Substring
+    ) {
+        return None;
+    }
+    let matching = |literal: &LiteralUse<'_>, ignore_case: bool| {
+        let regex = literal.matcher(ignore_case)?;
         let found = names
             .iter()
             .filter(|name| regex.is_match(name))
@@ -109,22 +94,27 @@ fn misnamed_sourcetype(literal: &LiteralUse<'_>, names: &[&str]) -> Option<Strin
         let found: Vec<_> = found.map(|name| quoted(name)).collect();
         (!found.is_empty()).then(|| found.join(", "))
     };
-    if names.contains(&literal.text) || matching(&pattern, false).is_some() {
+    if names.contains(&literal.text) || matching(literal, false).is_some() {
         return None;
     }
     let asked = quoted(literal.text);
-    if let Some(found) = matching(&pattern, true) {
+    if let Some(found) = matching(literal, true) {
         return Some(format!(
             "No sourcetype matches {asked}, because letter case matters. Use {found}."
         ));
     }
-    let found = matching(&text, true).filter(|_| literal.operation == "=" && !text.is_empty())?;
+    let as_part = LiteralUse {
+        how: Some(Match::Substring),
+        ..*literal
+    };
+    let is_exact = literal.how == Some(Match::Whole) && !literal.text.is_empty();
+    let found = matching(&as_part, true).filter(|_| is_exact)?;
     Some(format!(
         "No sourcetype is exactly {asked}. Perhaps {found}; `sources` lists them all."
     ))
 }
 
-fn lacks_zeek_sourcetype(tree: &Value, on_sourcetype: &[&LiteralUse<'_>]) -> bool {
+fn lacks_zeek_sourcetype(query: Query<'_>, on_sourcetype: &[&LiteralUse<'_>]) -> bool {
     // A log's bare name, such as `syslog`, is too often something else.
     let is_zeek_tsv = |name: &str| {
         !name.ends_with("json")
@@ -134,7 +124,12 @@ fn lacks_zeek_sourcetype(tree: &Value, on_sourcetype: &[&LiteralUse<'_>]) -> boo
     on_sourcetype
         .iter()
         .any(|literal| is_zeek_tsv(literal.text))
-        && tree::reads_fields_without_sourcetype(tree)
+        && query.calls().any(|call| {
+            matches!(
+                (call.name().as_str(), call.operands().len()),
+                ("field", 2) | ("fields", 1)
+            )
+        })
 }
 
 fn null_columns(answered: &Returned<'_>) -> Option<String> {
@@ -155,7 +150,10 @@ fn null_columns(answered: &Returned<'_>) -> Option<String> {
     // DESCRIBE and SUMMARIZE have columns that are NULL by design.
     if answered.rows.is_empty()
         || names.is_empty()
-        || tree::has_node_of_type(answered.tree, &["SHOW_REF"])
+        || answered
+            .query
+            .tables()
+            .any(|table| matches!(table.kind(), TableKind::Describe | TableKind::Summarize))
     {
         return None;
     }

@@ -4,7 +4,7 @@ use crate::aids::{self as sql_aids, Aids, Returned, SourcesSummary};
 use livefire_common::Failure;
 use livefire_duck::{Connection, Result};
 use livefire_ledger::Column;
-use livefire_sql::{AuthorizedSelect, Policy};
+use livefire_sql::AuthorizedSelect;
 
 use crate::describe::{Relation, Schema};
 use crate::encode::Table;
@@ -23,40 +23,38 @@ impl OptionalAids {
         })
     }
 
-    pub fn policy(&self) -> Policy {
-        match self.aids {
-            Some(_) => Policy::new(
-                ["events"].into_iter().chain(sql_aids::relation_names()),
-                sql_aids::function_names(),
-            ),
-            None => Policy::new(["events"], [""; 0]),
-        }
-    }
-
-    pub fn schema(&self, event_columns: Vec<Column>) -> Schema {
-        let events = Relation {
-            name: "events".to_owned(),
-            columns: event_columns,
-            description: None,
-            example: None,
+    /// `columns_of` gives the columns of a query.
+    pub fn schema(&self, columns_of: impl Fn(&str) -> Result<Vec<Column>>) -> Result<Schema> {
+        let relation = |name: &str, sql: &str, description: Option<&str>| {
+            Ok(Relation {
+                name: name.to_owned(),
+                columns: columns_of(sql)?,
+                description: description.map(str::to_owned),
+                example: None,
+            })
         };
         let mut schema = Schema {
-            relations: vec![events],
+            relations: vec![relation("events", "FROM events", None)?],
             functions: Vec::new(),
         };
         if self.aids.is_some() {
             schema
                 .relations
                 .extend(sql_aids::RELATIONS.iter().map(described));
+            for view in sql_aids::VIEWS {
+                schema
+                    .relations
+                    .push(relation(view.name, view.sql, Some(view.description))?);
+            }
             schema.functions = sql_aids::describe_functions();
         }
-        schema
+        Ok(schema)
     }
 
     /// Call it before running a statement, which may name `sources` or `fields`.
     pub fn prepare(&mut self, connection: &Connection, select: &AuthorizedSelect) -> Result<()> {
         match &mut self.aids {
-            Some(aids) => aids.prepare(connection, select.tree()),
+            Some(aids) => aids.prepare(connection, select),
             None => Ok(()),
         }
     }
@@ -87,7 +85,7 @@ impl OptionalAids {
     ) -> Vec<String> {
         // Rows that did not fit the reply were found all the same.
         let is_all_cut = table.rows.is_empty() && table.truncation.is_some();
-        let Some(aids) = self.aids.as_mut().filter(|_| !is_all_cut) else {
+        let (Some(aids), Some(query), false) = (&mut self.aids, select.query(), is_all_cut) else {
             return Vec::new();
         };
         let names: Vec<_> = table
@@ -96,14 +94,14 @@ impl OptionalAids {
             .map(|column| column.name.as_str())
             .collect();
         let answered = Returned {
-            tree: select.tree(),
+            query,
             column_names: &names,
             rows: &table.rows,
         };
         aids.warnings(connection, &answered)
     }
 
-    /// None also for files that lack the columns that it summarises.
+    /// There is no summary of files that lack the columns that it needs.
     pub fn summary(&mut self, connection: &Connection) -> Option<SourcesSummary> {
         self.aids.as_mut()?.summary(connection).ok()
     }

@@ -35,22 +35,22 @@ impl Executor {
         let setup = &open.setup;
         let (database, connection, rows) = open_plain_events(open)?;
         let aids = OptionalAids::register(&connection, setup).map_err(failures::not_started)?;
-        let columns = (connection.query("FROM events LIMIT 0", &[]))
-            .and_then(|rows| encode::columns(&rows))
-            .map_err(failures::not_started)?;
+        let columns_of =
+            |sql: &str| encode::columns(&connection.query(&format!("FROM ({sql}) LIMIT 0"), &[])?);
+        let schema = aids.schema(columns_of).map_err(failures::not_started)?;
         Ok(Self {
             connection,
             database,
             index: OptionalIndex::open(setup),
-            policy: aids.policy(),
+            policy: crate::aids::policy(setup.aids),
             redactor: Redactor::new(open),
-            schema: aids.schema(columns),
+            schema,
             aids,
             rows,
         })
     }
 
-    /// As DuckDB counts them.
+    /// The number of events, as DuckDB counts them.
     pub fn rows(&self) -> u64 {
         self.rows
     }
@@ -117,8 +117,9 @@ impl Executor {
             .map_err(|error| self.redactor.failure(&error))
     }
 
+    /// DuckDB's parse tree as JSON. Parsing runs nothing, so the statement need not be authorised.
     pub fn parse_tree(&self, statement: &str) -> Result<String, Failure> {
-        Ok(self.authorize(statement)?.parse_tree().json().to_owned())
+        self.text("SELECT json_serialize_sql($1::VARCHAR)", statement)
     }
 
     pub fn render_tree(&self, tree: &str) -> Result<String, Failure> {
@@ -144,8 +145,7 @@ impl Executor {
     }
 
     fn authorize(&self, statement: &str) -> Result<AuthorizedSelect, Failure> {
-        let serialize = |sql: &str| self.text("SELECT json_serialize_sql($1::VARCHAR)", sql);
-        self.policy.authorize(statement, serialize)
+        self.policy.authorize(statement, |sql| self.parse_tree(sql))
     }
 
     fn text(&self, sql: &str, parameter: &str) -> Result<String, Failure> {

@@ -1,19 +1,18 @@
 //! The index as the engine uses it. Whatever goes wrong here, the dataset's own files still answer.
 
-use crate::aids::{FieldCatalog, names_a_relation};
 use livefire_duck::Database;
 use livefire_index::{Index, PartialResult, Session, Unusable};
 use livefire_ledger::Caps;
-use livefire_sql::{AuthorizedSelect, nodes};
-use serde_json::Value;
+use livefire_sql::AuthorizedSelect;
 
+use crate::aids::FieldCatalog;
 use crate::encode::{self, Table};
 use crate::index_state::IndexState;
 use crate::protocol::Setup;
 
 #[derive(Default)]
 pub(super) struct OptionalIndex {
-    /// Checked against its own digests, and not yet against the dataset's.
+    /// An index that has passed its own checksums, and awaits the dataset's digest.
     unbound: Option<Index>,
     session: Option<Session>,
     has_catalog: bool,
@@ -22,7 +21,7 @@ pub(super) struct OptionalIndex {
 }
 
 impl OptionalIndex {
-    /// Called while the server is still hashing the dataset.
+    /// This runs while the server is still hashing the dataset.
     pub fn open(setup: &Setup) -> Self {
         let mut opened = Self::default();
         match setup.index_dir.as_deref().map(Index::open) {
@@ -33,7 +32,7 @@ impl OptionalIndex {
         opened
     }
 
-    /// Puts the index to use if it is of this dataset, and returns the survey that it holds.
+    /// Puts the index to use if it is of this dataset, and returns its field catalog.
     pub fn bind(&mut self, database: &Database, dataset_sha256: &str) -> Option<FieldCatalog> {
         let index = self.unbound.take()?;
         let start = || {
@@ -58,19 +57,15 @@ impl OptionalIndex {
     /// `None` if the statement has to run on the dataset's own files.
     pub fn first_page(&mut self, select: &AuthorizedSelect, caps: &Caps) -> Option<Table> {
         let session = self.session.as_ref()?;
-        let outcome = session.run(select.tree(), |connection| {
+        let outcome = session.run(select, |connection| {
             encode::first_page(connection, select.sql(), caps)
         });
         outcome.map_err(|cause| self.give_up(&cause)).ok()?
     }
 
-    /// Whether the statement reads only relations that the index's survey has filled.
+    /// Whether the statement reads only relations that the index's field catalog has filled.
     pub fn holds_answer(&self, select: &AuthorizedSelect) -> bool {
-        let is_events = |node: &Value| {
-            let table = node["table_name"].as_str();
-            table.is_some_and(|name| name.eq_ignore_ascii_case("events"))
-        };
-        self.has_catalog && names_a_relation(select.tree()) && !nodes(select.tree()).any(is_events)
+        self.has_catalog && select.reads_any_relation() && !select.reads("events")
     }
 
     fn give_up(&mut self, cause: &Unusable) {

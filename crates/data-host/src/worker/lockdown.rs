@@ -1,6 +1,7 @@
 //! DuckDB's own settings: what it may open, and that nothing can change them afterwards.
 
-use livefire_duck::{Connection, Database, Result, quote_literal};
+use livefire_duck::{Connection, Database, Result};
+use livefire_sql::quote_literal;
 
 use super::plain_events::engine_path;
 use super::row_limit::LARGEST_LIMIT;

@@ -4,7 +4,8 @@
 //! as `case=7` above the dataset cannot become a partition column, or appear in an error.
 
 use livefire_common::{Code, Failure};
-use livefire_duck::{Connection, Database, Error, ErrorKind, Result, quote_literal};
+use livefire_duck::{Connection, Database, Error, ErrorKind, Result};
+use livefire_sql::quote_literal;
 
 use super::lockdown;
 use crate::failures;

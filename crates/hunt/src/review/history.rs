@@ -1,10 +1,14 @@
-//! A whole hunt in memory, less its rows, which a second reading hands out one query at a time.
+//! A hunt as every review command sees it.
+//!
+//! The first reading of the ledger keeps everything but the rows, which may take gigabytes. A
+//! second reading hands those out one query at a time.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use livefire_common::{Code, Failure, excerpt};
+use livefire_ledger::rule_versions::RuleVersions;
 use livefire_ledger::{
     Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, Totals, Writer,
 };
@@ -15,7 +19,7 @@ const STATEMENT_CHARACTERS_KEPT: usize = 1500;
 pub(crate) struct Attempt {
     pub(crate) sequence: u64,
     pub(crate) writer: Writer,
-    /// Only its start, if it is long.
+    /// A long statement is shortened.
     pub(crate) statement: String,
     pub(crate) purpose: Option<String>,
     pub(crate) result: Result<Answered, Failure>,
@@ -28,11 +32,13 @@ pub(crate) struct Answered {
 }
 
 pub(crate) struct Submission {
+    pub(crate) sequence: u64,
+    pub(crate) rule_versions: RuleVersions,
     pub(crate) flag: Flag,
     pub(crate) writer: Writer,
     /// What the hunt had spent when this was submitted.
     pub(crate) totals: Totals,
-    /// None while the hunt is open.
+    /// This is `None` while the hunt is open.
     pub(crate) decision: Option<Decision>,
 }
 
@@ -59,7 +65,7 @@ impl Submission {
 pub(crate) struct History {
     ledger_dir: PathBuf,
     pub(crate) hunt_id: String,
-    /// None while the ledger is still empty.
+    /// This is `None` while the ledger is still empty.
     pub(crate) opened: Option<Opened>,
     /// The times of the first record and of the last.
     pub(crate) period: Option<(Timestamp, Timestamp)>,
@@ -69,6 +75,7 @@ pub(crate) struct History {
     pub(crate) submissions: Vec<Submission>,
     pub(crate) is_sealed: bool,
     pub(crate) head_sha256: Option<String>,
+    pub(crate) torn_tail_bytes: Option<u64>,
     /// Why reading stopped early. All else here comes from the records before that place.
     pub(crate) fault: Option<Failure>,
 }
@@ -76,7 +83,16 @@ pub(crate) struct History {
 impl History {
     /// Fails where not even the first record is sound; a later fault is kept as `fault`.
     pub(crate) fn read(ledger_dir: &Path, hunt_id: &str) -> Result<Self, Failure> {
-        let mut reader = HuntReader::open(ledger_dir, hunt_id)?;
+        Self::fold(HuntReader::open(ledger_dir, hunt_id)?, ledger_dir, hunt_id)
+    }
+
+    /// The same as [`Self::read`], for `verify`, which gives a query with a wrong digest a verdict.
+    pub(crate) fn read_for_replay(ledger_dir: &Path, hunt_id: &str) -> Result<Self, Failure> {
+        let reader = HuntReader::open(ledger_dir, hunt_id)?.without_digest_checks();
+        Self::fold(reader, ledger_dir, hunt_id)
+    }
+
+    fn fold(mut reader: HuntReader, ledger_dir: &Path, hunt_id: &str) -> Result<Self, Failure> {
         let mut history = Self {
             ledger_dir: ledger_dir.to_owned(),
             hunt_id: hunt_id.to_owned(),
@@ -92,6 +108,7 @@ impl History {
                 Err(fault) => history.fault = Some(fault),
             }
         }
+        history.torn_tail_bytes = reader.torn_tail().map(|torn| torn.bytes);
         Ok(history)
     }
 
@@ -112,6 +129,8 @@ impl History {
             Body::FailedQuery(failed) => (failed.statement, failed.purpose, Err(failed.error)),
             Body::Flag(flag) => {
                 return self.submissions.push(Submission {
+                    sequence: record.sequence,
+                    rule_versions: record.rule_versions,
                     flag,
                     writer: record.writer,
                     totals: record.totals,
@@ -142,27 +161,40 @@ impl History {
         self.is_sealed = true;
     }
 
-    /// Reads the same records again, and shows `visit` each successful query with its rows and
-    /// its place in `attempts`.
+    /// Shows `visit` each successful query with its rows, and its place in `attempts`.
     pub(crate) fn for_each_query(
         &self,
         mut visit: impl FnMut(usize, &Query),
     ) -> Result<(), Failure> {
-        let mut reader = HuntReader::open(&self.ledger_dir, &self.hunt_id)?;
-        let mut attempt = 0..self.attempts.len();
+        self.reread(Code::LedgerBroken, |place, _, query| {
+            visit(place, query);
+            Ok(())
+        })
+    }
+
+    /// Reads the same records again, though an open hunt may have grown since. The commands were
+    /// released with different codes for a ledger that is rewritten meanwhile.
+    pub(crate) fn reread(
+        &self,
+        if_rewritten: Code,
+        mut visit: impl FnMut(usize, &Record, &Query) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        // An equal head proves that these are the bytes that were read before.
+        let mut reader = HuntReader::open(&self.ledger_dir, &self.hunt_id)?.without_digest_checks();
+        let mut places = 0..self.attempts.len();
         for record in reader.by_ref().take(self.records) {
-            match record?.body {
-                Body::Query(query) => attempt
-                    .next()
-                    .into_iter()
-                    .for_each(|place| visit(place, &query)),
-                Body::FailedQuery(_) => drop(attempt.next()),
-                _ => {}
+            let record = record?;
+            if let Body::Query(query) = &record.body
+                && let Some(place) = places.next()
+            {
+                visit(place, &record, query)?;
+            } else if let Body::FailedQuery(_) = record.body {
+                places.next();
             }
         }
         if reader.head_sha256() != self.head_sha256.as_deref() {
             return Err(Failure::new(
-                Code::LedgerBroken,
+                if_rewritten,
                 format!(
                     "the ledger of {} was rewritten while it was being read",
                     self.hunt_id
@@ -173,7 +205,7 @@ impl History {
         Ok(())
     }
 
-    /// As `database_info` has it, or `broken`.
+    /// The `ledger_state` of `database_info`, or `broken`.
     pub(crate) fn state(&self) -> &'static str {
         match (&self.fault, self.is_sealed) {
             (Some(_), _) => "broken",

@@ -29,8 +29,7 @@ pub(crate) fn submit(
         Admission::New(cited) => cited,
     };
     let mut query_references = Vec::new();
-    let addresses = claim.event_addresses.iter().map(String::as_str);
-    let mut sightings = Sightings::new(claim.indicator_values(), addresses);
+    let mut sightings = Sightings::new(&claim);
     for number in cited {
         let entry = hunt.locked(|ledger| ledger.find(Series::Query, number, 0))?;
         let query: Query = hunt.read(&entry)?;

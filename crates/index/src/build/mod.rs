@@ -16,7 +16,8 @@ use std::{io, mem};
 
 use livefire_common::files::parent_of;
 use livefire_common::{Code, Failure};
-use livefire_duck::{Connection, Storage, quote_identifier};
+use livefire_duck::{Connection, Storage};
+use livefire_sql::quote_identifier;
 use serde::{Deserialize, Serialize};
 
 use self::batch::{Batch, Incoming};

@@ -1,36 +1,44 @@
-//! What a statement's parse tree says about the best way to run it.
+//! What a statement's parse tree says about the quickest way to run it.
 //!
-//! DuckDB has tricks for Parquet that its C API does not offer to us: it skips row groups by the
-//! keys of a join and by the best rows so far, fetches wide columns last, and groups by
-//! dictionary codes. Where those may win, a scan that would read much of the index declines.
+//! DuckDB has optimisations for Parquet that its C API does not offer to a table function. It
+//! skips row groups by a join's keys and by a top-N's best rows so far, fetches wide columns last,
+//! and groups by dictionary codes. Where one of those may win, a scan that would read much of the
+//! index declines, and the statement runs on Parquet.
+//!
+//! For example, `SELECT raw FROM events WHERE host = 'a' ORDER BY event_time LIMIT 10` is a
+//! [`TopN`]. If the filter leaves under 1% of the index to read, the index answers at once.
+//! Otherwise the scan declines, and the statement is tried on growing ranges of `event_time`
+//! until one of them gives ten rows.
 
 mod json_keys;
 
-use livefire_sql::nodes;
-use serde_json::Value;
+use livefire_sql::{
+    AuthorizedSelect, Expr, ExprKind, FunctionClass, KeyTarget, Node, Query, SortKey, Table,
+    TableKind,
+};
 
 use crate::format::manifest::{Column, Layout};
 
 /// Columns whose values cluster in Parquet row groups.
 const CLUSTERED: [&str; 4] = ["event_address", "row_id", "event_time", "event_date"];
-/// Shares of the index. Reading `NARROW` costs about as much as one or two row groups do.
+/// These are shares of the index. Reading `NARROW` costs about as much as one or two row groups do.
 const NARROW: f64 = 0.08;
 const SLIVER: f64 = 0.01;
 const WIDE: f64 = 0.5;
 const NEARLY_ALL: f64 = 0.75;
 
-/// The ways in which the plain path might beat a wide scan of the index. It decides speed only.
+/// The ways in which Parquet might beat a wide scan of the index. It decides speed only.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct ParquetAdvantages {
     pub(crate) joins: bool,
-    /// It keeps the first rows by a small column.
+    /// The statement is a top-N by a column that is cheap to read.
     takes_top: bool,
-    /// It keeps a few rows by a window, or after an offset.
+    /// It keeps a few rows by `row_number`, or after an `OFFSET`.
     picks_rows: bool,
     reads_no_text: bool,
     /// It calls functions or groups, which Parquet's dictionaries make cheap on short text.
     computes: bool,
-    /// It is [`TopN`] and has a limit, so declining leads to windows that will likely do.
+    /// It is a [`TopN`] with a limit, so after declining it will likely succeed on a small range.
     has_top_n_limit: bool,
 }
 
@@ -44,7 +52,7 @@ pub(crate) struct Filtering {
 }
 
 impl Filtering {
-    /// Whether the plain path reads all of `raw` for it, unless a join has given it keys.
+    /// Whether Parquet reads all of `raw` for it, unless a join pushes its keys down.
     pub(crate) fn is_full_scan(self) -> bool {
         self.by_text && !self.by_cluster
     }
@@ -56,7 +64,7 @@ pub(crate) fn is_clustered(column: &Column) -> bool {
 
 impl ParquetAdvantages {
     /// The greatest share of the index that a scan of `columns` should read. `full_scans` counts
-    /// those of the statement: of two, one comes first and so gets no keys.
+    /// the statement's full scans: with two in a join, only one can get DuckDB's dynamic filter.
     pub(crate) fn widest_share(
         self,
         columns: &[&Column],
@@ -94,177 +102,141 @@ pub(crate) struct TopN {
 
 pub(crate) struct Statement {
     pub(crate) advantages: ParquetAdvantages,
-    pub(crate) leading: Option<TopN>,
+    pub(crate) top_n: Option<TopN>,
     /// The only members of `raw` that it reads.
     pub(crate) json_keys: Option<Vec<String>>,
 }
 
 impl Statement {
-    /// `None` if the statement should take the plain path.
-    pub(crate) fn read(tree: &Value, columns: &[Column]) -> Option<Self> {
+    /// `None` if the statement should run on Parquet.
+    pub(crate) fn read(select: &AuthorizedSelect, columns: &[Column]) -> Option<Self> {
+        let root = select.query().filter(|_| select.reads("events"))?;
         let mut advantages = ParquetAdvantages::default();
-        let (mut uses_events, mut selects, mut filters) = (false, 0, false);
-        let (mut has_window, mut groups, mut takes_top_of_query) = (false, false, false);
-        for node in nodes(tree) {
+        let (mut selects, mut filters, mut has_window) = (0, false, false);
+        let (mut groups, mut takes_top_of_query) = (false, false);
+        for node in root.descendants() {
+            let kind = node.as_expr().map(Expr::kind);
             // A collation changes what a filter means, and a seeded sample depends on chunk sizes.
-            if node["class"] == "COLLATE" || node["sample"].is_object() {
+            if kind == Some(ExprKind::Collate) || (kind.is_none() && node.is_sampled()) {
                 return None;
             }
-            advantages.computes |= node["class"] == "FUNCTION";
-            has_window |= node["class"] == "WINDOW";
-            advantages.joins |= node["class"] == "SUBQUERY" || node["type"] == "JOIN";
-            advantages.picks_rows |=
-                node["offset"].is_object() || node["type"] == "WINDOW_ROW_NUMBER";
-            uses_events |= node["type"] == "BASE_TABLE" && is_named(&node["table_name"], "events");
-            if node["type"] == "SELECT_NODE" {
-                selects += 1;
-                filters |= node["where_clause"].is_object();
-                groups |= !is_ungrouped(node);
-                if takes_top(node, columns) {
-                    takes_top_of_query = true;
-                    advantages.takes_top |= is_named(&node["from_table"]["table_name"], "events");
+            match kind {
+                Some(ExprKind::Call) => advantages.computes = true,
+                Some(ExprKind::Subquery | ExprKind::Exists) => advantages.joins = true,
+                Some(ExprKind::Window) => {
+                    has_window = true;
+                    advantages.picks_rows |= node.calls().any(|call| call.name() == "row_number");
                 }
+                Some(_) => {}
+                None => {
+                    advantages.joins |= node.as_table().map(Table::kind) == Some(TableKind::Join)
+                }
+            }
+            let Some(query) = node.as_query() else {
+                continue;
+            };
+            advantages.picks_rows |= query.last_stage().limits().any(|limit| limit.has_offset());
+            selects += usize::from(query.is_select());
+            filters |= query.where_clause().is_some();
+            groups |= merges_rows(query);
+            if takes_top(query, columns) {
+                takes_top_of_query = true;
+                advantages.takes_top |= query.from().is_some_and(|from| from.is_named("events"));
             }
         }
         // The top of a subquery says nothing about events once they are grouped or ranked.
         advantages.takes_top |= takes_top_of_query && !groups && !has_window;
         advantages.computes |= groups;
-        advantages.reads_no_text = !mentions_text(tree, columns);
-        if !uses_events || (advantages.reads_no_text && !filters) {
+        advantages.reads_no_text = !mentions_text(*root, columns);
+        if advantages.reads_no_text && !filters {
             return None;
         }
-        let select = &tree["statements"][0]["node"];
         let is_simple = selects == 1 && !has_window && !advantages.reads_no_text;
-        let leading = leading(select, columns).filter(|_| is_simple);
+        let top_n = is_simple.then(|| top_n(root, columns)).flatten();
         // With no filter its scans are sure to decline, so it is not worth planning twice.
         let is_contested = advantages.joins || advantages.takes_top || advantages.picks_rows;
-        if is_contested && !filters && leading.is_none() {
+        if is_contested && !filters && top_n.is_none() {
             return None;
         }
-        advantages.takes_top |= leading.is_some();
-        advantages.has_top_n_limit = leading.is_some_and(|leading| leading.limit.is_some());
+        advantages.takes_top |= top_n.is_some();
+        advantages.has_top_n_limit = top_n.is_some_and(|top_n| top_n.limit.is_some());
         Some(Self {
             advantages,
-            leading,
-            json_keys: json_keys::only_keys_read(tree),
+            top_n,
+            json_keys: json_keys::only_keys_read(root),
         })
     }
 }
 
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn is_named(name: &Value, wanted: &str) -> bool {
-    name.as_str()
-        .is_some_and(|name| name.eq_ignore_ascii_case(wanted))
-}
-
-fn mentions_text(tree: &Value, columns: &[Column]) -> bool {
-    nodes(tree).any(|node| {
-        let name = items(&node["column_names"]).last();
+fn mentions_text(node: Node<'_>, columns: &[Column]) -> bool {
+    node.exprs().any(|expr| {
         let mut texts = columns.iter().filter(|column| column.needs_text());
-        node["class"] == "STAR"
-            || name.is_some_and(|name| texts.any(|column| is_named(name, &column.name)))
+        expr.kind() == ExprKind::Star || texts.any(|column| expr.is_column(&column.name))
     })
 }
 
-fn modifier<'a>(select: &'a Value, kind: &str) -> Option<&'a Value> {
-    items(&select["modifiers"])
-        .iter()
-        .find(|modifier| modifier["type"] == kind)
+fn merges_rows(query: Query<'_>) -> bool {
+    query.is_grouped() || query.having().is_some() || query.is_distinct()
 }
 
-fn is_ungrouped(select: &Value) -> bool {
-    items(&select["group_sets"]).is_empty()
-        && items(&select["group_expressions"]).is_empty()
-        && select["aggregate_handling"] == "STANDARD_HANDLING"
-        && select["having"].is_null()
-        && modifier(select, "DISTINCT_MODIFIER").is_none()
+fn takes_top(query: Query<'_>, columns: &[Column]) -> bool {
+    let stage = query.stages().next().unwrap_or_default();
+    let key = stage.order().first().and_then(|key| resolved(query, key));
+    query.is_select()
+        && !merges_rows(query)
+        && stage.limits().next().is_some()
+        && key.is_some_and(|key| !mentions_text(*key, columns))
 }
 
-fn takes_top(select: &Value, columns: &[Column]) -> bool {
-    let by_small_column = |order: &Value| {
-        let key = first_key(select, order);
-        key.is_some_and(|key| !mentions_text(key, columns))
-    };
-    is_ungrouped(select)
-        && modifier(select, "LIMIT_MODIFIER").is_some()
-        && modifier(select, "ORDER_MODIFIER").is_some_and(by_small_column)
-}
-
-/// A star or an unnested struct stands for several columns.
-fn is_several(output: &Value) -> bool {
-    nodes(output).any(|node| node["class"] == "STAR" || is_unnest(node))
-}
-
-fn is_unnest(node: &Value) -> bool {
-    let name = &node["function_name"];
-    is_named(name, "unnest") || is_named(name, "unlist")
-}
-
-fn integer(expression: &Value) -> Option<u64> {
-    let literal = &expression["literal"];
-    (literal["kind"] == "INTEGER").then(|| literal["text"].as_str()?.parse().ok())?
-}
-
-/// The expression that the rows are first ordered by, through a position or an alias.
-fn first_key<'a>(select: &'a Value, order: &'a Value) -> Option<&'a Value> {
-    let key = &order["orders"][0]["expression"];
-    let outputs = items(&select["select_list"]);
-    if let Some(position) = integer(key) {
-        let leading = outputs.get(..usize::try_from(position).ok()?)?;
-        return leading.last().filter(|_| !leading.iter().any(is_several));
-    }
-    let [Value::String(name)] = items(&key["column_names"]) else {
-        return Some(key);
-    };
-    let mut aliased = outputs
-        .iter()
-        .filter(|output| is_named(&output["alias"], name));
-    match (aliased.next(), aliased.next()) {
-        (None, _) => Some(key),
-        (only, None) if !outputs.iter().any(is_several) => only,
-        _ => None,
+/// The expression that a sort key stands for, if that is certain without binding the query.
+fn resolved<'t>(query: Query<'t>, key: &SortKey<'t>) -> Option<Expr<'t>> {
+    let outputs = query.outputs();
+    let aliases = Vec::from_iter(outputs.iter().map(|output| output.alias()));
+    match query.target_of(key.expr, &aliases) {
+        KeyTarget::Input => Some(key.expr),
+        KeyTarget::Output(position) => {
+            // A star shifts the positions after it, and may bring a name that an alias has too.
+            let bearing = key
+                .expr
+                .position()
+                .map_or(&outputs[..], |_| &outputs[..=position]);
+            (!bearing.iter().any(|output| output.may_expand())).then(|| outputs[position])
+        }
+        KeyTarget::Unknown => None,
     }
 }
 
-fn leading(select: &Value, columns: &[Column]) -> Option<TopN> {
-    let from = &select["from_table"];
-    // These give a column's name to something else.
-    let renames = |node: &Value| {
-        node["columns"] == true
-            || ["replace_list", "rename_list", "column_name_alias"]
-                .iter()
-                .any(|list| !items(&node[list]).is_empty())
-            || is_unnest(node)
-    };
-    if from["type"] != "BASE_TABLE" || !is_ungrouped(select) || nodes(select).any(renames) {
+fn top_n(query: Query<'_>, columns: &[Column]) -> Option<TopN> {
+    let (from, stage) = (query.from()?, query.only_stage()?);
+    // These can give a column's name to something else.
+    let renames = from.renames_columns()
+        || query.exprs().any(Expr::renames_columns)
+        || query.calls().any(|call| call.is(FunctionClass::Unnest));
+    if !from.is_named("events") || merges_rows(query) || renames {
         return None;
     }
-    let order = modifier(select, "ORDER_MODIFIER")?;
-    let first = &order["orders"][0];
-    let name = match items(&first_key(select, order)?["column_names"]) {
+    let first = *stage.order().first().filter(|key| !key.nulls_first)?;
+    let is_events = |name: &str| {
+        [from.alias(), "events"]
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(name))
+    };
+    let name = match Vec::from_iter(resolved(query, &first)?.column_path())[..] {
         [name] => name,
-        [table, name] if is_named(table, from["alias"].as_str()?) || is_named(table, "events") => {
-            name
-        }
+        [table, name] if is_events(table) => name,
         _ => return None,
     };
     let is_key = |column: &Column| {
         column.layout == Layout::FixedWidth
             && column.is_ordered_integer()
-            && is_named(name, &column.name)
+            && column.name.eq_ignore_ascii_case(name)
     };
-    let limit = match modifier(select, "LIMIT_MODIFIER") {
-        Some(limit) if limit["limit_type"] == "ROW_COUNT" => Some(integer(&limit["limit"])?),
-        Some(_) => return None,
-        None => None,
-    };
-    let nulls_last = first["null_order"] == "ORDER_DEFAULT" || first["null_order"] == "NULLS LAST";
-    nulls_last.then_some(TopN {
+    Some(TopN {
         column: columns.iter().position(is_key)?,
-        descending: first["type"] == "DESCENDING",
-        limit,
+        descending: first.descending,
+        limit: match stage.limits().next() {
+            Some(limit) => Some(limit.rows()?),
+            None => None,
+        },
     })
 }

@@ -16,12 +16,12 @@ const BUFFER_BYTES: usize = 256 << 10;
 /// Yields each record once its link and the hunt's rules are checked, and ends after the first
 /// failure, which names the record. It holds one record at a time, and takes no lock.
 ///
-/// Not checked here, as they need the engine: `request_sha256`, `result_sha256`, the rows
-/// themselves, and whether a grounding is true.
+/// It cannot check that the rows or a grounding are true, because that needs the dataset.
 pub struct HuntReader<R = BufReader<Take<File>>> {
     name: String,
     chain: ChainReader<R>,
     rules: Rules,
+    checks_digests: bool,
     has_ended: bool,
 }
 
@@ -55,8 +55,15 @@ impl<R: BufRead> HuntReader<R> {
             name: name.to_owned(),
             chain: ChainReader::new(input),
             rules: Rules::default(),
+            checks_digests: true,
             has_ended: false,
         }
+    }
+
+    /// Leaves [`crate::Query::check_digests`] to the caller, or to an earlier reading.
+    pub fn without_digest_checks(mut self) -> Self {
+        self.checks_digests = false;
+        self
     }
 
     /// The digest of the last record read. After the seal it is `ledger_head_sha256`.
@@ -86,7 +93,12 @@ impl<R: BufRead> HuntReader<R> {
 
     fn admit(&mut self, entry: &Entry) -> Result<Record, LedgerError> {
         let record = Record::parse(entry)?;
-        let Err(problem) = self.rules.apply(&record) else {
+        let checked = self.rules.apply(&record).and_then(|()| match &record.body {
+            Body::Query(query) if self.checks_digests => (query.check_digests())
+                .map_err(|contradiction| format!("contradicts itself: {contradiction}")),
+            _ => Ok(()),
+        });
+        let Err(problem) = checked else {
             return Ok(record);
         };
         let id = match &record.body {

@@ -78,9 +78,36 @@ pub(crate) fn resembling<'a>(name: &str, extra: &'a [String]) -> Vec<&'a str> {
     scored.into_iter().take(3).map(|(_, name)| name).collect()
 }
 
-/// DuckDB's way of saying what other SQL dialects, SPL and KQL call `name`.
-pub(crate) fn equivalent(name: &str) -> Option<&'static str> {
+/// How to say here what other SQL dialects, SPL and KQL call `name`. One of the `extra`
+/// functions is preferred to DuckDB's own.
+pub(crate) fn equivalent(name: &str, extra: &[String]) -> Option<&'static str> {
+    let has = |function: &str| extra.iter().any(|known| known == function);
     Some(match name {
+        "spath"
+        | "get_json_object"
+        | "json_extract_scalar"
+        | "extractjson"
+        | "xpath"
+        | "extractvalue"
+            if has("field") =>
+        {
+            "field(raw, 'path.to.name')"
+        }
+        "searchmatch" | "icontains" | "contains_substr" if has("has_text") => {
+            "has_text(raw, 'term')"
+        }
+        "cidrmatch" | "ipv4_is_in_range" | "ipv4_is_match" | "inet_aton" if has("cidr_match") => {
+            "cidr_match('10.0.0.0/8', ip)"
+        }
+        "ipv4_is_private" | "is_private" if has("is_private_ip") => "is_private_ip(ip)",
+        "urldecode" | "unquote" if has("decode_url") => "decode_url(x)",
+        "base64_decode" | "base64decode" | "base64_decode_tostring" | "unbase64" | "b64decode"
+            if has("decode_base64") =>
+        {
+            "decode_base64(x)"
+        }
+        "hex_decode" | "hexdecode" if has("decode_hex") => "decode_hex(x)",
+        "shannon_entropy" | "ut_shannon" if has("text_entropy") => "text_entropy(x)",
         "regexp_like" | "regexp_contains" | "rlike" | "regexp" | "match" => {
             "regexp_matches(text, pattern)"
         }

@@ -7,32 +7,40 @@
 mod functions;
 pub(crate) mod refusal;
 mod screen;
+mod views;
 mod walk;
+
+use std::collections::BTreeSet;
+use std::fmt;
 
 use livefire_common::Failure;
 use serde_json::Value;
 
-use crate::tree::ParseTree;
+use crate::tree::{ParseTree, Query};
 use refusal::Place;
 use screen::Outline;
 pub use screen::screen;
+pub use views::View;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
+    /// The names of the tables and the views.
     relations: Vec<String>,
-    /// In lower case.
+    /// The names are in lower case.
     extra_functions: Vec<String>,
+    views: &'static [View],
 }
 
 /// One read-only query over the exposed relations. Only [`Policy::authorize`] builds one.
-#[derive(Debug)]
 pub struct AuthorizedSelect {
     sql: String,
     tree: ParseTree,
+    relations: BTreeSet<String>,
+    has_known_shape: bool,
 }
 
 impl Policy {
-    /// `extra_functions` are scalar functions and macros that the host adds to DuckDB's own.
+    /// `extra_functions` are scalar functions and macros that the engine adds to DuckDB's own.
     pub fn new(
         relations: impl IntoIterator<Item = impl AsRef<str>>,
         extra_functions: impl IntoIterator<Item = impl AsRef<str>>,
@@ -44,46 +52,89 @@ impl Policy {
             extra_functions: (extra_functions.into_iter())
                 .map(|name| name.as_ref().to_ascii_lowercase())
                 .collect(),
+            views: &[],
         }
+    }
+
+    /// Exposes `views` too.
+    pub fn with_views(mut self, views: &'static [View]) -> Self {
+        self.relations
+            .extend(views.iter().map(|view| view.name.to_owned()));
+        self.views = views;
+        self
     }
 
     /// `serialize` is the engine's `json_serialize_sql`, with the statement bound as its parameter.
     pub fn authorize(
         &self,
         sql: &str,
-        serialize: impl FnOnce(&str) -> Result<String, Failure>,
+        serialize: impl Fn(&str) -> Result<String, Failure>,
     ) -> Result<AuthorizedSelect, Failure> {
+        let (select, outline) = self.check(sql, &serialize)?;
+        let used = Vec::from_iter(self.views.iter().filter(|view| select.reads(view.name)));
+        if used.is_empty() {
+            return Ok(select);
+        }
+        let expanded = views::expand(sql, &outline, select.tree.query(), &used);
+        Ok(self.check(&expanded, &serialize)?.0)
+    }
+
+    fn check(
+        &self,
+        sql: &str,
+        serialize: impl Fn(&str) -> Result<String, Failure>,
+    ) -> Result<(AuthorizedSelect, Outline), Failure> {
         let outline = screen::outline(sql)?;
-        let tree = ParseTree::from_json(serialize(sql)?)?;
+        let tree = ParseTree::from_json(&serialize(sql)?)?;
         let root = tree.root();
         if root["error"] != false {
             return Err(why_not_serialized(sql, root, &outline));
         }
-        match root["statements"].as_array().map(Vec::as_slice) {
+        let relations = match root["statements"].as_array().map(Vec::as_slice) {
             None | Some([]) => return Err(refusal::empty()),
             Some([statement]) => walk::check(self, sql, statement)?,
             Some(_) => return Err(refusal::several_statements(outline.second_statement())),
-        }
-        Ok(AuthorizedSelect {
+        };
+        let select = AuthorizedSelect {
             sql: sql.to_owned(),
+            has_known_shape: tree.query().has_known_shape(),
             tree,
-        })
+            relations,
+        };
+        Ok((select, outline))
     }
 }
 
 impl AuthorizedSelect {
-    /// The statement exactly as it was sent.
+    /// The text to run: the statement as it was sent, with the views that it names defined in it.
     pub fn sql(&self) -> &str {
         &self.sql
     }
 
-    /// The whole output of `json_serialize_sql`; the query is at `statements[0].node`.
-    pub fn tree(&self) -> &Value {
-        self.tree.root()
+    /// The typed view of its parse tree. It is `None` if DuckDB wrote the tree in a shape that the
+    /// view does not know: the statement may still run, but nothing may be concluded about it.
+    pub fn query(&self) -> Option<Query<'_>> {
+        self.has_known_shape.then(|| self.tree.query())
     }
 
-    pub fn parse_tree(&self) -> &ParseTree {
-        &self.tree
+    /// Whether it reads the exposed relation `name`. A CTE of that name does not count.
+    pub fn reads(&self, name: &str) -> bool {
+        self.relations.contains(name)
+    }
+
+    pub fn reads_any_relation(&self) -> bool {
+        !self.relations.is_empty()
+    }
+
+    /// The size of its parse tree as JSON.
+    pub fn tree_bytes(&self) -> usize {
+        self.tree.json_bytes
+    }
+}
+
+impl fmt::Debug for AuthorizedSelect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.sql)
     }
 }
 

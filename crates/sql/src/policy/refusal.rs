@@ -25,6 +25,22 @@ impl Place {
             (earlier_lines as u64 + 1, line.chars().count() as u64 + 1)
         }))
     }
+
+    /// The reverse of [`Place::of`].
+    pub(crate) fn offset_in(self, sql: &str) -> Option<usize> {
+        let (line, column) = self.0?;
+        let earlier_lines = sql
+            .split_inclusive('\n')
+            .take(line.checked_sub(1)? as usize);
+        let start: usize = earlier_lines.map(str::len).sum();
+        Some(
+            start
+                + sql[start..]
+                    .char_indices()
+                    .nth(column.checked_sub(1)? as usize)?
+                    .0,
+        )
+    }
 }
 
 impl fmt::Display for Place {
@@ -200,7 +216,7 @@ pub(crate) fn table_function(name: &str, place: Place) -> Failure {
 }
 
 pub(crate) fn function(name: &str, place: Place, extra: &[String]) -> Failure {
-    let equivalent = functions::equivalent(name).map(|call| format!("Write {call}."));
+    let equivalent = functions::equivalent(name, extra).map(|call| format!("Write {call}."));
     if let Some(reason) = functions::reason_to_deny(name) {
         let otherwise = "Leave it out. database_info reports the dataset and the limits.";
         return Failure::new(

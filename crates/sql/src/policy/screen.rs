@@ -4,6 +4,8 @@
 //! Only `sqlparser`'s tokenizer is used. Its parser fails on a third of honest DuckDB queries, and
 //! nothing here authorises anything.
 
+use std::ops::Range;
+
 use livefire_common::Failure;
 use sqlparser::dialect::PostgreSqlDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
@@ -28,6 +30,11 @@ pub(crate) struct Outline {
     /// A write's keyword outside all brackets, as in `WITH … DELETE`.
     write: Option<(String, Place)>,
     pivot: Option<Place>,
+    first_token: Option<Place>,
+    /// The semicolon that ends the first statement.
+    end: Option<Place>,
+    /// The token after the first `WITH` or `WITH RECURSIVE`.
+    first_cte: Option<Place>,
 }
 
 /// Refuses a statement that is too large, too deeply nested, or plainly not a query.
@@ -48,44 +55,62 @@ pub(crate) fn outline(sql: &str) -> Result<Outline, Failure> {
     tokenizer.tokenize_with_location_into_buf(&mut tokens).ok();
 
     let mut outline = Outline::default();
-    let (mut depth, mut begun, mut ended) = (0_usize, false, false);
+    let (mut depth, mut follows_with) = (0_usize, false);
     for spanned in tokens {
         let place = Place::at(spanned.span.start.line, spanned.span.start.column);
-        match &spanned.token {
+        let begun = outline.first_token.is_some();
+        let keyword = match &spanned.token {
             Token::Whitespace(_) => continue,
             Token::SemiColon => {
-                ended = begun;
+                outline.end = outline.end.or(begun.then_some(place));
                 continue;
             }
+            Token::Word(word) if word.quote_style.is_none() => word.value.to_ascii_uppercase(),
+            _ => String::new(),
+        };
+        if follows_with && keyword != "RECURSIVE" {
+            outline.first_cte.get_or_insert(place);
+        }
+        follows_with |= keyword == "WITH";
+        match &spanned.token {
             // A backtick quotes a name in DuckDB only, so later tokens may really be text.
             Token::Char('`') => break,
             Token::CustomBinaryOperator(operator) if operator.contains('`') => break,
             Token::LParen | Token::LBracket | Token::LBrace => depth += 1,
             Token::RParen | Token::RBracket | Token::RBrace => depth = depth.saturating_sub(1),
-            Token::Word(word) if word.quote_style.is_none() => {
-                let keyword = word.value.to_ascii_uppercase();
-                if !begun && OTHER_STATEMENTS.split(' ').any(|other| other == keyword) {
-                    return Err(refusal::not_a_select(&keyword, place));
-                } else if matches!(keyword.as_str(), "PIVOT" | "PIVOT_WIDER") {
-                    outline.pivot.get_or_insert(place);
-                } else if depth == 0 && WRITES.contains(&keyword.as_str()) {
-                    outline.write.get_or_insert((keyword, place));
-                }
+            _ if !begun && OTHER_STATEMENTS.split(' ').any(|other| other == keyword) => {
+                return Err(refusal::not_a_select(&keyword, place));
+            }
+            _ if matches!(keyword.as_str(), "PIVOT" | "PIVOT_WIDER") => {
+                outline.pivot.get_or_insert(place);
+            }
+            _ if depth == 0 && WRITES.contains(&keyword.as_str()) => {
+                outline.write.get_or_insert((keyword, place));
             }
             _ => {}
         }
         if depth > MAX_NESTING {
             return Err(refusal::too_deep());
         }
-        if ended {
+        if outline.end.is_some() {
             outline.second_statement.get_or_insert(place);
         }
-        begun = true;
+        outline.first_token.get_or_insert(place);
     }
     Ok(outline)
 }
 
 impl Outline {
+    /// The bytes of the statement, without the semicolons around it.
+    pub(crate) fn span(&self, sql: &str) -> Range<usize> {
+        let offset = |place: Option<Place>| place?.offset_in(sql);
+        offset(self.first_token).unwrap_or(0)..offset(self.end).unwrap_or(sql.len())
+    }
+
+    pub(crate) fn first_cte(&self, sql: &str) -> Option<usize> {
+        self.first_cte?.offset_in(sql)
+    }
+
     pub(crate) fn second_statement(&self) -> Place {
         self.second_statement.unwrap_or_default()
     }

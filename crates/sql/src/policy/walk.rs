@@ -1,4 +1,9 @@
 //! Visits every value of the parse tree, wherever it hangs, and allows only what it knows.
+//!
+//! It reads the JSON itself, not the typed view, so that no clause can go unchecked for want of an
+//! accessor.
+
+use std::collections::BTreeSet;
 
 use livefire_common::Failure;
 use serde_json::Value;
@@ -6,6 +11,7 @@ use serde_json::Value;
 use crate::policy::Policy;
 use crate::policy::functions::{self, GENERATORS};
 use crate::policy::refusal::{self, Place};
+use crate::tree::{Node, text};
 
 /// Expression classes that do nothing but combine their children.
 const PLAIN_EXPRESSIONS: [&str; 16] = [
@@ -42,50 +48,41 @@ struct Walk<'a> {
     sql: &'a str,
     ctes: Vec<Cte<'a>>,
     pending: Vec<(&'a Value, Scope)>,
+    relations: BTreeSet<String>,
 }
 
-/// Checks the one statement of a parse tree.
-pub(crate) fn check(policy: &Policy, sql: &str, statement: &Value) -> Result<(), Failure> {
+/// Checks the one statement of a parse tree, and returns the exposed relations that it reads.
+pub(crate) fn check(
+    policy: &Policy,
+    sql: &str,
+    statement: &Value,
+) -> Result<BTreeSet<String>, Failure> {
     let mut walk = Walk {
         policy,
         sql,
         ctes: Vec::new(),
         pending: Vec::new(),
+        relations: BTreeSet::new(),
     };
     walk.visit_members(statement, None, &["node"]);
     walk.query(&statement["node"], None)?;
     while let Some((value, scope)) = walk.pending.pop() {
         walk.visit(value, scope)?;
     }
-    Ok(())
-}
-
-fn text<'a>(node: &'a Value, key: &str) -> &'a str {
-    node[key].as_str().unwrap_or_default()
-}
-
-/// The parts of a relation's or a function's name, such as `["main", "events"]`.
-fn name_path(node: &Value) -> Vec<&str> {
-    let parts = node["qualified_name"]["path"]
-        .as_array()
-        .into_iter()
-        .flatten();
-    parts
-        .map(|part| part.as_str().unwrap_or_default())
-        .collect()
+    Ok(walk.relations)
 }
 
 impl<'a> Walk<'a> {
     /// Nodes are told apart by their own shape, so a clause that DuckDB adds later is checked too.
     fn visit(&mut self, value: &'a Value, scope: Scope) -> Result<(), Failure> {
-        let has = |key| value.get(key).is_some();
+        let node = Node(value);
         if let Value::Array(items) = value {
             (self.pending).extend(items.iter().rev().map(|item| (item, scope)));
-        } else if has("cte_map") {
+        } else if node.as_query().is_some() {
             self.query(value, scope)?;
-        } else if has("class") {
+        } else if node.as_expr().is_some() {
             self.expression(value, scope)?;
-        } else if has("query_location") || has("sample") {
+        } else if node.as_table().is_some() {
             self.table(value, scope)?;
         } else {
             self.visit_members(value, scope, &[]);
@@ -111,7 +108,7 @@ impl<'a> Walk<'a> {
     }
 
     fn query(&mut self, node: &'a Value, mut scope: Scope) -> Result<(), Failure> {
-        let kind = text(node, "type");
+        let kind = text(&node["type"]);
         if !["SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"].contains(&kind) {
             return Err(match kind.strip_suffix("_QUERY_NODE") {
                 Some(write) => refusal::not_a_select(write, Place::default()),
@@ -125,14 +122,14 @@ impl<'a> Walk<'a> {
             Value::Array(ctes) => {
                 for cte in ctes {
                     self.pending.push((cte, scope));
-                    scope = self.declare(text(cte, "key"), false, scope);
+                    scope = self.declare(text(&cte["key"]), false, scope);
                 }
             }
             Value::Null if node["cte_map"].is_object() => {}
             _ => return Err(refusal::unsupported("this form of WITH")),
         }
         if kind == "RECURSIVE_CTE_NODE" {
-            let with_itself = self.declare(text(node, "cte_name"), true, scope);
+            let with_itself = self.declare(text(&node["cte_name"]), true, scope);
             self.pending.push((&node["right"], with_itself));
             self.visit_members(node, scope, &["cte_map", "right"]);
         } else {
@@ -142,18 +139,20 @@ impl<'a> Walk<'a> {
     }
 
     fn table(&mut self, node: &'a Value, scope: Scope) -> Result<(), Failure> {
-        match text(node, "type") {
+        match text(&node["type"]) {
             "EMPTY" | "EXPRESSION_LIST" | "JOIN" | "PIVOT" | "SUBQUERY" => {}
             "BASE_TABLE" => self.relation(node, scope)?,
             "SHOW_REF" => {
-                let describes = matches!(text(node, "show_type"), "DESCRIBE" | "SUMMARY");
+                let describes = matches!(text(&node["show_type"]), "DESCRIBE" | "SUMMARY");
                 if !describes || !node["query"].is_object() {
                     return Err(refusal::show(&self.policy.relations));
                 }
             }
             "TABLE_FUNCTION" => {
                 let call = &node["function"];
-                let name = name_path(call).join(".").to_ascii_lowercase();
+                let name = Vec::from_iter(Node(call).name_path())
+                    .join(".")
+                    .to_ascii_lowercase();
                 if !GENERATORS.contains(&name.as_str()) {
                     return Err(refusal::table_function(&name, self.place(node)));
                 }
@@ -168,15 +167,19 @@ impl<'a> Walk<'a> {
     }
 
     /// Names match as in DuckDB: ASCII case aside, and no other folding.
-    fn relation(&self, node: &Value, scope: Scope) -> Result<(), Failure> {
+    fn relation(&mut self, node: &Value, scope: Scope) -> Result<(), Failure> {
         let cte = |scope: Scope| scope.map(|index| &self.ctes[index]);
         let mut visible = std::iter::successors(cte(scope), |inner| cte(inner.outer));
         let exposed = &self.policy.relations;
-        let path = name_path(node);
+        let path = Vec::from_iter(Node(node).name_path());
         let known = match path[..] {
+            [name] if visible.any(|cte| cte.name.eq_ignore_ascii_case(name)) => true,
             [name] => {
-                exposed.iter().any(|known| known.eq_ignore_ascii_case(name))
-                    || visible.any(|cte| cte.name.eq_ignore_ascii_case(name))
+                let relation = exposed
+                    .iter()
+                    .find(|known| known.eq_ignore_ascii_case(name));
+                self.relations.extend(relation.cloned());
+                relation.is_some()
             }
             [schema, name] if schema.eq_ignore_ascii_case("recurring") => {
                 visible.any(|cte| cte.recurring && cte.name.eq_ignore_ascii_case(name))
@@ -190,10 +193,10 @@ impl<'a> Walk<'a> {
     }
 
     fn expression(&mut self, node: &'a Value, scope: Scope) -> Result<(), Failure> {
-        match text(node, "class") {
+        match text(&node["class"]) {
             // The qualifier does not count: in `host.upper()` it is the first argument.
             "FUNCTION" | "WINDOW" => {
-                let name = text(node, "function_name").to_ascii_lowercase();
+                let name = text(&node["function_name"]).to_ascii_lowercase();
                 let extra = &self.policy.extra_functions;
                 if !functions::is_allowed(&name) && !extra.contains(&name) {
                     return Err(refusal::function(&name, self.place(node), extra));
@@ -211,8 +214,8 @@ impl<'a> Walk<'a> {
     }
 
     fn place(&self, node: &Value) -> Place {
-        let offset = node["query_location"].as_u64();
-        let offset = offset.and_then(|offset| usize::try_from(offset).ok());
-        offset.map_or_else(Place::default, |offset| Place::of(self.sql, offset))
+        Node(node)
+            .offset()
+            .map_or_else(Place::default, |offset| Place::of(self.sql, offset))
     }
 }

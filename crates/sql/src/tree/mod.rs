@@ -1,15 +1,32 @@
-//! DuckDB's parse tree, as JSON that may be thousands of levels deep.
+//! A typed view of DuckDB's parse tree. No code outside this crate knows the tree's JSON keys.
+//!
+//! A tree is made of three kinds of [`Node`]: a [`Query`], a [`Table`] in a `FROM` clause, and an
+//! [`Expr`]. All three borrow from a [`ParseTree`], or from an edited copy, a [`Fragment`].
 //!
 //! A chain of 900 `+` signs nests 2,700 levels, and everything that `serde_json` derives recurses
 //! once per level. So the tree is parsed on a stack of its own, and walked and dropped in loops.
+//! Only editing and comparing recurse, and their callers provide a large stack.
 
-use std::{fmt, thread};
+mod edit;
+mod expr;
+mod node;
+mod query;
+mod render;
+mod shape;
+mod table;
+
+use std::thread;
 
 use livefire_common::Failure;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::policy::refusal;
+pub use edit::Fragment;
+pub use expr::{Call, Expr, ExprKind};
+pub use node::Node;
+pub use query::{KeyTarget, Limit, Query, SortKey, Stage};
+pub use table::{Table, TableKind};
 
 /// Twice what DuckDB's own limit on expression depth can produce.
 const MAX_DEPTH: usize = 8_192;
@@ -18,22 +35,22 @@ const DEPTH_FOR_ANY_STACK: usize = 100;
 const STACK_BYTES_PER_LEVEL: usize = 8 << 10;
 
 /// The output of `json_serialize_sql`.
-pub struct ParseTree {
-    json: String,
+pub(crate) struct ParseTree {
+    pub(crate) json_bytes: usize,
     root: Value,
 }
 
 impl ParseTree {
-    pub fn from_json(json: String) -> Result<Self, Failure> {
+    pub(crate) fn from_json(json: &str) -> Result<Self, Failure> {
         if json.len() > MAX_BYTES {
             return Err(refusal::too_complex());
         }
-        let depth = depth_of(&json);
+        let depth = depth_of(json);
         if depth > MAX_DEPTH {
             return Err(refusal::too_deep());
         }
         let parse = || {
-            let mut reader = serde_json::Deserializer::from_str(&json);
+            let mut reader = serde_json::Deserializer::from_str(json);
             reader.disable_recursion_limit();
             let root = Value::deserialize(&mut reader).ok()?;
             reader.end().ok().map(|()| root)
@@ -47,23 +64,18 @@ impl ParseTree {
             })
         };
         let root = root.ok_or_else(|| refusal::unsupported("this statement's parse tree"))?;
-        Ok(Self { json, root })
+        Ok(Self {
+            json_bytes: json.len(),
+            root,
+        })
     }
 
-    /// The text that the tree was read from: the safe way to send it elsewhere.
-    pub fn json(&self) -> &str {
-        &self.json
-    }
-
-    /// Visit it with [`nodes`]: cloning, printing or recursing needs a very large stack.
-    pub fn root(&self) -> &Value {
+    pub(crate) fn root(&self) -> &Value {
         &self.root
     }
-}
 
-impl fmt::Debug for ParseTree {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.json)
+    pub(crate) fn query(&self) -> Query<'_> {
+        Query(Node(&self.root["statements"][0]["node"]))
     }
 }
 
@@ -80,22 +92,16 @@ impl Drop for ParseTree {
     }
 }
 
-/// Every JSON object at or below `root`, parents first and in the order written.
-pub fn nodes(root: &Value) -> impl Iterator<Item = &Value> {
-    let mut pending = vec![root];
-    std::iter::from_fn(move || {
-        loop {
-            let value = pending.pop()?;
-            match value {
-                Value::Array(items) => pending.extend(items.iter().rev()),
-                Value::Object(members) => {
-                    pending.extend(members.values().rev());
-                    return Some(value);
-                }
-                _ => {}
-            }
-        }
-    })
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn texts(list: &Value) -> impl DoubleEndedIterator<Item = &str> {
+    items(list).iter().map(text)
 }
 
 fn depth_of(json: &str) -> usize {

@@ -1,14 +1,8 @@
 use std::collections::HashSet;
 
-use crate::{ENGINE, outcome};
+use livefire_sql::FunctionClass::*;
 
-fn engine_column(sql: &str) -> Vec<String> {
-    ENGINE.with(|engine| {
-        let mut statement = engine.prepare(sql).unwrap();
-        let rows = statement.query_map([], |row| row.get(0)).unwrap();
-        rows.map(Result::unwrap).collect()
-    })
-}
+use crate::{engine_column, outcome};
 
 fn engine_functions(condition: &str) -> Vec<String> {
     let names = engine_column(&format!(
@@ -81,4 +75,37 @@ fn the_only_table_functions_are_the_generators() {
 fn a_host_function_is_allowed_as_a_scalar_only() {
     assert_eq!(outcome("SELECT FIELD(raw, 'a') FROM events"), "authorized");
     assert_eq!(outcome("FROM field('a')"), "table_function_not_allowed");
+}
+
+#[test]
+fn every_volatile_function_and_aggregate_has_a_class() {
+    let classes = [
+        Volatile,
+        Approximate,
+        IllConditioned,
+        Sum,
+        Mean,
+        Spread,
+        Entropy,
+        List,
+        Join,
+        AnyRow,
+        BestRow,
+        OrderFree,
+        ByPosition,
+        IgnoresListOrder,
+    ];
+    // DuckDB marks every use of the time zone as unstable, so only calls with no argument count.
+    let mut unclassed = engine_functions(
+        "function_type IN ('aggregate', 'window') OR (stability = 'VOLATILE' AND function_name <> 'error')
+         OR (stability <> 'CONSISTENT' AND parameters = [] AND function_name NOT IN ('current_database', 'current_schema'))",
+    );
+    unclassed.retain(|name| call(name) == "authorized" && !classes.iter().any(|it| it.has(name)));
+    assert!(
+        unclassed.is_empty(),
+        "add each to a FunctionClass: {unclassed:?}"
+    );
+    for name in classes.iter().flat_map(|class| class.names().split(' ')) {
+        assert_eq!(call(name), "authorized", "{name}");
+    }
 }

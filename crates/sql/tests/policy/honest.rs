@@ -1,8 +1,8 @@
 //! No false refusals, however long or deep.
 
-use livefire_sql::{ParseTree, nodes};
+use livefire_sql::Policy;
 
-use crate::{ENGINE, authorize, outcome};
+use crate::{ENGINE, authorize, outcome, serialize};
 
 fn joined(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
     (0..count).map(item).collect::<Vec<_>>().join(separator)
@@ -41,6 +41,7 @@ fn awkward_queries_are_authorized_and_run() {
         "SELECT sum(row_id) OVER w FROM events TABLESAMPLE 100% WINDOW w AS (ORDER BY host)",
     ] {
         assert_eq!(outcome(sql), "authorized", "{sql}");
+        assert!(authorize(sql).unwrap().query().is_some(), "{sql}");
         ENGINE.with(|engine| engine.execute_batch(sql)).expect(sql);
     }
 }
@@ -66,14 +67,14 @@ fn long_and_deep_queries_need_no_large_stack() {
         let roomy = std::thread::Builder::new().stack_size(64 << 20);
         let serialized = roomy.spawn({
             let sql = sql.clone();
-            move || authorize(&sql).map(|select| select.parse_tree().json().to_owned())
+            move || serialize(&sql)
         });
         let json = serialized.unwrap().join().unwrap().expect(&sql[..40]);
         let cramped = std::thread::Builder::new().stack_size(512 << 10);
         let walked = cramped.spawn(move || {
-            let policy = livefire_sql::Policy::new(["events"], ["field"]);
-            let select = policy.authorize(&sql, |_| Ok(json)).unwrap();
-            nodes(select.tree()).count()
+            let policy = Policy::new(["events"], ["field"]);
+            let select = policy.authorize(&sql, |_| Ok(json.clone())).unwrap();
+            select.query().unwrap().descendants().count()
         });
         assert!(walked.unwrap().join().unwrap() > 5);
     }
@@ -98,6 +99,7 @@ fn a_chain_beyond_the_engines_depth_is_too_deep() {
     let roomy = std::thread::Builder::new().stack_size(64 << 20);
     let code = roomy.spawn(move || outcome(&sql)).unwrap().join().unwrap();
     assert_eq!(code, "statement_too_deep");
-    let endless = ParseTree::from_json("[".repeat(1 << 20));
+    let endless =
+        Policy::new(["events"], [""; 0]).authorize("SELECT 1", |_| Ok("[".repeat(1 << 20)));
     assert_eq!(endless.unwrap_err().code.to_string(), "statement_too_deep");
 }

@@ -1,10 +1,11 @@
-//! The policy against the real DuckDB parser.
+//! The policy and the typed view, against the real DuckDB parser.
 #![cfg(test)]
 
 mod buried;
 mod functions;
 mod honest;
 mod refusals;
+mod tree;
 
 use duckdb::Connection;
 use livefire_common::Failure;
@@ -20,14 +21,24 @@ thread_local! {
     };
 }
 
+fn serialize(sql: &str) -> Result<String, Failure> {
+    let serialize = "SELECT json_serialize_sql(?::VARCHAR)::VARCHAR";
+    Ok(ENGINE.with(|engine| {
+        engine
+            .query_row(serialize, [sql], |row| row.get(0))
+            .unwrap()
+    }))
+}
+
 fn authorize(sql: &str) -> Result<AuthorizedSelect, Failure> {
-    Policy::new(["events"], ["field"]).authorize(sql, |sql| {
-        let serialize = "SELECT json_serialize_sql(?::VARCHAR)::VARCHAR";
-        Ok(ENGINE.with(|engine| {
-            engine
-                .query_row(serialize, [sql], |row| row.get(0))
-                .unwrap()
-        }))
+    Policy::new(["events"], ["field"]).authorize(sql, serialize)
+}
+
+fn engine_column(sql: &str) -> Vec<String> {
+    ENGINE.with(|engine| {
+        let mut statement = engine.prepare(sql).expect(sql);
+        let rows = statement.query_map([], |row| row.get(0)).unwrap();
+        rows.map(Result::unwrap).collect()
     })
 }
 

@@ -3,7 +3,7 @@
 use livefire_sql::Policy;
 use serde_json::{Value, json};
 
-use crate::{authorize, outcome};
+use crate::{authorize, outcome, serialize};
 
 const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/refusals.json");
 
@@ -69,10 +69,10 @@ fn an_answer_that_is_no_tree_authorizes_nothing() {
 #[test]
 fn node_kinds_of_a_later_engine_are_refused() {
     let sql = "SELECT host FROM events";
-    let json = authorize(sql).unwrap().parse_tree().json().to_owned();
+    let json = serialize(sql).unwrap();
     for kind in ["SELECT_NODE", "BASE_TABLE", "COLUMN_REF"] {
         let novel = json.replace(kind, "NOVEL");
-        let refused = Policy::new(["events"], ["field"]).authorize(sql, |_| Ok(novel));
+        let refused = Policy::new(["events"], ["field"]).authorize(sql, |_| Ok(novel.clone()));
         assert_eq!(
             refused.unwrap_err().code.to_string(),
             "construct_not_supported"

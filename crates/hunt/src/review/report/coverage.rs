@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use livefire_data_host::{QueryEngine, relation_names};
 use livefire_ledger::Query;
+use livefire_sql::{Expr, LiteralUse};
 
 use super::evidence::cell_named;
 use super::lookup::Located;
-use super::sourcetype_filter::asked_for;
 
 /// A query that returns addresses without their sourcetypes is judged by this many of them.
 const ADDRESSES_SAMPLED: usize = 10;
@@ -37,12 +38,8 @@ impl Coverage {
 
     /// A query looks at the sourcetypes that it asks for, and at those whose events it returns.
     /// Counting events per sourcetype is not looking at them.
-    pub(super) fn add(&mut self, attempt: usize, query: &Query) {
-        let known = self.by_sourcetype.keys().map(String::as_str);
-        let mut names: Vec<String> = asked_for(&query.statement, known)
-            .into_iter()
-            .map(str::to_owned)
-            .collect();
+    pub(super) fn add(&mut self, attempt: usize, query: &Query, engine: &QueryEngine) {
+        let mut names = self.asked_for(&query.statement, engine).unwrap_or_default();
         let is_filtered = !names.is_empty();
         for (place, row) in query.rows.iter().enumerate() {
             let cell = |name| cell_named(name, query, row);
@@ -58,6 +55,26 @@ impl Coverage {
         for name in names {
             self.record(&name, attempt);
         }
+    }
+
+    /// The sourcetypes that a statement selects by name or by pattern. In doubt it leaves one out,
+    /// since a report that wrongly says that a log was looked at hides a gap.
+    fn asked_for(&self, statement: &str, engine: &QueryEngine) -> Option<Vec<String>> {
+        // This saves a call to the worker for most statements that select none.
+        statement.to_ascii_lowercase().find("sourcetype")?;
+        let select = engine
+            .parse(statement)
+            .ok()
+            .filter(|select| select.reads("events"))?;
+        let literals = select.query()?.literal_uses();
+        let tests = Vec::from_iter(literals.iter().filter_map(sourcetype_test));
+        let known = self.by_sourcetype.keys();
+        Some(
+            known
+                .filter(|name| tests.iter().any(|test| test(name)))
+                .cloned()
+                .collect(),
+        )
     }
 
     pub(super) fn unplaced_addresses(&self) -> impl Iterator<Item = &str> {
@@ -78,7 +95,7 @@ impl Coverage {
         }
     }
 
-    /// Those that nobody looked at, with their numbers of events, largest first.
+    /// The sourcetypes that nobody looked at, with their numbers of events, largest first.
     pub(super) fn unseen(&self) -> Vec<(&str, u64)> {
         let unseen = self
             .by_sourcetype
@@ -90,4 +107,25 @@ impl Coverage {
         unseen.sort_by_key(|&(_, events)| std::cmp::Reverse(events));
         unseen
     }
+}
+
+/// What a literal asks of the name of a sourcetype, if it selects events by one.
+fn sourcetype_test(literal: &LiteralUse<'_>) -> Option<impl Fn(&str) -> bool + use<>> {
+    let subject = literal.subject?;
+    let (column, fold): (Expr<'_>, fn(&str) -> String) = match (
+        subject.as_call().map(|call| call.name()).as_deref(),
+        &subject.operands()[..],
+    ) {
+        (Some("lower" | "lcase"), &[column]) => (column, str::to_lowercase),
+        (Some("upper" | "ucase"), &[column]) => (column, str::to_uppercase),
+        _ => (subject, str::to_owned),
+    };
+    let is_on_catalog = literal
+        .from
+        .is_some_and(|from| relation_names().any(|name| from.is_named(name)));
+    // A pattern that fits everything singles out nothing.
+    let singles_out = literal.selects && literal.text.contains(char::is_alphanumeric);
+    let matcher = (singles_out && column.is_column("sourcetype") && !is_on_catalog)
+        .then(|| literal.matcher(false))??;
+    Some(move |name: &str| matcher.is_match(&fold(name)))
 }

@@ -61,7 +61,7 @@ impl<'h> ReportData<'h> {
             coverage: sourcetypes.map(Coverage::new),
             attempt_of_query: answered.collect(),
         };
-        data.read_rows()?;
+        data.read_rows(engine.as_ref().ok().copied())?;
         let events = engine.map_or_else(|_| HashMap::new(), |engine| data.locate_events(engine));
         for finding in &mut data.findings {
             finding.times = finding.event_times(&events);
@@ -69,7 +69,7 @@ impl<'h> ReportData<'h> {
         Ok(data)
     }
 
-    fn read_rows(&mut self) -> Result<(), Failure> {
+    fn read_rows(&mut self, engine: Option<&QueryEngine>) -> Result<(), Failure> {
         let mut citing: HashMap<&str, Vec<usize>> = HashMap::new();
         for (place, finding) in self.findings.iter().enumerate() {
             for query_id in &finding.submission.flag.claim.query_ids {
@@ -77,8 +77,8 @@ impl<'h> ReportData<'h> {
             }
         }
         self.history.for_each_query(|attempt, query| {
-            if let Ok(coverage) = &mut self.coverage {
-                coverage.add(attempt, query);
+            if let (Ok(coverage), Some(engine)) = (&mut self.coverage, engine) {
+                coverage.add(attempt, query, engine);
             }
             for &place in citing.get(query.query_id.as_str()).into_iter().flatten() {
                 let finding = &mut self.findings[place];

@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use jiff::Timestamp;
 use livefire_common::Failure;
 use livefire_data_host::{Cancel, QueryEngine};
+use livefire_sql::quote_literal;
 use serde_json::Value;
 
 use super::evidence::parse_time;
@@ -62,7 +63,7 @@ fn literal_lists(addresses: BTreeSet<&str>) -> Vec<String> {
         .filter(|address| address.len() <= MAX_ADDRESS_BYTES && !address.contains('\0'));
     let mut lists: Vec<String> = Vec::new();
     for address in plausible {
-        let literal = format!("'{}'", address.replace('\'', "''"));
+        let literal = quote_literal(address);
         match lists.last_mut().filter(|list| list.len() < MAX_LIST_BYTES) {
             Some(list) => list.extend([",", &literal]),
             None => lists.push(literal),

@@ -14,17 +14,17 @@ mod lookup;
 mod markdown;
 mod output;
 mod replay;
-mod sourcetype_filter;
 mod timeline;
 mod wording;
 
 use std::path::Path;
 
 use livefire_common::Failure;
-use livefire_data_host::{EngineOptions, Limits, QueryEngine, Source};
+use livefire_data_host::{Limits, Source};
 use serde::Serialize;
 
 use crate::review::history::History;
+use crate::review::verify::Engines;
 use data::ReportData;
 use output::{Format, Output};
 use replay::Replay;
@@ -39,7 +39,7 @@ pub struct WrittenReport {
     ledger_state: &'static str,
     ledger_head_sha256: Option<String>,
     findings: usize,
-    /// `passed`, `failed` or `not_run`.
+    /// This is `passed`, `failed` or `not_run`.
     replay: &'static str,
     warnings: Vec<String>,
     /// What is wrong with the ledger, of which the report then shows only the start.
@@ -65,9 +65,13 @@ pub fn write_report(
     let history = History::read(ledger_dir, hunt_id)?;
     let output = Output::create(out)?;
 
-    let replay = Replay::run(ledger_dir, &history, source, limits);
-    let engine = open_own_dataset(&history, source, limits);
-    let data = ReportData::gather(&history, engine.as_ref().map_err(String::clone), replay)?;
+    let mut engines = Engines::new(source, limits);
+    let replay = Replay::run(ledger_dir, &history, &mut engines);
+    let engine = match &history.opened {
+        Some(opened) => engines.get(opened, true).map_err(|failure| failure.message),
+        None => Err("the ledger is empty".to_owned()),
+    };
+    let data = ReportData::gather(&history, engine, replay)?;
 
     let bytes = match format {
         Format::Html => html::render(&compose::document(&data)).into_bytes(),
@@ -91,26 +95,4 @@ pub fn write_report(
         warnings: data.replay.warnings(),
         error: history.fault.clone(),
     })
-}
-
-/// The dataset, if it is the one that was hunted; otherwise a clause that says why not.
-fn open_own_dataset(
-    history: &History,
-    source: &Source,
-    limits: &Limits,
-) -> Result<QueryEngine, String> {
-    let opened = history.opened.as_ref().ok_or("the ledger is empty")?;
-    let options = EngineOptions {
-        limits: limits.clone(),
-        aids: false,
-        index_dir: None,
-    };
-    let engine = QueryEngine::open(source, options).map_err(|failure| failure.message)?;
-    let given = engine.dataset().dataset_sha256();
-    if given != opened.dataset_sha256 {
-        return Err(format!(
-            "the dataset given has the digest {given}, which is not the one that was hunted"
-        ));
-    }
-    Ok(engine)
 }

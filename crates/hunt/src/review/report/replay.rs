@@ -3,54 +3,27 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use livefire_data_host::{Limits, Source};
 use livefire_ledger::Flag;
 
 use super::document::{Block, Span, Tone, badge};
 use super::wording::{counted, number};
 use crate::review::history::History;
-use crate::review::verify::{Verdict, Verification, VerifyOptions, verify};
+use crate::review::verify::{Engines, Verdict, Verification, VerifyOptions, verify_on};
 
-/// From the most reassuring to the least.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum ReplayStatus {
-    Identical,
-    Reordered,
-    Consistent,
-    Unverifiable,
-    NotReplayed,
-    Differs,
-}
-
-impl From<Verdict> for ReplayStatus {
-    fn from(verdict: Verdict) -> Self {
-        match verdict {
-            Verdict::Identical => Self::Identical,
-            Verdict::Reordered => Self::Reordered,
-            Verdict::Consistent => Self::Consistent,
-            Verdict::Unverifiable => Self::Unverifiable,
-            Verdict::Differs => Self::Differs,
-        }
-    }
-}
+/// A verdict, or none if the query was not replayed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct ReplayStatus(Option<Verdict>);
 
 impl ReplayStatus {
     pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Identical => "identical",
-            Self::Reordered => "reordered",
-            Self::Consistent => "consistent",
-            Self::Unverifiable => "unverifiable",
-            Self::NotReplayed => "not replayed",
-            Self::Differs => "differs",
-        }
+        self.0.map_or("not replayed", Verdict::name)
     }
 
     pub(super) fn badge(self) -> Span {
-        let tone = match self {
-            Self::Identical | Self::Reordered | Self::Consistent => Tone::Good,
-            Self::Unverifiable | Self::NotReplayed => Tone::Warning,
-            Self::Differs => Tone::Bad,
+        let tone = match self.0 {
+            Some(Verdict::Differs) => Tone::Bad,
+            Some(Verdict::Unverifiable) | None => Tone::Warning,
+            Some(_) => Tone::Good,
         };
         badge(tone, self.name())
     }
@@ -62,25 +35,19 @@ pub(super) enum Replay {
         /// Where each query id is in the verification's `queries`.
         places: HashMap<String, usize>,
     },
-    /// A clause that says why.
+    /// It holds a clause that says why.
     NotRun(String),
 }
 
 impl Replay {
-    pub(super) fn run(
-        ledger_dir: &Path,
-        history: &History,
-        source: &Source,
-        limits: &Limits,
-    ) -> Self {
+    pub(super) fn run(ledger_dir: &Path, history: &History, engines: &mut Engines<'_>) -> Self {
         if history.fault.is_some() {
             return Self::NotRun("the chain is broken".to_owned());
         }
-        match verify(
+        match verify_on(
             ledger_dir,
             &history.hunt_id,
-            source,
-            limits,
+            engines,
             &VerifyOptions::default(),
         ) {
             Ok(verification) => {
@@ -105,9 +72,12 @@ impl Replay {
                 places,
             } if let Some(&place) = places.get(query_id) => {
                 let judgement = &verification.queries[place].judgement;
-                (judgement.verdict.into(), judgement.reason.as_deref())
+                (
+                    ReplayStatus(Some(judgement.verdict)),
+                    judgement.reason.as_deref(),
+                )
             }
-            _ => (ReplayStatus::NotReplayed, None),
+            _ => (ReplayStatus(None), None),
         }
     }
 
@@ -119,12 +89,13 @@ impl Replay {
         let mut problems = verification.flag_problems.iter();
         let judgement = &problems.find(|check| check.flag_id == flag_id)?.judgement;
         Some((
-            judgement.verdict.into(),
+            ReplayStatus(Some(judgement.verdict)),
             judgement.reason.as_deref().unwrap_or_default(),
         ))
     }
 
-    /// The least reassuring verdict on a flag's queries and grounding.
+    /// The least reassuring status of a flag's queries and grounding. Only `differs` is worse
+    /// than not having been replayed.
     pub(super) fn of_flag(&self, flag: &Flag) -> ReplayStatus {
         let queries = flag
             .claim
@@ -134,8 +105,14 @@ impl Replay {
         let grounding = self.of_grounding(&flag.flag_id).map(|(status, _)| status);
         queries
             .chain(grounding)
-            .max()
-            .unwrap_or(ReplayStatus::NotReplayed)
+            .max_by_key(|status| {
+                (
+                    status.0 == Some(Verdict::Differs),
+                    status.0.is_none(),
+                    status.0,
+                )
+            })
+            .unwrap_or(ReplayStatus(None))
     }
 
     pub(super) fn state(&self) -> &'static str {
@@ -179,22 +156,22 @@ fn passed(verification: &Verification) -> Block {
         .queries
         .iter()
         .map(|check| check.judgement.verdict);
-    let mut statuses: Vec<ReplayStatus> = verdicts.map(ReplayStatus::from).collect();
-    if statuses.is_empty() {
+    let mut verdicts = Vec::from_iter(verdicts);
+    if verdicts.is_empty() {
         let detail = "No flag cites a query, so none was rerun.".to_owned();
         return Block::Notice(Tone::Good, "The ledger's chain is intact.", detail);
     }
-    statuses.sort();
-    let groups = statuses.chunk_by(PartialEq::eq);
+    verdicts.sort();
+    let groups = verdicts.chunk_by(PartialEq::eq);
     let tally: Vec<_> = groups
         .map(|group| format!("{} {}", number(group.len()), group[0].name()))
         .collect();
     let detail = format!(
         "The ledger's chain is intact. Replay of {} against the dataset: {}.",
-        counted(statuses.len(), "cited query"),
+        counted(verdicts.len(), "cited query"),
         tally.join(", ")
     );
-    if statuses.contains(&ReplayStatus::Unverifiable) || !verification.flag_problems.is_empty() {
+    if verdicts.contains(&Verdict::Unverifiable) || !verification.flag_problems.is_empty() {
         Block::Notice(Tone::Warning, "Some evidence could not be checked.", detail)
     } else {
         Block::Notice(Tone::Good, "The evidence replays.", detail)

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use livefire_common::{Failure, Stage};
 use livefire_ledger::CutBy;
+use livefire_sql::Query;
 use serde_json::Value;
 
 use super::candidates::Candidates;
@@ -26,16 +27,16 @@ pub(super) enum Admissibility {
 pub(super) struct AdmissibilityCheck<'a> {
     pub runner: Runner<'a>,
     pub page: &'a Page<'a>,
-    /// One for each of the page's columns.
+    /// There is one for each of the page's columns.
     pub comparisons: &'a [Comparison],
     pub key_comparison: &'a Comparison,
 }
 
 impl AdmissibilityCheck<'_> {
     /// `names` are all the query's columns, of which the page may hold only the first.
-    pub fn in_order(&self, query: &Value, names: &[String]) -> Result<Admissibility, Failure> {
-        if let Some(shape) = Candidates::with_keys(self.runner, query, names)? {
-            match self.examine(&shape) {
+    pub fn in_order(&self, query: Query<'_>, names: &[String]) -> Result<Admissibility, Failure> {
+        if let Some(candidates) = Candidates::with_keys(self.runner, query, names)? {
+            match self.examine(&candidates) {
                 Err(failure) if is_query_error(&failure) => {}
                 outcome => return outcome,
             }
@@ -48,17 +49,25 @@ impl AdmissibilityCheck<'_> {
         })
     }
 
-    pub fn in_any_order(&self, query: &Value, names: &[String]) -> Result<Admissibility, Failure> {
+    pub fn in_any_order(
+        &self,
+        query: Query<'_>,
+        names: &[String],
+    ) -> Result<Admissibility, Failure> {
         self.examine(&Candidates::without_keys(self.runner, query, names.len())?)
     }
 
-    fn examine(&self, shape: &Candidates) -> Result<Admissibility, Failure> {
+    fn examine(&self, candidates: &Candidates) -> Result<Admissibility, Failure> {
         let retained = self.page.rows.len();
         let mut keys = Vec::new();
-        (self.runner).scan(&shape.positions(retained + 1), self.cell_bytes(), |key| {
-            keys.push(key);
-            ControlFlow::Continue(())
-        })?;
+        (self.runner).scan(
+            &candidates.positions(retained + 1),
+            self.cell_bytes(),
+            |key| {
+                keys.push(key);
+                ControlFlow::Continue(())
+            },
+        )?;
         if keys.len() != retained + usize::from(self.page.has_more_rows()) {
             let more = |is_more| if is_more { "more than " } else { "" };
             return Ok(Admissibility::Impossible(format!(
@@ -69,15 +78,15 @@ impl AdmissibilityCheck<'_> {
             )));
         }
         let condition = prefilter::condition(self.page, self.comparisons);
-        let admissibility = match self.find_rows(shape, &keys, &condition) {
+        let admissibility = match self.find_rows(candidates, &keys, &condition) {
             // Pushed down, the condition may meet rows that the query's own filter keeps from it.
             Err(failure) if is_query_error(&failure) || failure.stage == Stage::Policy => {
-                self.find_rows(shape, &keys, "true")?
+                self.find_rows(candidates, &keys, "true")?
             }
             outcome => outcome?,
         };
         if matches!(admissibility, Admissibility::Possible)
-            && !self.could_have_filled_up(shape, &keys)?
+            && !self.could_have_filled_up(candidates, &keys)?
         {
             let reason = "it says that the reply was full, and the next row would have fitted";
             return Ok(Admissibility::Impossible(reason.to_owned()));
@@ -85,10 +94,10 @@ impl AdmissibilityCheck<'_> {
         Ok(admissibility)
     }
 
-    /// Gives each retained row a candidate of its own.
+    /// Matches each retained row to a candidate of its own.
     fn find_rows(
         &self,
-        shape: &Candidates,
+        candidates: &Candidates,
         keys: &[Vec<Value>],
         condition: &str,
     ) -> Result<Admissibility, Failure> {
@@ -111,10 +120,10 @@ impl AdmissibilityCheck<'_> {
                     return false;
                 }
                 misplaced.insert(row);
-                self.has_key(shape, &keys[row], &candidate)
+                self.has_key(candidates, &keys[row], &candidate)
             });
             if let Some(taker) = taker {
-                let group: Vec<_> = shape
+                let group: Vec<_> = candidates
                     .groups
                     .iter()
                     .map(|&it| candidate[it].clone())
@@ -132,12 +141,13 @@ impl AdmissibilityCheck<'_> {
             }
         };
         if !page.rows.is_empty() {
-            (self.runner).scan(&shape.candidates(condition), self.cell_bytes(), offer)?;
+            (self.runner).scan(&candidates.matching(condition), self.cell_bytes(), offer)?;
         }
 
         // A row that does not show its group may have taken the only one that another row had.
         let shows = |&it: &usize| it < page.columns.len() && !page.has_cut_cell_in(it);
-        let is_certain = |row: &usize| shape.groups.iter().all(shows) || !contested.contains(row);
+        let is_certain =
+            |row: &usize| candidates.groups.iter().all(shows) || !contested.contains(row);
         Ok(
             match waiting.into_values().flatten().filter(is_certain).min() {
                 None if missing == 0 => Admissibility::Possible,
@@ -155,7 +165,7 @@ impl AdmissibilityCheck<'_> {
     /// If the byte cap is said to have ended the page, some next row must be too large for it.
     fn could_have_filled_up(
         &self,
-        shape: &Candidates,
+        candidates: &Candidates,
         keys: &[Vec<Value>],
     ) -> Result<bool, Failure> {
         let (room, width) = (self.page.room(), self.page.columns.len());
@@ -167,8 +177,8 @@ impl AdmissibilityCheck<'_> {
         let cell_bytes = self.cell_bytes();
         let mut could = false;
         self.runner
-            .scan(&shape.candidates("true"), cell_bytes, |mut candidate| {
-                if self.has_key(shape, next_key, &candidate) {
+            .scan(&candidates.matching("true"), cell_bytes, |mut candidate| {
+                if self.has_key(candidates, next_key, &candidate) {
                     candidate.truncate(width);
                     let was_cut = |cell| text_of(cell).len() + CUT_SLACK >= cell_bytes;
                     could = candidate.iter().any(was_cut) || weight(&[candidate]) > room;
@@ -182,7 +192,7 @@ impl AdmissibilityCheck<'_> {
         Ok(could)
     }
 
-    /// Enough that a candidate's cut cell is longer than any retained one, and so equals none.
+    /// Where to cut candidates' cells: past the end of any retained cell, so that a cut one equals none.
     fn cell_bytes(&self) -> usize {
         let longest = self
             .page
@@ -230,8 +240,8 @@ impl AdmissibilityCheck<'_> {
         })
     }
 
-    fn has_key(&self, shape: &Candidates, key: &[Value], candidate: &[Value]) -> bool {
-        let mut parts = shape.order.iter().zip(key);
+    fn has_key(&self, candidates: &Candidates, key: &[Value], candidate: &[Value]) -> bool {
+        let mut parts = candidates.order.iter().zip(key);
         parts.all(|(part, value)| {
             self.key_comparison
                 .accepts(value, None, &candidate[part.column])

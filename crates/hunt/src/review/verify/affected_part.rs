@@ -1,36 +1,45 @@
-//! How much of an answer a hazard can change, so that it excuses no more than that.
+//! How much of an answer a source of non-determinism can change, so that it excuses no more.
 
-use livefire_sql::nodes;
-use serde_json::Value;
+use livefire_sql::{ExprKind, Query, Stage};
 
 use super::calls;
 use super::cells::Comparison;
 use super::nondeterminism::{Kind, Nondeterminism};
-use super::sql::{function_name, is_grouped, items, modifier, referenced_names, text};
 
 pub(super) enum AffectedPart {
-    /// Which rows come first, and at most this one column of them.
+    /// It changes which rows come first, and at most this one column of them.
     Order(Option<usize>),
     Everything,
 }
 
-impl Nondeterminism {
-    pub fn affected_part(&self, query: &Value, width: usize) -> AffectedPart {
-        let select_list = items(query, "select_list");
+impl Nondeterminism<'_> {
+    /// `width` is the number of columns of `root`, the outermost query.
+    pub fn affected_part(&self, root: Query<'_>, width: usize) -> AffectedPart {
         let could_be_a_group_key =
-            is_grouped(query) && (self.kind == Kind::Volatile || !self.owner.is_empty());
-        if !modifier(query, "DISTINCT").is_null() || could_be_a_group_key {
+            root.is_grouped() && (self.kind == Kind::Volatile || !self.owner.is_at(*root));
+        if root.is_distinct() || could_be_a_group_key {
             return AffectedPart::Everything;
         }
-        let mut steps = self.pointer.split('/').skip(1);
-        let (clause, index) = (
-            steps.next(),
-            steps.next().and_then(|it| it.parse::<usize>().ok()),
-        );
-        match (clause, index, steps.next()) {
-            (Some("modifiers"), _, Some("orders")) => AffectedPart::Order(None),
-            (Some("select_list"), Some(column), _)
-                if select_list.len() == width && stands_alone(query, column) =>
+        if root
+            .last_stage()
+            .order()
+            .iter()
+            .any(|key| key.expr.holds(self.site))
+        {
+            return AffectedPart::Order(None);
+        }
+        let outputs = root.outputs();
+        let decides_an_inner_pick = |column| {
+            root.stages()
+                .rev()
+                .skip(1)
+                .any(|it| sorts_by(root, it, column))
+        };
+        match outputs.iter().position(|output| output.holds(self.site)) {
+            Some(column)
+                if outputs.len() == width
+                    && stands_alone(root, column)
+                    && !decides_an_inner_pick(column) =>
             {
                 AffectedPart::Order(Some(column))
             }
@@ -39,43 +48,34 @@ impl Nondeterminism {
     }
 
     /// If a column is nothing but this `list` or `string_agg`, unordered: how to compare it.
-    pub fn shuffles(&self, query: &Value, width: usize) -> Option<(usize, Comparison)> {
-        let AffectedPart::Order(Some(column)) = self.affected_part(query, width) else {
+    pub fn shuffles(&self, root: Query<'_>, width: usize) -> Option<(usize, Comparison)> {
+        let comparison = calls::shuffled(self.site.as_expr()?.as_call()?)?;
+        let AffectedPart::Order(Some(column)) = self.affected_part(root, width) else {
             return None;
         };
-        let is_whole_column = self.pointer == format!("/select_list/{column}");
-        let comparison = calls::shuffled(&query["select_list"][column])?;
-        (is_whole_column && !is_sort_key(query, column)).then_some((column, comparison))
+        let is_whole_column = root.outputs()[column].is_at(self.site);
+        (is_whole_column && !sorts_by(root, root.last_stage(), column))
+            .then_some((column, comparison))
     }
 }
 
-/// Whether a select item makes exactly one column, and no other column or filter reads it.
-fn stands_alone(query: &Value, column: usize) -> bool {
-    let select_list = items(query, "select_list");
-    let expands = |node: &Value| {
-        node["class"] == "STAR" || matches!(&*function_name(node), "unnest" | "unlist")
-    };
-    let alias = text(&select_list[column], "alias");
-    let others = select_list
-        .iter()
-        .enumerate()
-        .filter(|(other, _)| *other != column);
-    let filters = ["where_clause", "having", "qualify"].map(|clause| &query[clause]);
-    let mut readers = others.map(|(_, item)| item).chain(filters);
-    !nodes(&query["select_list"]).any(expands)
-        && !readers.any(|reader| referenced_names(reader).any(|it| it.eq_ignore_ascii_case(alias)))
+/// Whether an output makes exactly one column, and no other output or filter reads it.
+fn stands_alone(query: Query<'_>, column: usize) -> bool {
+    let mut others = query.outputs();
+    let own = others.remove(column);
+    let filters = [query.where_clause(), query.having(), query.qualify()];
+    !own.may_expand()
+        && !others.iter().any(|other| other.may_expand())
+        && !(others.into_iter().chain(filters.into_iter().flatten()))
+            .any(|it| it.mentions(own.alias()))
 }
 
-fn is_sort_key(query: &Value, column: usize) -> bool {
-    let order = modifier(query, "ORDER");
-    let (alias, position) = (text(&query["select_list"][column], "alias"), column + 1);
-    let names_position = |key: &Value| {
-        key["class"] == "STAR"
-            || key["index"] == position
-            || text(&key["literal"], "text").parse() == Ok(position)
-    };
-    referenced_names(order).any(|name| name.eq_ignore_ascii_case(alias))
-        || items(order, "orders")
-            .iter()
-            .any(|it| names_position(&it["expression"]))
+/// Whether any sort key of `stage` may read the output `column`.
+fn sorts_by(query: Query<'_>, stage: Stage<'_>, column: usize) -> bool {
+    let alias = query.outputs()[column].alias();
+    stage.order().iter().any(|key| {
+        key.expr.kind() == ExprKind::Star
+            || key.expr.position() == Some(column)
+            || key.expr.mentions(alias)
+    })
 }

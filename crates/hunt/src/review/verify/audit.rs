@@ -1,14 +1,13 @@
-//! The checks that come before any replay: the ledger's chain and rules, its head and its dataset.
+//! The checks that come before any replay: the ledger's chain, its rules and its head.
 
 use std::path::Path;
 
-use livefire_common::{Code, Failure, Stage, excerpt};
-use livefire_data_host::QueryEngine;
+use livefire_common::{Code, Failure, excerpt};
 use livefire_ledger::Opened;
 
 use crate::review::history::History;
 
-const DIGEST_LENGTH: usize = 64;
+pub(super) const DIGEST_LENGTH: usize = 64;
 
 /// A ledger that is not empty, and whose links and rules hold.
 pub(super) struct Audit {
@@ -55,32 +54,5 @@ impl Audit {
             }
             _ => Ok(()),
         }
-    }
-
-    pub fn check_dataset(&self, engine: &QueryEngine) -> Result<(), Failure> {
-        let (opened, bound) = (&self.opened, engine.dataset());
-        let named = excerpt(&opened.dataset_sha256, DIGEST_LENGTH);
-        let files = bound.files().len() as u64;
-        if opened.dataset_sha256 == bound.dataset_sha256()
-            && (opened.rows, opened.parquet_files) == (bound.rows(), files)
-        {
-            return Ok(());
-        }
-        let mismatch = Failure::new(
-            Code::DatasetMismatch,
-            format!(
-                "record 1 names the dataset {named} ({} rows in {} files), and the one bound is {} \
-                 ({} rows in {files} files)",
-                opened.rows,
-                opened.parquet_files,
-                bound.dataset_sha256(),
-                bound.rows(),
-            ),
-            "Bind the dataset that the hunt ran on, with --output-root, --catalogue or --demo.",
-        );
-        Err(Failure {
-            stage: Stage::Dataset,
-            ..mismatch
-        })
     }
 }

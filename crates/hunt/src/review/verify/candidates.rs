@@ -6,13 +6,13 @@
 use std::collections::BTreeSet;
 
 use livefire_common::Failure;
-use serde_json::Value;
+use livefire_sql::{Expr, Fragment, KeyTarget, Query};
 
-use super::sql::{Runner, items, modifier, orders_by_all, text};
+use super::sql::Runner;
 
 /// The outermost query, with its keys as further columns. Column `n` is called `cn`, from 0.
 pub(super) struct Candidates {
-    /// Before DISTINCT ON, ORDER BY and LIMIT.
+    /// The query without its last DISTINCT ON, ORDER BY and LIMIT.
     unpicked: String,
     picked: String,
     width: usize,
@@ -30,46 +30,42 @@ impl Candidates {
     /// `names` are the query's columns. `None` if a key cannot be made a column.
     pub fn with_keys(
         runner: Runner<'_>,
-        query: &Value,
+        query: Query<'_>,
         names: &[String],
     ) -> Result<Option<Self>, Failure> {
         let mut columns = Columns {
-            query: query.clone(),
+            query,
             names,
-            width: names.len(),
+            added: Vec::new(),
         };
-        let (Some(order), Some(groups)) = (columns.order(query), columns.groups(query)) else {
+        let groups = query.last_stage().distinct_on().into_iter();
+        let groups: Option<_> = groups.map(|key| columns.column(key)).collect();
+        let (Some(groups), Some(order), Some(widened)) =
+            (groups, columns.order(), query.with_outputs(&columns.added))
+        else {
             return Ok(None);
         };
-        Self::new(runner, columns.query, columns.width, order, groups).map(Some)
+        let unkeyed =
+            Self::without_keys(runner, widened.query(), names.len() + columns.added.len())?;
+        Ok(Some(Self {
+            order,
+            groups,
+            ..unkeyed
+        }))
     }
 
     /// The query as if it picked its rows by nothing.
-    pub fn without_keys(runner: Runner<'_>, query: &Value, width: usize) -> Result<Self, Failure> {
-        Self::new(runner, query.clone(), width, Vec::new(), Vec::new())
-    }
-
-    fn new(
+    pub fn without_keys(
         runner: Runner<'_>,
-        mut query: Value,
+        query: Query<'_>,
         width: usize,
-        order: Vec<SortKey>,
-        groups: Vec<usize>,
     ) -> Result<Self, Failure> {
-        let picked = runner.render(&query)?;
-        let is_plain_distinct = |modifier: &Value| {
-            modifier["type"] == "DISTINCT_MODIFIER"
-                && items(modifier, "distinct_on_targets").is_empty()
-        };
-        if let Value::Array(modifiers) = &mut query["modifiers"] {
-            modifiers.retain(is_plain_distinct);
-        }
         Ok(Self {
-            unpicked: runner.render(&query)?,
-            picked,
+            unpicked: runner.render(query.before_last_stage().query())?,
+            picked: runner.render(query)?,
             width,
-            order,
-            groups,
+            order: Vec::new(),
+            groups: Vec::new(),
         })
     }
 
@@ -84,7 +80,7 @@ impl Candidates {
     }
 
     /// Every row that some run could return, of those that meet `condition`.
-    pub fn candidates(&self, condition: &str) -> String {
+    pub fn matching(&self, condition: &str) -> String {
         let from = self.relation(&self.unpicked);
         if self.groups.is_empty() || self.order.is_empty() {
             return format!("FROM {from} WHERE {condition}");
@@ -129,78 +125,41 @@ fn listed(columns: impl Iterator<Item = usize>) -> String {
     names.join(", ")
 }
 
-/// Finds keys among a query's columns as DuckDB's binder does, and appends those that are not.
+/// Finds keys among a query's columns, and collects those that have to be added to them.
 struct Columns<'a> {
-    query: Value,
+    query: Query<'a>,
     names: &'a [String],
-    width: usize,
+    added: Vec<Fragment>,
 }
 
 impl Columns<'_> {
-    fn order(&mut self, query: &Value) -> Option<Vec<SortKey>> {
-        let mut keys = Vec::new();
-        for order in items(modifier(query, "ORDER"), "orders") {
-            let descending = if order["type"] == "DESCENDING" {
-                " DESC"
-            } else {
-                ""
-            };
-            let nulls_first = text(order, "null_order").ends_with("FIRST");
-            let direction = format!(
-                "{descending}{}",
-                if nulls_first { " NULLS FIRST" } else { "" }
-            );
-            let columns = if orders_by_all(query) {
-                0..self.names.len()
-            } else {
-                let column = self.column(&order["expression"])?;
-                column..column + 1
+    fn order(&mut self) -> Option<Vec<SortKey>> {
+        let (stage, mut keys) = (self.query.last_stage(), Vec::new());
+        for key in stage.order() {
+            let descending = if key.descending { " DESC" } else { "" };
+            let nulls = if key.nulls_first { " NULLS FIRST" } else { "" };
+            let columns = match stage.orders_by_all() {
+                true => 0..self.names.len(),
+                false => self.column(key.expr).map(|column| column..column + 1)?,
             };
             keys.extend(columns.map(|column| SortKey {
                 column,
-                direction: direction.clone(),
+                direction: format!("{descending}{nulls}"),
             }));
         }
         Some(keys)
     }
 
-    fn groups(&mut self, query: &Value) -> Option<Vec<usize>> {
-        let targets = items(modifier(query, "DISTINCT"), "distinct_on_targets");
-        targets.iter().map(|target| self.column(target)).collect()
-    }
-
-    fn column(&mut self, key: &Value) -> Option<usize> {
-        let position = match (text(key, "class"), items(key, "column_names")) {
-            ("CONSTANT", _) => text(&key["literal"], "text").parse().ok(),
-            ("POSITIONAL_REFERENCE", _) => key["index"].as_u64().map(|index| index as usize),
-            ("COLUMN_REF", [Value::String(name)]) => self.position_of(name),
-            ("STAR", _) => return None,
-            _ => None,
-        };
-        if let Some(position) = position {
-            return (1..=self.names.len())
-                .contains(&position)
-                .then(|| position - 1);
-        }
-        let mut column = key.clone();
-        column["alias"] = format!("sort_key_{}", self.width).into();
-        self.query
-            .get_mut("select_list")?
-            .as_array_mut()?
-            .push(column);
-        self.width += 1;
-        Some(self.width - 1)
-    }
-
-    /// From 1. Of several columns with one name, the last alias counts, and no bare column does.
-    fn position_of(&self, name: &str) -> Option<usize> {
-        let is_named = |other: &str| other.eq_ignore_ascii_case(name);
-        let mut named = (1..).zip(self.names).filter(|(_, other)| is_named(other));
-        let (first, last) = (named.next()?, named.last());
-        let mut select_list = items(&self.query, "select_list").iter();
-        match last {
-            None => Some(first.0),
-            Some((last, _)) => (select_list.any(|it| is_named(text(it, "alias")))).then_some(last),
+    fn column(&mut self, key: Expr<'_>) -> Option<usize> {
+        match self.query.target_of(key, self.names) {
+            KeyTarget::Output(column) => Some(column),
+            KeyTarget::Unknown => None,
+            KeyTarget::Input => {
+                let column = self.names.len() + self.added.len();
+                self.added
+                    .push(key.copy().with_alias(&format!("sort_key_{column}")));
+                Some(column)
+            }
         }
     }
 }

@@ -28,8 +28,8 @@ pub(super) struct GroundingCheck<'a> {
 impl<'a> GroundingCheck<'a> {
     pub fn new(records: &'a [Submission]) -> Self {
         let mut citing = HashMap::<_, Vec<_>>::new();
-        for (index, flag) in records.iter().enumerate() {
-            for query_id in &flag.flag.claim.query_ids {
+        for (index, record) in records.iter().enumerate() {
+            for query_id in &record.flag.claim.query_ids {
                 citing.entry(query_id.as_str()).or_default().push(index);
             }
         }
@@ -78,29 +78,18 @@ impl<'a> GroundingCheck<'a> {
     }
 }
 
-/// One of a flag's values.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Listed<'a> {
-    text: &'a str,
-    is_event_address: bool,
+/// One of a flag's values, and whether the flag lists it as an event address.
+type Listed<'a> = (&'a str, bool);
+/// Why a value is not grounded, or `None` if it is.
+type Reason = Option<UngroundedReason>;
+
+fn values(grounding: &Grounding) -> impl Iterator<Item = (Listed<'_>, Reason)> {
+    let (indicators, addresses) = (&grounding.indicators, &grounding.event_addresses);
+    let indicators = indicators.values().map(|(text, why)| ((text, false), why));
+    indicators.chain(addresses.values().map(|(text, why)| ((text, true), why)))
 }
 
-/// Gives every value of a grounding, with the reason if it is not grounded.
-fn values(grounding: &Grounding) -> impl Iterator<Item = (Listed<'_>, Option<UngroundedReason>)> {
-    let lists = [
-        (&grounding.indicators, false),
-        (&grounding.event_addresses, true),
-    ];
-    lists.into_iter().flat_map(|(list, is_event_address)| {
-        let listed = move |text| Listed {
-            text,
-            is_event_address,
-        };
-        list.values()
-            .map(move |(text, reason)| (listed(text), reason))
-    })
-}
-
+/// A flag's record, and what its cited rows really hold.
 struct Regrounded<'a> {
     record: &'a Submission,
     sightings: Sightings,
@@ -113,14 +102,9 @@ struct Regrounded<'a> {
 
 impl<'a> Regrounded<'a> {
     fn new(record: &'a Submission) -> Self {
-        let [indicators, addresses] = [
-            &record.flag.grounding.indicators,
-            &record.flag.grounding.event_addresses,
-        ]
-        .map(|list| list.values().map(|(value, _)| value));
         Self {
             record,
-            sightings: Sightings::new(indicators, addresses),
+            sightings: Sightings::new(&record.flag.claim),
             rule_change: changed_since(&record.rule_versions, Rule::Grounding),
             substrings: HashMap::new(),
         }
@@ -128,11 +112,12 @@ impl<'a> Regrounded<'a> {
 
     fn look_in(&mut self, query: &Query, texts: &RowTexts<'_>) {
         self.sightings.look_in(query, texts);
-        for (value, _) in values(&self.record.flag.grounding).filter(|_| self.rule_change.is_some())
-        {
-            let term = Term::new(value.text);
-            let is_verbatim = texts.iter().any(|text| text.contains(value.text));
-            if is_verbatim || texts.iter().any(|text| term.is_in(text)) {
+        if self.rule_change.is_none() {
+            return;
+        }
+        for (value @ (text, _), _) in values(&self.record.flag.grounding) {
+            let (term, is_verbatim) = (Term::new(text), texts.holds_verbatim(text));
+            if is_verbatim || texts.iter().any(|cell| term.is_in(cell)) {
                 *self.substrings.entry(value).or_default() |= is_verbatim;
             }
         }
@@ -143,22 +128,20 @@ impl<'a> Regrounded<'a> {
         let recorded = || values(&self.record.flag.grounding);
         // An honest search may have failed, and then it answered for no value.
         let was_searched = recorded().all(|(_, reason)| reason != Some(EventsNotSearched));
-        let expected = self
-            .sightings
-            .grounding(events.ok().filter(|_| was_searched));
+        let searched = events.ok().filter(|_| was_searched);
+        let expected = self.sightings.grounding(searched);
         let expected: HashMap<_, _> = values(&expected).collect();
         let current = self.sightings.grounding(events.ok());
         let current: HashMap<_, _> = values(&current).collect();
 
         let problems = recorded().filter_map(|(value, said)| {
-            let (name, found) = (quoted(value.text), *expected.get(&value)?);
+            let (name, found) = (quoted(value.0), *expected.get(&value)?);
             if said == found {
+                // A forger could claim a failed search to hide that a value was made up.
                 let is_made_up = said != Some(NotInEvents) && current[&value] == Some(NotInEvents);
-                return is_made_up.then(|| {
-                    Judgement::unverifiable(format!(
-                        "its grounding says that `events` could not be searched, and {name} is not in them"
-                    ))
-                });
+                let reason =
+                    format!("its grounding says that a search failed, and {name} is in no event");
+                return is_made_up.then(|| Judgement::unverifiable(reason));
             }
             if let (Err(failure), Some(EventsNotSearched)) = (events, found) {
                 let reason = format!("`events` could not be searched: {}", failure.message);
@@ -172,9 +155,11 @@ impl<'a> Regrounded<'a> {
                 (None, _) => "is in `events`",
             };
             Some(match &self.rule_change {
-                Some(change) if self.change_explains(value, said, found) => Judgement::unverifiable(
-                    format!("its grounding says that {name} {claim}, but {change}"),
-                ),
+                Some(change) if self.change_explains(value, said, found) => {
+                    Judgement::unverifiable(format!(
+                        "its grounding says that {name} {claim}, but {change}"
+                    ))
+                }
                 _ => Judgement::differs(format!("its grounding wrongly says that {name} {claim}")),
             })
         });
@@ -183,18 +168,14 @@ impl<'a> Regrounded<'a> {
 
     /// Version 2 of the rule is stricter about what makes an address whole, and sees through more
     /// escapes and letter cases. In `events`, an event address has always had to be exact.
-    fn change_explains(
-        &self,
-        value: Listed<'a>,
-        said: Option<UngroundedReason>,
-        found: Option<UngroundedReason>,
-    ) -> bool {
+    fn change_explains(&self, value: Listed<'a>, said: Reason, found: Reason) -> bool {
+        let (text, is_event_address) = value;
         match (said, found) {
             (_, Some(NotInCitedRows)) => self.substrings.contains_key(&value),
             (Some(NotInCitedRows), _) => self.substrings.get(&value) == Some(&false),
-            _ if value.is_event_address => false,
+            _ if is_event_address => false,
             (Some(NotInEvents), None) => true,
-            (None, Some(NotInEvents)) => value.text.parse::<IpAddr>().is_ok(),
+            (None, Some(NotInEvents)) => text.parse::<IpAddr>().is_ok(),
             _ => false,
         }
     }

@@ -1,7 +1,7 @@
 //! Checks a hunt's ledger against the dataset. `docs/verify.md` says what each verdict proves.
 //!
 //! The ledger may come from a stranger. Its statements pass the policy and run under our own time
-//! and memory limits, and nothing that it says about itself can soften a verdict.
+//! and memory limits. Nothing that it says about itself can make a wrong record pass `--strict`.
 
 mod admissible;
 mod affected_part;
@@ -9,6 +9,8 @@ mod audit;
 mod calls;
 mod candidates;
 mod cells;
+mod changed_rules;
+mod engines;
 mod grounding;
 mod nondeterminism;
 mod page;
@@ -18,15 +20,14 @@ mod sql;
 mod tie_checks;
 mod verdict;
 
-use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::Path;
 use std::{panic, thread};
 
 use livefire_common::{Code, Failure};
-use livefire_data_host::{EngineOptions, Limits, QueryEngine, Source};
-use livefire_ledger::Query;
+use livefire_data_host::{Limits, Source};
 
 use audit::Audit;
+pub(crate) use engines::Engines;
 use grounding::GroundingCheck;
 use page::Page;
 pub(crate) use verdict::Verdict;
@@ -57,47 +58,66 @@ pub fn verify(
     limits: &Limits,
     options: &VerifyOptions,
 ) -> Result<Verification, Failure> {
-    let run = || {
-        let audit = Audit::of(ledger_dir, hunt_id)?;
-        audit.check_head(options.head.as_deref())?;
-        let engines = Engines {
-            source,
-            limits,
-            audit: &audit,
-            by_aids_mode: BTreeMap::new(),
-        };
-        replay_hunt(engines, options)
-    };
+    verify_on(
+        ledger_dir,
+        hunt_id,
+        &mut Engines::new(source, limits),
+        options,
+    )
+}
+
+/// The same as [`verify`], for a caller that goes on to use the engines.
+pub(crate) fn verify_on(
+    ledger_dir: &Path,
+    hunt_id: &str,
+    engines: &mut Engines<'_>,
+    options: &VerifyOptions,
+) -> Result<Verification, Failure> {
+    let audit = Audit::of(ledger_dir, hunt_id)?;
+    audit.check_head(options.head.as_deref())?;
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_BYTES);
-        match builder.spawn_scoped(scope, run) {
-            Ok(thread) => thread
-                .join()
-                .unwrap_or_else(|panic| panic::resume_unwind(panic)),
-            Err(_) => run(),
-        }
+        let replay = builder.spawn_scoped(scope, || replay_hunt(&audit, engines, options));
+        let replay = replay.map_err(|error| {
+            Failure::new(
+                Code::OutOfMemory,
+                format!("no thread could be started for the replay: {error}"),
+                "Free some memory, and try again.",
+            )
+        })?;
+        replay
+            .join()
+            .unwrap_or_else(|panic| panic::resume_unwind(panic))
     })
 }
 
-/// The second reading of the ledger, one query in memory at a time.
-fn replay_hunt(mut engines: Engines<'_>, options: &VerifyOptions) -> Result<Verification, Failure> {
-    let audit = engines.audit;
+/// Reads the ledger a second time, with one query in memory at a time.
+fn replay_hunt(
+    audit: &Audit,
+    engines: &mut Engines<'_>,
+    options: &VerifyOptions,
+) -> Result<Verification, Failure> {
     let mut groundings = GroundingCheck::new(&audit.history.submissions);
     let mut queries = Vec::new();
-    audit
-        .history
-        .reread(Code::LedgerChanged, |_, record, query| {
-            let is_cited = groundings.look_in(query);
-            if let Some(judgement) = judge(query, is_cited || options.all, &mut engines)? {
-                queries.push(QueryCheck {
-                    query_id: query.query_id.clone(),
-                    record: record.sequence,
-                    judgement,
-                });
+    (audit.history).reread(Code::LedgerChanged, |_, record, query| {
+        let is_cited = groundings.look_in(query);
+        let judgement = match Page::recorded(query) {
+            // A record that contradicts itself gets its verdict whether or not it was to be rerun.
+            Err(contradiction) => Judgement::differs(contradiction),
+            Ok(page) if is_cited || options.all => {
+                let engine = engines.get(&audit.opened, query.settings.aids)?;
+                replay::judge(engine, query, &page, &record.rule_versions)?
             }
-            Ok(())
-        })?;
-    let engine = engines.any()?;
+            Ok(_) => return Ok(()),
+        };
+        queries.push(QueryCheck {
+            query_id: query.query_id.clone(),
+            record: record.sequence,
+            judgement,
+        });
+        Ok(())
+    })?;
+    let engine = engines.any(&audit.opened)?;
     let flags = groundings.check(engine)?;
     Ok(Verification::new(
         audit,
@@ -106,49 +126,4 @@ fn replay_hunt(mut engines: Engines<'_>, options: &VerifyOptions) -> Result<Veri
         flags,
         options.strict,
     ))
-}
-
-/// A record that contradicts itself gets its verdict whether or not it was to be rerun.
-fn judge(
-    query: &Query,
-    rerun: bool,
-    engines: &mut Engines<'_>,
-) -> Result<Option<Judgement>, Failure> {
-    match Page::recorded(query) {
-        Err(contradiction) => Ok(Some(Judgement::differs(contradiction))),
-        Ok(page) if rerun => {
-            replay::judge(engines.get(query.settings.aids)?, query, &page).map(Some)
-        }
-        Ok(_) => Ok(None),
-    }
-}
-
-/// One host for each aids mode that the hunt used. None of them reads an index.
-struct Engines<'a> {
-    source: &'a Source,
-    limits: &'a Limits,
-    audit: &'a Audit,
-    by_aids_mode: BTreeMap<bool, QueryEngine>,
-}
-
-impl Engines<'_> {
-    fn get(&mut self, aids: bool) -> Result<&QueryEngine, Failure> {
-        match self.by_aids_mode.entry(aids) {
-            Entry::Occupied(open) => Ok(open.into_mut()),
-            Entry::Vacant(vacancy) => {
-                let options = EngineOptions {
-                    limits: self.limits.clone(),
-                    aids,
-                    index_dir: None,
-                };
-                let engine = QueryEngine::open(self.source, options)?;
-                self.audit.check_dataset(&engine)?;
-                Ok(vacancy.insert(engine))
-            }
-        }
-    }
-
-    fn any(&mut self) -> Result<&QueryEngine, Failure> {
-        self.get(self.by_aids_mode.contains_key(&true))
-    }
 }

@@ -1,28 +1,27 @@
 //! Finds, in a parse tree, everything that lets two honest runs of a query disagree.
 //!
-//! The outermost DISTINCT ON, ORDER BY and LIMIT are not listed: `shape` accounts for them exactly.
+//! The outermost query's last DISTINCT ON, ORDER BY and LIMIT are not listed, because `candidates`
+//! accounts for them exactly.
 
-use serde_json::Value;
+use livefire_sql::{Expr, ExprKind, FunctionClass, Node, Query, Table, TableKind};
 
 use super::calls;
-use super::sql::{
-    are_alike, function_name, items, modifier, orders_by_all, referenced_names, text,
-};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
-    /// Differs from row to row or from day to day.
+    /// The value differs from row to row, or from day to day.
     Volatile,
-    /// We have no way to show it harmless.
+    /// The value depends on the order of rows, and no check can show that harmless.
     Arbitrary,
-    /// Likewise, but it is only rounding, and seldom matters.
+    /// The value's rounding depends on the order of rows, by an amount that has no bound.
     IllConditioned,
-    /// Rounds by the order of rows, if it computes in floats.
+    /// The value's rounding depends on the order of rows, if it is computed in floats.
     Rounding(Scale),
-    /// Harmless where the data has no ties; see `tie_checks`.
+    /// This and the next two are harmless where the data has no ties, which `tie_checks` tests.
     OrderedAggregate,
     Window,
-    InnerPick,
+    /// The query's stage of this number picks rows, and another query or stage then reads them.
+    InnerPick(usize),
 }
 
 /// What an aggregate's rounding error grows with.
@@ -34,140 +33,114 @@ pub(super) enum Scale {
     Entropy,
 }
 
-pub(super) struct Nondeterminism {
+pub(super) struct Nondeterminism<'t> {
     pub kind: Kind,
-    /// For a verdict's reason, such as `random()`.
+    /// What a verdict's reason calls it, such as `random()`.
     pub name: String,
-    /// JSON pointers to its node, and to the innermost query that holds it.
-    pub pointer: String,
-    pub owner: String,
+    pub site: Node<'t>,
+    /// The innermost query that holds the site, or is it.
+    pub owner: Query<'t>,
 }
 
-pub(super) fn find(query: &Value) -> Vec<Nondeterminism> {
-    let mut search = Search::default();
-    search.visit(query, &Value::Null, 0);
-    if distinct_hides_sort_key(query) {
-        search.note(Kind::Arbitrary, "DISTINCT sorted by another column", 0);
-    }
-    search.found
-}
-
-#[derive(Default)]
-struct Search {
-    pointer: String,
-    found: Vec<Nondeterminism>,
-}
-
-impl Search {
-    /// `parent` is the nearest enclosing expression; `owner` is the length of the query's pointer.
-    fn visit<'a>(&mut self, node: &'a Value, mut parent: &'a Value, mut owner: usize) {
-        let here = self.pointer.len();
-        let members: Vec<(String, &Value)> = match node {
-            Value::Array(items) => (0..)
-                .map(|index: usize| index.to_string())
-                .zip(items)
-                .collect(),
-            Value::Object(members) => {
-                if members.contains_key("cte_map") {
-                    owner = here;
-                }
-                self.inspect(node, parent, owner);
-                if members.contains_key("class") || members.contains_key("cte_map") {
-                    parent = node;
-                }
-                members
-                    .iter()
-                    .map(|(key, member)| (key.clone(), member))
-                    .collect()
-            }
-            _ => return,
-        };
-        for (key, member) in members {
-            self.pointer += &format!("/{key}");
-            self.visit(member, parent, owner);
-            self.pointer.truncate(here);
-        }
-    }
-
-    fn inspect(&mut self, node: &Value, parent: &Value, owner: usize) {
-        if let Some(name) = arbitrary_clause(node) {
-            self.note(Kind::Arbitrary, name, owner);
-        }
-        let is_inner = !self.pointer.is_empty() && parent["subquery_type"] != "EXISTS";
-        if is_inner && picks_rows(node) && !orders_by_all(node) {
-            self.note(
-                Kind::InnerPick,
-                "a subquery's LIMIT or DISTINCT ON among tied rows",
+pub(super) fn find(root: Query<'_>) -> Vec<Nondeterminism<'_>> {
+    let mut found = Vec::new();
+    let mut pending = vec![(*root, *root, root)];
+    while let Some((site, parent, owner)) = pending.pop() {
+        let owner = site.as_query().unwrap_or(owner);
+        let mut note = |kind, name: &str| {
+            let name = name.to_owned();
+            found.push(Nondeterminism {
+                kind,
+                name,
+                site,
                 owner,
-            );
+            });
+        };
+        if let Some(name) = arbitrary_clause(site) {
+            note(Kind::Arbitrary, name);
         }
-        match (text(node, "class"), items(node, "column_names")) {
-            ("COLUMN_REF", [Value::String(name)]) if calls::is_clock_keyword(name) => {
-                self.note(Kind::Volatile, name, owner);
+        // `EXISTS` sees only whether there is a row, and not which.
+        let is_counted = parent
+            .as_expr()
+            .is_some_and(|it| it.kind() == ExprKind::Exists);
+        if site.is_at(*owner) && !is_counted {
+            for stage in inner_picks(owner, site.is_at(*root)) {
+                note(
+                    Kind::InnerPick(stage),
+                    "a subquery's LIMIT or DISTINCT ON among tied rows",
+                );
             }
-            ("FUNCTION" | "WINDOW", _) => {
-                let name = function_name(node);
-                if let Some(kind) = calls::nondeterminism_of(node, parent) {
-                    self.note(kind, &format!("{name}()"), owner);
-                }
-                if calls::tells_ties_apart(node) {
-                    self.note(Kind::Window, &format!("{name}() over tied rows"), owner);
-                }
-            }
-            _ => {}
         }
+        let name = site.as_expr().and_then(Expr::bare_name);
+        if let Some(name) = name.filter(|name| FunctionClass::ClockKeyword.has(name)) {
+            note(Kind::Volatile, name);
+        }
+        if let Some(call) = site.as_expr().and_then(Expr::as_call) {
+            if let Some(kind) = calls::nondeterminism_of(call, parent) {
+                note(kind, &format!("{}()", call.name()));
+            }
+            if calls::tells_ties_apart(call) {
+                note(Kind::Window, &format!("{}() over tied rows", call.name()));
+            }
+        }
+        let children = Vec::from_iter(site.children()).into_iter().rev();
+        pending.extend(children.map(|child| (child, site, owner)));
     }
-
-    fn note(&mut self, kind: Kind, name: &str, owner: usize) {
-        self.found.push(Nondeterminism {
-            kind,
-            name: name.to_owned(),
-            pointer: self.pointer.clone(),
-            owner: self.pointer[..owner].to_owned(),
-        });
-    }
+    found
 }
 
-fn arbitrary_clause(node: &Value) -> Option<&'static str> {
-    Some(match (text(node, "type"), text(node, "ref_type")) {
-        _ if node["sample"].is_object() => "a sample",
-        ("COLLATE", _) => "COLLATE, under which different texts are equal",
-        ("SHOW_REF", _) if node["show_type"] == "SUMMARY" => "SUMMARIZE, which approximates",
-        ("RECURSIVE_CTE_NODE", _) if !items(node, "key_targets").is_empty() => "USING KEY",
-        ("JOIN", "REGULAR" | "NATURAL" | "CROSS" | "DEPENDENT") => return None,
-        ("JOIN", _) => "an ASOF, NEAREST or POSITIONAL join",
-        _ => return None,
+fn arbitrary_clause(node: Node<'_>) -> Option<&'static str> {
+    let (table, query) = (node.as_table(), node.as_query());
+    Some(if node.is_sampled() {
+        "a sample"
+    } else if node.as_expr().map(Expr::kind) == Some(ExprKind::Collate) {
+        "COLLATE, under which different texts are equal"
+    } else if table.map(Table::kind) == Some(TableKind::Summarize) {
+        "SUMMARIZE, which approximates"
+    } else if table.is_some_and(Table::picks_one_partner) {
+        "an ASOF, NEAREST or POSITIONAL join"
+    } else if query.is_some_and(Query::has_using_key) {
+        "USING KEY"
+    } else if query.is_some_and(distinct_hides_sort_key) {
+        "DISTINCT sorted by another column"
+    } else {
+        return None;
     })
 }
 
-fn picks_rows(query: &Value) -> bool {
-    !modifier(query, "LIMIT").is_null()
-        || !items(modifier(query, "DISTINCT"), "distinct_on_targets").is_empty()
+/// The numbers of the stages that may pick among tied rows.
+fn inner_picks(query: Query<'_>, is_root: bool) -> Vec<usize> {
+    let stages = Vec::from_iter(query.stages());
+    let inner = stages.len().saturating_sub(usize::from(is_root));
+    let picks_among_ties = |&number: &usize| {
+        // Rows that are equal in every output can still differ in a key of a later stage.
+        let mut later_keys = stages[number + 1..].iter().flat_map(|stage| stage.order());
+        let has_no_ties =
+            stages[number].orders_by_all() && later_keys.all(|key| is_shown(query, key.expr));
+        stages[number].picks_rows() && !has_no_ties
+    };
+    (0..inner).filter(picks_among_ties).collect()
 }
 
 /// `SELECT DISTINCT a … ORDER BY b` sorts each `a` by whichever `b` came first.
-fn distinct_hides_sort_key(query: &Value) -> bool {
-    let distinct = modifier(query, "DISTINCT");
+fn distinct_hides_sort_key(query: Query<'_>) -> bool {
+    let mut keys = query.stages().flat_map(|stage| stage.order());
+    query.is_distinct()
+        && query.stages().all(|stage| stage.distinct_on().is_empty())
+        && !keys.all(|key| is_shown(query, key.expr))
+}
+
+/// Whether the query's outputs decide the value of a sort key.
+fn is_shown(query: Query<'_>, key: Expr<'_>) -> bool {
+    let outputs = query.outputs();
     let shows = |name: &str| {
-        items(query, "select_list").iter().any(|item| {
-            let column = items(item, "column_names").last().and_then(Value::as_str);
-            item["class"] == "STAR"
-                || [Some(text(item, "alias")), column]
-                    .into_iter()
-                    .flatten()
-                    .any(|it| it.eq_ignore_ascii_case(name))
+        outputs.iter().any(|it| {
+            it.kind() == ExprKind::Star
+                || it.is_column(name)
+                || it.alias().eq_ignore_ascii_case(name)
         })
     };
-    let is_shown = |order: &Value| {
-        let key = &order["expression"];
-        referenced_names(key).all(shows)
-            || items(query, "select_list")
-                .iter()
-                .any(|it| are_alike(it, key))
-    };
-    !distinct.is_null()
-        && items(distinct, "distinct_on_targets").is_empty()
-        && !items(modifier(query, "ORDER"), "orders")
-            .iter()
-            .all(is_shown)
+    !query.is_select()
+        || key.exprs().flat_map(Expr::column_path).all(shows)
+        || outputs.iter().any(|output| output.is_like(*key))
 }

@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use livefire_sql::quote_literal;
 use serde_json::Value;
 
 use super::cells::{Comparison, text_of};
@@ -84,7 +85,7 @@ fn text_test(page: &Page<'_>, column: usize) -> String {
             lengths.insert(text.len().to_string());
         }
     }
-    let literal = |text| format!("'{}'", format!("{text:.characters$}").replace('\'', "''"));
+    let literal = |text| quote_literal(&format!("{text:.characters$}"));
     let starts = texts.into_iter().map(literal).collect();
     let start_test = one_of(&format!("left(c{column}, {characters})"), starts);
     let length_test = one_of(&format!("strlen(c{column})"), lengths);

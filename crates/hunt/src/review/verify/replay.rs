@@ -3,31 +3,40 @@
 //! A rerun that disagrees proves nothing: with two threads, most ordinary queries do. So we ask
 //! whether the retained rows are a possible answer, and where they are not, whether anything in
 //! the statement could excuse that. Only then is the verdict `differs`.
+//!
+//! Take `SELECT host, any_value(raw), count(*) AS n FROM events GROUP BY 1 ORDER BY n LIMIT 5`.
+//! If the rerun gives other rows, `candidates` removes the ORDER BY and the LIMIT, and `admissible`
+//! looks for each retained row among the rest, with the `n` that its position has. If one is
+//! missing, `nondeterminism` finds `any_value`, and `affected_part` says that it can change only
+//! the second column. So the search is repeated without that column. A wrong `host` or `n` then
+//! `differs`, and anything else is `unverifiable`.
 
 use livefire_common::{Failure, Stage};
 use livefire_data_host::{Cancel, QueryEngine};
-use livefire_ledger::{Caps, Query};
-use livefire_sql::nodes;
-use serde_json::Value;
+use livefire_ledger::rule_versions::RuleVersions;
+use livefire_ledger::{Caps, Query as QueryRecord};
+use livefire_sql::Query;
 
 use super::admissible::{Admissibility, AdmissibilityCheck};
 use super::affected_part::AffectedPart;
 use super::candidates::Candidates;
 use super::cells::Comparison;
+use super::changed_rules;
 use super::nondeterminism::{self, Kind, Nondeterminism};
 use super::page::Page;
-use super::sql::{Runner, is_query_error, items, modifier, unless_dataset_changed};
+use super::sql::{Runner, editable, is_query_error, unless_dataset_changed};
 use super::tie_checks::TieChecks;
 use super::verdict::{Judgement, Verdict};
 
-/// Each probe is a run of the whole query. Hazards beyond this many are taken to matter.
+/// Each tie check runs the whole query, so sources beyond this many are assumed to matter.
 const MAX_CHECKED_SOURCES: usize = 32;
 const ROOM_FOR_COLUMN_NAMES: u64 = 16 << 20;
 
 pub(super) fn judge(
     engine: &QueryEngine,
-    query: &Query,
+    query: &QueryRecord,
     page: &Page<'_>,
+    rule_versions: &RuleVersions,
 ) -> Result<Judgement, Failure> {
     // One row more than was retained tells all that we need, whatever cap the record claims.
     let max_rows = page.caps.max_rows.min(page.rows.len() as u64 + 1);
@@ -40,6 +49,14 @@ pub(super) fn judge(
         Ok(reply) => compare(runner, &query.statement, page, &Page::new(&reply)),
         Err(failure) => judge_failure(runner, &query.statement, failure),
     };
+    if judged
+        .as_ref()
+        .is_ok_and(|it| it.verdict == Verdict::Differs)
+        && let Ok(select) = engine.parse(&query.statement)
+        && let Some(reason) = changed_rules::excuse(&select, rule_versions)
+    {
+        return Ok(Judgement::unverifiable(reason));
+    }
     judged.or_else(|failure| {
         let message = unless_dataset_changed(failure)?.message;
         let reason = format!("the check could not finish: {}", first_line(&message));
@@ -47,7 +64,7 @@ pub(super) fn judge(
     })
 }
 
-fn rerun(engine: &QueryEngine, statement: &str, caps: Caps) -> Result<Query, Failure> {
+fn rerun(engine: &QueryEngine, statement: &str, caps: Caps) -> Result<QueryRecord, Failure> {
     engine.query(statement, caps, &Cancel::new())
 }
 
@@ -63,11 +80,11 @@ fn judge_failure(
     failure: Failure,
 ) -> Result<Judgement, Failure> {
     let cannot_have_run = if is_query_error(&failure) {
-        let query = runner.parse(statement)?;
-        let reads_rows = nodes(&query).any(|node| node["type"] == "BASE_TABLE");
-        let bound = runner.run(&format!("FROM ({}) LIMIT 0", runner.render(&query)?));
+        let select = runner.0.parse(statement)?;
+        let query = editable(&select)?;
+        let bound = runner.run(&format!("FROM ({}) LIMIT 0", runner.render(query)?));
         bound.is_err_and(|it| is_query_error(&it))
-            || !reads_rows && nondeterminism::find(&query).is_empty()
+            || !select.reads_any_relation() && nondeterminism::find(query).is_empty()
     } else {
         matches!(failure.stage, Stage::Policy | Stage::Request)
     };
@@ -92,21 +109,22 @@ fn compare(
     if retained.is_identical_to(fresh) {
         return Ok(Judgement::IDENTICAL);
     }
-    let query = runner.parse(statement)?;
+    let select = runner.0.parse(statement)?;
+    let query = editable(&select)?;
     let same_rows = retained.has_the_rows_of(fresh);
-    if same_rows && !retained.is_cut() && !fresh.is_cut() && modifier(&query, "ORDER").is_null() {
+    if same_rows && !retained.is_cut() && !fresh.is_cut() && query.last_stage().order().is_empty() {
         return Ok(Judgement::new(Verdict::Reordered, "it has no ORDER BY"));
     }
     let mismatch = Mismatch {
         runner,
         names: column_names(runner, statement, fresh)?,
-        sources: nondeterminism::find(&query),
+        sources: nondeterminism::find(query),
         query,
         retained,
         fresh,
     };
     Ok(
-        match mismatch.examine(retained, &mismatch.query, &IgnoredParts::default())? {
+        match mismatch.examine(retained, query, &IgnoredParts::default())? {
             Admissibility::Possible if same_rows => {
                 Judgement::new(Verdict::Reordered, "the statement allows either order")
             }
@@ -120,7 +138,7 @@ fn compare(
     )
 }
 
-/// Whole and all of them, even where the reply had no room.
+/// The full names of all the statement's columns, even where the reply had no room for them.
 fn column_names(
     runner: Runner<'_>,
     statement: &str,
@@ -148,9 +166,9 @@ struct IgnoredParts {
 /// A record whose rerun gave other rows.
 struct Mismatch<'a> {
     runner: Runner<'a>,
-    query: Value,
+    query: Query<'a>,
     names: Vec<String>,
-    sources: Vec<Nondeterminism>,
+    sources: Vec<Nondeterminism<'a>>,
     retained: &'a Page<'a>,
     fresh: &'a Page<'a>,
 }
@@ -159,7 +177,7 @@ impl Mismatch<'_> {
     fn examine(
         &self,
         page: &Page<'_>,
-        query: &Value,
+        query: Query<'_>,
         ignored: &IgnoredParts,
     ) -> Result<Admissibility, Failure> {
         let rounds =
@@ -191,17 +209,17 @@ impl Mismatch<'_> {
 
     /// The start of a shuffled cell cannot be compared.
     fn shuffle(&self, source: &Nondeterminism, page: &Page<'_>) -> Option<(usize, Comparison)> {
-        let shuffled = source.shuffles(&self.query, self.names.len());
+        let shuffled = source.shuffles(self.query, self.names.len());
         shuffled.filter(|(column, _)| !page.has_cut_cell_in(*column))
     }
 
-    /// The retained rows are no answer of this run. Could they be one of another?
+    /// Decides between `differs` and `unverifiable`, for rows that this run cannot have given.
     fn explain(&self, mut reason: String) -> Result<Judgement, Failure> {
         let mut ignored = IgnoredParts::default();
         let mut explanation = None;
         for source in self.sources_that_matter()? {
             let depends = Judgement::unverifiable(format!("its answer depends on {}", source.name));
-            let AffectedPart::Order(column) = source.affected_part(&self.query, self.names.len())
+            let AffectedPart::Order(column) = source.affected_part(self.query, self.names.len())
             else {
                 return Ok(depends);
             };
@@ -210,13 +228,13 @@ impl Mismatch<'_> {
             explanation.get_or_insert(depends);
         }
         if let Some(explanation) = explanation {
-            match self.examine(self.retained, &self.query, &ignored)? {
+            match self.examine(self.retained, self.query, &ignored)? {
                 Admissibility::Impossible(regardless) => reason = regardless,
                 _ => return Ok(explanation),
             }
         }
         // A test that our own rerun fails is no evidence against the record.
-        if !self.is_possible(self.fresh, &self.query, &ignored)? {
+        if !self.is_possible(self.fresh, self.query, &ignored)? {
             return Ok(Judgement::unverifiable(
                 "its answer changes from run to run",
             ));
@@ -231,7 +249,7 @@ impl Mismatch<'_> {
     fn is_possible(
         &self,
         page: &Page<'_>,
-        query: &Value,
+        query: Query<'_>,
         ignored: &IgnoredParts,
     ) -> Result<bool, Failure> {
         Ok(!matches!(
@@ -240,11 +258,10 @@ impl Mismatch<'_> {
         ))
     }
 
-    fn sources_that_matter(&self) -> Result<Vec<&Nondeterminism>, Failure> {
+    fn sources_that_matter(&self) -> Result<Vec<&Nondeterminism<'_>>, Failure> {
         // Rounding can make or break a tie that no guard sees.
-        let sees_ties = |it: &Nondeterminism| matches!(it.kind, Kind::Window | Kind::InnerPick);
-        let picks_firsts =
-            !items(modifier(&self.query, "DISTINCT"), "distinct_on_targets").is_empty();
+        let sees_ties = |it: &Nondeterminism| matches!(it.kind, Kind::Window | Kind::InnerPick(_));
+        let picks_firsts = !self.query.last_stage().distinct_on().is_empty();
         let has_ties = picks_firsts || self.sources.iter().any(sees_ties);
         let is_accounted_for = |source: &&Nondeterminism| match source.kind {
             Kind::Rounding(_) => !has_ties,
@@ -262,7 +279,7 @@ impl Mismatch<'_> {
             if index >= MAX_CHECKED_SOURCES || !self.is_harmless(source)? {
                 matter.push(source);
                 if matches!(
-                    source.affected_part(&self.query, self.names.len()),
+                    source.affected_part(self.query, self.names.len()),
                     AffectedPart::Everything
                 ) {
                     break;
@@ -274,13 +291,19 @@ impl Mismatch<'_> {
 
     fn is_harmless(&self, source: &Nondeterminism) -> Result<bool, Failure> {
         for guarded in self.tie_checks().guards(source)? {
-            let run = Candidates::with_keys(self.runner, &guarded, &self.names).and_then(|shape| {
-                let shape = match shape {
-                    Some(shape) => shape,
-                    None => Candidates::without_keys(self.runner, &guarded, self.names.len())?,
-                };
-                self.runner.run(&shape.evaluation())
-            });
+            let run = Candidates::with_keys(self.runner, guarded.query(), &self.names).and_then(
+                |candidates| {
+                    let candidates = match candidates {
+                        Some(candidates) => candidates,
+                        None => Candidates::without_keys(
+                            self.runner,
+                            guarded.query(),
+                            self.names.len(),
+                        )?,
+                    };
+                    self.runner.run(&candidates.evaluation())
+                },
+            );
             match run {
                 Ok(()) => return Ok(true),
                 Err(failure) if is_query_error(&failure) || failure.stage == Stage::Policy => {}
@@ -301,9 +324,9 @@ impl Mismatch<'_> {
             return Ok(false);
         }
         for sign in ["+", "-"] {
-            let with_rounding_error = self.tie_checks().with_rounding_error(&self.sources, sign)?;
-            if !self.is_possible(self.fresh, &with_rounding_error, ignored)?
-                || self.is_possible(self.retained, &with_rounding_error, ignored)?
+            let moved = self.tie_checks().with_rounding_error(&self.sources, sign)?;
+            if !self.is_possible(self.fresh, moved.query(), ignored)?
+                || self.is_possible(self.retained, moved.query(), ignored)?
             {
                 return Ok(true);
             }
@@ -314,7 +337,7 @@ impl Mismatch<'_> {
     fn tie_checks(&self) -> TieChecks<'_> {
         TieChecks {
             runner: self.runner,
-            query: &self.query,
+            query: self.query,
         }
     }
 }

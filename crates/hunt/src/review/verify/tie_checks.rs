@@ -1,325 +1,224 @@
-//! Rewrites a query so that the data shows whether a hazard matters.
+//! Rewrites a query so that the data shows whether a source of non-determinism matters.
 //!
 //! A guard raises an error where the order of rows would decide a value. If the guarded query runs
-//! to its end, the hazard is harmless on this dataset. Nudges move each float aggregate by the most
-//! that the order of rows could. A rewrite that DuckDB rejects shows nothing, and clears nothing.
+//! to its end, the source is harmless on this dataset. A floating-point aggregate is instead moved
+//! by the most that the order of rows could move it. A rewrite that DuckDB rejects clears nothing.
 
 use livefire_common::Failure;
-use livefire_sql::nodes;
-use serde_json::{Value, json};
+use livefire_sql::{Call, Expr, ExprKind, Fragment, Node, Query, TableKind};
 
 use super::calls::tells_ties_apart;
 use super::nondeterminism::{Kind, Nondeterminism, Scale};
-use super::sql::{Runner, are_alike, arguments, is_grouped, items, modifier, too_complex};
+use super::sql::{Runner, too_complex};
 
 /// Half the distance between two doubles near 1, rounded up.
 const ROUNDOFF: &str = "1.2e-16";
-const MAX_NUDGED_NODES: usize = 50_000;
+const MAX_REWRITTEN_NODES: usize = 20_000;
 const IS_FLOAT: &str = "typeof(largest) IN ('FLOAT', 'DOUBLE')";
 
 pub(super) struct TieChecks<'a> {
     pub runner: Runner<'a>,
-    pub query: &'a Value,
+    pub query: Query<'a>,
 }
 
 impl TieChecks<'_> {
-    /// Guarded copies of the query. The hazard is harmless if any one of them runs.
-    pub fn guards(&self, source: &Nondeterminism) -> Result<Vec<Value>, Failure> {
-        let at = |pointer| self.query.pointer(pointer).unwrap_or(&Value::Null);
-        let site = at(&source.pointer);
+    /// Guarded copies of the query. The source is harmless if any one of them runs.
+    pub fn guards(&self, source: &Nondeterminism<'_>) -> Result<Vec<Fragment>, Failure> {
+        let site = source.site;
+        let operand = call_at(site)
+            .ok()
+            .and_then(|call| call.operands().first().copied());
         let mut guarded = Vec::new();
-        match source.kind {
-            Kind::OrderedAggregate => {
-                let [up, down] = ["ASCENDING", "DESCENDING"].map(|it| with_sorted_input(site, it));
-                let parts = [("up", up), ("down", down)];
-                guarded.push(self.guard("up IS DISTINCT FROM down", site, parts)?);
-            }
-            Kind::Window => {
+        match (source.kind, operand) {
+            (Kind::OrderedAggregate, Some(operand)) => {
+                let call = call_at(site)?;
+                let [up, down] = [false, true].map(|it| call.with_ties_broken_by(operand, it));
                 guarded.push(self.guard(
-                    "peers > 1",
+                    "up IS DISTINCT FROM down",
                     site,
-                    [("peers", count_peers(site, None))],
+                    &[("up", &up), ("down", &down)],
                 )?);
-                if let Some(inputs) = self.inputs_of(at(&source.owner), site)? {
-                    let unlike = count_peers(site, Some(inputs));
-                    guarded.push(self.guard("unlike > 1", site, [("unlike", unlike)])?);
+            }
+            (Kind::Window, _) => {
+                for counter in self.peer_counters(source.owner, call_at(site)?)? {
+                    let peers = call_at(site)?.over_peers(call_at(counter.node())?);
+                    guarded.push(self.guard("peers > 1", site, &[("peers", &peers)])?);
                 }
             }
-            Kind::InnerPick => guarded.extend(self.guard_pick(site)?),
-            Kind::Rounding(Scale::Sum | Scale::Mean) => {
-                let largest = aggregate_like(site, "max", operand(site));
-                guarded.push(self.guard(IS_FLOAT, site, [("largest", largest)])?);
+            (Kind::InnerPick(stage), _) => guarded.extend(self.guard_pick(source.owner, stage)?),
+            (Kind::Rounding(Scale::Sum | Scale::Mean), Some(operand)) => {
+                let largest = call_at(site)?.with_function("max", *operand);
+                guarded.push(self.guard(IS_FLOAT, site, &[("largest", &largest)])?);
             }
-            Kind::Rounding(_) | Kind::IllConditioned | Kind::Volatile | Kind::Arbitrary => {}
+            _ => {}
         }
-        let graft = |node| {
-            let mut query = self.query.clone();
-            replace(&mut query, &source.pointer, node);
-            query
+        let in_place = |guard: &Fragment| {
+            (self.query).rewrite(&mut |node, copy| {
+                Ok(if node.is_at(site) {
+                    guard.clone()
+                } else {
+                    copy
+                })
+            })
         };
-        Ok(guarded.into_iter().map(graft).collect())
+        guarded.iter().map(in_place).collect()
     }
 
     /// The query with its float aggregates at one end (`sign` is `+` or `-`) of their error.
     pub fn with_rounding_error(
         &self,
-        sources: &[Nondeterminism],
+        sources: &[Nondeterminism<'_>],
         sign: &str,
-    ) -> Result<Value, Failure> {
-        let mut query = self.query.clone();
-        // Inner nodes first, so that the pointers of the others still hold.
-        for (index, source) in sources.iter().enumerate().rev() {
-            let (Kind::Rounding(scale), Some(site)) = (source.kind, query.pointer(&source.pointer))
+    ) -> Result<Fragment, Failure> {
+        // PIVOT takes bare aggregates only.
+        let pivots = self
+            .query
+            .tables()
+            .filter(|table| table.kind() == TableKind::Pivot);
+        let pivoted = Vec::from_iter(
+            pivots
+                .flat_map(|it| it.children())
+                .filter_map(Node::as_expr),
+        );
+        self.query.rewrite(&mut |node, site| {
+            let rounding =
+                sources
+                    .iter()
+                    .enumerate()
+                    .find_map(|(index, source)| match source.kind {
+                        Kind::Rounding(scale) if source.site.is_at(node) => Some((index, scale)),
+                        _ => None,
+                    });
+            let Some((index, scale)) =
+                rounding.filter(|_| !pivoted.iter().any(|it| it.holds(node)))
             else {
-                continue;
+                return Ok(site);
             };
-            // PIVOT takes bare aggregates only.
-            if source.pointer.contains("/aggregates/") {
-                continue;
-            }
-            let (when, size) = match scale {
-                Scale::Sum => (IS_FLOAT, "terms * magnitude"),
-                Scale::Mean => (IS_FLOAT, "magnitude"),
-                Scale::Spread => ("true", "magnitude"),
-                Scale::Entropy => ("true", "site"),
-            };
-            // No two move alike, or their difference would not move at all.
+            // Each aggregate moves by another amount, so that the moves do not cancel in `a - b`.
             let factor = 1.0 + index as f64 / sources.len() as f64;
-            let template = format!(
-                "CASE WHEN {when} THEN cast_to_type(TRY_CAST(site AS DOUBLE)
-                     {sign} {factor}::DOUBLE * {ROUNDOFF} * terms * {size}, site) ELSE site END"
-            );
-            let absolute = self.fill(
-                "abs(TRY_CAST(operand AS DOUBLE))",
-                &[("operand", operand(site))],
-            )?;
-            let parts = [
-                ("site", site.clone()),
-                ("largest", aggregate_like(site, "max", operand(site))),
-                ("terms", aggregate_like(site, "count", operand(site))),
-                ("magnitude", aggregate_like(site, "avg", absolute)),
-            ];
-            let with_rounding_error = self.fill(&template, &parts)?;
-            replace(&mut query, &source.pointer, with_rounding_error);
+            let moved = self.moved(&site, scale, &format!("{sign} {factor}"))?;
             // Each level of aggregates inside aggregates multiplies the tree.
-            if nodes(&query).nth(MAX_NUDGED_NODES).is_some() {
-                return Err(too_complex());
-            }
-        }
-        Ok(query)
+            let is_small = moved
+                .node()
+                .descendants()
+                .nth(MAX_REWRITTEN_NODES)
+                .is_none();
+            is_small.then_some(moved).ok_or_else(too_complex)
+        })
     }
 
-    fn guard<const N: usize>(
+    /// The aggregate `site`, plus `factor` times the largest rounding error that it can have.
+    fn moved(&self, site: &Fragment, scale: Scale, factor: &str) -> Result<Fragment, Failure> {
+        let (when, size) = match scale {
+            Scale::Sum => (IS_FLOAT, "terms * magnitude"),
+            Scale::Mean => (IS_FLOAT, "magnitude"),
+            Scale::Spread => ("true", "magnitude"),
+            Scale::Entropy => ("true", "site"),
+        };
+        let template = format!(
+            "CASE WHEN {when} THEN cast_to_type(TRY_CAST(site AS DOUBLE)
+                 {factor}::DOUBLE * {ROUNDOFF} * terms * {size}, site) ELSE site END"
+        );
+        let call = call_at(site.node())?;
+        let operand = call.operands().first().ok_or_else(too_complex)?.copy();
+        let absolute = self
+            .runner
+            .fill("abs(TRY_CAST(operand AS DOUBLE))", &[("operand", &operand)])?;
+        let parts = [
+            ("site", site),
+            ("largest", &call.with_function("max", operand.node())),
+            ("terms", &call.with_function("count", operand.node())),
+            ("magnitude", &call.with_function("avg", absolute.node())),
+        ];
+        self.runner.fill(&template, &parts)
+    }
+
+    fn guard(
         &self,
         matters: &str,
-        site: &Value,
-        parts: [(&str, Value); N],
-    ) -> Result<Value, Failure> {
-        let mut parts = parts.to_vec();
-        parts.push(("site", site.clone()));
-        // A failing cast, since DuckDB lets nothing refer to the alias of a call to error().
+        site: Node<'_>,
+        parts: &[(&str, &Fragment)],
+    ) -> Result<Fragment, Failure> {
+        // A cast raises the error, since DuckDB lets nothing refer to the alias of a call to error().
         let check = format!("CAST(CASE WHEN {matters} THEN 'tie' ELSE 'true' END AS BOOLEAN)");
-        self.fill(&format!("CASE WHEN {check} THEN site END"), &parts)
+        let template = format!("CASE WHEN {check} THEN site END");
+        self.runner
+            .fill(&template, &[parts, &[("site", &site.copy())]].concat())
     }
 
-    /// Ties decide which rows are picked only if breaking them up and down picks different rows.
-    fn guard_pick(&self, query: &Value) -> Result<Option<Value>, Failure> {
-        let Some(columns) = self.columns_as_sort_keys(query)? else {
+    /// Ties decide which rows a stage picks only if breaking them up and down picks different rows.
+    /// From the middle of a tie both ways may pick the same, so the skipped rows are compared too.
+    fn guard_pick(&self, query: Query<'_>, stage: usize) -> Result<Option<Fragment>, Failure> {
+        const GUARD: &str = "FROM (SELECT picked)
+            WHERE CASE WHEN EXISTS (FROM (SELECT up) EXCEPT ALL FROM (SELECT down)) THEN error('tie') ELSE true END";
+        // Later stages can sort by more than the outputs, so rows are told apart by those keys too.
+        let later_keys = query
+            .stages()
+            .skip(stage + 1)
+            .flat_map(|later| later.order());
+        let hidden = later_keys.filter(|key| key.expr.position().is_none() && !key.expr.has_star());
+        let widened = query.with_outputs(&Vec::from_iter(hidden.map(|key| key.expr.copy())));
+        let widened = widened.unwrap_or_else(|| query.copy());
+
+        let outputs = widened.query().leading_outputs();
+        if outputs.is_empty() {
             return Ok(None);
-        };
-        // From the middle of a tie, both ways may pick the same rows; they never skip the same.
-        let mut skipped = query.clone();
-        let clauses = skipped["modifiers"].as_array_mut().into_iter().flatten();
-        let offset = clauses.last().filter(|it| !it["offset"].is_null());
-        let has_offset = offset.is_some();
-        if let Some(clause) = offset {
-            clause["limit"] = clause["offset"].take();
-            clause["limit_type"] = "ROW_COUNT".into();
         }
-        let mut guarded = query.clone();
-        for picker in [query].into_iter().chain(has_offset.then_some(&skipped)) {
-            let mut wrapper = self.runner.parse(
-                "FROM (SELECT 1) WHERE CASE WHEN EXISTS (FROM (SELECT 1) EXCEPT ALL FROM (SELECT 1))
-                 THEN error('tie') ELSE true END",
-            )?;
-            wrapper["from_table"]["subquery"]["node"] = guarded;
-            let except =
-                &mut wrapper["where_clause"]["case_checks"][0]["when_expr"]["subquery"]["node"];
-            for (arm, direction) in ["ASCENDING", "DESCENDING"].into_iter().enumerate() {
-                let sorted = with_more_sort_keys(picker, &columns, direction);
-                except["children"][arm]["from_table"]["subquery"]["node"] = sorted;
-            }
-            guarded = wrapper;
+        let positions = Vec::from_iter((1..=outputs.len()).map(|it| it.to_string()));
+        let positions = self
+            .runner
+            .fill_query(&format!("SELECT {}", positions.join(", ")), &[])?;
+        let keys = match outputs.iter().any(|output| output.has_star()) {
+            true => outputs
+                .into_iter()
+                .filter(|it| it.kind() != ExprKind::Constant)
+                .collect(),
+            false => positions.query().outputs(),
+        };
+        let mut guarded = query.copy();
+        for cut in widened.query().cuts_of_stage(stage) {
+            let [up, down] = [false, true].map(|it| cut.query().with_ties_broken_by(&keys, it));
+            guarded = self
+                .runner
+                .fill_query(GUARD, &[("picked", &guarded), ("up", &up), ("down", &down)])?;
         }
         Ok(Some(guarded))
     }
 
-    fn columns_as_sort_keys(&self, query: &Value) -> Result<Option<Vec<Value>>, Failure> {
-        let mut first_arm = query;
-        while first_arm["setop_type"] != "UNION_BY_NAME"
-            && let Some(arm) = items(first_arm, "children").first()
-        {
-            first_arm = arm;
-        }
-        let select_list = items(first_arm, "select_list");
-        if select_list.is_empty() {
-            return Ok(None);
-        }
-        if nodes(&first_arm["select_list"]).any(|node| node["class"] == "STAR") {
-            let varying = select_list
-                .iter()
-                .filter(|item| item["class"] != "CONSTANT");
-            return Ok(Some(varying.map(unaliased).collect()));
-        }
-        let positions: Vec<_> = (1..=select_list.len()).map(|it| it.to_string()).collect();
-        let parsed = self
-            .runner
-            .parse(&format!("SELECT {}", positions.join(", ")))?;
-        Ok(Some(items(&parsed, "select_list").to_vec()))
-    }
-
-    /// A tuple of all that an ungrouped query reads from a row, once its windows are computed.
-    /// Tied rows that agree on it can change places unnoticed.
-    fn inputs_of(&self, query: &Value, window: &Value) -> Result<Option<Value>, Failure> {
-        let clauses = ["select_list", "qualify", "modifiers"];
-        let parts = || clauses.iter().flat_map(|clause| nodes(&query[clause]));
-        let reads_unnamed_columns =
-            |node: &Value| node["class"] == "STAR" || node["class"] == "POSITIONAL_REFERENCE";
-        // Two sorts may each put the same tied rows in an order of its own.
-        let sorts_again = |node: &Value| {
-            tells_ties_apart(node)
-                && !["partitions", "orders"]
-                    .iter()
-                    .all(|it| are_alike(&node[it], &window[it]))
+    /// Window functions that count a row's peers. The first counts them all. The second, which
+    /// only some queries allow, counts those that differ in what `query` reads from a row: tied
+    /// rows that agree on that can change places unnoticed.
+    fn peer_counters(&self, query: Query<'_>, window: Call<'_>) -> Result<Vec<Fragment>, Failure> {
+        let mut counters = vec![self.runner.fill("count(*) OVER ()", &[])?];
+        let clauses = query
+            .outputs()
+            .into_iter()
+            .chain(query.qualify())
+            .flat_map(|it| it.exprs());
+        let read = Vec::from_iter(clauses.chain(query.stages().flat_map(|stage| stage.exprs())));
+        let hides_inputs = |expr: &Expr<'_>| {
+            // Two sorts may each put the same tied rows in an order of its own.
+            let sorts_again = |call| tells_ties_apart(call) && !call.sorts_like(window);
+            matches!(expr.kind(), ExprKind::Star | ExprKind::Position)
+                || expr.as_call().is_some_and(sorts_again)
         };
-        if is_grouped(query) || parts().any(|node| reads_unnamed_columns(node) || sorts_again(node))
-        {
-            return Ok(None);
+        if !query.is_grouped() && !read.iter().any(hides_inputs) {
+            let columns = read
+                .iter()
+                .filter(|it| it.kind() == ExprKind::Column)
+                .map(|it| **it);
+            let inputs = call_at(self.runner.fill("row(1)", &[])?.node())?.with_arguments(columns);
+            counters.push(
+                self.runner
+                    .fill("count(DISTINCT inputs) OVER ()", &[("inputs", &inputs)])?,
+            );
         }
-        let columns = parts().filter(|node| node["class"] == "COLUMN_REF");
-        let columns = columns.map(|it| json!({"name": "", "expression": unaliased(it)}));
-        let mut tuple = self.fill("row(1)", &[])?;
-        tuple["arguments"] = columns.collect();
-        Ok(Some(tuple))
-    }
-
-    /// The tree of an expression, with each named column replaced by a part.
-    fn fill(&self, template: &str, parts: &[(&str, Value)]) -> Result<Value, Failure> {
-        fn substitute(node: &mut Value, parts: &[(&str, Value)]) {
-            let name = &node["column_names"][0];
-            if let Some((_, part)) = parts.iter().find(|(part, _)| name == part) {
-                *node = unaliased(part);
-            } else if let Value::Array(items) = node {
-                items.iter_mut().for_each(|item| substitute(item, parts));
-            } else if let Value::Object(members) = node {
-                members
-                    .values_mut()
-                    .for_each(|member| substitute(member, parts));
-            }
-        }
-        let mut expression =
-            self.runner.parse(&format!("SELECT {template}"))?["select_list"][0].take();
-        substitute(&mut expression, parts);
-        Ok(expression)
+        Ok(counters)
     }
 }
 
-/// Puts `node` in the place of another, under the other's alias.
-fn replace(query: &mut Value, pointer: &str, mut node: Value) {
-    if let Some(place) = query.pointer_mut(pointer) {
-        if let Some(alias) = place.get("alias") {
-            node["alias"] = alias.clone();
-        }
-        *place = node;
-    }
-}
-
-fn unaliased(expression: &Value) -> Value {
-    let mut copy = expression.clone();
-    if let Some(alias) = copy.get_mut("alias") {
-        *alias = "".into();
-    }
-    copy
-}
-
-fn operand(call: &Value) -> Value {
-    arguments(call).next().cloned().unwrap_or_default()
-}
-
-fn sort_key(expression: &Value, direction: &str) -> Value {
-    let nulls = if direction == "ASCENDING" {
-        "NULLS LAST"
-    } else {
-        "NULLS FIRST"
-    };
-    json!({"type": direction, "null_order": nulls, "expression": expression})
-}
-
-fn extend(list: &mut Value, more: impl IntoIterator<Item = Value>) {
-    let present = list.as_array_mut().map(std::mem::take).unwrap_or_default();
-    *list = present.into_iter().chain(more).collect();
-}
-
-/// Another aggregate over the same rows: same filter, same window.
-fn aggregate_like(call: &Value, name: &str, operand: Value) -> Value {
-    let mut other = call.clone();
-    other["function_name"] = name.into();
-    other["schema"] = "".into();
-    other["qualified_name"] = json!({"path": [name]});
-    other["arguments"] = json!([{"name": "", "expression": operand}]);
-    other
-}
-
-fn with_sorted_input(call: &Value, direction: &str) -> Value {
-    let mut sorted = call.clone();
-    let key = sort_key(&operand(call), direction);
-    extend(&mut sorted["order_bys"]["orders"], [key]);
-    sorted
-}
-
-fn with_more_sort_keys(query: &Value, keys: &[Value], direction: &str) -> Value {
-    let mut order = json!({"type": "ORDER_MODIFIER", "orders": modifier(query, "ORDER")["orders"]});
-    extend(
-        &mut order["orders"],
-        keys.iter().map(|key| sort_key(key, direction)),
-    );
-    let clauses = [
-        modifier(query, "DISTINCT"),
-        &order,
-        modifier(query, "LIMIT"),
-    ];
-    let mut sorted = query.clone();
-    sorted["modifiers"] = clauses
-        .into_iter()
-        .filter(|it| !it.is_null())
-        .cloned()
-        .collect();
-    sorted
-}
-
-/// How many rows tie with each row in a window; with `inputs`, how many that differ in those.
-fn count_peers(window: &Value, inputs: Option<Value>) -> Value {
-    // With an order of the function's own besides, any two rows of a partition may tie.
-    let orders = match items(window, "arg_orders") {
-        [] => items(window, "orders"),
-        _ => &[],
-    };
-    let mut partitions = window["partitions"].clone();
-    extend(
-        &mut partitions,
-        orders.iter().map(|order| order["expression"].clone()),
-    );
-    let name = if inputs.is_some() {
-        "count"
-    } else {
-        "count_star"
-    };
-    json!({
-        "class": "WINDOW", "type": "WINDOW_AGGREGATE", "alias": "",
-        "function_name": name, "qualified_name": {"path": [name]},
-        "distinct": inputs.is_some(),
-        "arguments": Vec::from_iter(inputs.map(|it| json!({"name": "", "expression": it}))),
-        "partitions": partitions,
-        "start": "UNBOUNDED_PRECEDING", "end": "UNBOUNDED_FOLLOWING", "exclude_clause": "NO_OTHER",
-    })
+fn call_at(node: Node<'_>) -> Result<Call<'_>, Failure> {
+    node.as_expr()
+        .and_then(Expr::as_call)
+        .ok_or_else(too_complex)
 }

@@ -3,10 +3,12 @@
 use livefire_common::{Code, Failure};
 use livefire_data_host::QueryEngine;
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use super::audit::Audit;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// The order is from the most reassuring to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Verdict {
     Identical,
@@ -15,6 +17,26 @@ pub(crate) enum Verdict {
     Consistent,
     Unverifiable,
     Differs,
+}
+
+impl Verdict {
+    const ALL: [Self; 5] = [
+        Self::Identical,
+        Self::Reordered,
+        Self::Consistent,
+        Self::Unverifiable,
+        Self::Differs,
+    ];
+
+    pub fn name(self) -> &'static str {
+        [
+            "identical",
+            "reordered",
+            "consistent",
+            "unverifiable",
+            "differs",
+        ][self as usize]
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -64,15 +86,6 @@ pub(crate) struct FlagCheck {
     pub judgement: Judgement,
 }
 
-#[derive(Debug, Default, Serialize)]
-struct Counts {
-    identical: u64,
-    reordered: u64,
-    consistent: u64,
-    unverifiable: u64,
-    differs: u64,
-}
-
 /// The outcome for a ledger whose chain, head and dataset are right.
 #[derive(Debug, Serialize)]
 pub struct Verification {
@@ -89,7 +102,8 @@ pub struct Verification {
     #[serde(skip_serializing_if = "Option::is_none")]
     torn_tail_bytes: Option<u64>,
     queries_not_rerun: u64,
-    verdicts: Counts,
+    /// The number of queries with each verdict.
+    verdicts: Map<String, Value>,
     pub(crate) queries: Vec<QueryCheck>,
     flags_checked: u64,
     pub(crate) flag_problems: Vec<FlagCheck>,
@@ -103,31 +117,29 @@ impl Verification {
         flag_problems: Vec<FlagCheck>,
         strict: bool,
     ) -> Self {
-        let mut verdicts = Counts::default();
-        for query in &queries {
-            *match query.judgement.verdict {
-                Verdict::Identical => &mut verdicts.identical,
-                Verdict::Reordered => &mut verdicts.reordered,
-                Verdict::Consistent => &mut verdicts.consistent,
-                Verdict::Unverifiable => &mut verdicts.unverifiable,
-                Verdict::Differs => &mut verdicts.differs,
-            } += 1;
-        }
+        let count = |verdict| {
+            queries
+                .iter()
+                .filter(|it| it.judgement.verdict == verdict)
+                .count()
+        };
+        let verdicts =
+            Map::from_iter(Verdict::ALL.map(|it| (it.name().to_owned(), count(it).into())));
         let error = failure(&queries, &flag_problems, strict);
         Self {
             verified: error.is_none(),
             error,
             hunt_id: audit.opened.hunt_id.clone(),
-            ledger_state: if audit.is_sealed { "sealed" } else { "open" },
+            ledger_state: audit.history.state(),
             ledger_head_sha256: audit.head_sha256.clone(),
             dataset_sha256: audit.opened.dataset_sha256.clone(),
             object_verification_skipped: engine.dataset().verification_skipped(),
-            records: audit.records,
-            torn_tail_bytes: audit.torn_tail_bytes,
-            queries_not_rerun: audit.totals.queries - queries.len() as u64,
+            records: audit.history.records,
+            torn_tail_bytes: audit.history.torn_tail_bytes,
+            queries_not_rerun: audit.history.totals.queries - queries.len() as u64,
             verdicts,
             queries,
-            flags_checked: audit.totals.flags,
+            flags_checked: audit.history.totals.flags,
             flag_problems,
         }
     }

@@ -1,0 +1,74 @@
+//! The engines that a review runs on: one for each aids mode, opened when it is first needed.
+
+use std::collections::btree_map::{BTreeMap, Entry};
+
+use livefire_common::{Code, Failure, Stage, excerpt};
+use livefire_data_host::{EngineOptions, Limits, QueryEngine, Source};
+use livefire_ledger::Opened;
+
+use super::audit::DIGEST_LENGTH;
+
+/// None of them reads an index, so a verdict depends on the dataset's own files alone.
+pub(crate) struct Engines<'a> {
+    source: &'a Source,
+    limits: &'a Limits,
+    by_aids_mode: BTreeMap<bool, QueryEngine>,
+}
+
+impl<'a> Engines<'a> {
+    pub fn new(source: &'a Source, limits: &'a Limits) -> Self {
+        Self {
+            source,
+            limits,
+            by_aids_mode: BTreeMap::new(),
+        }
+    }
+
+    /// An engine on the dataset that the record `opened` names.
+    pub fn get(&mut self, opened: &Opened, aids: bool) -> Result<&QueryEngine, Failure> {
+        let engine = match self.by_aids_mode.entry(aids) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(vacancy) => {
+                let options = EngineOptions {
+                    limits: self.limits.clone(),
+                    aids,
+                    index_dir: None,
+                };
+                vacancy.insert(QueryEngine::open(self.source, options)?)
+            }
+        };
+        check_dataset(opened, engine).map(|()| &*engine)
+    }
+
+    /// An engine in either mode, which is one that is open already if there is one.
+    pub fn any(&mut self, opened: &Opened) -> Result<&QueryEngine, Failure> {
+        self.get(opened, !self.by_aids_mode.contains_key(&false))
+    }
+}
+
+fn check_dataset(opened: &Opened, engine: &QueryEngine) -> Result<(), Failure> {
+    let bound = engine.dataset();
+    let named = excerpt(&opened.dataset_sha256, DIGEST_LENGTH);
+    let files = bound.files().len() as u64;
+    if opened.dataset_sha256 == bound.dataset_sha256()
+        && (opened.rows, opened.parquet_files) == (bound.rows(), files)
+    {
+        return Ok(());
+    }
+    let mismatch = Failure::new(
+        Code::DatasetMismatch,
+        format!(
+            "record 1 names the dataset {named} ({} rows in {} files), and the one bound is {} \
+                 ({} rows in {files} files)",
+            opened.rows,
+            opened.parquet_files,
+            bound.dataset_sha256(),
+            bound.rows(),
+        ),
+        "Bind the dataset that the hunt ran on, with --output-root, --catalogue or --demo.",
+    );
+    Err(Failure {
+        stage: Stage::Dataset,
+        ..mismatch
+    })
+}

@@ -1,0 +1,180 @@
+//! Which strings a statement looks for, and in what. The warnings and the report's coverage ask.
+
+use regex::{Regex, RegexBuilder};
+
+use crate::{Expr, ExprKind, Node, Query, Table};
+
+const MAX_REGEX_BYTES: usize = 1 << 20;
+
+/// How a string literal is matched against its subject.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Match {
+    /// Any comparison, or membership of a list.
+    Whole,
+    Like,
+    ILike,
+    LikeWithEscape,
+    Prefix,
+    Suffix,
+    Substring,
+    HasText,
+    Regex,
+    WholeRegex,
+    /// A search whose outcome is not simply "it matches", such as `strpos` or `regexp_replace`.
+    Other {
+        is_regex: bool,
+    },
+}
+
+/// A string literal that an expression is compared with, or that a function is given.
+#[derive(Clone, Copy)]
+pub struct LiteralUse<'t> {
+    pub text: &'t str,
+    /// `None` if the function searches nothing.
+    pub how: Option<Match>,
+    /// The first operand that is not a literal.
+    pub subject: Option<Expr<'t>>,
+    /// Whether a match counts for a row, as opposed to against it or in a way that is not known.
+    pub selects: bool,
+    /// What the innermost query around it reads from.
+    pub from: Option<Table<'t>>,
+}
+
+impl Match {
+    fn of_function(name: &str) -> Option<Self> {
+        Some(match name.trim_start_matches('!') {
+            "~~" => Self::Like,
+            "~~*" => Self::ILike,
+            "starts_with" | "prefix" | "^@" => Self::Prefix,
+            "ends_with" | "suffix" => Self::Suffix,
+            "contains" => Self::Substring,
+            "has_text" => Self::HasText,
+            "regexp_matches" => Self::Regex,
+            "regexp_full_match" => Self::WholeRegex,
+            "instr" | "strpos" | "position" | "~~~" => Self::Other { is_regex: false },
+            name if name.ends_with("like_escape") => Self::LikeWithEscape,
+            name if name.contains("regex") => Self::Other { is_regex: true },
+            _ => return None,
+        })
+    }
+}
+
+impl LiteralUse<'_> {
+    pub fn is_regex(&self) -> bool {
+        matches!(
+            self.how,
+            Some(Match::Regex | Match::WholeRegex | Match::Other { is_regex: true })
+        )
+    }
+
+    pub fn is_on_column(&self, name: &str) -> bool {
+        self.subject.is_some_and(|subject| subject.is_column(name))
+    }
+
+    /// A regular expression for the values that match, for use on short names.
+    pub fn matcher(&self, ignore_case: bool) -> Option<Regex> {
+        let (how, exact) = (self.how?, regex::escape(self.text));
+        let pattern = match how {
+            Match::Whole => format!("^{exact}$"),
+            Match::Like | Match::ILike => {
+                format!("^{}$", exact.replace('_', ".").replace('%', ".*"))
+            }
+            Match::Prefix => format!("^{exact}"),
+            Match::Suffix => format!("{exact}$"),
+            Match::Substring | Match::HasText => exact,
+            Match::Regex => self.text.to_owned(),
+            Match::WholeRegex => format!("^(?:{})$", self.text),
+            Match::LikeWithEscape | Match::Other { .. } => return None,
+        };
+        RegexBuilder::new(&pattern)
+            .case_insensitive(ignore_case || matches!(how, Match::ILike | Match::HasText))
+            .size_limit(MAX_REGEX_BYTES)
+            .build()
+            .ok()
+    }
+}
+
+/// Whether a true value at some place counts for a row (`true`) or against it, if that is known.
+type Polarity = Option<bool>;
+
+impl<'t> Query<'t> {
+    pub fn literal_uses(self) -> Vec<LiteralUse<'t>> {
+        let mut uses = Vec::new();
+        let mut pending = vec![(*self, Some(true), None)];
+        while let Some((node, polarity, from)) = pending.pop() {
+            let from = node.as_query().map_or(from, Query::from);
+            if let Some(expr) = node.as_expr() {
+                uses.extend(uses_in(expr, polarity, from));
+            }
+            let children = Vec::from_iter(node.children()).into_iter().rev();
+            pending.extend(children.map(|child| (child, passed_down(node, polarity, child), from)));
+        }
+        uses
+    }
+}
+
+fn passed_down(parent: Node<'_>, polarity: Polarity, child: Node<'_>) -> Polarity {
+    if let Some(query) = parent.as_query() {
+        // Under `NOT IN`, a subquery's rows are there to be left out, whatever it filters by.
+        let is_subtracted = query.subtracted_arms().any(|arm| arm.is_at(child));
+        return polarity.filter(|&selects| selects && !is_subtracted);
+    }
+    let Some(expr) = parent.as_expr() else {
+        let kept = parent.as_table().and_then(Table::kept_side);
+        return polarity.filter(|_| kept.is_none_or(|kept| kept.is_at(child)));
+    };
+    let is_conditional = expr.as_call().is_some_and(|call| call.name() == "if");
+    match expr.kind() {
+        ExprKind::Not => polarity.map(|selects| !selects),
+        // These can turn a test round, as in `(a = 'x') IS FALSE`.
+        ExprKind::Case | ExprKind::Equal | ExprKind::NotEqual | ExprKind::Inequality => None,
+        _ => polarity.filter(|_| !is_conditional),
+    }
+}
+
+fn uses_in<'t>(expr: Expr<'t>, polarity: Polarity, from: Option<Table<'t>>) -> Vec<LiteralUse<'t>> {
+    let (how, is_true_on_match) = match (expr.kind(), expr.as_call().map(|call| call.name())) {
+        (ExprKind::Equal, _) => (Some(Match::Whole), Some(true)),
+        (ExprKind::NotEqual, _) => (Some(Match::Whole), Some(false)),
+        (ExprKind::Inequality, _) => (Some(Match::Whole), None),
+        (_, Some(name)) if name != "list_value" => {
+            (Match::of_function(&name), Some(!name.starts_with('!')))
+        }
+        _ => return Vec::new(),
+    };
+    let operands = expr.operands();
+    let subject = operands
+        .iter()
+        .copied()
+        .find(|operand| strings(*operand).is_empty());
+    let selects = polarity.is_some() && polarity == is_true_on_match;
+    let uses = operands.into_iter().flat_map(|operand| {
+        // `x IN ['a', 'b']` is parsed as `contains(['a', 'b'], x)`.
+        let is_membership = how == Some(Match::Substring) && operand.string().is_none();
+        let how = if is_membership {
+            Some(Match::Whole)
+        } else {
+            how
+        };
+        strings(operand).into_iter().map(move |text| LiteralUse {
+            text,
+            how,
+            subject,
+            selects,
+            from,
+        })
+    });
+    uses.collect()
+}
+
+/// The text of a string literal, or of each one in a list.
+fn strings(operand: Expr<'_>) -> Vec<&str> {
+    match operand.as_call().filter(|call| call.name() == "list_value") {
+        Some(list) => list
+            .operands()
+            .into_iter()
+            .filter_map(Expr::string)
+            .collect(),
+        None => Vec::from_iter(operand.string()),
+    }
+}

@@ -1,0 +1,61 @@
+//! What a `FROM` clause reads.
+
+use super::node::node_kind;
+use super::{Node, items, text, texts};
+
+node_kind! {
+    /// A relation, a join, a subquery, or anything else that can stand in `FROM`.
+    Table(Node)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TableKind {
+    /// A relation or a CTE, by its name.
+    Named,
+    Join,
+    /// `PIVOT` or `UNPIVOT`.
+    Pivot,
+    Describe,
+    Summarize,
+    Other,
+}
+
+impl<'t> Table<'t> {
+    pub fn kind(self) -> TableKind {
+        match text(self.get("type")) {
+            "BASE_TABLE" => TableKind::Named,
+            "JOIN" => TableKind::Join,
+            "PIVOT" => TableKind::Pivot,
+            "SHOW_REF" if self.get("show_type") == "SUMMARY" => TableKind::Summarize,
+            "SHOW_REF" => TableKind::Describe,
+            _ => TableKind::Other,
+        }
+    }
+
+    /// Whether it names a relation, or a CTE, called `name`.
+    pub fn is_named(self, name: &str) -> bool {
+        self.kind() == TableKind::Named && text(self.get("table_name")).eq_ignore_ascii_case(name)
+    }
+
+    /// Whether its alias has a list of columns, as in `events e(a, b)`.
+    pub fn renames_columns(self) -> bool {
+        !items(self.get("column_name_alias")).is_empty()
+    }
+
+    /// Whether it is a join that compares the column `name` without an expression that says so.
+    pub fn may_join_implicitly_on(self, name: &str) -> bool {
+        self.get("ref_type") == "NATURAL"
+            || texts(self.get("using_columns")).any(|column| column.eq_ignore_ascii_case(name))
+    }
+
+    /// Whether it is an `ASOF`, `NEAREST` or `POSITIONAL` join, which picks one partner for a row.
+    pub fn picks_one_partner(self) -> bool {
+        let plain = ["REGULAR", "NATURAL", "CROSS", "DEPENDENT"];
+        self.kind() == TableKind::Join && !plain.contains(&text(self.get("ref_type")))
+    }
+
+    /// The side of an `ANTI` join whose rows are kept.
+    pub(crate) fn kept_side(self) -> Option<Node<'t>> {
+        (self.get("join_type") == "ANTI").then(|| Node(self.get("left")))
+    }
+}
