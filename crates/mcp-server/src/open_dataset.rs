@@ -10,12 +10,12 @@ use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, HuntOptions, HuntTools, Interface}
 use crate::options::Options;
 
 /// Where the dataset is. Keep it while the files are in use: dropping it removes the demo's.
-pub(crate) struct Located {
+pub(crate) struct LocatedSource {
     pub source: Source,
     _demo_files: Option<LockedTempDir>,
 }
 
-pub(crate) fn locate(options: &Options) -> Result<Located, Failure> {
+pub(crate) fn locate(options: &Options) -> Result<LocatedSource, Failure> {
     let mut demo_files = None;
     let source = if options.demo {
         let root = demo_files
@@ -33,7 +33,7 @@ pub(crate) fn locate(options: &Options) -> Result<Located, Failure> {
     } else {
         Source::OutputRoot(options.output_root().to_owned())
     };
-    Ok(Located {
+    Ok(LocatedSource {
         source,
         _demo_files: demo_files,
     })
@@ -50,7 +50,7 @@ pub(crate) fn engine_options(options: &Options) -> EngineOptions {
 /// A dataset that has passed every gate, and the engine over it.
 pub(crate) struct OpenDataset {
     pub engine: Arc<QueryEngine>,
-    _located: Located,
+    _located: LocatedSource,
 }
 
 impl OpenDataset {

@@ -3,15 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::launch::{Dataset, HostPath, Local};
+use crate::launch::{Dataset, HostPath, LocalOptions};
 use livefire_common::files::create_private_directory;
 use livefire_common::{Code, Failure};
 use livefire_data_host::{EngineOptions, QueryEngine};
 use livefire_dataset::Source;
 use serde::Serialize;
 
-use super::placement::conflict;
-use crate::open_dataset::{Located, locate};
+use super::launch_plan::conflict;
+use crate::open_dataset::{LocatedSource, locate};
 use crate::options::Options;
 
 /// The image's `USER`, which owns none of the user's files.
@@ -19,14 +19,14 @@ const IMAGE_USER: u32 = 65532;
 
 /// Whether anything may be created.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Effects {
-    Allowed,
-    None,
+pub(crate) enum Mode {
+    Apply,
+    DryRun,
 }
 
 /// What the user is told of the files. A lab's are not known here.
 #[derive(Default, Serialize)]
-pub(crate) struct Found {
+pub(crate) struct HostFiles {
     rows: Option<u64>,
     dataset_sha256: Option<String>,
     #[serde(skip)]
@@ -37,16 +37,16 @@ pub(crate) struct Found {
 }
 
 /// A dataset that has passed the gates. Nothing has been made for it yet.
-pub(crate) struct Checked {
-    located: Located,
-    found: Found,
+pub(crate) struct ValidatedDataset {
+    located: LocatedSource,
+    files: HostFiles,
 }
 
-impl Checked {
+impl ValidatedDataset {
     pub(crate) fn new(options: &Options) -> Result<Self, Failure> {
         let located = locate(options)?;
-        let found = bind(&located.source, options)?;
-        Ok(Self { located, found })
+        let files = bind(&located.source, options)?;
+        Ok(Self { located, files })
     }
 
     /// Provides the ledger directory and the index.
@@ -54,33 +54,36 @@ impl Checked {
         self,
         options: &Options,
         wants_index: bool,
-        effects: Effects,
-    ) -> Result<Found, Failure> {
-        let Self { located, mut found } = self;
+        mode: Mode,
+    ) -> Result<HostFiles, Failure> {
+        let Self { located, mut files } = self;
         let ledger_dir = options.ledger_dir()?;
-        found.ledger_dir = Some(HostPath::new(&ledger_dir)?);
-        if effects == Effects::Allowed {
+        files.ledger_dir = Some(HostPath::new(&ledger_dir)?);
+        if mode == Mode::Apply {
             create_writable(&ledger_dir)?;
         } else if !ledger_dir.is_dir() {
-            found
+            files
                 .notes
                 .push(format!("Create `{}` first.", ledger_dir.display()));
         }
         // The demo is too small to gain from an index.
         if wants_index && (!options.demo || options.index_dir.is_some()) {
-            match index(&located.source, options, &found, effects) {
-                Ok(directory) => found.index_dir = Some(directory),
-                Err(cause) => found
+            match index(&located.source, options, &files, mode) {
+                Ok(directory) => files.index_dir = Some(directory),
+                Err(cause) => files
                     .notes
                     .push(format!("Queries will be slower, with no index: {cause}")),
             }
         }
-        Ok(found)
+        Ok(files)
     }
 }
 
 /// In the image the paths given are the host's. The dataset is bound if it is mounted.
-pub(crate) fn describe_from_image(options: &Options, wants_index: bool) -> Result<Found, Failure> {
+pub(crate) fn describe_from_image(
+    options: &Options,
+    wants_index: bool,
+) -> Result<HostFiles, Failure> {
     // The image's own variables name its mount points, which say nothing of the host.
     let given = |path: &Option<PathBuf>, mount_point: &str| {
         path.as_deref()
@@ -110,32 +113,32 @@ pub(crate) fn describe_from_image(options: &Options, wants_index: bool) -> Resul
     let mounted = [options.output_root(), Path::new("/data")]
         .into_iter()
         .find(is_mounted);
-    let mut found = match mounted.filter(|_| !options.demo && options.catalogue.is_none()) {
+    let mut files = match mounted.filter(|_| !options.demo && options.catalogue.is_none()) {
         Some(root) => bind(&Source::OutputRoot(root.to_owned()), options)?,
-        None => Found::default(),
+        None => HostFiles::default(),
     };
-    if found.rows.is_none() && !options.demo {
-        found
+    if files.rows.is_none() && !options.demo {
+        files
             .notes
             .push("The dataset was not checked; an output root mounted at /data is.".to_owned());
     }
     if rustix::process::geteuid().as_raw() == IMAGE_USER {
         let note =
             "The server will not run as you. For that, run this with --user \"$(id -u):$(id -g)\".";
-        found.notes.push(note.to_owned());
+        files.notes.push(note.to_owned());
     }
-    found.ledger_dir = given(&options.ledger_dir, "/ledger")?;
-    found.index_dir = given(&options.index_dir, "/index")?.filter(|_| wants_index);
-    for directory in [&found.ledger_dir, &found.index_dir].into_iter().flatten() {
-        found
+    files.ledger_dir = given(&options.ledger_dir, "/ledger")?;
+    files.index_dir = given(&options.index_dir, "/index")?.filter(|_| wants_index);
+    for directory in [&files.ledger_dir, &files.index_dir].into_iter().flatten() {
+        files
             .notes
             .push(format!("`{directory}` has to exist on the host."));
     }
-    Ok(found)
+    Ok(files)
 }
 
 /// All seven gates.
-fn bind(source: &Source, options: &Options) -> Result<Found, Failure> {
+fn bind(source: &Source, options: &Options) -> Result<HostFiles, Failure> {
     let plain = EngineOptions {
         limits: options.limits(),
         aids: false,
@@ -143,22 +146,22 @@ fn bind(source: &Source, options: &Options) -> Result<Found, Failure> {
     };
     let host = QueryEngine::open(source, plain)?;
     let dataset = host.dataset();
-    Ok(Found {
+    Ok(HostFiles {
         rows: Some(dataset.rows()),
         dataset_sha256: Some(dataset.dataset_sha256().to_owned()),
         dataset_bytes: dataset.files().iter().map(|file| file.bytes).sum(),
-        ..Found::default()
+        ..HostFiles::default()
     })
 }
 
 fn index(
     source: &Source,
     options: &Options,
-    found: &Found,
-    effects: Effects,
+    files: &HostFiles,
+    mode: Mode,
 ) -> Result<HostPath, String> {
-    let directory = match effects {
-        Effects::Allowed => {
+    let directory = match mode {
+        Mode::Apply => {
             let built = livefire_data_host::build_index(
                 source,
                 options.index_dir.as_deref(),
@@ -166,9 +169,9 @@ fn index(
             );
             built.map_err(|failure| failure.to_string())?.index_dir
         }
-        Effects::None => {
+        Mode::DryRun => {
             let default =
-                || livefire_data_host::default_index_dir(found.dataset_sha256.as_deref()?).ok();
+                || livefire_data_host::default_index_dir(files.dataset_sha256.as_deref()?).ok();
             let built = options
                 .index_dir
                 .clone()
@@ -183,9 +186,9 @@ fn index(
 /// What the program is to be given.
 pub(crate) fn local(
     options: &Options,
-    passed_on: Vec<String>,
-    found: &Found,
-) -> Result<Local, Failure> {
+    forwarded: Vec<String>,
+    files: &HostFiles,
+) -> Result<LocalOptions, Failure> {
     let dataset = match (&options.catalogue, &options.data_root) {
         _ if options.demo => Dataset::Demo,
         (Some(file), Some(data_root)) => Dataset::Catalogue {
@@ -194,16 +197,16 @@ pub(crate) fn local(
         },
         _ => Dataset::OutputRoot(HostPath::new(options.output_root())?),
     };
-    Ok(Local {
+    Ok(LocalOptions {
         dataset,
-        ledger_dir: found.ledger_dir.clone(),
+        ledger_dir: files.ledger_dir.clone(),
         ledger_display_dir: options
             .ledger_display_dir
             .as_deref()
             .map(HostPath::new)
             .transpose()?,
-        index_dir: found.index_dir.clone(),
-        options: passed_on,
+        index_dir: files.index_dir.clone(),
+        options: forwarded,
     })
 }
 

@@ -6,9 +6,9 @@ use crate::launch::{Client, HostPath, Program, Registration, shell_line};
 use livefire_common::Failure;
 use serde_json::json;
 
-use super::host_files::{Effects, create_writable};
-use super::placement::{self, Placed, conflict, in_image};
-use super::register::tell;
+use super::host_files::{Mode, create_writable};
+use super::launch_plan::{self, LaunchPlan, conflict, in_image};
+use super::register::print_notes;
 use crate::options::Options;
 use crate::output::Outcome;
 
@@ -25,7 +25,7 @@ pub(crate) struct Args {
     shell: bool,
 
     #[command(flatten)]
-    placement: placement::Args,
+    launch: launch_plan::Args,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -57,21 +57,19 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
         (_, Some(_)) => return Err(conflict("only `cli` writes to --out-dir", "Leave it out.")),
     };
     let client = (args.what == What::Codex).then_some(Client::Codex);
-    let Placed { launch, found } =
-        args.placement
-            .place(options, &program, client, Effects::Allowed)?;
+    let LaunchPlan { launch, files } = args.launch.plan(options, &program, client, Mode::Apply)?;
     let argv = match client {
         None => launch.argv(),
         Some(client) => {
-            let (name, timeout) = (&args.placement.name, options.limits().query_timeout_seconds);
-            Registration::new(client, name, launch, found.dataset_bytes, timeout)?.codex_overrides()
+            let (name, timeout) = (&args.launch.name, options.limits().query_timeout_seconds);
+            Registration::new(client, name, launch, files.dataset_bytes, timeout)?.codex_overrides()
         }
     };
     if args.shell {
-        tell(&found.notes);
+        print_notes(&files.notes);
         return Ok(Outcome::Text(shell_line(&argv) + "\n"));
     }
     Ok(Outcome::Document(
-        json!({ "argv": argv, "notes": found.notes }),
+        json!({ "argv": argv, "notes": files.notes }),
     ))
 }

@@ -8,7 +8,7 @@ mod hunts;
 mod import;
 mod index;
 mod launch_command;
-mod placement;
+mod launch_plan;
 mod register;
 mod report;
 mod score;

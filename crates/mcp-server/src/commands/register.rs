@@ -6,8 +6,8 @@ use crate::launch::{Client, Installed, Program, Registration};
 use livefire_common::{Failure, printable};
 use serde::Serialize;
 
-use super::host_files::{Effects, Found};
-use super::placement::{self, Placed, in_image};
+use super::host_files::{HostFiles, Mode};
+use super::launch_plan::{self, LaunchPlan, in_image};
 use crate::options::Options;
 use crate::output::Outcome;
 
@@ -24,7 +24,7 @@ pub(crate) struct Args {
     print: bool,
 
     #[command(flatten)]
-    placement: placement::Args,
+    launch: launch_plan::Args,
 }
 
 #[derive(Serialize)]
@@ -35,7 +35,7 @@ struct Registered<'a> {
     tools: Vec<&'static str>,
     confirmed_by_client: bool,
     #[serde(flatten)]
-    found: Found,
+    files: HostFiles,
     next_step: String,
     first_prompt: String,
 }
@@ -44,38 +44,38 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
     let Args {
         client, project, ..
     } = *args;
-    let name = &args.placement.name;
+    let name = &args.launch.name;
     let config_path = client.config_path(project)?;
-    let only_show = args.print || in_image();
-    let effects = if only_show {
-        Effects::None
+    let is_dry_run = args.print || in_image();
+    let mode = if is_dry_run {
+        Mode::DryRun
     } else {
-        Effects::Allowed
+        Mode::Apply
     };
-    let Placed { launch, mut found } =
-        args.placement
-            .place(options, &Program::Server, Some(client), effects)?;
+    let LaunchPlan { launch, mut files } =
+        args.launch
+            .plan(options, &Program::Server, Some(client), mode)?;
     let timeout = options.limits().query_timeout_seconds;
-    let registration = Registration::new(client, name, launch, found.dataset_bytes, timeout)?;
+    let registration = Registration::new(client, name, launch, files.dataset_bytes, timeout)?;
 
     let next_step = client.next_step(name, project);
     let first_prompt = format!(
         "With the {name} tools, tell me how many events the dataset holds, its top three \
          sourcetypes, its dataset_sha256, and the query_id of the query that you ran."
     );
-    if only_show {
+    if is_dry_run {
         let paste = "Nothing was written. Put this in the client's configuration.".to_owned();
-        found
+        files
             .notes
             .extend([paste, next_step, format!("A first prompt: {first_prompt}")]);
-        tell(&found.notes);
+        print_notes(&files.notes);
         return registration.snippet().map(Outcome::Text);
     }
 
     let installed = registration.install(project)?;
     if installed == Installed::CodexMissing {
         let note = "`codex` is not on PATH, so `codex mcp get` could not confirm the registration.";
-        found.notes.push(note.to_owned());
+        files.notes.push(note.to_owned());
     }
     Outcome::document(Registered {
         client,
@@ -83,14 +83,14 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
         config_path: config_path.display().to_string(),
         tools: crate::tools::names(),
         confirmed_by_client: installed == Installed::ConfirmedByCodex,
-        found,
+        files,
         next_step,
         first_prompt,
     })
 }
 
 /// For notes that go with text on standard output, which has no place for them.
-pub(crate) fn tell(notes: &[String]) {
+pub(crate) fn print_notes(notes: &[String]) {
     for note in notes {
         let _ = writeln!(io::stderr(), "{}", printable(note));
     }

@@ -2,7 +2,7 @@
 //! forced command, the Kubernetes manifests and the docs to it.
 
 use crate::launch::command::Launch;
-use crate::launch::engine::Engine;
+use crate::launch::container_engine::ContainerEngine;
 
 const MIB: u64 = 1 << 20;
 /// Spill files and the demo dataset. Being a tmpfs, it counts as the container's memory.
@@ -30,7 +30,7 @@ const ENGINE_VARIABLES: &[&str] = &[
 
 #[derive(Clone, Debug)]
 pub struct Container {
-    pub engine: Engine,
+    pub engine: ContainerEngine,
     pub image: String,
     /// The most that the server and its worker take. The container's limit lies above it, so
     /// that a greedy query fails alone.

@@ -9,14 +9,14 @@ use livefire_common::{Code, Failure};
 use serde_json::{Value, json};
 
 use crate::launch::command::{Launch, shell_line};
-use crate::launch::process::{Capture, PATIENCE, not_started, wait_or_kill};
+use crate::launch::process::{COMMAND_TIMEOUT, Capture, not_started, wait_or_kill};
 use crate::tools;
 
 const MAX_REPLY_BYTES: u64 = 4 << 20;
 const TIME_TO_EXIT: Duration = Duration::from_secs(10);
 
 pub(crate) fn expect_our_tools(launch: &Launch, startup: Duration) -> Result<(), Failure> {
-    start_and_check(launch, startup.max(PATIENCE)).map_err(|cause| {
+    start_and_check(launch, startup.max(COMMAND_TIMEOUT)).map_err(|cause| {
         Failure::new(
             Code::ServerCheckFailed,
             format!("`{}` did not serve our tools: {cause}", launch.program),

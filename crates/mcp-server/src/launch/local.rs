@@ -24,7 +24,7 @@ pub enum Program {
 
 /// What a program is to be given, in the host's terms.
 #[derive(Clone, Debug)]
-pub struct Local {
+pub struct LocalOptions {
     pub dataset: Dataset,
     /// Without it a container keeps ledgers in a named volume.
     pub ledger_dir: Option<HostPath>,
@@ -34,7 +34,7 @@ pub struct Local {
     pub options: Vec<String>,
 }
 
-impl Local {
+impl LocalOptions {
     /// Uses the programs beside the running one, so that the two are of one release.
     pub fn native(&self, program: &Program) -> Result<Launch, Failure> {
         let name = match program {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use wait_timeout::ChildExt;
 
 /// Generous, as an engine's virtual machine may have to wake first.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
+pub(crate) const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
 
 const MAX_CAPTURED_BYTES: u64 = 1 << 20;
 const MAX_QUOTED_CHARACTERS: usize = 1500;
@@ -46,8 +46,8 @@ impl Capture {
 }
 
 /// The child's status, or `None` if it had to be killed.
-pub(crate) fn wait_or_kill(child: &mut Child, patience: Duration) -> Option<ExitStatus> {
-    let status = child.wait_timeout(patience).ok().flatten();
+pub(crate) fn wait_or_kill(child: &mut Child, timeout: Duration) -> Option<ExitStatus> {
+    let status = child.wait_timeout(timeout).ok().flatten();
     if status.is_none() {
         let _ = child.kill();
         let _ = child.wait();
@@ -71,7 +71,10 @@ pub(crate) fn output_of(command: &mut Command) -> Result<String, String> {
         .stdout(stdout)
         .stderr(stderr)
         .spawn();
-    match wait_or_kill(&mut started.map_err(|error| not_started(&error))?, PATIENCE) {
+    match wait_or_kill(
+        &mut started.map_err(|error| not_started(&error))?,
+        COMMAND_TIMEOUT,
+    ) {
         Some(status) if status.success() => Ok(output.text()),
         Some(status) => Err(errors.explain(&status.to_string())),
         None => Err(errors.explain("it did not finish in time")),

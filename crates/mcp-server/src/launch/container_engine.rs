@@ -11,7 +11,7 @@ use crate::launch::process::{is_installed, output_of};
 
 /// Docker or Podman as this user has it.
 #[derive(Clone, Debug)]
-pub struct Engine {
+pub struct ContainerEngine {
     program: &'static str,
     /// Also true of a `docker` that is Podman under another name.
     is_podman: bool,
@@ -22,7 +22,7 @@ pub struct Engine {
     gid: u32,
 }
 
-impl Engine {
+impl ContainerEngine {
     /// What can be told without asking the engine, as from inside the image.
     pub fn assumed(program: &'static str) -> Self {
         let uid = rustix::process::geteuid().as_raw();
@@ -134,7 +134,7 @@ mod tests {
     use super::*;
 
     fn identity(program: &'static str, info: Value) -> String {
-        let mut engine = Engine::assumed(program).corrected_by(&info);
+        let mut engine = ContainerEngine::assumed(program).corrected_by(&info);
         (engine.uid, engine.gid) = (1000, 100);
         let mut run = Launch::new(program, &[]);
         engine.add_identity(&mut run);

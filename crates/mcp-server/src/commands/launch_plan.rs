@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::launch::{Client, Container, Engine, Launch, Program, is_installed};
+use crate::launch::{Client, Container, ContainerEngine, Launch, Program, is_installed};
 use clap::ValueEnum;
 use livefire_common::{Code, Failure};
 use livefire_hunt::{Role, Sharing};
 
-use super::host_files::{self, Checked, Effects};
+use super::host_files::{self, Mode, ValidatedDataset};
 use crate::options::Options;
 
 #[derive(clap::Args)]
@@ -80,9 +80,9 @@ fn not_an_option(word: &str) -> Result<String, &'static str> {
 }
 
 /// A launch command, and what was learnt on the way to it.
-pub(crate) struct Placed {
+pub(crate) struct LaunchPlan {
     pub launch: Launch,
-    pub found: host_files::Found,
+    pub files: host_files::HostFiles,
 }
 
 /// Whether this process is in our image, where the host's files and engine are out of reach.
@@ -92,35 +92,36 @@ pub(crate) fn in_image() -> bool {
 
 impl Args {
     /// `client` adds the options that it needs.
-    pub(crate) fn place(
+    pub(crate) fn plan(
         &self,
         options: &Options,
         program: &Program,
         client: Option<Client>,
-        effects: Effects,
-    ) -> Result<Placed, Failure> {
+        mode: Mode,
+    ) -> Result<LaunchPlan, Failure> {
         if let Some(hunt_id) = &options.hunt_id {
             livefire_hunt::check_hunt_id(hunt_id)?;
         }
         let runtime = self.runtime()?;
-        let passed_on = passed_on(options, client);
-        let mut placed = match runtime {
-            Runtime::Ssh | Runtime::Kubectl => self.in_lab(options, program, &passed_on)?,
+        let forwarded = forwarded_options(options, client);
+        let mut plan = match runtime {
+            Runtime::Ssh | Runtime::Kubectl => self.in_lab(options, program, &forwarded)?,
             Runtime::Native => {
-                let found = Checked::new(options)?.prepare(options, !self.no_index, effects)?;
-                let launch = host_files::local(options, passed_on, &found)?.native(program)?;
-                Placed { launch, found }
+                let files =
+                    ValidatedDataset::new(options)?.prepare(options, !self.no_index, mode)?;
+                let launch = host_files::local(options, forwarded, &files)?.native(program)?;
+                LaunchPlan { launch, files }
             }
-            Runtime::Docker => self.in_container("docker", options, program, passed_on, effects)?,
-            Runtime::Podman => self.in_container("podman", options, program, passed_on, effects)?,
+            Runtime::Docker => self.in_container("docker", options, program, forwarded, mode)?,
+            Runtime::Podman => self.in_container("podman", options, program, forwarded, mode)?,
         };
         if client.is_some() && options.max_output_bytes > Some(Client::MAX_OUTPUT_BYTES) {
-            placed.found.notes.push(format!(
+            plan.files.notes.push(format!(
                 "The client may cut the middle out of replies above {} bytes.",
                 Client::MAX_OUTPUT_BYTES
             ));
         }
-        Ok(placed)
+        Ok(plan)
     }
 
     fn runtime(&self) -> Result<Runtime, Failure> {
@@ -156,20 +157,20 @@ impl Args {
         engine: &'static str,
         options: &Options,
         program: &Program,
-        passed_on: Vec<String>,
-        effects: Effects,
-    ) -> Result<Placed, Failure> {
+        forwarded: Vec<String>,
+        mode: Mode,
+    ) -> Result<LaunchPlan, Failure> {
         let wants_index = !self.no_index;
-        let (engine, mut found) = if in_image() {
+        let (engine, mut files) = if in_image() {
             (
-                Engine::assumed(engine),
+                ContainerEngine::assumed(engine),
                 host_files::describe_from_image(options, wants_index)?,
             )
         } else {
             // The quick checks come before the index, which takes a while.
-            let dataset = Checked::new(options)?;
-            let engine = self.find_engine(engine, effects)?;
-            (engine, dataset.prepare(options, wants_index, effects)?)
+            let dataset = ValidatedDataset::new(options)?;
+            let engine = self.find_engine(engine, mode)?;
+            (engine, dataset.prepare(options, wants_index, mode)?)
         };
         let limits = options.limits();
         let container = Container {
@@ -178,22 +179,22 @@ impl Args {
             memory_ceiling_bytes: limits.memory_ceiling_bytes()?,
             threads: limits.threads,
         };
-        let local = host_files::local(options, passed_on, &found)?;
+        let local = host_files::local(options, forwarded, &files)?;
         if local.ledger_dir.is_none() {
-            found.notes.push(format!(
+            files.notes.push(format!(
                 "Ledgers go to the volume `{}`; --ledger-dir chooses a directory instead.",
                 container.ledger_volume()
             ));
         }
         let launch = local.in_container(&container, program);
-        Ok(Placed { launch, found })
+        Ok(LaunchPlan { launch, files })
     }
 
-    fn find_engine(&self, program: &'static str, effects: Effects) -> Result<Engine, Failure> {
-        let detected = Engine::detect(program);
-        if effects == Effects::None {
+    fn find_engine(&self, program: &'static str, mode: Mode) -> Result<ContainerEngine, Failure> {
+        let detected = ContainerEngine::detect(program);
+        if mode == Mode::DryRun {
             // What is only shown may be meant for later, or for another machine.
-            return Ok(detected.unwrap_or_else(|_| Engine::assumed(program)));
+            return Ok(detected.unwrap_or_else(|_| ContainerEngine::assumed(program)));
         }
         let engine = detected?;
         engine.require_image(&self.image)?;
@@ -204,8 +205,8 @@ impl Args {
         &self,
         options: &Options,
         program: &Program,
-        passed_on: &[String],
-    ) -> Result<Placed, Failure> {
+        forwarded: &[String],
+    ) -> Result<LaunchPlan, Failure> {
         if matches!(program, Program::Cli { .. }) {
             return Err(conflict(
                 "a lab offers only the server",
@@ -222,13 +223,13 @@ impl Args {
             ));
         }
         let launch = match (&self.host, &self.namespace) {
-            (Some(host), _) => crate::launch::over_ssh(host, &self.ssh_option, passed_on),
+            (Some(host), _) => crate::launch::over_ssh(host, &self.ssh_option, forwarded),
             (_, namespace) => {
                 let namespace = namespace.as_deref().unwrap_or_default();
-                crate::launch::over_kubectl(namespace, self.context.as_deref(), passed_on)
+                crate::launch::over_kubectl(namespace, self.context.as_deref(), forwarded)
             }
         };
-        let mut found = host_files::Found::default();
+        let mut files = host_files::HostFiles::default();
         let paths: [&Option<PathBuf>; 3] = [
             &options.output_root,
             &options.catalogue,
@@ -236,9 +237,9 @@ impl Args {
         ];
         if !in_image() && (options.demo || paths.into_iter().any(Option::is_some)) {
             let note = "The lab has its own dataset and ledgers; those named here are not used.";
-            found.notes.push(note.to_owned());
+            files.notes.push(note.to_owned());
         }
-        Ok(Placed { launch, found })
+        Ok(LaunchPlan { launch, files })
     }
 }
 
@@ -247,7 +248,7 @@ pub(crate) fn conflict(message: &str, hint: &str) -> Failure {
 }
 
 /// Every option that was given, but for the paths, as flags: a client passes on no variables.
-fn passed_on(options: &Options, client: Option<Client>) -> Vec<String> {
+fn forwarded_options(options: &Options, client: Option<Client>) -> Vec<String> {
     fn text(value: Option<impl ToString>) -> Option<String> {
         value.map(|value| value.to_string())
     }
