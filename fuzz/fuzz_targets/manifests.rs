@@ -1,4 +1,6 @@
-//! Manifests and catalogues. An input is a catalogue, or two manifests with a form feed between.
+//! Fuzzes the readers of manifests and catalogues.
+//!
+//! An input is a catalogue, or two manifests with a form feed between them.
 #![no_main]
 
 // These modules are private to their crate, and need none of its file system or Parquet code.
@@ -6,6 +8,9 @@
 mod catalogue;
 #[path = "../../crates/dataset/src/bind/document.rs"]
 mod document;
+#[allow(dead_code)]
+#[path = "../../crates/dataset/src/layout.rs"]
+mod layout;
 #[path = "../../crates/dataset/src/bind/manifest.rs"]
 mod manifest;
 // They name each other by their place in that crate.

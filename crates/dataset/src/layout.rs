@@ -1,4 +1,17 @@
-//! What a dataset is made of: the writer makes this layout, and binding checks it.
+//! What a dataset is made of. The writer makes this layout, binding checks it, and import
+//! recognises it.
+
+pub(crate) const MANIFESTS: &str = "manifests";
+/// The manifest about the events before they became Parquet, which open-bots calls bronze.
+pub(crate) const VALIDATION_MANIFEST: &str = "manifests/validation.json";
+pub(crate) const PARQUET_MANIFEST: &str = "manifests/parquet.json";
+/// The manifest that says where the events came from. Binding does not read it.
+pub(crate) const PROVENANCE_MANIFEST: &str = "manifests/provenance.json";
+/// The directory that the paths in a catalogue and in `dataset_sha256` are relative to.
+pub(crate) const PARQUET: &str = "parquet";
+pub(crate) const EVENTS: &str = "parquet/events";
+/// The start of the name of each day's directory in [`EVENTS`].
+pub(crate) const PARTITION_PREFIX: &str = "event_date=";
 
 /// The columns of `events`, in the order that the Parquet files store them.
 pub const EVENT_COLUMNS: [&str; 8] = [
@@ -11,3 +24,62 @@ pub const EVENT_COLUMNS: [&str; 8] = [
     "raw",
     "raw_bytes",
 ];
+
+/// The keys of the manifests.
+///
+/// Nobody has confirmed what open-bots calls three of the facts, so those have lists of spellings.
+pub(crate) mod key {
+    pub(crate) const ROWS: &str = "rows";
+    pub(crate) const ROW_COUNT_VALID: &str = "row_count_valid";
+    pub(crate) const SHA256: &str = "sha256";
+    pub(crate) const SHA256_VALID: &str = "sha256_valid";
+    pub(crate) const ADDRESSES_UNIQUE: &str = "event_addresses_unique";
+    pub(crate) const STATUS: &str = "status";
+    pub(crate) const PARQUET_FILES: &str = "parquet_files";
+    pub(crate) const RAW_BYTES: &str = "raw_bytes";
+
+    pub(crate) const DUPLICATE_COUNT: &[&str] = &[
+        "duplicate_event_addresses",
+        "duplicate_event_address_count",
+        "duplicate_event_addresses_count",
+        "event_address_duplicates",
+        "duplicate_addresses",
+        "duplicate_address_count",
+        "duplicate_count",
+        "duplicates",
+    ];
+    pub(crate) const BRONZE_DIGEST: &[&str] = &[
+        "bronze_sha256",
+        "bronze_export_sha256",
+        "bronze_digest",
+        "export_sha256",
+    ];
+    /// These may name different things in one manifest, so they need not agree: the first one counts.
+    pub(crate) const LOOSE_BRONZE_DIGEST: &[&str] = &[
+        "logical_sha256",
+        "actual_sha256",
+        "computed_sha256",
+        "expected_sha256",
+        "source_sha256",
+        "input_sha256",
+    ];
+    pub(crate) const PARQUET_BYTES: &[&str] = &[
+        "parquet_bytes",
+        "parquet_total_bytes",
+        "total_parquet_bytes",
+        "parquet_bytes_total",
+        "parquet_file_bytes",
+        "parquet_size_bytes",
+        "parquet_size",
+    ];
+    /// These count as the files' size only where no key says so plainly.
+    pub(crate) const LOOSE_PARQUET_BYTES: &[&str] = &[
+        "total_bytes",
+        "bytes",
+        "size_bytes",
+        "total_size_bytes",
+        "file_bytes",
+        "output_bytes",
+        "compressed_bytes",
+    ];
+}

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
-use crate::formats::{self, COMPUTED_FIELDS, Escaped, Pair, Scope, content, json};
+use crate::formats::{self, COMPUTED_FIELDS, Escaped, Pair, Scope, json};
 
 /// A field's name, prepared once for reading from many events. Letter case matters.
 ///
@@ -56,7 +56,7 @@ impl FieldName {
     pub fn read<'a>(&self, raw: &'a str, sourcetype: Option<&str>) -> Option<Cow<'a, str>> {
         let mut search = Search::default();
         let mut visitor = |pair| search.consider(self, pair);
-        let json = formats::visit(content(raw), sourcetype, &mut visitor)
+        let json = formats::visit(raw, sourcetype, &mut visitor)
             .continue_value()
             .flatten();
         let in_json = || self.json_paths.iter().find_map(|path| path.find(json?));
@@ -141,7 +141,7 @@ pub fn fields<'a>(raw: &'a str, sourcetype: Option<&str>) -> Vec<(String, Cow<'a
 /// [`fields`], with the other names that read them.
 pub fn list_fields<'a>(raw: &'a str, sourcetype: Option<&str>) -> Listing<'a> {
     let mut pairs = Vec::new();
-    let json = formats::visit(content(raw), sourcetype, &mut |pair| {
+    let json = formats::visit(raw, sourcetype, &mut |pair| {
         pairs.push(pair);
         ControlFlow::Continue(())
     });

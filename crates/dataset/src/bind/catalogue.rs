@@ -1,6 +1,6 @@
 //! The catalogue: one JSON file that lists a snapshot's objects and names their digest.
 
-use livefire_common::{Code, Failure};
+use livefire_common::{Code, Failure, excerpt};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -65,7 +65,8 @@ impl Catalogue {
         let digest = |what: &str, text: &str| {
             normal_sha256(text).ok_or_else(|| {
                 invalid(format!(
-                    "{name}: expected 64 hex digits for {what}, found {text:.80}"
+                    "{name}: expected 64 hex digits for {what}, found {}",
+                    excerpt(text, 80)
                 ))
             })
         };
@@ -73,8 +74,8 @@ impl Catalogue {
             if !is_plain_relative(&object.path) {
                 return Err(invalid(format!(
                     "{name}: expected a relative path below the data root, with `/` between its \
-                     parts, found `{:.200}`",
-                    object.path
+                     parts, found `{}`",
+                    excerpt(&object.path, 200)
                 )));
             }
             object.sha256 = digest(&object.path, &object.sha256)?;

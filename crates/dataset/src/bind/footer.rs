@@ -9,7 +9,7 @@ use std::path::Path;
 use livefire_common::{Code, Failure};
 use parquet::file::metadata::ParquetMetaDataReader;
 
-use crate::EVENT_COLUMNS;
+use crate::layout::EVENT_COLUMNS;
 
 const MAGIC: &[u8; 4] = b"PAR1";
 

@@ -14,6 +14,7 @@ use crate::bind::gates::{Gates, Outcome};
 use crate::bind::manifest::Manifests;
 use crate::bind::root;
 use crate::bind::tree::{self, EntryKind, unreadable};
+use crate::layout::{PARQUET, PARQUET_MANIFEST, VALIDATION_MANIFEST};
 
 /// A dataset that passed gates 1 to 5. An engine may open its files while [`Self::bind`] hashes them.
 pub struct LocatedDataset {
@@ -72,11 +73,11 @@ fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
         let bytes = tree::read_document(&path, tree::open_regular(&path)?)?;
         Document::parse(path.display().to_string(), &bytes)
     };
-    let validation = manifest("manifests/validation.json")?;
-    let manifests = Manifests::check(&validation, manifest("manifests/parquet.json")?)?;
+    let validation = manifest(VALIDATION_MANIFEST)?;
+    let manifests = Manifests::check(&validation, manifest(PARQUET_MANIFEST)?)?;
 
-    let parquet = tree::descend(root, "parquet", EntryKind::Directory)?;
-    let files = (tree::event_files(&parquet)?.into_iter())
+    let parquet = tree::descend(root, PARQUET, EntryKind::Directory)?;
+    let files = (tree::event_files(root)?.into_iter())
         .map(|relative| inspect(parquet.join(&relative), relative))
         .collect::<Result<Vec<_>, _>>()?;
     // One bad file also upsets the totals, and its name says more than they do.
@@ -96,7 +97,7 @@ fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
         files,
         rows: manifests.rows,
         expected_sha256: None,
-        described_in: root.join("manifests/parquet.json"),
+        described_in: root.join(PARQUET_MANIFEST),
         gates: Gates {
             bronze_valid: Outcome::Passed,
             addresses_unique: Outcome::Passed,
@@ -176,8 +177,8 @@ fn object_directory(data_root: &Path, catalogue: &Catalogue) -> Result<PathBuf, 
         let mut objects = catalogue.objects.iter();
         objects.any(|object| base.join(&object.path).symlink_metadata().is_ok())
     };
-    if !holds_an_object(&root) && holds_an_object(&root.join("parquet")) {
-        return tree::descend(&root, "parquet", EntryKind::Directory);
+    if !holds_an_object(&root) && holds_an_object(&root.join(PARQUET)) {
+        return tree::descend(&root, PARQUET, EntryKind::Directory);
     }
     Ok(root)
 }

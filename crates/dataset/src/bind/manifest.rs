@@ -7,51 +7,9 @@ use livefire_common::{Code, Failure};
 use serde_json::Value;
 
 use crate::bind::document::{Document, Member};
-
-const DUPLICATE_COUNT: &[&str] = &[
-    "duplicate_event_addresses",
-    "duplicate_event_address_count",
-    "duplicate_event_addresses_count",
-    "event_address_duplicates",
-    "duplicate_addresses",
-    "duplicate_address_count",
-    "duplicate_count",
-    "duplicates",
-];
-const BRONZE_DIGEST: &[&str] = &[
-    "bronze_sha256",
-    "bronze_export_sha256",
-    "bronze_digest",
-    "export_sha256",
-];
-/// These may name different things in one manifest, so they need not agree: the first one counts.
-const LOOSE_BRONZE_DIGEST: &[&str] = &[
-    "logical_sha256",
-    "actual_sha256",
-    "computed_sha256",
-    "expected_sha256",
-    "source_sha256",
-    "input_sha256",
-];
-const PARQUET_BYTES: &[&str] = &[
-    "parquet_bytes",
-    "parquet_total_bytes",
-    "total_parquet_bytes",
-    "parquet_bytes_total",
-    "parquet_file_bytes",
-    "parquet_size_bytes",
-    "parquet_size",
-];
-/// Taken for the files' size only where no key says so plainly.
-const LOOSE_PARQUET_BYTES: &[&str] = &[
-    "total_bytes",
-    "bytes",
-    "size_bytes",
-    "total_size_bytes",
-    "file_bytes",
-    "output_bytes",
-    "compressed_bytes",
-];
+use crate::layout::key::{
+    self, BRONZE_DIGEST, DUPLICATE_COUNT, LOOSE_BRONZE_DIGEST, LOOSE_PARQUET_BYTES, PARQUET_BYTES,
+};
 
 const REBUILD: &str = "The conversion did not finish cleanly. Run `make all` in open-bots again \
                        (or `livefire-data import` for your own logs); do not edit the manifest.";
@@ -81,7 +39,7 @@ impl Manifests {
 
     /// Gate 4, first half.
     pub(crate) fn check_file_count(&self, found: u64) -> Result<(), Failure> {
-        for member in self.parquet.confirmed("parquet_files")? {
+        for member in self.parquet.confirmed(key::PARQUET_FILES)? {
             let (file, expected) = (member.file, member.count()?);
             if expected != found {
                 return Err(Failure::new(
@@ -98,7 +56,7 @@ impl Manifests {
     pub(crate) fn check_total_bytes(&self, found: u64) -> Result<bool, Failure> {
         let mut totals = self.parquet.likely(PARQUET_BYTES);
         if totals.is_empty() {
-            let payload = self.parquet.likely(&["raw_bytes"]);
+            let payload = self.parquet.likely(&[key::RAW_BYTES]);
             totals = self.parquet.likely(LOOSE_PARQUET_BYTES);
             totals.retain(|total| payload.iter().all(|payload| payload.value != total.value));
         }
@@ -129,13 +87,13 @@ fn other_than<'a>(
 
 /// Gate 1. Returns the row count.
 fn check_bronze(validation: &Document) -> Result<u64, Failure> {
-    for key in ["sha256_valid", "row_count_valid"] {
+    for key in [key::SHA256_VALID, key::ROW_COUNT_VALID] {
         if let Some(member) = other_than(validation, key, true)? {
             let message = member.expected(true);
             return Err(Failure::new(Code::BronzeNotValid, message, REBUILD));
         }
     }
-    let rows = validation.confirmed("rows")?[0].count()?;
+    let rows = validation.confirmed(key::ROWS)?[0].count()?;
     check_rows(validation, rows)?;
     Ok(rows)
 }
@@ -143,7 +101,7 @@ fn check_bronze(validation: &Document) -> Result<u64, Failure> {
 /// Gate 2. False when no count of duplicates is reported.
 fn check_addresses(validation: &Document) -> Result<bool, Failure> {
     let not_unique = |message| Failure::new(Code::AddressesNotUnique, message, REBUILD);
-    if let Some(member) = other_than(validation, "event_addresses_unique", true)? {
+    if let Some(member) = other_than(validation, key::ADDRESSES_UNIQUE, true)? {
         return Err(not_unique(member.expected(true)));
     }
     let counts = validation.likely(DUPLICATE_COUNT);
@@ -157,7 +115,7 @@ fn check_addresses(validation: &Document) -> Result<bool, Failure> {
 
 /// Gate 3.
 fn check_conversion(parquet: &Document, rows: u64) -> Result<(), Failure> {
-    if let Some(member) = other_than(parquet, "status", "PASS")? {
+    if let Some(member) = other_than(parquet, key::STATUS, "PASS")? {
         return Err(Failure::new(
             Code::ConversionNotPassed,
             member.expected("\"PASS\""),
@@ -168,7 +126,7 @@ fn check_conversion(parquet: &Document, rows: u64) -> Result<(), Failure> {
 }
 
 fn check_rows(document: &Document, rows: u64) -> Result<(), Failure> {
-    for member in document.confirmed("rows")? {
+    for member in document.confirmed(key::ROWS)? {
         if member.count()? != rows {
             let wanted = format!("{rows}, as in validation.json");
             return Err(disagreement(member.expected(wanted)));
@@ -188,7 +146,7 @@ fn disagreement(message: String) -> Failure {
 fn bronze_digest(validation: &Document, parquet: &Document) -> Result<Option<String>, Failure> {
     let mut named = validation.likely(BRONZE_DIGEST);
     if named.is_empty() {
-        named = validation.likely(&["sha256"]);
+        named = validation.likely(&[key::SHA256]);
     }
     named.extend(parquet.likely(BRONZE_DIGEST));
     let Some(first) = named.first() else {

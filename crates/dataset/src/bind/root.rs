@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use livefire_common::{Code, Failure};
 
 use crate::bind::tree::unreadable;
+use crate::layout::{MANIFESTS, PARTITION_PREFIX, VALIDATION_MANIFEST};
 
 const WHAT_TO_POINT_AT: &str = "Point --output-root at the open-bots output directory, the one that \
     holds `manifests/` and `parquet/` (in a container, mount it at /data). `--demo` needs no dataset.";
@@ -25,7 +26,7 @@ pub(crate) fn resolve(given: &Path, hint: &str) -> Result<PathBuf, Failure> {
 
 pub(crate) fn output_root(given: &Path) -> Result<PathBuf, Failure> {
     let root = resolve(given, WHAT_TO_POINT_AT)?;
-    match fs::symlink_metadata(root.join("manifests")) {
+    match fs::symlink_metadata(root.join(MANIFESTS)) {
         Ok(_) => Ok(root),
         Err(error) if error.kind() == ErrorKind::PermissionDenied => Err(unreadable(&root, &error)),
         Err(_) => {
@@ -33,7 +34,7 @@ pub(crate) fn output_root(given: &Path) -> Result<PathBuf, Failure> {
             Err(Failure::new(
                 Code::NotAnOutputRoot,
                 format!(
-                    "{}: expected a directory with manifests/validation.json, found {found}",
+                    "{}: expected a directory with {VALIDATION_MANIFEST}, found {found}",
                     given.display()
                 ),
                 hint,
@@ -43,7 +44,7 @@ pub(crate) fn output_root(given: &Path) -> Result<PathBuf, Failure> {
 }
 
 fn is_output_root(path: &Path) -> bool {
-    path.join("manifests/validation.json").is_file()
+    path.join(VALIDATION_MANIFEST).is_file()
 }
 
 /// What `path` is instead, and the way from there.
@@ -86,7 +87,7 @@ fn describe(path: &Path) -> &'static str {
         .map(|entry| entry.file_name().to_string_lossy().into_owned())
         .collect();
     let is_parquet_part = |name: &String| {
-        name == "events" || name.starts_with("event_date=") || name.ends_with(".parquet")
+        name == "events" || name.starts_with(PARTITION_PREFIX) || name.ends_with(".parquet")
     };
     if names.is_empty() {
         "an empty directory"

@@ -9,6 +9,7 @@ use livefire_common::{Code, Failure};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::bind::catalogue::is_plain_relative;
+use crate::layout::{EVENTS, PARQUET};
 
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
 
@@ -117,8 +118,11 @@ pub(crate) fn require_usable_name(path: &Path) -> Result<(), Failure> {
 }
 
 /// The paths of the Parquet files under `parquet/events`, relative to `parquet`, sorted.
-pub(crate) fn event_files(parquet: &Path) -> Result<Vec<String>, Failure> {
-    let events = descend(parquet, "events", EntryKind::Directory)?;
+pub(crate) fn event_files(root: &Path) -> Result<Vec<String>, Failure> {
+    let (parquet, events) = (
+        root.join(PARQUET),
+        descend(root, EVENTS, EntryKind::Directory)?,
+    );
     let mut found = Vec::new();
     let walk = WalkDir::new(&events).min_depth(1).into_iter();
     for entry in walk.filter_entry(|entry| !is_bookkeeping(entry)) {
@@ -133,7 +137,7 @@ pub(crate) fn event_files(parquet: &Path) -> Result<Vec<String>, Failure> {
             continue;
         } else if named_parquet {
             require(path, entry.file_type(), EntryKind::File)?;
-            let relative = path.strip_prefix(parquet).ok().and_then(Path::to_str);
+            let relative = path.strip_prefix(&parquet).ok().and_then(Path::to_str);
             let relative = relative.filter(|relative| is_plain_relative(relative));
             let odd_name = "a backslash, a control character or bytes that are not UTF-8";
             let relative = relative.ok_or_else(|| not_plain(path, "a plain name", odd_name))?;

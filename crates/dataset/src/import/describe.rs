@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use livefire_logs::time::ParsedTime;
+use livefire_logs::{label, windows_sourcetype, zeek_log_in_file};
 
 use crate::import::formats::json::syntax::{self, Member};
 use crate::import::limits::NESTING;
 use crate::import::names::{self, ProductField, Role};
-use crate::import::record::{EventMeta, label, windows_sourcetype};
+use crate::import::record::EventMeta;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Cell<'a> {
@@ -227,7 +228,7 @@ impl<'a> KnownFields<'a> {
     fn zeek_path(&self, file_name: &str) -> Option<String> {
         self.time_named("ts").then_some(())?;
         self.label(ProductField::ZeekPath).or_else(|| {
-            let stem = crate::import::formats::directives::zeek_path_of(file_name);
+            let stem = zeek_log_in_file(file_name);
             self.has(&[ProductField::ZeekOrigin])
                 .then(|| stem.to_owned())
         })

@@ -1,10 +1,12 @@
 //! Tells a file's format from the start of its content.
 
+use livefire_logs::Format;
+use livefire_logs::text::{is_blank, strip_prefix_ignoring_case};
+
 use crate::import::formats::json::syntax;
-use crate::import::formats::lines::{self, Kind};
 use crate::import::formats::table::header::{self, Evidence};
-use crate::import::formats::{Format, windows_text, windows_xml};
-use crate::import::window::{Window, is_blank, strip_prefix_ignoring_case};
+use crate::import::formats::{FileFormat, lines, windows_text, windows_xml};
+use crate::import::window::Window;
 
 const HEAD_BYTES: usize = 256 << 10;
 const SAMPLE_LINES: usize = 100;
@@ -41,10 +43,10 @@ const PACKAGES: [(usize, &[u8], &str); 8] = [
 
 /// Leaves the window at the start of the text, with its line ending set. An error says what the
 /// file is instead of a log.
-pub(crate) fn detect(window: &mut Window<'_>, file_name: &str) -> Result<Format, &'static str> {
+pub(crate) fn detect(window: &mut Window<'_>, file_name: &str) -> Result<FileFormat, &'static str> {
     let head = window.peek(HEAD_BYTES);
     if head.starts_with(b"ElfFile\0") {
-        return Ok(Format::Evtx);
+        return Ok(FileFormat::Evtx);
     }
     let is_at = |offset: usize, magic| {
         head.get(offset..)
@@ -96,7 +98,7 @@ fn is_binary(head: &[u8]) -> bool {
     odd > 8 && odd * 20 > all
 }
 
-fn text_format(head: &[u8], newline: u8, file_name: &str) -> Format {
+fn text_format(head: &[u8], newline: u8, file_name: &str) -> FileFormat {
     let lines = head
         .split(|byte| *byte == newline)
         .filter(|line| !is_blank(line));
@@ -113,10 +115,10 @@ fn text_format(head: &[u8], newline: u8, file_name: &str) -> Format {
     };
 
     if opens_with("#separator") || opens_with("#fields\t") {
-        return Format::Zeek;
+        return FileFormat::Events(Format::ZeekTsv);
     }
     if opens_with("#fields:") {
-        return Format::W3c;
+        return FileFormat::W3c;
     }
     let is_remark = |line: &[u8]| {
         ["//", "#", "```"]
@@ -129,7 +131,7 @@ fn text_format(head: &[u8], newline: u8, file_name: &str) -> Format {
         .find(|line| !is_remark(line))
         .is_some_and(|line| starts_json(from(line)))
     {
-        return Format::Json;
+        return FileFormat::Events(Format::Json);
     }
 
     let name = file_name.to_ascii_lowercase();
@@ -137,17 +139,17 @@ fn text_format(head: &[u8], newline: u8, file_name: &str) -> Format {
     let table = header::find(head, newline, head.len() < HEAD_BYTES, is_called_csv);
     // An export's cells may hold any of the formats below.
     if let Some((Evidence::KnownName, layout)) = table {
-        return Format::Table(layout);
+        return FileFormat::Table(layout);
     }
     if opening.iter().any(|line| starts_windows_xml(from(line))) {
-        return Format::WindowsXml;
+        return FileFormat::Events(Format::Xml);
     }
-    let mut kinds = [Kind::Syslog, Kind::Access, Kind::Audit].into_iter();
-    if let Some(kind) = kinds.find(|kind| most(&|line| lines::describe(line).0 == *kind)) {
-        return Format::Lines(kind);
+    let mut formats = [Format::Syslog, Format::AccessLog, Format::KeyValue].into_iter();
+    if let Some(format) = formats.find(|format| most(&|line| lines::describe(line).0 == *format)) {
+        return FileFormat::Events(format);
     }
     if windows_text::next_event(head, newline, 0).is_some() {
-        return Format::WindowsText;
+        return FileFormat::Events(Format::WindowsText);
     }
     // The first line may be a title, or the end of a record that rotation cut in two.
     if most(&|line| line.starts_with(b"{\""))
@@ -155,10 +157,10 @@ fn text_format(head: &[u8], newline: u8, file_name: &str) -> Format {
             .get(1)
             .is_some_and(|line| is_json_document(from(line)))
     {
-        return Format::Json;
+        return FileFormat::Events(Format::Json);
     }
-    table.map_or(Format::Lines(Kind::Text), |(_, layout)| {
-        Format::Table(layout)
+    table.map_or(FileFormat::Events(Format::Text), |(_, layout)| {
+        FileFormat::Table(layout)
     })
 }
 

@@ -6,12 +6,12 @@ use std::os::unix::fs::FileExt;
 
 use jiff::Timestamp;
 use livefire_common::{Code, Failure, is_directive};
-use livefire_logs::FieldName;
 use livefire_logs::time::ParsedTime;
+use livefire_logs::{FieldName, Format};
 use sha2::{Digest, Sha256};
 
 use crate::import::detect::detect;
-use crate::import::formats::Format;
+use crate::import::formats::FileFormat;
 use crate::import::inputs::Input;
 use crate::import::limits::EXPANSION_RATIO;
 use crate::import::notes::{Notes, Topic};
@@ -20,7 +20,7 @@ use crate::import::progress::Progress;
 use crate::import::record::{EventMeta, Output, Record};
 use crate::import::report::FileReport;
 use crate::import::time::{DateEvidence, TimeResolver};
-use crate::import::unpack::{EXPANDS_TOO_FAR, unpack};
+use crate::import::unpack::{EXPANDS_TOO_FAR, inspected, unpack};
 use crate::import::window::Window;
 use crate::write::{Address, DatasetWriter, Event};
 
@@ -77,10 +77,12 @@ impl FileImport<'_> {
         report: &mut FileReport,
         notes: &mut Notes,
     ) -> Result<(), Failure> {
-        let mut hashed = Hashed {
-            file: self.pass(file),
-            digest: Sha256::new(),
-        };
+        let (mut pass, mut digest) = (self.pass(file), Sha256::new());
+        let mut hashed = inspected(&mut pass, |bytes| {
+            digest.update(bytes);
+            self.progress.advance(bytes.len() as u64);
+            Ok(())
+        });
         let mut content = unpack(&mut hashed);
         report.gzip = content.is_gzipped;
         report.encoding = content.encoding.map(encoding_rs::Encoding::name);
@@ -94,9 +96,9 @@ impl FileImport<'_> {
 
         // The digest is of the whole file, even if its reader stopped early.
         if io::copy(&mut hashed, &mut io::sink()).is_ok() {
-            report.sha256 = Some(hex::encode(hashed.digest.finalize()));
+            report.sha256 = Some(hex::encode(digest.finalize()));
         }
-        report.bytes = hashed.file.offset;
+        report.bytes = pass.offset;
         self.progress.check_interrupt()
     }
 
@@ -141,7 +143,7 @@ impl FileImport<'_> {
 
     fn store(
         &self,
-        format: Format,
+        format: FileFormat,
         file: &File,
         window: &mut Window<'_>,
         writer: &mut DatasetWriter,
@@ -223,7 +225,7 @@ impl FileImport<'_> {
     }
 
     /// Applies `--time-field` to a record whose reader has not found that field.
-    fn choose_time(&self, record: &mut Record<'_>, format: Format, notes: &mut Notes) {
+    fn choose_time(&self, record: &mut Record<'_>, format: FileFormat, notes: &mut Notes) {
         let Some(name) = self
             .options
             .time_field
@@ -249,7 +251,12 @@ impl FileImport<'_> {
             return;
         }
         // A known product's own time is still right; a guess at a record's is what was overruled.
-        if sourcetype.is_none() && matches!(format, Format::Json | Format::Table(_)) {
+        if sourcetype.is_none()
+            && matches!(
+                format,
+                FileFormat::Events(Format::Json) | FileFormat::Table(_)
+            )
+        {
             *time = None;
         }
         notes.add(Topic::TimeFieldMissing, record.position.line, || {
@@ -260,19 +267,13 @@ impl FileImport<'_> {
     /// Reads the file once more, only for its times.
     fn evidence(&self, file: &File) -> DateEvidence {
         let mut evidence = DateEvidence::default();
-        let mut window = unpack(Pass {
-            counts_as_progress: false,
-            ..self.pass(file)
-        })
-        .window;
+        let mut window = unpack(self.pass(file)).window;
         if let Ok(format) = detect(&mut window, self.file_name()) {
             let accept = &mut |mut record: Record<'_>, notes: &mut Notes| {
                 self.choose_time(&mut record, format, notes);
-                record
-                    .meta
-                    .time
-                    .into_iter()
-                    .for_each(|time| evidence.observe(time));
+                if let Some(time) = record.meta.time {
+                    evidence.observe(time);
+                }
                 Ok(())
             };
             // Readers fail only when `accept` does.
@@ -287,7 +288,6 @@ impl FileImport<'_> {
             offset: 0,
             end: self.input.bytes,
             progress: self.progress,
-            counts_as_progress: true,
         }
     }
 }
@@ -298,7 +298,6 @@ struct Pass<'a> {
     offset: u64,
     end: u64,
     progress: &'a Progress<'a>,
-    counts_as_progress: bool,
 }
 
 impl Read for Pass<'_> {
@@ -307,22 +306,6 @@ impl Read for Pass<'_> {
         let wanted = (self.end - self.offset).min(buffer.len() as u64) as usize;
         let read = self.file.read_at(&mut buffer[..wanted], self.offset)?;
         self.offset += read as u64;
-        if self.counts_as_progress {
-            self.progress.advance(read as u64);
-        }
-        Ok(read)
-    }
-}
-
-struct Hashed<'a> {
-    file: Pass<'a>,
-    digest: Sha256,
-}
-
-impl Read for Hashed<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.file.read(buffer)?;
-        self.digest.update(&buffer[..read]);
         Ok(read)
     }
 }

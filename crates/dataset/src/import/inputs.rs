@@ -1,15 +1,16 @@
 //! Finds the files to import, and names them in a way that does not depend on where they lie.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fmt::Write;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use livefire_common::{Code, Failure};
+use livefire_logs::bytes_as_text;
 use walkdir::WalkDir;
 
 use crate::import::notes::Topic;
+use crate::layout::{PARQUET, PARQUET_MANIFEST};
 use crate::write::is_staging_name;
 
 pub(crate) struct Input {
@@ -40,7 +41,10 @@ pub(crate) fn list(paths: &[PathBuf]) -> Result<Vec<Input>, Failure> {
         while !folder.starts_with(&base) && base.pop() {}
     }
     let base = base.unwrap_or_default();
-    let name_of = |path: &Path| escaped(path.strip_prefix(&base).unwrap_or(path));
+    let name_of = |path: &Path| {
+        let name = path.strip_prefix(&base).unwrap_or(path);
+        bytes_as_text(name.as_os_str().as_encoded_bytes().to_vec())
+    };
 
     // Of several names for one file, the real one is read, or else the first.
     let mut readers = HashMap::new();
@@ -132,7 +136,7 @@ fn add_folder(folder: &Path, found: &mut BTreeMap<PathBuf, Candidate>) {
         } else if is_staging_name(entry.file_name()) {
             entries.skip_current_dir();
             continue;
-        } else if path.join("manifests/parquet.json").is_file() && path.join("parquet").is_dir() {
+        } else if path.join(PARQUET_MANIFEST).is_file() && path.join(PARQUET).is_dir() {
             entries.skip_current_dir();
             Err((
                 Topic::PassedOver,
@@ -148,16 +152,4 @@ fn add_folder(folder: &Path, found: &mut BTreeMap<PathBuf, Candidate>) {
 fn special_file() -> (Topic, String) {
     let message = "a pipe, socket or device, not a file; save its content to a file first";
     (Topic::NotALog, message.to_owned())
-}
-
-/// With `\xNN` for each byte that is not UTF-8.
-fn escaped(path: &Path) -> String {
-    let mut name = String::new();
-    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
-        name.push_str(chunk.valid());
-        for byte in chunk.invalid() {
-            let _ = write!(name, "\\x{byte:02x}");
-        }
-    }
-    name
 }

@@ -2,8 +2,6 @@
 
 /// A longer event is kept as several, each of at most this size.
 pub(crate) const EVENT_BYTES: usize = 8 << 20;
-/// A longer host or sourcetype is not one.
-pub(crate) const LABEL_BYTES: usize = 255;
 /// How deep JSON is searched for lists of events, and for an event's time and host.
 pub(crate) const NESTING: usize = 4;
 pub(crate) const GZIP_LAYERS: usize = 3;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use livefire_common::excerpt;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -86,15 +87,16 @@ impl Notes {
 
     /// Records text that is left out because it describes the events, such as a title.
     pub(crate) fn not_an_event(&mut self, line: u64, text: &[u8]) {
-        const QUOTED: u64 = 10;
+        const QUOTED_TEXTS: u64 = 10;
+        const QUOTED_CHARACTERS: usize = 120;
         self.add(Topic::NotEvents, line, || {
             "not events, so left out:".to_owned()
         });
         if let Some(note) = self.notes.get_mut(&Topic::NotEvents)
-            && note.count <= QUOTED
+            && note.count <= QUOTED_TEXTS
         {
-            let excerpt = String::from_utf8_lossy(&text[..text.len().min(120)]);
-            note.message.push_str(&format!(" `{excerpt}`"));
+            let shown = excerpt(&String::from_utf8_lossy(text), QUOTED_CHARACTERS);
+            note.message.push_str(&format!(" `{shown}`"));
         }
     }
 

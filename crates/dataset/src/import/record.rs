@@ -1,10 +1,11 @@
 //! What a format's reader hands on for each event.
 
 use livefire_common::Failure;
+use livefire_logs::Header;
 use livefire_logs::time::ParsedTime;
 
 use crate::import::describe::{Cell, Description, describe};
-use crate::import::limits::{EVENT_BYTES, LABEL_BYTES};
+use crate::import::limits::EVENT_BYTES;
 use crate::import::notes::{Notes, Topic};
 use crate::import::options::Options;
 use crate::import::window::{Position, Window};
@@ -32,19 +33,16 @@ pub(crate) struct EventMeta {
     pub(crate) sourcetype: Option<String>,
 }
 
-/// `text` as a host or a sourcetype, unless it is empty, a placeholder or too long.
-pub(crate) fn label(text: &[u8]) -> Option<String> {
-    let text = text.trim_ascii();
-    (!matches!(text, b"" | b"-") && text.len() <= LABEL_BYTES)
-        .then(|| String::from_utf8_lossy(text).into_owned())
-}
-
-/// A Windows log's name as part of a sourcetype. Windows ignores its letter case; SQL does not.
-pub(crate) fn windows_sourcetype(family: &str, channel: &str) -> String {
-    let classic = ["Security", "System", "Application"]
-        .into_iter()
-        .find(|name| name.eq_ignore_ascii_case(channel));
-    format!("{family}:{}", classic.unwrap_or(channel))
+impl From<Header> for EventMeta {
+    fn from(header: Header) -> Self {
+        Self {
+            time: header.time,
+            time_field: header.time_field,
+            host: header.host,
+            sourcetype: header.sourcetype,
+            ..Self::default()
+        }
+    }
 }
 
 pub(crate) type Accept<'a> = dyn FnMut(Record<'_>, &mut Notes) -> Result<(), Failure> + 'a;

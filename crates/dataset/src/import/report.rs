@@ -27,15 +27,16 @@ pub struct Report {
     inputs: Vec<FileReport>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Status {
+    #[default]
     Imported,
     Partial,
     Skipped,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub(crate) struct FileReport {
     path: String,
     status: Status,
@@ -78,21 +79,8 @@ impl FileReport {
     pub(crate) fn new(path: &str, address_prefix: String) -> Self {
         Self {
             path: path.to_owned(),
-            status: Status::Imported,
             address_prefix,
-            sha256: None,
-            bytes: 0,
-            format: None,
-            gzip: false,
-            encoding: None,
-            events: 0,
-            events_without_time: 0,
-            first_time: None,
-            last_time: None,
-            sourcetypes: NameCounts::default(),
-            time_fields: NameCounts::default(),
-            warnings: Vec::new(),
-            assumptions: Vec::new(),
+            ..Self::default()
         }
     }
 

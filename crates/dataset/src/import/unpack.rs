@@ -25,15 +25,22 @@ pub(crate) struct Content<'a> {
 
 pub(crate) fn unpack<'a>(file: impl Read + 'a) -> Content<'a> {
     let packed_bytes = Rc::new(Cell::new(0));
-    let (mut head, mut stream) = look_ahead(Box::new(Counted(file, Rc::clone(&packed_bytes))));
+    let counter = Rc::clone(&packed_bytes);
+    let (mut head, mut stream) = look_ahead(Box::new(inspected(file, move |bytes| {
+        counter.update(|count| count + bytes.len() as u64);
+        Ok(())
+    })));
     let mut layers = 0;
     while head.starts_with(GZIP_MAGIC) && layers < GZIP_LAYERS {
         layers += 1;
-        (head, stream) = look_ahead(Box::new(ExpansionLimit {
-            unpacked: Gunzip::new(stream),
-            unpacked_bytes: 0,
-            packed_bytes: Rc::clone(&packed_bytes),
-        }));
+        let (packed_bytes, mut unpacked_bytes) = (Rc::clone(&packed_bytes), 0);
+        (head, stream) = look_ahead(Box::new(inspected(Gunzip::new(stream), move |bytes| {
+            unpacked_bytes += bytes.len() as u64;
+            let allowed = EXPANSION_GRACE_BYTES.max(packed_bytes.get() * EXPANSION_RATIO);
+            (unpacked_bytes <= allowed)
+                .then_some(())
+                .ok_or(EXPANDS_TOO_FAR.into())
+        })));
     }
     let encoding = utf16(&head);
     if encoding.is_some() {
@@ -59,24 +66,22 @@ fn look_ahead(mut stream: Stream<'_>) -> (Vec<u8>, Stream<'_>) {
     (head.clone(), Box::new(Cursor::new(head).chain(stream)))
 }
 
+/// The one guess at an encoding. Text that is not UTF-16 is kept byte for byte.
 fn utf16(head: &[u8]) -> Option<&'static Encoding> {
     if let Some((encoding, 2)) = Encoding::for_bom(head) {
         // Text that merely starts with these two invalid bytes has no NUL; any UTF-16 log does.
         return (head.contains(&0) || head.len() == 2).then_some(encoding);
     }
-    // A piece of such a file has no mark, but every other byte of its ASCII is NUL.
+    // A piece of a UTF-16 file has no mark, but three quarters of a log are ASCII.
     let (units, _) = head.as_chunks::<2>();
-    let is_mostly_ascii = |read: fn([u8; 2]) -> u16| {
-        let ascii = units.iter().filter(|unit| matches!(read(**unit), 9..=126));
-        ascii.count() * 4 > units.len() * 3
-    };
-    if is_mostly_ascii(u16::from_le_bytes) {
-        Some(UTF_16LE)
-    } else {
-        is_mostly_ascii(u16::from_be_bytes).then_some(UTF_16BE)
-    }
+    [UTF_16LE, UTF_16BE].into_iter().find(|encoding| {
+        let low = usize::from(*encoding == UTF_16BE);
+        let is_ascii = |unit: &&[u8; 2]| matches!(unit[low], 9..=126) && unit[1 - low] == 0;
+        units.iter().filter(is_ascii).count() * 4 > units.len() * 3
+    })
 }
 
+/// A stream that gives one error, and then ends.
 struct Failed(Option<io::Error>);
 
 impl Read for Failed {
@@ -85,30 +90,23 @@ impl Read for Failed {
     }
 }
 
-struct Counted<R>(R, Rc<Cell<u64>>);
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.0.read(buffer)?;
-        self.1.set(self.1.get() + read as u64);
-        Ok(read)
-    }
+/// A reader that shows `inspect` all that passes through it, and fails when that does.
+pub(crate) struct Inspected<R, F> {
+    reader: R,
+    inspect: F,
 }
 
-struct ExpansionLimit<R> {
-    unpacked: R,
-    unpacked_bytes: u64,
-    packed_bytes: Rc<Cell<u64>>,
+pub(crate) fn inspected<R, F: FnMut(&[u8]) -> io::Result<()>>(
+    reader: R,
+    inspect: F,
+) -> Inspected<R, F> {
+    Inspected { reader, inspect }
 }
 
-impl<R: Read> Read for ExpansionLimit<R> {
+impl<R: Read, F: FnMut(&[u8]) -> io::Result<()>> Read for Inspected<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.unpacked.read(buffer)?;
-        self.unpacked_bytes += read as u64;
-        let allowed = EXPANSION_GRACE_BYTES.max(self.packed_bytes.get() * EXPANSION_RATIO);
-        if self.unpacked_bytes > allowed {
-            return Err(EXPANDS_TOO_FAR.into());
-        }
+        let read = self.reader.read(buffer)?;
+        (self.inspect)(&buffer[..read])?;
         Ok(read)
     }
 }

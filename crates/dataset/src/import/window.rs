@@ -2,10 +2,12 @@
 
 use std::io::{self, ErrorKind, Read};
 
+use livefire_logs::text::is_blank;
+
 use crate::import::limits::EVENT_BYTES;
 
 const READ_BYTES: usize = 256 << 10;
-pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Position {
@@ -169,25 +171,14 @@ impl<'a> Window<'a> {
     }
 }
 
+/// A line as [`Window::skip`] will show it, for a reader that looks ahead.
+pub(crate) fn without_byte_order_mark(line: &[u8]) -> &[u8] {
+    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line)
+}
+
 pub(crate) fn without_line_end(mut line: &[u8]) -> &[u8] {
     while let [rest @ .., b'\r' | b'\n'] = line {
         line = rest;
     }
     line
-}
-
-/// Crashes and `copytruncate` leave runs of NUL in logs, and DOS ends files with Ctrl-Z.
-pub(crate) fn is_space(byte: u8) -> bool {
-    byte.is_ascii_whitespace() || matches!(byte, 0 | 0x1a)
-}
-
-pub(crate) fn is_blank(text: &[u8]) -> bool {
-    text.iter().all(|byte| is_space(*byte))
-}
-
-pub(crate) fn strip_prefix_ignoring_case<'a>(text: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
-    let (start, rest) = text.split_at_checked(prefix.len())?;
-    start
-        .eq_ignore_ascii_case(prefix.as_bytes())
-        .then_some(rest)
 }

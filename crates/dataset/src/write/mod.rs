@@ -23,6 +23,7 @@ use serde::Serialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use crate::layout::{self, key};
 pub use address::Address;
 use address::SeenAddresses;
 use days::{Budget, Days};
@@ -76,7 +77,7 @@ impl DatasetWriter {
         let staging = Staging::create(directory)?;
         let failed = |error| write_failed(directory, &error);
         Ok(Self {
-            pool: Pool::start(staging.path().join("parquet/events")).map_err(failed)?,
+            pool: Pool::start(staging.path().join(layout::EVENTS)).map_err(failed)?,
             days: Days::new(staging.path(), budget).map_err(failed)?,
             staging,
             destination: directory.to_owned(),
@@ -138,24 +139,24 @@ impl DatasetWriter {
         }
         let bronze_sha256 = hex::encode(self.bronze.finalize_reset());
         let validation = json!({
-            "rows": self.rows,
-            "row_count_valid": true,
-            "sha256": bronze_sha256,
-            "sha256_valid": true,
-            "event_addresses_unique": true,
-            "duplicate_event_addresses": 0,
+            key::ROWS: self.rows,
+            key::ROW_COUNT_VALID: true,
+            key::SHA256: bronze_sha256,
+            key::SHA256_VALID: true,
+            key::ADDRESSES_UNIQUE: true,
+            key::DUPLICATE_COUNT[0]: 0,
         });
         let parquet = json!({
-            "status": "PASS",
-            "rows": written.rows,
-            "parquet_files": written.files,
-            "raw_bytes": self.payload_bytes,
-            "parquet_bytes": written.bytes,
+            key::STATUS: "PASS",
+            key::ROWS: written.rows,
+            key::PARQUET_FILES: written.files,
+            key::RAW_BYTES: self.payload_bytes,
+            key::PARQUET_BYTES[0]: written.bytes,
         });
-        self.staging.write_manifest("provenance.json", provenance)?;
-        self.staging
-            .write_manifest("validation.json", &validation)?;
-        self.staging.write_manifest("parquet.json", &parquet)?;
+        let staging = &self.staging;
+        staging.write_manifest(layout::PROVENANCE_MANIFEST, provenance)?;
+        staging.write_manifest(layout::VALIDATION_MANIFEST, &validation)?;
+        staging.write_manifest(layout::PARQUET_MANIFEST, &parquet)?;
         Ok(Summary {
             rows: written.rows,
             parquet_files: written.files,

@@ -18,7 +18,7 @@ use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedW
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::ColumnDescPtr;
 
-use crate::EVENT_COLUMNS;
+use crate::layout::{EVENT_COLUMNS, PARTITION_PREFIX};
 use crate::write::row::{Row, Rows};
 
 const BATCH_ROWS: usize = 256;
@@ -51,7 +51,7 @@ impl Part {
     pub(crate) fn write(self, events: &Path) -> io::Result<Written> {
         let midnight = Timestamp::from_second(self.day * 86_400).map_err(io::Error::other)?;
         let date = Offset::UTC.to_datetime(midnight).date();
-        let directory = events.join(format!("event_date={date}"));
+        let directory = events.join(format!("{PARTITION_PREFIX}{date}"));
         fs::create_dir_all(&directory)?;
         let file = File::create_new(directory.join(format!("part-{:05}.parquet", self.number)))?;
         let blocks: Vec<_> = self.blocks.into_iter().map(Bytes::from).collect();

@@ -12,6 +12,7 @@ use livefire_common::files::{parent_of, sync_directory};
 use livefire_common::{Code, Failure, LockedTempDir};
 use serde::Serialize;
 
+use crate::layout::{EVENTS, MANIFESTS, PARQUET};
 use crate::write::{is_staging_name, write_failed};
 
 pub(crate) const PREFIX: &str = ".livefire-partial-";
@@ -38,7 +39,7 @@ impl Staging {
         };
         fs::create_dir_all(home).map_err(failed)?;
         let directory = LockedTempDir::new_in(home, PREFIX, 0o777).map_err(failed)?;
-        for name in ["manifests", "parquet/events"] {
+        for name in [MANIFESTS, EVENTS] {
             fs::create_dir_all(directory.path().join(name)).map_err(failed)?;
         }
         Ok(Self {
@@ -53,7 +54,7 @@ impl Staging {
     }
 
     pub(crate) fn write_manifest(&self, name: &str, content: &impl Serialize) -> io::Result<()> {
-        let mut file = BufWriter::new(File::create_new(self.path().join("manifests").join(name))?);
+        let mut file = BufWriter::new(File::create_new(self.path().join(name))?);
         serde_json::to_writer_pretty(&mut file, content)?;
         file.write_all(b"\n")?;
         file.into_inner()?.sync_all()
@@ -67,14 +68,14 @@ impl Staging {
     }
 
     fn move_into_place(&self) -> io::Result<()> {
-        for name in ["manifests", "parquet/events", "parquet", "."] {
+        for name in [MANIFESTS, EVENTS, PARQUET, "."] {
             sync_directory(&self.path().join(name))?;
         }
         if self.is_inside_destination {
             let move_in = |name| fs::rename(self.path().join(name), self.destination.join(name));
-            move_in("parquet")?;
-            move_in("manifests").or_else(|error| {
-                fs::remove_dir_all(self.destination.join("parquet"))?;
+            move_in(PARQUET)?;
+            move_in(MANIFESTS).or_else(|error| {
+                fs::remove_dir_all(self.destination.join(PARQUET))?;
                 Err(error)
             })?;
         } else {

@@ -3,6 +3,7 @@ use std::fs::{self, File};
 
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::{Field, RowAccessor};
+use walkdir::WalkDir;
 
 use super::*;
 
@@ -22,17 +23,11 @@ fn event(position: u64, time_micros: Option<i64>, raw_bytes: &[u8]) -> Event<'_>
 
 /// Every file below `root`, by relative path.
 fn tree(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let (mut files, mut pending) = (BTreeMap::new(), vec![root.to_owned()]);
-    while let Some(path) = pending.pop() {
-        match fs::read_dir(&path) {
-            Ok(entries) => pending.extend(entries.map(|entry| entry.unwrap().path())),
-            Err(_) => {
-                let name = path.strip_prefix(root).unwrap().to_owned();
-                files.insert(name, fs::read(&path).unwrap());
-            }
-        }
-    }
-    files
+    let paths = WalkDir::new(root)
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
+    let read = |path: PathBuf| Some((path.strip_prefix(root).ok()?.into(), fs::read(&path).ok()?));
+    paths.filter_map(read).collect()
 }
 
 fn rows_of(file: &Path) -> Vec<parquet::record::Row> {

@@ -1,5 +1,6 @@
 //! SQL's `LIKE`, as DuckDB has it: no escape character, and `_` is one code point.
 
+use livefire_logs::search::fold;
 use memchr::memmem::Finder;
 
 /// The pattern's parts between its `%` signs.
@@ -124,12 +125,10 @@ fn skip_character(text: &[u8]) -> Option<&[u8]> {
 
 /// Does what DuckDB's `lower()` does, as far as a comparison with ASCII can tell.
 pub(crate) fn lower(text: &[u8]) -> Vec<u8> {
-    let lowered = text.to_ascii_lowercase();
-    if lowered.is_ascii() {
-        return lowered;
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
     }
-    let lowered = String::from_utf8_lossy(&lowered).replace('\u{130}', "i");
-    lowered.replace('\u{212a}', "k").into_bytes()
+    fold(&String::from_utf8_lossy(text)).into_bytes()
 }
 
 #[cfg(test)]

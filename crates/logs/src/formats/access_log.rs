@@ -4,35 +4,64 @@ use std::ops::ControlFlow;
 
 use memchr::memmem;
 
-use super::{Escaped, Pair, Visitor, is_digits, key_value, split_word};
+use super::{Escaped, Pair, Visitor, head, is_digits, key_value, split_word};
 use crate::json::closing_quote;
+use crate::text::{Coloured, trim_colours};
+use crate::time::ParsedTime;
 
-/// The client, identity and user come before the time, within this many bytes.
-const MAX_CLIENT_BYTES: usize = 1024;
-
-pub(crate) struct Request<'a> {
-    /// `[virtual host] client identity user`
+/// One line, `client ident user [time] "request" …`, perhaps after a virtual host.
+pub(super) struct Request<'a> {
+    /// Everything before the time.
     client: &'a str,
     time: &'a str,
-    /// From inside the request's opening quote.
+    /// Everything after the request's opening quote.
     rest: &'a str,
 }
 
 impl<'a> Request<'a> {
-    pub(crate) fn parse(line: &'a str) -> Option<Self> {
-        let head = &line.as_bytes()[..line.len().min(MAX_CLIENT_BYTES)];
-        let client = &line[..memmem::find(head, b" [")?];
-        let (time, rest) = line[client.len() + 2..].split_once(']')?;
-        let rest = rest.strip_prefix(" \"")?.trim_ascii_end();
-        let is_time = time.starts_with(|c: char| c.is_ascii_digit()) && time.contains(':');
-        (is_time && client.split(' ').count() >= 3).then_some(Self { client, time, rest })
+    pub(super) fn parse(line: &'a str) -> Option<Self> {
+        let client = &line[..memmem::find(head(line), b" [")?];
+        let (time, after) = line[client.len() + 2..].split_once(']')?;
+        let rest = after.trim_ascii().strip_prefix('"')?;
+        let request = Self { client, time, rest };
+        // A quote that follows the bracket at once more often closes a value: `msg="at [10:00]"`.
+        let opens_request = !after.starts_with('"') || rest.starts_with(char::is_alphabetic);
+        // A time in another language is not known, but is still no reason to give no fields.
+        let looks_like_time = time.starts_with(|c: char| c.is_ascii_digit()) && time.contains(':');
+        let is_request = opens_request
+            && client.split([' ', '\t']).count() >= 3
+            && !client.contains(['\r', '\n'])
+            && ((looks_like_time && key_value::audit_header(line).is_none())
+                || request.time().is_some());
+        is_request.then_some(request)
     }
 
-    pub(crate) fn visit(&self, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
+    /// The time, if it is in a known spelling and all three words of the client come before it.
+    pub(super) fn time(&self) -> Option<ParsedTime> {
+        self.client.split_ascii_whitespace().nth(2)?;
+        let (time, after) = ParsedTime::from_start(self.time.as_bytes())?;
+        after.is_empty().then_some(time)
+    }
+
+    /// The fields of a line that was parsed without its colours, as pieces of the original.
+    pub(super) fn in_original<'o>(&self, text: &Coloured<'o, '_>) -> Request<'o> {
+        Request {
+            client: text.word(self.client),
+            time: text.word(self.time),
+            rest: text.rest(self.rest),
+        }
+    }
+
+    /// Visits the fields, and gives the text that follows the last of them.
+    pub(super) fn visit(&self, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<(), &'a str> {
         // The formats write `-` for what a request does not have.
         let mut emit = |name, value: &'a str| match value {
             "" | "-" => ControlFlow::Continue(()),
             _ => visitor(Pair::new(name, Escaped::Bytes(value))),
+        };
+        let split_word = |text| {
+            let (word, rest) = split_word(text);
+            (trim_colours(word), rest)
         };
         let (mut address, mut after) = split_word(self.client);
         // Apache's `vhost_combined` puts the site first; an identity is never an address.
@@ -48,7 +77,7 @@ impl<'a> Request<'a> {
         let (ident, user) = split_word(after);
         emit("clientip", address.trim_end_matches(','))?;
         emit("ident", ident)?;
-        emit("user", user)?;
+        emit("user", trim_colours(user.trim_ascii_start()))?;
         emit("req_time", self.time)?;
 
         let (request, rest) = split_at_closing_quote(self.rest);
@@ -82,7 +111,7 @@ impl<'a> Request<'a> {
             }
         }
         emit("other", rest)?;
-        key_value::visit(rest, visitor)
+        ControlFlow::Continue(rest)
     }
 }
 

@@ -4,11 +4,25 @@ use std::ops::ControlFlow;
 
 use memchr::{memchr, memmem};
 
-use super::{Escaped, Pair, Visitor};
+use super::header::label;
+use super::{Escaped, Header, Pair, Visitor, head};
+use crate::time::ParsedTime;
 
 const MAX_KEY_BYTES: usize = 100;
 
-pub(crate) fn visit<'a>(text: &'a str, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
+/// The header of auditd's `node=db01 type=CWD msg=audit(1706709909.250:41):`, if the line is one.
+pub(super) fn audit_header(line: &str) -> Option<Header> {
+    const BEFORE_TIME: &[u8] = b" msg=audit(";
+    let node = line.strip_prefix("node=");
+    node.or(line.strip_prefix("type="))?;
+    let time = memmem::find(head(line), BEFORE_TIME)? + BEFORE_TIME.len();
+    Some(Header {
+        host: node.and_then(|rest| label(rest.split_ascii_whitespace().next()?.as_bytes())),
+        ..Header::at(ParsedTime::from_epoch_at_start(&line.as_bytes()[time..]))
+    })
+}
+
+pub(super) fn visit<'a>(text: &'a str, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
     for (name, value) in Pairs::new(text) {
         visitor(Pair::new(name, value))?;
         // auditd wraps what a program reports in `msg='op=login res=failed'`.

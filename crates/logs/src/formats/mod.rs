@@ -1,21 +1,30 @@
-//! Tells an event's format from its content, and holds one reader per format.
+//! Recognises an event's format from its content, and holds one module per format.
 //!
-//! Every reader is lenient: it gives what it can read of a truncated or malformed event.
+//! A module recognises its format, reads the fields for `field()`, and reads the [`Header`] for
+//! import. Every reader is lenient: it gives what it can of a truncated or malformed event.
 
-pub(crate) mod access_log;
+mod access_log;
+pub(crate) mod header;
 pub(crate) mod json;
 mod json_jump;
-pub(crate) mod key_value;
-pub(crate) mod syslog;
+mod key_value;
+mod syslog;
 pub(crate) mod windows_text;
-pub(crate) mod xml;
+mod xml;
 pub(crate) mod zeek;
 mod zeek_layouts;
 
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
+use self::access_log::Request;
+use self::header::Header;
+use self::syslog::Message;
 use crate::escapes;
+use crate::text::{Coloured, has_colours, is_space, without_colours};
+
+/// How far into a line its header is looked for.
+const HEADER_BYTES: usize = 1024;
 
 /// The fields whose values a format works out instead of reading them from the event. An index
 /// skips events that do not hold the wanted value, so it would lose rows by a field missing here.
@@ -23,7 +32,6 @@ pub(crate) const COMPUTED_FIELDS: [&str; 2] = [syslog::FACILITY, syslog::SEVERIT
 
 /// How an event is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Format {
     Json,
     Xml,
@@ -33,32 +41,25 @@ pub enum Format {
     AccessLog,
     ZeekTsv,
     KeyValue,
-    /// None of the others: it has no fields.
+    /// An event in none of the other formats, which has no fields.
     Text,
 }
 
 impl Format {
     pub fn of(raw: &str) -> Self {
-        let text = content(raw);
-        if json::is_json(text) {
-            Self::Json
-        } else if xml::is_xml(text) {
-            Self::Xml
-        } else if zeek::is_zeek(text) {
-            Self::ZeekTsv
-        } else if syslog::Message::parse(text).is_some() {
-            Self::Syslog
-        } else if access_log::Request::parse(text).is_some() {
-            Self::AccessLog
-        } else if windows_text::is_windows_text(text) {
-            Self::WindowsText
-        } else if key_value::visit(text, &mut |_| ControlFlow::Break(())).is_break() {
-            Self::KeyValue
-        } else {
-            Self::Text
+        match Event::recognise(raw) {
+            Event::Json(_) => Self::Json,
+            Event::Xml(_) => Self::Xml,
+            Event::ZeekTsv(_) => Self::ZeekTsv,
+            Event::Syslog(_) => Self::Syslog,
+            Event::AccessLog(_) => Self::AccessLog,
+            Event::WindowsText(_) => Self::WindowsText,
+            Event::Other(text) if key_value::Pairs::new(text).next().is_some() => Self::KeyValue,
+            Event::Other(_) => Self::Text,
         }
     }
 
+    /// The format's name in the relation `sources`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Json => "json",
@@ -71,13 +72,89 @@ impl Format {
             Self::Text => "text",
         }
     }
+
+    /// The format's name in an import's report. Import knows only Windows' XML and auditd's pairs.
+    pub fn import_name(self) -> &'static str {
+        match self {
+            Self::Xml => "windows_xml",
+            Self::AccessLog => "access_combined",
+            Self::ZeekTsv => "zeek",
+            Self::KeyValue => "linux_audit",
+            other => other.name(),
+        }
+    }
+
+    /// The sourcetype of imported events that name no product, and the start of the others'.
+    pub fn sourcetype(self) -> &'static str {
+        match self {
+            Self::Xml => "XmlWinEventLog",
+            Self::WindowsText => "WinEventLog",
+            Self::ZeekTsv => "bro",
+            other => other.import_name(),
+        }
+    }
+}
+
+/// An event whose format is known, with as much of it parsed as recognising it took.
+enum Event<'a> {
+    Json(&'a str),
+    Xml(&'a str),
+    ZeekTsv(&'a str),
+    Syslog(Message<'a>),
+    AccessLog(Request<'a>),
+    WindowsText(&'a str),
+    /// Any other text, which may hold `key=value` pairs.
+    Other(&'a str),
+}
+
+impl<'a> Event<'a> {
+    /// The one chain of detection. The first format that fits wins.
+    #[inline]
+    fn recognise(raw: &'a str) -> Self {
+        let text = content(raw);
+        if json::is_json(text) {
+            Self::Json(text)
+        } else if xml::is_xml(text) {
+            Self::Xml(text)
+        } else if zeek::is_zeek(text) {
+            Self::ZeekTsv(text)
+        } else if let Some(event) = Self::line_in_any_colour(text) {
+            event
+        } else if windows_text::is_windows_text(text) {
+            Self::WindowsText(text)
+        } else {
+            Self::Other(text)
+        }
+    }
+
+    fn line(text: &'a str) -> Option<Self> {
+        let syslog = Message::parse(text).map(Self::Syslog);
+        syslog.or_else(|| Request::parse(text).map(Self::AccessLog))
+    }
+
+    fn line_in_any_colour(original: &'a str) -> Option<Self> {
+        if !has_colours(head(original)) {
+            return Self::line(original);
+        }
+        let plain = without_colours(original.as_bytes());
+        let plain = str::from_utf8(&plain).ok()?;
+        let coloured = Coloured { original, plain };
+        match Event::line(plain)? {
+            Event::Syslog(message) => Some(Self::Syslog(message.in_original(&coloured))),
+            Event::AccessLog(request) => Some(Self::AccessLog(request.in_original(&coloured))),
+            _ => None,
+        }
+    }
 }
 
 /// The event without a byte order mark or leading blank space.
-pub(crate) fn content(raw: &str) -> &str {
-    raw.strip_prefix('\u{feff}')
-        .unwrap_or(raw)
-        .trim_ascii_start()
+fn content(raw: &str) -> &str {
+    let text = raw.strip_prefix('\u{feff}').unwrap_or(raw);
+    &text[text.bytes().take_while(|byte| is_space(*byte)).count()..]
+}
+
+fn head(text: &str) -> &[u8] {
+    &text.as_bytes()[..text.len().min(HEADER_BYTES)]
 }
 
 /// A name and a value in one of the formats that do not nest.
@@ -98,7 +175,7 @@ impl<'a> Pair<'a> {
     }
 }
 
-/// What a pair stands in. `scope.name` tells pairs of one name apart.
+/// The part of an event that holds a pair. `scope.name` tells pairs of one name apart.
 #[derive(Clone, Copy)]
 pub(crate) enum Scope<'a> {
     Event,
@@ -133,42 +210,41 @@ impl<'a> Escaped<'a> {
 /// Receives an event's pairs in order, and may stop the reader.
 pub(crate) type Visitor<'v, 'a> = dyn FnMut(Pair<'a>) -> ControlFlow<()> + 'v;
 
-/// Visits the pairs of `text`, and gives the JSON that it is or carries, which has a reader of its own.
+/// Visits the event's pairs, and gives the JSON that it is or carries, which has its own reader.
 pub(crate) fn visit<'a>(
-    text: &'a str,
+    raw: &'a str,
     sourcetype: Option<&str>,
     visitor: &mut Visitor<'_, 'a>,
 ) -> ControlFlow<(), Option<&'a str>> {
-    if json::is_json(text) {
-        return ControlFlow::Continue(Some(text));
-    }
-    if xml::is_xml(text) {
-        xml::visit(text, visitor)?;
-    } else if zeek::is_zeek(text) {
-        zeek::visit(text, sourcetype.unwrap_or_default(), visitor)?;
-    } else if let Some(message) = syslog::Message::parse(text) {
-        message.visit(visitor)?;
-        let body = message.payload();
-        if json::is_json(body) {
-            return ControlFlow::Continue(Some(body));
-        } else if xml::is_xml(body) {
-            xml::visit(body, visitor)?;
-        } else {
-            key_value::visit(body, visitor)?;
+    match Event::recognise(raw) {
+        Event::Json(text) => return ControlFlow::Continue(Some(text)),
+        Event::Xml(text) => xml::visit(text, visitor)?,
+        Event::ZeekTsv(line) => zeek::visit(line, sourcetype.unwrap_or_default(), visitor)?,
+        Event::Syslog(message) => {
+            message.visit(visitor)?;
+            let payload = message.payload();
+            if json::is_json(payload) {
+                return ControlFlow::Continue(Some(payload));
+            } else if xml::is_xml(payload) {
+                xml::visit(payload, visitor)?;
+            } else {
+                key_value::visit(payload, visitor)?;
+                if let Some(request) = Request::parse(payload) {
+                    request.visit(visitor)?;
+                }
+            }
         }
-    } else if let Some(request) = access_log::Request::parse(text) {
-        request.visit(visitor)?;
-    } else if windows_text::is_windows_text(text) {
-        windows_text::visit(text, visitor)?;
-    } else {
-        key_value::visit(text, visitor)?;
+        Event::AccessLog(request) => key_value::visit(request.visit(visitor)?, visitor)?,
+        Event::WindowsText(text) => windows_text::visit(text, visitor)?,
+        Event::Other(text) => key_value::visit(text, visitor)?,
     }
     ControlFlow::Continue(None)
 }
 
-/// Splits at the first space; the rest loses its leading spaces.
+/// Splits off the first word. The rest loses its leading spaces, but not a tab that indents it.
 fn split_word(text: &str) -> (&str, &str) {
-    let end = text.bytes().position(|byte| byte == b' ');
+    let text = text.trim_ascii_start();
+    let end = text.bytes().position(|byte| byte.is_ascii_whitespace());
     let (word, rest) = text.split_at(end.unwrap_or(text.len()));
     (word, rest.trim_start_matches(' '))
 }

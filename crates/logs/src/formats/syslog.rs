@@ -2,16 +2,18 @@
 
 use std::ops::ControlFlow;
 
+use memchr::memmem;
+
+use super::header::label;
 use super::key_value::Pairs;
-use super::{Escaped, Pair, Scope, Visitor, content, is_digits, split_word};
+use super::{Escaped, Header, Pair, Scope, Visitor, content, head, is_digits, split_word};
 use crate::json::closing_quote;
+use crate::text::Coloured;
+use crate::time::ParsedTime;
 
 pub(super) const FACILITY: &str = "facility";
 pub(super) const SEVERITY: &str = "severity";
 
-const MONTHS: [&str; 12] = [
-    "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec",
-];
 const FACILITIES: [&str; 24] = [
     "kern", "user", "mail", "daemon", "auth", "syslog", "lpr", "news", "uucp", "cron", "authpriv",
     "ftp", "ntp", "audit", "alert", "clock", "local0", "local1", "local2", "local3", "local4",
@@ -20,14 +22,21 @@ const FACILITIES: [&str; 24] = [
 const SEVERITIES: [&str; 8] = [
     "emerg", "alert", "crit", "err", "warning", "notice", "info", "debug",
 ];
+/// Application logs write one of these where syslog has the host.
+const LEVELS: [&str; 9] = [
+    "trace", "debug", "info", "notice", "warn", "warning", "error", "fatal", "critical",
+];
 /// RFC 5424 allows 32 bytes for the name of a block of structured data.
 const MAX_BLOCK_NAME: usize = 64;
 
-/// A part that the line does not have is empty.
+/// One syslog message. A part that it does not have is empty.
 #[derive(Default)]
-pub(crate) struct Message<'a> {
+pub(super) struct Message<'a> {
     priority: &'a str,
+    is_rfc_5424: bool,
     timestamp: &'a str,
+    /// The time of a message in RFC 3164's layout, and all the text after it.
+    time_and_rest: Option<(ParsedTime, &'a str)>,
     host: &'a str,
     process: &'a str,
     pid: &'a str,
@@ -37,22 +46,21 @@ pub(crate) struct Message<'a> {
 }
 
 impl<'a> Message<'a> {
-    pub(crate) fn parse(line: &'a str) -> Option<Self> {
+    pub(super) fn parse(line: &'a str) -> Option<Self> {
         let (priority, rest) = split_priority(line.trim_ascii_end());
         let mut parsed = Self {
             priority,
             ..Self::default()
         };
-        match split_word(rest) {
-            ("1", after) if !priority.is_empty() || is_iso_time(after) => {
-                parsed.read_rfc_5424(after)
-            }
-            _ => parsed.read_rfc_3164(rest)?,
+        match rest.strip_prefix("1 ") {
+            Some(rest) if !priority.is_empty() || is_iso(rest) => parsed.read_rfc_5424(rest),
+            _ => parsed.read_rfc_3164(rest),
         }
-        Some(parsed)
+        (parsed.is_unmistakable() || parsed.is_likely()).then_some(parsed)
     }
 
     fn read_rfc_5424(&mut self, mut rest: &'a str) {
+        self.is_rfc_5424 = true;
         for part in [
             &mut self.timestamp,
             &mut self.host,
@@ -75,30 +83,115 @@ impl<'a> Message<'a> {
         };
     }
 
-    fn read_rfc_3164(&mut self, text: &'a str) -> Option<()> {
-        let has_priority = !self.priority.is_empty();
-        let classic = split_classic_time(text);
-        let iso = || is_iso_time(text).then(|| split_word(text));
-        let Some((timestamp, mut rest)) = classic.or_else(iso) else {
-            self.message = text;
-            return has_priority.then_some(());
+    fn read_rfc_3164(&mut self, text: &'a str) {
+        self.message = text;
+        let Some((time, after)) = ParsedTime::from_start(text.as_bytes()) else {
+            return;
         };
-        self.timestamp = timestamp;
+        let after = &text[text.len() - after.len()..];
+        // A time on a line of its own starts Splunk's Windows text.
+        if after
+            .trim_start_matches([' ', '\t'])
+            .starts_with(['\r', '\n'])
+        {
+            return;
+        }
+        self.time_and_rest = Some((time, after));
+        // The timestamp runs to the end of its word, which may hold a zone that is not known.
+        let suffix = after
+            .split([' ', '\t'])
+            .next()
+            .filter(|word| !word.contains('='));
+        let mut rest = &after[suffix.map_or(0, str::len)..];
+        self.timestamp = text[..text.len() - rest.len()].trim_end_matches(':');
+
         let (word, after) = split_word(rest);
-        if !word.ends_with(':') && !word.contains('=') {
+        if LEVELS.iter().any(|level| level.eq_ignore_ascii_case(word)) {
+            rest = if split_tag(split_word(after).0).is_some() {
+                after
+            } else {
+                rest
+            };
+        } else if !word.ends_with(':') && !word.contains('=') {
             (self.host, rest) = (word, after);
         }
         let (word, after) = split_word(rest);
         if let Some((process, pid)) = split_tag(word) {
             (self.process, self.pid, rest) = (process, pid, after);
         }
-        self.message = rest;
-        // Many application logs start with an ISO time too, but have no host and tag after it.
-        let has_header = !self.host.is_empty() && !self.process.is_empty();
-        (has_priority || classic.is_some() || has_header).then_some(())
+        self.message = rest.trim_start_matches(' ');
     }
 
-    pub(crate) fn visit(&self, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
+    /// Whether no application's log would look like this, so that import may call its file syslog.
+    pub(super) fn is_unmistakable(&self) -> bool {
+        let has_syslog_layout = |(time, rest): (ParsedTime, &str)| {
+            let has_tag = || split_word(split_word(rest).1).0.ends_with(':');
+            let is_rfc_3339 = is_iso(self.timestamp) || time.has_zone();
+            time.is_yearless()
+                || (is_rfc_3339 && self.plain_host().is_some() && has_tag())
+                || before_asa_tag(rest).is_some()
+        };
+        !self.priority.is_empty()
+            || self.is_rfc_5424
+            || self.time_and_rest.is_some_and(has_syslog_layout)
+    }
+
+    /// Whether it starts like Cisco's `Mar 09 2024 10:32:53`, or has an ISO time, a host and a tag.
+    fn is_likely(&self) -> bool {
+        let is_number = |byte: &u8| byte.is_ascii_digit() || b" :".contains(byte);
+        match self.timestamp.as_bytes() {
+            [b'A'..=b'Z', _, _, numbers @ ..] => numbers.iter().take(7).all(is_number),
+            _ => is_iso(self.timestamp) && !self.host.is_empty() && !self.process.is_empty(),
+        }
+    }
+
+    /// The host, if it stands apart from the time and is an ordinary name or address.
+    fn plain_host(&self) -> Option<&'a str> {
+        let is_apart = self.time_and_rest?.1.starts_with(' ');
+        let mut bytes = self.host.bytes();
+        let is_plain = bytes.next_back()?.is_ascii_alphanumeric()
+            && bytes.all(|byte| byte.is_ascii_alphanumeric() || b".-_:".contains(&byte));
+        (is_apart && is_plain).then_some(self.host)
+    }
+
+    /// `None` if the priority is followed by no header.
+    pub(super) fn header(&self) -> Option<Header> {
+        if self.is_rfc_5424 {
+            let time = ParsedTime::from_value(self.timestamp.as_bytes());
+            return Some(Header {
+                host: label(self.host.as_bytes()),
+                ..Header::at(time)
+            });
+        }
+        let (time, rest) = self.time_and_rest?;
+        let before_tag = before_asa_tag(rest);
+        // The firewall's own time, unlike its relay's, has a year.
+        let own_time = before_tag
+            .filter(|_| time.is_yearless())
+            .and_then(ParsedTime::find);
+        Some(Header {
+            host: self.plain_host().and_then(|host| label(host.as_bytes())),
+            sourcetype: before_tag.map(|_| "cisco:asa".to_owned()),
+            ..Header::at(own_time.or(Some(time)))
+        })
+    }
+
+    /// The fields of a message that was parsed without its colours, as pieces of the original.
+    pub(super) fn in_original<'o>(&self, text: &Coloured<'o, '_>) -> Message<'o> {
+        Message {
+            priority: text.word(self.priority),
+            timestamp: text.word(self.timestamp),
+            host: text.word(self.host),
+            process: text.word(self.process),
+            pid: text.word(self.pid),
+            msgid: text.word(self.msgid),
+            structured_data: text.word(self.structured_data),
+            message: text.rest(self.message),
+            ..Message::default()
+        }
+    }
+
+    pub(super) fn visit(&self, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
         let code = self.priority.parse::<usize>().ok();
         let facility = code.and_then(|code| FACILITIES.get(code / 8).copied());
         let severity = code.map(|code| SEVERITIES[code % 8]);
@@ -133,7 +226,7 @@ impl<'a> Message<'a> {
     }
 
     /// The message, without the cookie that announces JSON.
-    pub(crate) fn payload(&self) -> &'a str {
+    pub(super) fn payload(&self) -> &'a str {
         content(self.message.strip_prefix("@cee:").unwrap_or(self.message))
     }
 }
@@ -142,39 +235,22 @@ fn split_priority(line: &str) -> (&str, &str) {
     let parts = line.strip_prefix('<').and_then(|rest| rest.split_once('>'));
     parts
         .filter(|(digits, _)| digits.len() <= 3 && is_digits(digits))
-        .unwrap_or(("", line))
+        .map_or(("", line), |(digits, rest)| {
+            (digits, rest.trim_ascii_start())
+        })
 }
 
-/// Splits off `Mar  9 10:32:53`, or Cisco's `Mar 09 2024 10:32:53:`.
-fn split_classic_time(text: &str) -> Option<(&str, &str)> {
-    let month = text.get(..3).filter(|month| MONTHS.contains(month))?;
-    let (day, rest) = split_word(
-        text[month.len()..]
-            .strip_prefix(' ')?
-            .trim_start_matches(' '),
-    );
-    let (year, after_year) = split_word(rest);
-    let rest = if year.len() == 4 && is_digits(year) {
-        after_year
-    } else {
-        rest
-    };
-    let (clock, after) = split_word(rest);
-    let end = text.len() - rest.len() + clock.trim_end_matches(':').len();
-    (is_digits(day) && has_shape(clock, "00:00:00")).then(|| (&text[..end], after))
+/// Whether `text` starts like `2024-01-31T`.
+fn is_iso(text: &str) -> bool {
+    matches!(
+        text.as_bytes().first_chunk::<11>(),
+        Some([b'0'..=b'9', .., b'T'])
+    )
 }
 
-fn is_iso_time(text: &str) -> bool {
-    has_shape(text, "0000-00-00T00:00:00")
-}
-
-/// Whether `text` starts like `shape`, in which `0` stands for any digit.
-fn has_shape(text: &str, shape: &str) -> bool {
-    text.len() >= shape.len()
-        && text
-            .bytes()
-            .zip(shape.bytes())
-            .all(|(byte, wanted)| byte == wanted || (wanted == b'0' && byte.is_ascii_digit()))
+/// The text before the tag of a Cisco ASA firewall, if there is such a tag.
+fn before_asa_tag(text: &str) -> Option<&[u8]> {
+    Some(&text.as_bytes()[..memmem::find(head(text), b"%ASA-")?])
 }
 
 /// Splits `sshd[812]:` or `sudo:`.

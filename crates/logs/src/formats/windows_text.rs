@@ -3,28 +3,39 @@
 
 use std::ops::ControlFlow;
 
-use memchr::{memchr, memmem};
+use memchr::{memchr, memchr2, memmem};
 
-use super::{Escaped, Pair, Scope, Visitor};
+use super::header::{label, windows_sourcetype};
+use super::{Escaped, Format, Header, Pair, Scope, Visitor, is_digits};
+use crate::text::{is_blank, strip_prefix_ignoring_case};
+use crate::time::ParsedTime;
 
 const MAX_LABEL_BYTES: usize = 64;
 /// More words than this before a colon are a sentence.
 const MAX_LABEL_WORDS: usize = 6;
 
-/// Whether it has Splunk's header, or is the message of a Windows event by itself.
-pub(crate) fn is_windows_text(text: &str) -> bool {
-    has_header(text) || is_bare_message(text)
+/// Whether the text has Splunk's header, or is the message of a Windows event by itself.
+pub(super) fn is_windows_text(text: &str) -> bool {
+    newline(text).is_some_and(|newline| has_header(text, newline) || is_bare_message(text))
 }
 
-fn has_header(text: &str) -> bool {
-    let mut first_lines = lines(text).take(4).map(|(_, line)| line);
-    memchr(b'\n', text.as_bytes()).is_some()
-        && first_lines.any(|line| {
-            line.starts_with("LogName=")
-                || line
-                    .strip_prefix("EventCode=")
-                    .is_some_and(super::is_digits)
-        })
+/// Whether two lines that are not blank start a Windows event: a time, and then `LogName=`.
+pub fn starts_windows_text(first: &[u8], second: &[u8]) -> bool {
+    strip_prefix_ignoring_case(second, "LogName=").is_some()
+        && ParsedTime::from_spelled_value(first).is_some()
+}
+
+fn has_header(text: &str, newline: char) -> bool {
+    let lines = || lines(text, newline).map(|(_, line)| line);
+    let is_key = |line: &str| {
+        line.starts_with("LogName=") || line.strip_prefix("EventCode=").is_some_and(is_digits)
+    };
+    let mut filled = lines().map(str::as_bytes).filter(|line| !is_blank(line));
+    lines().take(4).any(is_key)
+        || filled
+            .next()
+            .zip(filled.next())
+            .is_some_and(|(first, second)| starts_windows_text(first, second))
 }
 
 /// Windows ends the first line of a message with a full stop or a colon, and CR LF.
@@ -37,27 +48,64 @@ fn is_bare_message(text: &str) -> bool {
     })
 }
 
-pub(crate) fn visit<'a>(text: &'a str, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
-    if !has_header(text) {
-        return visit_message(text, visitor);
-    }
-    for (start, line) in lines(text) {
-        let Some((name, value)) = line.split_once('=').filter(|(name, _)| is_label(name)) else {
-            continue;
-        };
-        if name == "Message" {
-            let message = text[start + "Message=".len()..].trim_ascii_end();
-            visitor(Pair::new(name, Escaped::No(message)))?;
-            return visit_message(message, visitor);
+pub(super) fn header(text: &str) -> Option<Header> {
+    let newline = newline(text).unwrap_or('\n');
+    let time = ParsedTime::from_spelled_value(lines(text, newline).next()?.1.as_bytes())?;
+    let value = |key: &str| {
+        let mut named = keys(text, newline).filter(|(name, _)| name.eq_ignore_ascii_case(key));
+        named.find_map(|(_, value)| label(value.as_bytes()))
+    };
+    let family = Format::WindowsText.sourcetype();
+    Some(Header {
+        host: value("ComputerName"),
+        sourcetype: value("LogName").map(|log| windows_sourcetype(family, &log)),
+        ..Header::at(Some(time))
+    })
+}
+
+pub(super) fn visit<'a>(text: &'a str, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
+    let Some(newline) = newline(text).filter(|newline| has_header(text, *newline)) else {
+        return visit_message(text, '\n', visitor);
+    };
+    for (name, value) in keys(text, newline) {
+        visitor(Pair::new(name, Escaped::No(value)))?;
+        if is_message(name) {
+            visit_message(value, newline, visitor)?;
         }
-        visitor(Pair::new(name, Escaped::No(value.trim_ascii_end())))?;
     }
     ControlFlow::Continue(())
 }
 
-fn visit_message<'a>(message: &'a str, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
+/// The `Name=value` lines. The last is the message, whose value runs to the end of the text.
+fn keys(text: &str, newline: char) -> impl Iterator<Item = (&str, &str)> {
+    let mut lines = lines(text, newline);
+    let mut has_ended = false;
+    std::iter::from_fn(move || {
+        (!has_ended).then_some(())?;
+        lines.find_map(|(start, line)| {
+            let (name, value) = line.split_once('=').filter(|(name, _)| is_label(name))?;
+            has_ended = is_message(name);
+            let value = if has_ended {
+                &text[start + name.len() + 1..]
+            } else {
+                value
+            };
+            Some((name, value.trim_ascii_end()))
+        })
+    })
+}
+
+fn is_message(name: &str) -> bool {
+    name.eq_ignore_ascii_case("Message")
+}
+
+fn visit_message<'a>(
+    message: &'a str,
+    newline: char,
+    visitor: &mut Visitor<'_, 'a>,
+) -> ControlFlow<()> {
     let mut heading = None;
-    let mut lines = lines(message).peekable();
+    let mut lines = lines(message, newline).peekable();
     while let Some((start, line)) = lines.next() {
         let Some((name, after)) = labelled(line) else {
             continue;
@@ -113,9 +161,16 @@ fn is_label(name: &str) -> bool {
             .all(|c| c.is_alphanumeric() || " _-()/'".contains(c))
 }
 
-/// Each line without its ending, and where it starts.
-fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.split('\n').scan(0, |next, line| {
+/// What ends the text's lines, if it has several: a line feed, or classic Mac's carriage return.
+fn newline(text: &str) -> Option<char> {
+    let first = memchr2(b'\r', b'\n', text.as_bytes())?;
+    let next = text[first..].bytes().find(|byte| *byte != b'\r')?;
+    Some(if next == b'\n' { '\n' } else { '\r' })
+}
+
+/// Each line's offset, and the line without its ending.
+fn lines(text: &str, newline: char) -> impl Iterator<Item = (usize, &str)> {
+    text.split(newline).scan(0, |next, line| {
         let start = *next;
         *next += line.len() + 1;
         Some((start, line.trim_end_matches('\r')))

@@ -7,72 +7,154 @@ use std::ops::ControlFlow;
 
 use memchr::{memchr, memchr3, memmem};
 
-use super::{Escaped, Pair, Scope, Visitor};
+use super::header::{label, windows_sourcetype};
+use super::{Escaped, Format, Header, Pair, Scope, Visitor};
+use crate::time::ParsedTime;
 
-/// A longer tag is no scope: each of its members' names would repeat it.
+/// A longer tag is not used as a scope, because each of its members' names would repeat it.
 const MAX_SCOPE: usize = 100;
 
-pub(crate) fn is_xml(text: &str) -> bool {
+pub(super) fn is_xml(text: &str) -> bool {
     matches!(text.as_bytes(), [b'<', next, ..] if next.is_ascii_alphabetic() || b"?!_".contains(next))
 }
 
-pub(crate) fn visit<'a>(text: &'a str, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
-    let mut parents: Vec<&str> = Vec::new();
-    let mut rest = text;
+/// Reads the `<System>` element of a Windows event, in any letter case and with any prefixes.
+pub(super) fn header(mut rest: &str) -> Header {
+    let mut header = Header::default();
     while let Some((markup, after)) = next_markup(rest) {
         rest = after;
-        let (tag, attributes, is_empty) = match markup {
-            Markup::Start {
-                tag,
-                attributes,
-                is_empty,
-            } => (tag, attributes, is_empty),
-            Markup::End => {
-                parents.pop();
-                continue;
-            }
-            Markup::Other => continue,
+        let Markup::Start(element) = markup else {
+            continue;
         };
-        let mut name = tag;
-        let mut has_attributes = false;
-        for (attribute, value) in Attributes(attributes) {
-            if tag == "Data" && attribute == "Name" {
-                name = value;
-            } else if !attribute.starts_with("xmlns") && tag.len() <= MAX_SCOPE {
-                has_attributes = true;
-                visitor(Pair {
-                    scope: Scope::Element(tag),
-                    name: attribute,
-                    value: Escaped::Xml(value),
-                })?;
+        let is = |name: &str| without_prefix(element.tag).eq_ignore_ascii_case(name);
+        let text = || label(element.text()?.decode().as_bytes());
+        if is("TimeCreated") && header.time_field.is_none() {
+            let time = element
+                .attributes()
+                .find(|(name, _)| name.eq_ignore_ascii_case("SystemTime"));
+            let time = time.and_then(|(_, time)| ParsedTime::from_value(time.as_bytes()));
+            header.time = time.map(ParsedTime::in_utc);
+            header.time_field = Some("SystemTime".to_owned());
+        } else if is("Computer") && header.host.is_none() {
+            header.host = text();
+        } else if is("Channel") && header.sourcetype.is_none() {
+            header.sourcetype = text().map(|channel| match channel.as_str() {
+                "Linux-Sysmon/Operational" => "sysmon:linux".to_owned(),
+                _ => windows_sourcetype(Format::Xml.sourcetype(), &channel),
+            });
+        }
+    }
+    header
+}
+
+pub(super) fn visit<'a>(mut rest: &'a str, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
+    let mut parents: Vec<&str> = Vec::new();
+    while let Some((markup, after)) = next_markup(rest) {
+        rest = after;
+        match markup {
+            Markup::Start(element) => {
+                let is_in_event = parents
+                    .first()
+                    .is_some_and(|root| root.eq_ignore_ascii_case("Event"));
+                let parent = parents
+                    .last()
+                    .copied()
+                    .filter(|parent| parent.len() <= MAX_SCOPE);
+                element.visit(parent, is_in_event, visitor)?;
+                // In a Windows event, a prefixed element also has the names that others use.
+                let tag = without_prefix(element.tag);
+                if is_in_event && tag.len() < element.tag.len() {
+                    Element { tag, ..element }.visit(parent.map(without_prefix), true, visitor)?;
+                }
+                parents.extend(element.content.map(|_| element.tag));
             }
-        }
-        let value = if is_empty {
-            Some(Escaped::No(""))
-        } else {
-            only_text(rest)
-        };
-        // `<Provider Name='x'/>` says all that it has to say in its attributes.
-        let says_nothing =
-            has_attributes && matches!(value, Some(Escaped::No("") | Escaped::Xml("")));
-        if let Some(value) = value.filter(|_| !says_nothing) {
-            let parent = parents.last().filter(|parent| parent.len() <= MAX_SCOPE);
-            let scope = parent.map_or(Scope::Event, |parent| Scope::Section(parent));
-            visitor(Pair { scope, name, value })?;
-        }
-        if !is_empty {
-            parents.push(tag);
+            Markup::End => _ = parents.pop(),
+            Markup::Other => {}
         }
     }
     ControlFlow::Continue(())
 }
 
+/// The name without its namespace prefix.
+fn without_prefix(name: &str) -> &str {
+    &name[name
+        .bytes()
+        .position(|byte| byte == b':')
+        .map_or(0, |colon| colon + 1)..]
+}
+
+#[derive(Clone, Copy)]
+struct Element<'a> {
+    tag: &'a str,
+    attributes: &'a str,
+    /// All the text after the start tag. `None` for an empty element, such as `<a/>`.
+    content: Option<&'a str>,
+}
+
+impl<'a> Element<'a> {
+    fn visit(
+        self,
+        parent: Option<&'a str>,
+        is_in_event: bool,
+        visitor: &mut Visitor<'_, 'a>,
+    ) -> ControlFlow<()> {
+        let same = |name: &str, wanted| {
+            name == wanted || (is_in_event && name.eq_ignore_ascii_case(wanted))
+        };
+        let mut name = self.tag;
+        let mut has_attributes = false;
+        for (attribute, value) in self.attributes() {
+            if same(self.tag, "Data") && same(attribute, "Name") {
+                name = value;
+            } else if !attribute.starts_with("xmlns") && self.tag.len() <= MAX_SCOPE {
+                has_attributes = true;
+                visitor(Pair {
+                    scope: Scope::Element(self.tag),
+                    name: attribute,
+                    value: Escaped::Xml(value),
+                })?;
+            }
+        }
+        match self.text() {
+            // `<Provider Name='x'/>` says all that it has to say in its attributes.
+            Some(Escaped::No("") | Escaped::Xml("")) if has_attributes => {}
+            Some(value) => {
+                let scope = parent.map_or(Scope::Event, Scope::Section);
+                visitor(Pair { scope, name, value })?;
+            }
+            None => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn attributes(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let mut rest = self.attributes;
+        std::iter::from_fn(move || {
+            let (name, after) = rest.split_once('=')?;
+            let after = after.trim_ascii_start();
+            let quote = after.chars().next().filter(|c| matches!(c, '"' | '\''))?;
+            let value;
+            (value, rest) = after[1..].split_once(quote)?;
+            Some((name.trim_ascii(), value))
+        })
+    }
+
+    /// The element's text, unless it has children.
+    fn text(self) -> Option<Escaped<'a>> {
+        let Some(content) = self.content else {
+            return Some(Escaped::No(""));
+        };
+        let (before, markup) = content.split_at(memchr(b'<', content.as_bytes())?);
+        if markup.starts_with("</") {
+            return Some(Escaped::Xml(before));
+        }
+        let data = markup.strip_prefix("<![CDATA[")?;
+        Some(Escaped::No(&data[..memmem::find(data.as_bytes(), b"]]>")?]))
+    }
+}
+
 enum Markup<'a> {
-    Start {
-        tag: &'a str,
-        attributes: &'a str,
-        is_empty: bool,
-    },
+    Start(Element<'a>),
     End,
     /// A comment, a declaration or character data.
     Other,
@@ -96,12 +178,11 @@ fn next_markup(text: &str) -> Option<(Markup<'_>, &str)> {
             let body = inside.strip_suffix('/').unwrap_or(inside);
             let name_end = body.bytes().position(|byte| byte.is_ascii_whitespace());
             let (tag, attributes) = body.split_at(name_end.unwrap_or(body.len()));
-            let is_empty = body.len() < inside.len();
-            Markup::Start {
+            Markup::Start(Element {
                 tag,
                 attributes,
-                is_empty,
-            }
+                content: (body.len() == inside.len()).then_some(after),
+            })
         }
     };
     Some((markup, after))
@@ -116,30 +197,5 @@ fn tag_end(bytes: &[u8]) -> Option<usize> {
             return Some(at);
         }
         at += memchr(bytes[at], &bytes[at + 1..])? + 2;
-    }
-}
-
-/// What an element holds, given the text after its start tag, unless it has children.
-fn only_text(text: &str) -> Option<Escaped<'_>> {
-    let (before, markup) = text.split_at(memchr(b'<', text.as_bytes())?);
-    if markup.starts_with("</") {
-        return Some(Escaped::Xml(before));
-    }
-    let data = markup.strip_prefix("<![CDATA[")?;
-    Some(Escaped::No(&data[..memmem::find(data.as_bytes(), b"]]>")?]))
-}
-
-struct Attributes<'a>(&'a str);
-
-impl<'a> Iterator for Attributes<'a> {
-    type Item = (&'a str, &'a str);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let (name, after) = self.0.split_once('=')?;
-        let after = after.trim_ascii_start();
-        let quote = after.chars().next().filter(|c| matches!(c, '"' | '\''))?;
-        let (value, rest) = after[1..].split_once(quote)?;
-        self.0 = rest;
-        Some((name.trim_ascii(), value))
     }
 }

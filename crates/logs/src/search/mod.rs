@@ -12,8 +12,8 @@ mod scan;
 use std::cmp::Reverse;
 
 pub use indicator::Indicator;
-use readings::{find_in_readings, fold, hides_literal_text, is_literal};
-pub use readings::{is_disguised, is_plain};
+use readings::{find_in_readings, hides_literal_text, is_literal};
+pub use readings::{fold, is_disguised, is_plain};
 use scan::{Needle, any_disguise};
 
 /// How many of a term's fragments are looked for before the event is decoded.

@@ -74,7 +74,7 @@ pub(super) fn origins(raw: &str, steps: &[Escaping]) -> Vec<usize> {
 }
 
 /// Lowers the case, one character for one.
-pub(crate) fn fold(text: &str) -> String {
+pub fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }

@@ -1,6 +1,5 @@
 mod decoding;
 mod fields;
-mod growth;
 mod properties;
 mod search;
 
@@ -16,7 +15,7 @@ fn seeded(cases: u32) -> Config {
     }
 }
 
-/// What leads each reader into its format.
+/// The starts of events, which lead the readers into each format.
 const STARTS: &[&str] = &[
     "",
     "{\"a\":",
@@ -28,6 +27,10 @@ const STARTS: &[&str] = &[
     "Done.\r\n\ta: ",
     "Mar  9 10:32:53 web01 app[7]: ",
     "<34>1 - - - - - ",
+    "<34>",
+    "\x1b[2m2024-01-31 10:00:00+01:00\x1b[0m ",
+    "jan 31 10:00:00",
+    "node=db01 type=CWD msg=audit(",
     "192.0.2.1 - - [10/Mar/2026:13:55:36 +0000] \"",
     "1.5\t",
     "a=",
@@ -50,6 +53,7 @@ const PIECES: &[&str] = &[
     "\n",
     "\r\n",
     "\0",
+    "\x1b[0m",
     ".",
     ",",
     ":",
@@ -119,35 +123,3 @@ fn pieces(most: usize) -> impl Strategy<Value = String> {
 fn hostile_event() -> impl Strategy<Value = String> {
     (prop::sample::select(STARTS), pieces(24)).prop_map(|(start, rest)| format!("{start}{rest}"))
 }
-
-/// Calls one of the crate's functions with an event and a name or term.
-type Call = fn(&str, &str);
-
-const EVERY_FUNCTION: &[(&str, Call)] = {
-    use std::hint::black_box as keep;
-
-    use crate::search::Term;
-    use crate::*;
-    &[
-        ("field", |raw, name| {
-            drop(keep(FieldName::new(name).read(raw, Some("bro:dns"))))
-        }),
-        ("fields", |raw, _| drop(keep(fields(raw, Some("bro:ssl"))))),
-        ("format", |raw, _| _ = keep(Format::of(raw))),
-        ("has_text", |raw, term| _ = keep(Term::new(term).is_in(raw))),
-        ("snippet", |raw, term| {
-            drop(keep(Term::new(term).snippet(raw, term.len())))
-        }),
-        ("decode_base64", |raw, _| drop(keep(decode_base64(raw)))),
-        ("decode_hex", |raw, _| drop(keep(decode_hex(raw)))),
-        ("decode_url", |raw, _| drop(keep(decode_url(raw)))),
-        ("cidr_match", |raw, cidr| {
-            _ = keep(Cidr::parse(cidr).map(|block| block.contains(raw)))
-        }),
-        ("is_private_ip", |raw, _| _ = keep(is_private_ip(raw))),
-        ("text_entropy", |raw, _| _ = keep(text_entropy(raw))),
-        ("registered_domain", |raw, _| {
-            drop(keep(registered_domain(raw)))
-        }),
-    ]
-};

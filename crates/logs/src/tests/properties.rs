@@ -4,9 +4,10 @@ use std::ops::ControlFlow;
 use proptest::prelude::*;
 use serde_json::Value;
 
-use super::{EVERY_FUNCTION, hostile_event, pieces, seeded};
+use super::{hostile_event, pieces, seeded};
 use crate::formats::{self, Escaped};
-use crate::{FieldName, fields};
+use crate::search::Term;
+use crate::*;
 
 /// Keys have no dots or brackets, so that each value has one path.
 fn json_object() -> impl Strategy<Value = Value> {
@@ -53,9 +54,28 @@ proptest! {
 
     #[test]
     fn no_function_panics(raw in prop_oneof![9 => hostile_event(), 1 => any::<String>()], name in pieces(4)) {
-        for (_, call) in EVERY_FUNCTION {
-            call(&raw, &name);
-            call(&name, &raw);
+        for (raw, name) in [(&raw, &name), (&name, &raw)] {
+            FieldName::new(name).read(raw, Some("bro:dns"));
+            fields(raw, Some("bro:ssl"));
+            Format::of(raw);
+            Header::of_windows_xml(raw.as_bytes());
+            Header::of_windows_text(raw.as_bytes());
+            Term::new(name).is_in(raw);
+            Term::new(name).snippet(raw, name.len());
+            Cidr::parse(name).map(|block| block.contains(raw));
+            _ = (decode_base64(raw), decode_hex(raw), decode_url(raw));
+            _ = (is_private_ip(raw), text_entropy(raw), registered_domain(raw));
+        }
+    }
+
+    #[test]
+    fn field_reads_a_line_as_import_does(raw in hostile_event()) {
+        let line = raw.lines().next().unwrap_or_default();
+        let (format, header) = Header::of_line(line.as_bytes(), time::ParsedTime::find);
+        prop_assert!(format == Format::Text || format == Format::of(line));
+        if let (Format::Syslog, Some(host)) = (format, header.host) {
+            let field = FieldName::new("host").read(line, None).unwrap();
+            prop_assert_eq!(label(&text::without_colours(field.as_bytes())), Some(host));
         }
     }
 

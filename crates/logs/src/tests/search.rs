@@ -78,6 +78,12 @@ fn case_and_escaping_are_ignored() {
         ("ПАРОЛЬ ΟΔΟΣ", "пароль οδος"),
         ("mimi\u{212a}atz", "mimikatz"),
         ("anything", ""),
+        (r"C:\new \x22caf\xC3\xA9\x22", r#"C:\new "CAFÉ""#),
+        (r#"[id note="it\'s [x\]"]"#, "it's [x]"),
+        (
+            &(0..5).fold(r"a\b".to_owned(), |text, _| in_json(&text)),
+            r"a\b",
+        ),
     ] {
         assert!(has_text(raw, term), "{term} in {raw}");
     }

@@ -71,7 +71,7 @@ impl ParsedTime {
     }
 
     /// Seconds, milliseconds or the like since 1970 at the very start of `text`.
-    pub fn from_epoch_at_start(text: &[u8]) -> Option<Self> {
+    pub(crate) fn from_epoch_at_start(text: &[u8]) -> Option<Self> {
         epoch(&mut Scanner(text))
     }
 
@@ -86,6 +86,14 @@ impl ParsedTime {
         (0..line.len().min(SEARCH_BYTES))
             .filter(starts_word)
             .find_map(|at| date_and_time(&mut Scanner(&line[at..])))
+    }
+
+    pub(crate) fn is_yearless(self) -> bool {
+        matches!(self, Self::Civil { date, .. } if matches!(date, Date::Yearless { .. }))
+    }
+
+    pub(crate) fn has_zone(self) -> bool {
+        matches!(self, Self::Civil { offset, .. } if offset.is_some())
     }
 
     /// The same time, from a source that is defined to write UTC.

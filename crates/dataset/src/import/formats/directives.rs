@@ -1,16 +1,18 @@
 //! Logs that name their columns in `#` lines: Zeek's TSV, and the W3C format of IIS and others.
 
 use livefire_common::Failure;
+use livefire_logs::text::strip_prefix_ignoring_case;
 use livefire_logs::time::ParsedTime;
+use livefire_logs::{label, zeek_columns, zeek_log_in_file};
 
-use super::{Format, is_code_fence, named};
+use super::{FileFormat, is_code_fence, named};
 use crate::import::describe::Cell;
-use crate::import::record::{EventMeta, Output, label};
-use crate::import::window::{Window, strip_prefix_ignoring_case};
+use crate::import::record::{EventMeta, Output};
+use crate::import::window::Window;
 
 /// What the `#` lines so far have said. Concatenated logs say it several times.
-struct Header {
-    format: Format,
+struct Directives {
+    format: FileFormat,
     separator: u8,
     unset: Vec<u8>,
     columns: Vec<Vec<u8>>,
@@ -18,18 +20,18 @@ struct Header {
 }
 
 pub(super) fn read(
-    format: Format,
+    format: FileFormat,
     window: &mut Window<'_>,
     output: &mut Output<'_>,
 ) -> Result<(), Failure> {
-    let mut header = Header {
+    let mut directives = Directives {
         format,
         separator: b'\t',
         unset: b"-".to_vec(),
         columns: Vec::new(),
         sourcetype: match format {
-            Format::Zeek => format!("bro:{}", zeek_path_of(output.file_name)),
-            _ => format.sourcetype().to_owned(),
+            FileFormat::W3c => format.sourcetype().to_owned(),
+            _ => format!("bro:{}", zeek_log_in_file(output.file_name)),
         },
     };
     while let Some(line) = window.next_line() {
@@ -38,26 +40,26 @@ pub(super) fn read(
             output.oversized(position);
         }
         if let Some(directive) = text.strip_prefix(b"#").filter(|_| position.column == 0) {
-            header.apply(directive);
-        } else if header.columns.is_empty() && is_title(text) || is_code_fence(text) {
+            directives.apply(directive);
+        } else if directives.columns.is_empty() && is_title(text) || is_code_fence(text) {
             output.notes.not_an_event(position.line, text);
-        } else if let Some(cells) = header.cells(text) {
+        } else if let Some(cells) = directives.cells(text) {
             let mut description = output.describe(&cells);
             description.inner = None;
-            header.complete(&cells, &mut description.meta);
+            directives.complete(&cells, &mut description.meta);
             // A sourcetype of the operator's own would hide the layout from `field()`.
             let can_stay = output
                 .options
                 .sourcetype
                 .as_ref()
-                .is_none_or(|own| *own == header.sourcetype);
+                .is_none_or(|own| *own == directives.sourcetype);
             let json =
-                || (!can_stay || !header.is_stock_layout(text)).then(|| named::as_json(&cells));
+                || (!can_stay || !directives.is_stock_layout(text)).then(|| named::as_json(&cells));
             named::emit(output, position, text, description, json)?;
         } else {
             output.malformed(position, "a row with the header's columns");
             let mut meta = super::lines::describe(text).1;
-            header.complete(&[], &mut meta);
+            directives.complete(&[], &mut meta);
             output.take(window, line.text_bytes, meta)?;
             continue;
         }
@@ -71,14 +73,7 @@ fn is_title(text: &[u8]) -> bool {
     !text.first().is_some_and(u8::is_ascii_digit)
 }
 
-/// `conn`, from a name such as `conn.00:00:00-01:00:00.log.gz` or `zeek-conn.log`.
-pub(crate) fn zeek_path_of(file_name: &str) -> &str {
-    let stem = file_name.split('.').next().unwrap_or_default();
-    let is_word = |part: &&str| part.starts_with(|first: char| first.is_ascii_alphabetic());
-    stem.rsplit('-').find(is_word).unwrap_or("log")
-}
-
-impl Header {
+impl Directives {
     fn apply(&mut self, directive: &[u8]) {
         let value = |name| {
             let rest = strip_prefix_ignoring_case(directive, name)?;
@@ -105,7 +100,7 @@ impl Header {
 
     /// Whether `field()` gives this row's columns their true names, so that it can stay as it is.
     fn is_stock_layout(&self, row: &[u8]) -> bool {
-        let known = livefire_logs::zeek_columns(&self.sourcetype, &String::from_utf8_lossy(row));
+        let known = zeek_columns(&self.sourcetype, &String::from_utf8_lossy(row));
         let is_same = |(known, own): (&&str, &Vec<u8>)| known.as_bytes().eq_ignore_ascii_case(own);
         self.separator == b'\t'
             && self.unset == b"-"
@@ -118,7 +113,7 @@ impl Header {
     fn cells<'a>(&'a self, row: &'a [u8]) -> Option<Vec<Cell<'a>>> {
         // CloudFront separates with tabs, and IIS with spaces.
         let (row, separator) = match self.format {
-            Format::W3c if !row.contains(&b'\t') => (row.trim_ascii(), b' '),
+            FileFormat::W3c if !row.contains(&b'\t') => (row.trim_ascii(), b' '),
             _ => (row, self.separator),
         };
         let mut is_quoted = false;
@@ -152,7 +147,7 @@ impl Header {
         };
         meta.sourcetype = Some(self.sourcetype.clone());
         meta.source = None;
-        if self.format == Format::Zeek {
+        if self.format != FileFormat::W3c {
             meta.host = named("_system_name");
         } else {
             meta.host = named("s-computername").or_else(|| named("s-ip"));

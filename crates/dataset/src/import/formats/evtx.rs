@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use evtx::{EvtxChunkData, EvtxFileHeader, ParserSettings};
 use livefire_common::Failure;
+use livefire_logs::Header;
 use livefire_logs::time::ParsedTime;
 
-use super::windows_xml;
 use crate::import::limits::EVENT_BYTES;
 use crate::import::notes::{Notes, Topic};
-use crate::import::record::{Output, Record};
+use crate::import::record::{EventMeta, Output, Record};
 use crate::import::window::{Position, Window};
 
 const HEADER_BYTES: usize = 4096;
@@ -125,7 +125,7 @@ impl ChunkReader<'_, '_> {
             .starts_with(b"<?")
             .then(|| memchr::memchr(b'>', &xml.data));
         let event = xml.data[declaration.flatten().map_or(0, |end| end + 1)..].trim_ascii();
-        let mut meta = windows_xml::describe(event);
+        let mut meta = EventMeta::from(Header::of_windows_xml(event));
         meta.time = meta.time.or(Some(written));
         self.output.emit(Record {
             position: Position {

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use super::Format;
+use livefire_logs::Format;
+
+use super::FileFormat;
 use crate::import::detect::detect;
 use crate::import::notes::{Notes, Topic};
 use crate::import::options::Options;
@@ -14,7 +16,7 @@ use crate::import::window::Window;
 const MARKER: &[u8] = b"Qz7Qz";
 
 struct Outcome {
-    format: Option<Format>,
+    format: Option<FileFormat>,
     positions: Vec<(u64, u64)>,
     payloads: Vec<Vec<u8>>,
     topics: Vec<Topic>,
@@ -130,10 +132,10 @@ fn text_is_kept_or_reported_wherever_it_is_put() {
             let outcome = read(&content);
             let holds_marker = |bytes: &Vec<u8>| memchr::memmem::find(bytes, MARKER).is_some();
             let is_in_header = match outcome.format {
-                Some(Format::Table(_)) => outcome.positions.first().is_none_or(|(line, _)| {
+                Some(FileFormat::Table(_)) => outcome.positions.first().is_none_or(|(line, _)| {
                     (content[..at].split(|byte| *byte == b'\n').count() as u64) < *line
                 }),
-                Some(Format::Zeek | Format::W3c) => content[..at]
+                Some(FileFormat::Events(Format::ZeekTsv) | FileFormat::W3c) => content[..at]
                     .rsplit(|byte| *byte == b'\n')
                     .next()
                     .unwrap()

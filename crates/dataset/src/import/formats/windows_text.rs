@@ -1,13 +1,12 @@
 //! Splunk's multi-line Windows text: a line with the time, then `LogName=` and other keys.
 
 use livefire_common::Failure;
-use livefire_logs::time::ParsedTime;
+use livefire_logs::text::is_blank;
+use livefire_logs::{Header, starts_windows_text};
 
 use super::is_code_fence;
-use crate::import::record::{EventMeta, Output, label, windows_sourcetype};
-use crate::import::window::{
-    BYTE_ORDER_MARK, Window, is_blank, strip_prefix_ignoring_case, without_line_end,
-};
+use crate::import::record::{EventMeta, Output};
+use crate::import::window::{Window, without_byte_order_mark, without_line_end};
 
 pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(), Failure> {
     let newline = window.newline;
@@ -32,10 +31,11 @@ pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(
             if end.is_none() {
                 output.oversized(position);
             }
-            describe(&window.bytes()[..length], newline).unwrap_or_else(|| {
+            let header = Header::of_windows_text(&window.bytes()[..length]);
+            if header.is_none() {
                 output.malformed(position, "a Windows event");
-                EventMeta::default()
-            })
+            }
+            EventMeta::from(header.unwrap_or_default())
         });
         unfinished = end.is_none().then(|| meta.clone());
         output.take(window, length, meta)?;
@@ -48,10 +48,8 @@ pub(crate) fn next_event(bytes: &[u8], newline: u8, from: usize) -> Option<usize
     let mut start = from;
     let mut previous: Option<(usize, &[u8])> = None;
     for line in bytes.get(from..)?.split_inclusive(|byte| *byte == newline) {
-        if strip_prefix_ignoring_case(line, "LogName=").is_some()
-            && let Some((start, time)) = previous
-            && ParsedTime::from_spelled_value(time.strip_prefix(BYTE_ORDER_MARK).unwrap_or(time))
-                .is_some()
+        if let Some((start, first)) = previous
+            && starts_windows_text(without_byte_order_mark(first), line)
         {
             return Some(start);
         }
@@ -68,21 +66,4 @@ fn text_length(event: &[u8], newline: u8) -> usize {
     let lines = event.split_inclusive(|byte| *byte == newline).rev();
     let filler = lines.take_while(|line| is_blank(line) || is_code_fence(line));
     without_line_end(&event[..event.len() - filler.map(<[u8]>::len).sum::<usize>()]).len()
-}
-
-fn describe(event: &[u8], newline: u8) -> Option<EventMeta> {
-    let mut lines = event.split(|byte| *byte == newline);
-    let time = ParsedTime::from_spelled_value(lines.next()?)?;
-    let header = lines.take_while(|line| strip_prefix_ignoring_case(line, "Message=").is_none());
-    let value = |key| {
-        header
-            .clone()
-            .find_map(|line| label(strip_prefix_ignoring_case(line, key)?))
-    };
-    Some(EventMeta {
-        time: Some(time),
-        host: value("ComputerName="),
-        sourcetype: value("LogName=").map(|log| windows_sourcetype("WinEventLog", &log)),
-        ..EventMeta::default()
-    })
 }

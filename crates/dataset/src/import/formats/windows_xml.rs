@@ -1,13 +1,13 @@
 //! Windows events as XML: `<Event>` elements, on one line or many, with or without a root.
 
 use livefire_common::Failure;
-use livefire_logs::time::ParsedTime;
+use livefire_logs::Header;
+use livefire_logs::text::{is_space, strip_prefix_ignoring_case};
 use memchr::memmem;
-use quick_xml::events::Event;
 
 use super::is_code_fence;
-use crate::import::record::{EventMeta, Output, label, windows_sourcetype};
-use crate::import::window::{Window, is_space, strip_prefix_ignoring_case};
+use crate::import::record::{EventMeta, Output};
+use crate::import::window::Window;
 
 pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(), Failure> {
     let mut unfinished: Option<EventMeta> = None;
@@ -34,7 +34,7 @@ pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(
                 Some((_, false)) => output.malformed(position, "a whole <Event> element"),
                 Some((_, true)) => {}
             }
-            describe(&window.bytes()[..length])
+            Header::of_windows_xml(&window.bytes()[..length]).into()
         });
         unfinished = end.is_none().then(|| meta.clone());
         if length > 0 {
@@ -121,41 +121,4 @@ fn event_end(bytes: &[u8], mut depth: usize) -> Option<(usize, bool)> {
         }
         at += 1;
     }
-}
-
-/// Reads the `<System>` element, as far as it is well formed.
-pub(super) fn describe(event: &[u8]) -> EventMeta {
-    let header = memmem::find(event, b"</System>").map_or(event, |end| &event[..end]);
-    let header = String::from_utf8_lossy(header);
-    let mut reader = quick_xml::Reader::from_str(&header);
-    let mut meta = EventMeta::default();
-    while let Ok(piece) = reader.read_event() {
-        let element = match piece {
-            Event::Start(ref element) | Event::Empty(ref element) => element,
-            Event::Eof => break,
-            _ => continue,
-        };
-        let is = |name: &str| element.local_name().into_inner().eq_ignore_ascii_case(name);
-        let mut text = || {
-            matches!(piece, Event::Start(_)).then_some(())?;
-            let escaped = reader.read_text(element.name()).ok()?;
-            label(quick_xml::escape::unescape(&escaped).ok()?.as_bytes())
-        };
-        if is("TimeCreated") && meta.time_field.is_none() {
-            let mut attributes = element.attributes().flatten();
-            let time = attributes.find(|a| a.key.into_inner().eq_ignore_ascii_case("SystemTime"));
-            meta.time = time
-                .and_then(|time| ParsedTime::from_value(time.value.as_bytes()))
-                .map(ParsedTime::in_utc);
-            meta.time_field = Some("SystemTime".to_owned());
-        } else if is("Computer") && meta.host.is_none() {
-            meta.host = text();
-        } else if is("Channel") && meta.sourcetype.is_none() {
-            meta.sourcetype = text().map(|channel| match channel.as_str() {
-                "Linux-Sysmon/Operational" => "sysmon:linux".to_owned(),
-                _ => windows_sourcetype("XmlWinEventLog", &channel),
-            });
-        }
-    }
-    meta
 }

@@ -4,13 +4,14 @@ mod envelope;
 pub(crate) mod syntax;
 
 use livefire_common::Failure;
+use livefire_logs::text::{is_blank, is_space};
 
 use super::{is_code_fence, named};
 use crate::import::describe::Cell;
 use crate::import::limits::{DAMAGED_RECORDS, NESTING};
 use crate::import::notes::Topic;
 use crate::import::record::{EventMeta, Output};
-use crate::import::window::{Window, is_blank, is_space};
+use crate::import::window::Window;
 use envelope::EnvelopeDetector;
 use syntax::{Member, Salvage, Stop};
 

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
+use livefire_logs::text::{is_blank, strip_prefix_ignoring_case};
 use livefire_logs::time::ParsedTime;
 
 use super::Layout;
 use super::rows::{Dialect, Splitter};
 use crate::import::names::{self, ProductField, Role};
-use crate::import::window::{is_blank, strip_prefix_ignoring_case};
 
 const DELIMITERS: &[u8] = b",;\t|";
 /// How many lines of titles and export details may stand above a header.

@@ -6,13 +6,14 @@ mod rows;
 use std::collections::HashSet;
 
 use livefire_common::Failure;
+use livefire_logs::text::is_blank;
 
 use super::named;
 use crate::import::describe::Cell;
 use crate::import::limits::DAMAGED_RECORDS;
 use crate::import::notes::Topic;
 use crate::import::record::{EventMeta, Output};
-use crate::import::window::{Line, Window, is_blank, without_line_end};
+use crate::import::window::{Line, Window, without_line_end};
 use rows::{Dialect, Splitter};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
