@@ -225,6 +225,8 @@ proptest! {
         prop_assert!(has_text(&raw, &term), "{}", raw);
         prop_assert!(Term::new(&term).snippet(&raw, 9).is_some());
 
+        // An IP address, such as `::`, counts only whole.
+        prop_assume!(term.parse::<std::net::IpAddr>().is_err());
         let indicator = Indicator::new(&term);
         let places = indicator.places_in(&raw);
         prop_assert!(!places.is_empty(), "{}", raw);

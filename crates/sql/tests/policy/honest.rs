@@ -60,7 +60,7 @@ fn long_and_deep_queries_need_no_large_stack() {
         joined(900, " EXCEPT ", |n| format!("SELECT {n}")),
         format!("SELECT {}", nested(900, "abs(", "1", ")")),
         format!("FROM {}", nested(200, "(FROM ", "events", ")")),
-        format!("SELECT '{brackets}', \"{brackets}\", `{brackets}` -- {brackets}"),
+        format!("SELECT 1, '{brackets}', \"{brackets}\", `{brackets}` -- {brackets}"),
     ];
     for sql in statements {
         // DuckDB's serialiser does recurse, so only our side runs on the small stack.
