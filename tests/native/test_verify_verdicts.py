@@ -113,6 +113,19 @@ HONEST = {
         "SELECT row_id AS r, count(*) AS n FROM events GROUP BY 1 ORDER BY r % 2, n + 1 LIMIT 3",
         "SELECT row_id AS r, count(*) AS n FROM events GROUP BY 1 ORDER BY r % 14, r LIMIT 3",
     ),
+    "stacked-modifiers": Case("identical", f"({ROWS} ORDER BY row_id LIMIT 500) OFFSET 200"),
+    "stacked-tie-at-the-outer-limit": Case(
+        "consistent",
+        **other_run(
+            f"({ROWS} ORDER BY row_id LIMIT 500) ORDER BY host", ", row_id % 7, row_id", " LIMIT 5"
+        ),
+    ),
+    "stacked-tie-at-the-inner-limit": Case(
+        "unverifiable",
+        f"({ROWS} ORDER BY host LIMIT 5) ORDER BY row_id",
+        f"({ROWS} ORDER BY host, row_id % 7, row_id LIMIT 5) ORDER BY row_id",
+        reason="among tied rows",
+    ),
     "distinct-on": Case("consistent", **other_run(FIRST)),
     "distinct-on-tied": Case(
         "consistent", **other_run(f"{FIRST} ORDER BY host, source", ", row_id % 7, row_id DESC")
@@ -273,6 +286,15 @@ FORGED = {
     "inner-offset-without-ties": Case(
         "differs", f"FROM ({ROWS} ORDER BY 1 LIMIT 2 OFFSET 9)", edit=cell()
     ),
+    "stacked-offset": Case("differs", f"({ROWS} ORDER BY 1 LIMIT 500) OFFSET 200", edit=cell(1)),
+    "stacked-order": Case("differs", f"({ROWS} ORDER BY 1 DESC LIMIT 9) ORDER BY 1", edit=cell(2)),
+    "stacked-true-rows-outside-the-inner-limit": Case(
+        "differs", f"({ROWS} ORDER BY 1 DESC LIMIT 9) ORDER BY 1", f"{ROWS} ORDER BY 1 LIMIT 9"
+    ),
+    "stacked-in-a-subquery": Case(
+        "differs", f"FROM (({ROWS} ORDER BY 1 LIMIT 50) ORDER BY 1 DESC LIMIT 3)", edit=cell(1)
+    ),
+    "stacked-over-a-set-operation": Case("differs", f"({UNION} LIMIT 9) OFFSET 2", edit=cell()),
     "distinct-sorted-by-itself": Case(
         "differs", "SELECT DISTINCT upper(host) FROM events ORDER BY upper(host)", edit=cell()
     ),
