@@ -4,13 +4,13 @@ use std::ffi::CString;
 use std::ptr;
 
 use crate::error::{Error, Result};
-use crate::ffi::{get, sys};
+use crate::ffi::{destroy_on_drop, get, sys::*};
 use crate::rows::Rows;
 use crate::types::LogicalType;
 use crate::value::Value;
 
 pub struct Connection {
-    pub(crate) raw: sys::duckdb_v2_connection_handle,
+    pub(crate) raw: duckdb_v2_connection_handle,
 }
 
 // SAFETY: a connection may move between threads; it is not `Sync`, so only one uses it at a time.
@@ -54,11 +54,14 @@ impl Connection {
 
     /// The type that `text` names in SQL, such as `MAP(VARCHAR, VARCHAR)`.
     pub fn logical_type(&self, text: &str) -> Result<LogicalType> {
-        let (factory, text) = (self.factory()?, sys::duckdb_v2_str::from(text));
+        let (factory, text) = (self.factory()?, duckdb_v2_str::from(text));
         // SAFETY: the factory lives as long as the connection, and the text outlives the call.
-        let raw = get(ptr::null_mut(), |out, error| unsafe {
-            sys::duckdb_v2_factory_create_type_from_text(factory, &raw const text, out, error)
-        })?;
+        let raw = unsafe {
+            get!(duckdb_v2_factory_create_type_from_text(
+                factory,
+                &raw const text
+            ))
+        }?;
         Ok(LogicalType { raw })
     }
 
@@ -66,41 +69,32 @@ impl Connection {
     pub fn cast(&self, value: &Value, target: &LogicalType) -> Result<Value> {
         let factory = self.factory()?;
         // SAFETY: all three handles are live, and only borrowed.
-        let raw = get(ptr::null_mut(), |out, error| unsafe {
-            sys::duckdb_v2_value_cast(factory, value.raw, target.raw, out, error)
-        })?;
+        let raw = unsafe { get!(duckdb_v2_value_cast(factory, value.raw, target.raw)) }?;
         Ok(Value { raw })
     }
 
     /// The handle is borrowed, and is valid for as long as the connection is.
-    pub(crate) fn factory(&self) -> Result<sys::duckdb_v2_factory_handle> {
+    pub(crate) fn factory(&self) -> Result<duckdb_v2_factory_handle> {
         // SAFETY: the connection is live.
-        get(ptr::null_mut(), |out, error| unsafe {
-            sys::duckdb_v2_connection_get_factory(self.raw, out, error)
-        })
+        unsafe { get!(duckdb_v2_connection_get_factory(self.raw)) }
     }
 
     pub(crate) fn text_value(&self, text: &str) -> Result<Value> {
-        let (factory, text) = (self.factory()?, sys::duckdb_v2_str::from(text));
+        let (factory, text) = (self.factory()?, duckdb_v2_str::from(text));
         // SAFETY: the factory is live, and the text is copied.
-        let raw = get(ptr::null_mut(), |out, error| unsafe {
-            sys::duckdb_v2_value_create_varchar(factory, &raw const text, out, error)
-        })?;
+        let raw = unsafe { get!(duckdb_v2_value_create_varchar(factory, &raw const text)) }?;
         Ok(Value { raw })
     }
 
     fn parse(&self, sql: &str) -> Result<Vec<Statement>> {
         let sql = CString::new(sql).map_err(|_| Error::other("the statement holds a NUL byte"))?;
         // SAFETY: the connection is live, and the text is NUL-terminated and copied.
-        let iterator = StatementIterator(get(ptr::null_mut(), |out, error| unsafe {
-            sys::duckdb_v2_parse_sql(self.raw, sql.as_ptr(), false, out, error)
-        })?);
+        let iterator =
+            StatementIterator(unsafe { get!(duckdb_v2_parse_sql(self.raw, sql.as_ptr(), false)) }?);
         let mut statements = Vec::new();
         loop {
             // SAFETY: the iterator is live.
-            let raw = get(ptr::null_mut(), |out, error| unsafe {
-                sys::duckdb_v2_statement_iterator_next(iterator.0, out, error)
-            })?;
+            let raw = unsafe { get!(duckdb_v2_statement_iterator_next(iterator.0)) }?;
             if raw.is_null() {
                 return Ok(statements);
             }
@@ -112,42 +106,25 @@ impl Connection {
         let handles: Vec<_> = parameters.iter().map(|value| value.raw).collect();
         // SAFETY: the statement and the values are live, and DuckDB copies them. Null names
         // bind by position.
-        let raw = get(ptr::null_mut(), |out, error| unsafe {
-            sys::duckdb_v2_statement_execute(
+        let raw = unsafe {
+            get!(duckdb_v2_statement_execute(
                 self.raw,
                 statement.0,
                 ptr::null(),
                 handles.as_ptr(),
-                handles.len() as u64,
-                out,
-                error,
-            )
-        })?;
+                handles.len() as u64
+            ))
+        }?;
         Ok(Rows::new(raw))
     }
 }
 
-impl Drop for Connection {
-    fn drop(&mut self) {
-        // SAFETY: we own the handle, and no `Rows` outlives us.
-        unsafe { sys::duckdb_v2_connection_destroy(&raw mut self.raw) };
-    }
-}
+destroy_on_drop!(Connection, raw, duckdb_v2_connection_destroy);
 
-struct StatementIterator(sys::duckdb_v2_statement_iterator_handle);
+struct StatementIterator(duckdb_v2_statement_iterator_handle);
 
-impl Drop for StatementIterator {
-    fn drop(&mut self) {
-        // SAFETY: we own the handle; the statements that it yielded are independent of it.
-        unsafe { sys::duckdb_v2_statement_iterator_destroy(&raw mut self.0) };
-    }
-}
+destroy_on_drop!(StatementIterator, 0, duckdb_v2_statement_iterator_destroy);
 
-struct Statement(sys::duckdb_v2_sql_statement_handle);
+struct Statement(duckdb_v2_sql_statement_handle);
 
-impl Drop for Statement {
-    fn drop(&mut self) {
-        // SAFETY: we own the handle.
-        unsafe { sys::duckdb_v2_sql_statement_destroy(&raw mut self.0) };
-    }
-}
+destroy_on_drop!(Statement, 0, duckdb_v2_sql_statement_destroy);

@@ -1,10 +1,8 @@
 //! A copy of a filter that the optimiser offers to a table function.
 
-use std::ptr;
-
 use crate::error::Result;
 use crate::ffi::sys::DUCKDB_V2_EXPRESSION_TYPE as Kind;
-use crate::ffi::{copy_text, get, sys};
+use crate::ffi::{copy_text, get, sys::*};
 use crate::types::LogicalType;
 use crate::value::{Scalar, Value};
 
@@ -61,33 +59,27 @@ impl Expression {
     /// # Safety
     /// `raw` is a live expression.
     pub(crate) unsafe fn copy(
-        raw: sys::duckdb_v2_expression_handle,
+        raw: duckdb_v2_expression_handle,
         columns: &[usize],
         depth: usize,
     ) -> Result<Self> {
         // SAFETY: the caller's promise; a child lives as long as its parent.
         unsafe {
             let logical_type = LogicalType {
-                raw: get(ptr::null_mut(), |out, error| {
-                    sys::duckdb_v2_expression_get_return_type(raw, out, error)
-                })?,
+                raw: get!(duckdb_v2_expression_get_return_type(raw))?,
             };
             let mut copy = Self {
                 operator: Operator::Other,
                 type_name: logical_type.to_sql()?,
                 operands: Vec::new(),
             };
-            let count = get(0, |out, error| {
-                sys::duckdb_v2_expression_get_child_count(raw, out, error)
-            })?;
+            let count = get!(duckdb_v2_expression_get_child_count(raw))?;
             if depth == DEEPEST || count > WIDEST {
                 return Ok(copy);
             }
             copy.operator = operator(raw, columns)?;
             for index in 0..count {
-                let child = get(ptr::null_mut(), |out, error| {
-                    sys::duckdb_v2_expression_get_child(raw, index, out, error)
-                })?;
+                let child = get!(duckdb_v2_expression_get_child(raw, index))?;
                 copy.operands.push(Self::copy(child, columns, depth + 1)?);
             }
             Ok(copy)
@@ -97,33 +89,25 @@ impl Expression {
 
 /// # Safety
 /// `raw` is a live expression.
-unsafe fn operator(raw: sys::duckdb_v2_expression_handle, columns: &[usize]) -> Result<Operator> {
+unsafe fn operator(raw: duckdb_v2_expression_handle, columns: &[usize]) -> Result<Operator> {
     use Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
     // SAFETY: the caller's promise. DuckDB checks that each accessor fits the kind of node.
     unsafe {
-        let kind = get(Kind::DUCKDB_V2_EXPRESSION_TYPE_INVALID, |out, error| {
-            sys::duckdb_v2_expression_get_type(raw, out, error)
-        })?;
+        let kind = get!(duckdb_v2_expression_get_type(raw))?;
         Ok(match kind {
             Kind::DUCKDB_V2_EXPRESSION_TYPE_BOUND_COLUMN_REF => {
-                let index = get(0, |out, error| {
-                    sys::duckdb_v2_expression_column_ref_get_index(raw, out, error)
-                })?;
+                let index = get!(duckdb_v2_expression_column_ref_get_index(raw))?;
                 let column = columns.get(index as usize);
                 column.map_or(Operator::Other, |&column| Operator::Column(column))
             }
             Kind::DUCKDB_V2_EXPRESSION_TYPE_VALUE_CONSTANT => {
                 let value = Value {
-                    raw: get(ptr::null_mut(), |out, error| {
-                        sys::duckdb_v2_expression_constant_get_value(raw, out, error)
-                    })?,
+                    raw: get!(duckdb_v2_expression_constant_get_value(raw))?,
                 };
                 value.scalar().map_or(Operator::Other, Operator::Constant)
             }
             Kind::DUCKDB_V2_EXPRESSION_TYPE_BOUND_FUNCTION => {
-                let name = get(sys::duckdb_v2_str::default(), |out, error| {
-                    sys::duckdb_v2_expression_function_get_name(raw, out, error)
-                })?;
+                let name = get!(duckdb_v2_expression_function_get_name(raw))?;
                 Operator::Call(copy_text(name))
             }
             Kind::DUCKDB_V2_EXPRESSION_TYPE_OPERATOR_CAST => Operator::Cast,

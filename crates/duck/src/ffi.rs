@@ -14,8 +14,38 @@ pub(crate) const LONGEST_INLINED: usize = 12;
 /// The slot that every fallible function takes last.
 pub(crate) type ErrorSlot = *mut sys::duckdb_v2_error_info_handle;
 
+/// Makes a C call, written without its error slot. It must stand in an `unsafe` block.
+macro_rules! call {
+    ($($function:ident)::+($($argument:expr),* $(,)?)) => {
+        $crate::ffi::checked(|error| $($function)::+($($argument,)* error))
+    };
+}
+
+/// The same as [`call!`], for a function whose one output comes just before the error slot.
+macro_rules! get {
+    ($($function:ident)::+($($argument:expr),* $(,)?)) => {{
+        let mut output = std::mem::MaybeUninit::zeroed();
+        $crate::ffi::call!($($function)::+($($argument,)* output.as_mut_ptr()))
+            .map(|()| output.assume_init())
+    }};
+}
+
+/// Makes a type the owner of the handle in one of its fields.
+macro_rules! destroy_on_drop {
+    ($owner:ty, $field:tt, $destroy:ident) => {
+        impl Drop for $owner {
+            fn drop(&mut self) {
+                // SAFETY: we own the handle, and whatever points into it borrows its owner.
+                unsafe { $crate::ffi::sys::$destroy(&raw mut self.$field) };
+            }
+        }
+    };
+}
+
+pub(crate) use {call, destroy_on_drop, get};
+
 /// Runs one C call, and turns its status and error slot into a `Result`.
-pub(crate) fn call(function: impl FnOnce(ErrorSlot) -> sys::DUCKDB_V2_ERROR) -> Result<()> {
+pub(crate) fn checked(function: impl FnOnce(ErrorSlot) -> sys::DUCKDB_V2_ERROR) -> Result<()> {
     let mut info = ptr::null_mut();
     let status = function(&raw mut info);
     let mut outcome = Ok(());
@@ -32,15 +62,6 @@ pub(crate) fn call(function: impl FnOnce(ErrorSlot) -> sys::DUCKDB_V2_ERROR) -> 
     // SAFETY: `info` is null or was handed to us by the call.
     unsafe { sys::duckdb_v2_error_info_destroy(&raw mut info) };
     outcome
-}
-
-/// Runs a C call that has one output, which starts as `initial`.
-pub(crate) fn get<T>(
-    mut initial: T,
-    function: impl FnOnce(*mut T, ErrorSlot) -> sys::DUCKDB_V2_ERROR,
-) -> Result<T> {
-    call(|error| function(&raw mut initial, error))?;
-    Ok(initial)
 }
 
 /// Runs the body of a callback, and tells DuckDB of its error or panic. Either gets `status`,
@@ -72,10 +93,11 @@ pub(crate) fn run_callback(
 pub(crate) fn render(
     function: impl Fn(*mut c_char, u64, *mut u64, ErrorSlot) -> sys::DUCKDB_V2_ERROR,
 ) -> Result<String> {
-    let length = get(0, |out, error| function(ptr::null_mut(), 0, out, error))?;
+    let mut length = 0;
+    checked(|error| function(ptr::null_mut(), 0, &raw mut length, error))?;
     let mut buffer = vec![0_u8; length as usize + 1];
     let start = buffer.as_mut_ptr().cast();
-    get(0, |out, error| function(start, length + 1, out, error))?;
+    checked(|error| function(start, length + 1, &raw mut length, error))?;
     buffer.pop();
     Ok(String::from_utf8_lossy(&buffer).into_owned())
 }

@@ -13,7 +13,6 @@ mod ffi;
 mod rows;
 mod scalar;
 mod scalar_input;
-mod scalar_output;
 mod table;
 mod table_callbacks;
 mod table_cells;
@@ -23,6 +22,7 @@ mod type_id;
 mod types;
 mod value;
 mod vector;
+mod vector_writer;
 
 pub use connection::Connection;
 pub use database::{Database, version};

@@ -5,18 +5,18 @@ use std::ptr;
 
 use crate::connection::Connection;
 use crate::error::Result;
-use crate::ffi::{call, copy_text, get, sys};
+use crate::ffi::{call, copy_text, destroy_on_drop, get, sys::*};
 use crate::types::LogicalType;
 use crate::vector::Vector;
 
 /// A running statement. Dropping it stops the statement.
 pub struct Rows<'connection> {
-    raw: sys::duckdb_v2_result_handle,
+    raw: duckdb_v2_result_handle,
     connection: PhantomData<&'connection Connection>,
 }
 
 impl<'connection> Rows<'connection> {
-    pub(crate) fn new(raw: sys::duckdb_v2_result_handle) -> Self {
+    pub(crate) fn new(raw: duckdb_v2_result_handle) -> Self {
         Self {
             raw,
             connection: PhantomData,
@@ -26,22 +26,16 @@ impl<'connection> Rows<'connection> {
     /// Each column's name, which need not be unique, and type.
     pub fn columns(&self) -> Result<Vec<(String, LogicalType)>> {
         // SAFETY: the result is live.
-        let schema = Schema(get(ptr::null_mut(), |out, error| unsafe {
-            sys::duckdb_v2_result_get_schema(self.raw, out, error)
-        })?);
+        let schema = Schema(unsafe { get!(duckdb_v2_result_get_schema(self.raw)) }?);
         // SAFETY: the schema is live.
-        let count = get(0, |out, error| unsafe {
-            sys::duckdb_v2_schema_get_count(schema.0, out, error)
-        })?;
+        let count = unsafe { get!(duckdb_v2_schema_get_count(schema.0)) }?;
         (0..count).map(|index| schema.field(index)).collect()
     }
 
     /// Blocks until there are more rows, or `None` at the end.
     pub fn next_chunk(&mut self) -> Result<Option<Chunk<'connection>>> {
         // SAFETY: the result is live.
-        let raw = get(ptr::null_mut(), |out, error| unsafe {
-            sys::duckdb_v2_result_fetch_chunk(self.raw, out, error)
-        })?;
+        let raw = unsafe { get!(duckdb_v2_result_fetch_chunk(self.raw)) }?;
         if raw.is_null() {
             return Ok(None);
         }
@@ -51,23 +45,16 @@ impl<'connection> Rows<'connection> {
             connection: PhantomData,
         };
         // SAFETY: the chunk is live.
-        chunk.row_count = get(0, |out, error| unsafe {
-            sys::duckdb_v2_data_chunk_get_size(raw, out, error)
-        })? as usize;
+        chunk.row_count = unsafe { get!(duckdb_v2_data_chunk_get_size(raw)) }? as usize;
         Ok(Some(chunk))
     }
 }
 
-impl Drop for Rows<'_> {
-    fn drop(&mut self) {
-        // SAFETY: we own the handle; chunks already fetched stay valid.
-        unsafe { sys::duckdb_v2_result_destroy(&raw mut self.raw) };
-    }
-}
+destroy_on_drop!(Rows<'_>, raw, duckdb_v2_result_destroy);
 
 /// Up to 2,048 rows.
 pub struct Chunk<'connection> {
-    pub(crate) raw: sys::duckdb_v2_data_chunk_handle,
+    pub(crate) raw: duckdb_v2_data_chunk_handle,
     row_count: usize,
     connection: PhantomData<&'connection Connection>,
 }
@@ -80,14 +67,10 @@ impl Chunk<'_> {
     /// One vector for each column.
     pub fn vectors(&self) -> Result<Vec<Vector<'_>>> {
         // SAFETY: the chunk is live.
-        let count = get(0, |out, error| unsafe {
-            sys::duckdb_v2_data_chunk_get_vector_count(self.raw, out, error)
-        })?;
+        let count = unsafe { get!(duckdb_v2_data_chunk_get_vector_count(self.raw)) }?;
         let vector = |index| {
             // SAFETY: the chunk is live, and the index is checked by DuckDB.
-            let raw = get(ptr::null_mut(), |out, error| unsafe {
-                sys::duckdb_v2_data_chunk_get_vector(self.raw, index, out, error)
-            })?;
+            let raw = unsafe { get!(duckdb_v2_data_chunk_get_vector(self.raw, index)) }?;
             // SAFETY: the vector lives as long as the chunk, which the result borrows.
             unsafe { Vector::flattened(raw) }
         };
@@ -95,30 +78,25 @@ impl Chunk<'_> {
     }
 }
 
-impl Drop for Chunk<'_> {
-    fn drop(&mut self) {
-        // SAFETY: we own the handle, and no `Vector` outlives us.
-        unsafe { sys::duckdb_v2_data_chunk_destroy(&raw mut self.raw) };
-    }
-}
+destroy_on_drop!(Chunk<'_>, raw, duckdb_v2_data_chunk_destroy);
 
-struct Schema(sys::duckdb_v2_schema_handle);
+struct Schema(duckdb_v2_schema_handle);
 
 impl Schema {
     fn field(&self, index: u64) -> Result<(String, LogicalType)> {
-        let (mut name, mut borrowed) = (sys::duckdb_v2_str::default(), ptr::null_mut());
+        let (mut name, mut borrowed) = (duckdb_v2_str::default(), ptr::null_mut());
         // SAFETY: the schema is live, and the index is checked by DuckDB.
-        call(|error| unsafe {
-            sys::duckdb_v2_schema_get_field(self.0, index, &raw mut name, &raw mut borrowed, error)
-        })?;
+        unsafe {
+            call!(duckdb_v2_schema_get_field(
+                self.0,
+                index,
+                &raw mut name,
+                &raw mut borrowed
+            ))
+        }?;
         // SAFETY: both outputs live as long as the schema.
         unsafe { Ok((copy_text(name), LogicalType::copy_of(borrowed)?)) }
     }
 }
 
-impl Drop for Schema {
-    fn drop(&mut self) {
-        // SAFETY: we own the handle.
-        unsafe { sys::duckdb_v2_schema_destroy(&raw mut self.0) };
-    }
-}
+destroy_on_drop!(Schema, 0, duckdb_v2_schema_destroy);

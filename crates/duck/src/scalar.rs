@@ -8,10 +8,10 @@ use crate::error::Result;
 use crate::ffi::sys::DUCKDB_V2_FUNCTION_PROPERTY_KEY as Property;
 use crate::ffi::sys::DUCKDB_V2_FUNCTION_PROPERTY_VALUE as Setting;
 use crate::ffi::sys::DUCKDB_V2_LOGICAL_TYPE_ID as Id;
-use crate::ffi::{ErrorSlot, call, get, run_callback, sys};
+use crate::ffi::{ErrorSlot, call, destroy_on_drop, get, run_callback, sys::*};
 use crate::scalar_input::Arguments;
-use crate::scalar_output::Column;
 use crate::types::LogicalType;
+use crate::vector_writer::VectorWriter;
 
 /// The entries of one `MAP(VARCHAR, VARCHAR)`, whose keys must be distinct.
 pub type TextMap<'a> = Vec<(String, Cow<'a, str>)>;
@@ -51,15 +51,15 @@ impl Connection {
         let most = function.parameters.len();
         for count in most.saturating_sub(function.optional)..=most {
             // SAFETY: the factory is live.
-            let overload = Overload(get(ptr::null_mut(), |out, error| unsafe {
-                sys::duckdb_v2_scalar_function_create(factory, out, error)
-            })?);
+            let overload = Overload(unsafe { get!(duckdb_v2_scalar_function_create(factory)) }?);
             overload.set_signature(&function.parameters[..count], &any, &returns)?;
             overload.set_behaviour(function)?;
             // SAFETY: both handles are live; DuckDB keeps a copy of the function.
-            call(|error| unsafe {
-                sys::duckdb_v2_connection_register_scalar_function(self.raw, overload.0, error)
-            })?;
+            unsafe {
+                call!(duckdb_v2_connection_register_scalar_function(
+                    self.raw, overload.0
+                ))
+            }?;
         }
         Ok(())
     }
@@ -67,26 +67,21 @@ impl Connection {
 
 /// # Safety
 /// `factory` is live.
-pub(crate) unsafe fn simple_type(
-    factory: sys::duckdb_v2_factory_handle,
-    id: Id,
-) -> Result<LogicalType> {
+pub(crate) unsafe fn simple_type(factory: duckdb_v2_factory_handle, id: Id) -> Result<LogicalType> {
     // SAFETY: the caller's promise; a type with no parameters takes null arrays.
-    let raw = get(ptr::null_mut(), |out, error| unsafe {
-        sys::duckdb_v2_factory_create_type_from_id(
+    let raw = unsafe {
+        get!(duckdb_v2_factory_create_type_from_id(
             factory,
             id,
             ptr::null(),
             ptr::null(),
-            0,
-            out,
-            error,
-        )
-    })?;
+            0
+        ))
+    }?;
     Ok(LogicalType { raw })
 }
 
-struct Overload(sys::duckdb_v2_scalar_function_handle);
+struct Overload(duckdb_v2_scalar_function_handle);
 
 impl Overload {
     fn set_signature(
@@ -95,36 +90,31 @@ impl Overload {
         any: &LogicalType,
         returns: &LogicalType,
     ) -> Result<()> {
-        let kind =
-            sys::DUCKDB_V2_FUNCTION_PARAMETER_KIND::DUCKDB_V2_FUNCTION_PARAMETER_KIND_STANDARD;
+        let kind = DUCKDB_V2_FUNCTION_PARAMETER_KIND::DUCKDB_V2_FUNCTION_PARAMETER_KIND_STANDARD;
         // SAFETY: the signature lives as long as the function, and names and types are copied.
         unsafe {
-            let signature = get(ptr::null_mut(), |out, error| {
-                sys::duckdb_v2_scalar_function_get_signature(self.0, out, error)
-            })?;
+            let signature = get!(duckdb_v2_scalar_function_get_signature(self.0))?;
             for &parameter in parameters {
-                let name = sys::duckdb_v2_str::from(parameter);
+                let name = duckdb_v2_str::from(parameter);
                 let no_default = ptr::null_mut();
-                call(|error| {
-                    sys::duckdb_v2_function_signature_add_parameter(
-                        signature,
-                        &raw const name,
-                        any.raw,
-                        no_default,
-                        kind,
-                        error,
-                    )
-                })?;
+                call!(duckdb_v2_function_signature_add_parameter(
+                    signature,
+                    &raw const name,
+                    any.raw,
+                    no_default,
+                    kind
+                ))?;
             }
-            call(|error| {
-                sys::duckdb_v2_function_signature_set_return_type(signature, returns.raw, error)
-            })
+            call!(duckdb_v2_function_signature_set_return_type(
+                signature,
+                returns.raw
+            ))
         }
     }
 
     fn set_behaviour(&self, function: &'static ScalarFunction) -> Result<()> {
-        let name = sys::duckdb_v2_str::from(function.name);
-        let mut user_data = sys::duckdb_v2_opaque {
+        let name = duckdb_v2_str::from(function.name);
+        let mut user_data = duckdb_v2_opaque {
             ptr: ptr::from_ref(function).cast_mut().cast(),
             destroy: None,
             equals: None,
@@ -141,52 +131,54 @@ impl Overload {
         ];
         // SAFETY: the function is live, the name is copied, and the user data is static and only read.
         unsafe {
-            call(|error| sys::duckdb_v2_scalar_function_set_name(self.0, &raw const name, error))?;
-            call(|error| {
-                sys::duckdb_v2_scalar_function_set_user_data(self.0, &raw mut user_data, error)
-            })?;
+            call!(duckdb_v2_scalar_function_set_name(self.0, &raw const name))?;
+            call!(duckdb_v2_scalar_function_set_user_data(
+                self.0,
+                &raw mut user_data
+            ))?;
             for (property, setting) in properties {
-                call(|error| {
-                    sys::duckdb_v2_scalar_function_set_property(self.0, property, setting, error)
-                })?;
+                call!(duckdb_v2_scalar_function_set_property(
+                    self.0, property, setting
+                ))?;
             }
-            call(|error| {
-                sys::duckdb_v2_scalar_function_set_exec_callback(self.0, Some(execute), error)
-            })
+            call!(duckdb_v2_scalar_function_set_exec_callback(
+                self.0,
+                Some(execute)
+            ))
         }
     }
 }
 
-impl Drop for Overload {
-    fn drop(&mut self) {
-        // SAFETY: we own the handle.
-        unsafe { sys::duckdb_v2_scalar_function_destroy(&raw mut self.0) };
-    }
-}
+destroy_on_drop!(Overload, 0, duckdb_v2_scalar_function_destroy);
 
 unsafe extern "C" fn execute(
-    info: sys::duckdb_v2_scalar_function_exec_info_handle,
-    context: sys::duckdb_v2_context_handle,
+    info: duckdb_v2_scalar_function_exec_info_handle,
+    context: duckdb_v2_context_handle,
     slot: ErrorSlot,
 ) {
     // SAFETY: DuckDB's handles are live for the call, and the user data is what `set_behaviour` stored.
     let batch = || unsafe {
-        let function = get(ptr::null_mut(), |out, error| {
-            sys::duckdb_v2_scalar_function_exec_get_user_data(info, out, error)
-        })?;
-        let result = get(ptr::null_mut(), |out, error| {
-            sys::duckdb_v2_scalar_function_exec_get_result(info, out, error)
-        })?;
+        let function = get!(duckdb_v2_scalar_function_exec_get_user_data(info))?;
+        let result = get!(duckdb_v2_scalar_function_exec_get_result(info))?;
         let arguments = Arguments::of_call(info, context)?;
-        let column = Column::new(result, arguments.row_count())?;
+        let (vector, rows) = (VectorWriter::new(result)?, arguments.row_count());
         match (*function.cast::<ScalarFunction>()).body {
-            Body::Boolean(body) => column.write_plain(&body(&arguments)),
-            Body::Double(body) => column.write_plain(&body(&arguments)),
-            Body::Text(body) => column.write_texts(body(&arguments).iter().map(Option::as_deref)),
-            Body::Map(body) => column.write_maps(&body(&arguments)),
+            Body::Boolean(body) => vector.write(&one_per_row(body(&arguments), rows), |it| *it),
+            Body::Double(body) => vector.write(&one_per_row(body(&arguments), rows), |it| *it),
+            Body::Text(body) => {
+                let texts = one_per_row(body(&arguments), rows);
+                vector.write_texts(texts.iter().map(Option::as_deref))
+            }
+            Body::Map(body) => vector.write_maps(&one_per_row(body(&arguments), rows)),
         }
     };
     // The function is declared infallible, so any failure but a lack of memory is a bug of ours.
-    let status = sys::DUCKDB_V2_ERROR::DUCKDB_V2_ERROR_RUNTIME_INTERNAL;
+    let status = DUCKDB_V2_ERROR::DUCKDB_V2_ERROR_RUNTIME_INTERNAL;
     run_callback(slot, status, batch);
+}
+
+/// A body is safe code, so a wrong number of results must not reach DuckDB's memory.
+fn one_per_row<T>(mut results: Vec<Option<T>>, rows: usize) -> Vec<Option<T>> {
+    results.resize_with(rows, || None);
+    results
 }

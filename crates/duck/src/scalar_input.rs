@@ -5,7 +5,7 @@ use std::ptr;
 
 use crate::error::Result;
 use crate::ffi::sys::DUCKDB_V2_LOGICAL_TYPE_ID as Id;
-use crate::ffi::{call, element_bytes, get, sys};
+use crate::ffi::{call, destroy_on_drop, element_bytes, get, sys::*};
 use crate::scalar::simple_type;
 use crate::types::{LogicalType, TypeKind};
 
@@ -17,7 +17,7 @@ pub struct Arguments {
 
 struct Argument {
     /// The vector is not flattened, as that would copy every string that passed a filter.
-    view: sys::duckdb_v2_vector_view,
+    view: duckdb_v2_vector_view,
     is_blob: bool,
     /// Holds the text of an argument of another type.
     _cast: Option<OwnedChunk>,
@@ -27,24 +27,22 @@ impl Arguments {
     /// # Safety
     /// Both handles are those of a running callback, which the result does not outlive.
     pub(crate) unsafe fn of_call(
-        info: sys::duckdb_v2_scalar_function_exec_info_handle,
-        context: sys::duckdb_v2_context_handle,
+        info: duckdb_v2_scalar_function_exec_info_handle,
+        context: duckdb_v2_context_handle,
     ) -> Result<Self> {
         // SAFETY: the caller's promise. The counts of the kinds of argument that we never declare may be null.
         unsafe {
-            let row_count = get(0, |out, error| {
-                sys::duckdb_v2_scalar_function_exec_get_row_count(info, out, error)
-            })?;
-            let none = ptr::null_mut();
-            let count = get(0, |out, error| {
-                sys::duckdb_v2_scalar_function_exec_get_arg_count(
-                    info, out, none, none, none, error,
-                )
-            })?;
+            let row_count = get!(duckdb_v2_scalar_function_exec_get_row_count(info))?;
+            let (mut count, none) = (0, ptr::null_mut());
+            call!(duckdb_v2_scalar_function_exec_get_arg_count(
+                info,
+                &raw mut count,
+                none,
+                none,
+                none
+            ))?;
             let argument = |index| {
-                let vector = get(ptr::null_mut(), |out, error| {
-                    sys::duckdb_v2_scalar_function_exec_get_arg(info, index, out, error)
-                })?;
+                let vector = get!(duckdb_v2_scalar_function_exec_get_arg(info, index))?;
                 Argument::new(vector, context)
             };
             Ok(Self {
@@ -78,7 +76,7 @@ impl Arguments {
             {
                 return None;
             }
-            let bytes = element_bytes(&*view.data.cast::<sys::duckdb_v2_bytes>().add(index));
+            let bytes = element_bytes(&*view.data.cast::<duckdb_v2_bytes>().add(index));
             Some(match is_blob {
                 true => String::from_utf8_lossy(bytes),
                 false => Cow::Borrowed(str::from_utf8_unchecked(bytes)),
@@ -91,15 +89,13 @@ impl Argument {
     /// # Safety
     /// Both handles are live for as long as the result is.
     unsafe fn new(
-        mut vector: sys::duckdb_v2_vector_handle,
-        context: sys::duckdb_v2_context_handle,
+        mut vector: duckdb_v2_vector_handle,
+        context: duckdb_v2_context_handle,
     ) -> Result<Self> {
-        use sys::DUCKDB_V2_VECTOR_TYPE::DUCKDB_V2_VECTOR_TYPE_OTHER as COMPRESSED;
+        use DUCKDB_V2_VECTOR_TYPE::DUCKDB_V2_VECTOR_TYPE_OTHER as COMPRESSED;
         // SAFETY: the caller's promise; a vector of the cast's chunk lives as long as the chunk.
         unsafe {
-            let raw = get(ptr::null_mut(), |out, error| {
-                sys::duckdb_v2_vector_get_logical_type(vector, out, error)
-            })?;
+            let raw = get!(duckdb_v2_vector_get_logical_type(vector))?;
             let kind = LogicalType { raw }.kind()?;
             let mut cast = None;
             if !matches!(kind, TypeKind::Text | TypeKind::Blob) {
@@ -107,15 +103,11 @@ impl Argument {
                 (chunk, vector) = cast_to_text(vector, context)?;
                 cast = Some(chunk);
             }
-            let layout = get(COMPRESSED, |out, error| {
-                sys::duckdb_v2_vector_get_vector_type(vector, out, error)
-            })?;
+            let layout = get!(duckdb_v2_vector_get_vector_type(vector))?;
             if layout == COMPRESSED {
-                call(|error| sys::duckdb_v2_vector_flatten(vector, error))?;
+                call!(duckdb_v2_vector_flatten(vector))?;
             }
-            let view = get(std::mem::zeroed(), |out, error| {
-                sys::duckdb_v2_vector_get_view(vector, out, error)
-            })?;
+            let view = get!(duckdb_v2_vector_get_view(vector))?;
             Ok(Self {
                 view,
                 is_blob: kind == TypeKind::Blob,
@@ -128,42 +120,32 @@ impl Argument {
 /// # Safety
 /// Both handles are live. The vector that is returned lives as long as the chunk.
 unsafe fn cast_to_text(
-    source: sys::duckdb_v2_vector_handle,
-    context: sys::duckdb_v2_context_handle,
-) -> Result<(OwnedChunk, sys::duckdb_v2_vector_handle)> {
+    source: duckdb_v2_vector_handle,
+    context: duckdb_v2_context_handle,
+) -> Result<(OwnedChunk, duckdb_v2_vector_handle)> {
     // SAFETY: the caller's promise; the cast's two optional outputs may be null.
     unsafe {
-        let factory = get(ptr::null_mut(), |out, error| {
-            sys::duckdb_v2_context_get_factory(context, out, error)
-        })?;
+        let factory = get!(duckdb_v2_context_get_factory(context))?;
         let text = simple_type(factory, Id::DUCKDB_V2_LOGICAL_TYPE_ID_VARCHAR)?;
-        let chunk = OwnedChunk(get(ptr::null_mut(), |out, error| {
-            sys::duckdb_v2_data_chunk_create(factory, &raw const text.raw, 1, out, error)
-        })?);
-        let target = get(ptr::null_mut(), |out, error| {
-            sys::duckdb_v2_data_chunk_get_vector(chunk.0, 0, out, error)
-        })?;
-        let mode = sys::DUCKDB_V2_CAST_MODE::DUCKDB_V2_CAST_MODE_TRY;
-        call(|error| {
-            sys::duckdb_v2_vector_cast(
-                factory,
-                source,
-                target,
-                mode,
-                ptr::null_mut(),
-                ptr::null_mut(),
-                error,
-            )
-        })?;
+        let chunk = OwnedChunk(get!(duckdb_v2_data_chunk_create(
+            factory,
+            &raw const text.raw,
+            1
+        ))?);
+        let target = get!(duckdb_v2_data_chunk_get_vector(chunk.0, 0))?;
+        let mode = DUCKDB_V2_CAST_MODE::DUCKDB_V2_CAST_MODE_TRY;
+        call!(duckdb_v2_vector_cast(
+            factory,
+            source,
+            target,
+            mode,
+            ptr::null_mut(),
+            ptr::null_mut()
+        ))?;
         Ok((chunk, target))
     }
 }
 
-struct OwnedChunk(sys::duckdb_v2_data_chunk_handle);
+struct OwnedChunk(duckdb_v2_data_chunk_handle);
 
-impl Drop for OwnedChunk {
-    fn drop(&mut self) {
-        // SAFETY: we own the handle.
-        unsafe { sys::duckdb_v2_data_chunk_destroy(&raw mut self.0) };
-    }
-}
+destroy_on_drop!(OwnedChunk, 0, duckdb_v2_data_chunk_destroy);

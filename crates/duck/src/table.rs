@@ -2,14 +2,13 @@
 //!
 //! A statement may name the table several times. Each such use has its own plan and scan.
 
-use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use crate::connection::Connection;
 use crate::error::Result;
 use crate::expression::Expression;
-use crate::ffi::{call, get, sys};
+use crate::ffi::{call, get, sys::*};
 use crate::table_callbacks::{self as callbacks, Registration, opaque};
 use crate::table_cells::Output;
 
@@ -68,36 +67,38 @@ impl Connection {
 
     fn register_table_function<T: Table>(&self, registration: &Arc<Registration<T>>) -> Result<()> {
         let factory = self.factory()?;
-        let name = sys::duckdb_v2_str::from(registration.function_name.as_str());
+        let name = duckdb_v2_str::from(registration.function_name.as_str());
         // SAFETY: the handle is live until we destroy it, after DuckDB has copied what it needs.
         // The user data is of the type that the callbacks expect, and DuckDB frees it.
         unsafe {
-            let mut raw = get(ptr::null_mut(), |out, error| {
-                sys::duckdb_v2_table_function_create(factory, out, error)
-            })?;
+            let mut raw = get!(duckdb_v2_table_function_create(factory))?;
             let register = || {
                 let mut data = opaque(Arc::clone(registration));
-                call(|e| sys::duckdb_v2_table_function_set_user_data(raw, &raw mut data, e))?;
-                call(|e| sys::duckdb_v2_table_function_set_name(raw, &raw const name, e))?;
-                call(|e| sys::duckdb_v2_table_function_set_projection_pushdown(raw, true, e))?;
+                call!(duckdb_v2_table_function_set_user_data(raw, &raw mut data))?;
+                call!(duckdb_v2_table_function_set_name(raw, &raw const name))?;
+                call!(duckdb_v2_table_function_set_projection_pushdown(raw, true))?;
                 let bind = Some(callbacks::bind::<T> as _);
-                call(|e| sys::duckdb_v2_table_function_set_bind_callback(raw, bind, e))?;
+                call!(duckdb_v2_table_function_set_bind_callback(raw, bind))?;
                 let offer = Some(callbacks::offer::<T> as _);
-                call(|e| {
-                    sys::duckdb_v2_table_function_set_filter_pushdown_callback(raw, offer, e)
-                })?;
+                call!(duckdb_v2_table_function_set_filter_pushdown_callback(
+                    raw, offer
+                ))?;
                 let start = Some(callbacks::start::<T> as _);
-                call(|e| sys::duckdb_v2_table_function_set_init_global_callback(raw, start, e))?;
+                call!(duckdb_v2_table_function_set_init_global_callback(
+                    raw, start
+                ))?;
                 let join = Some(callbacks::join::<T> as _);
-                call(|e| sys::duckdb_v2_table_function_set_init_local_callback(raw, join, e))?;
+                call!(duckdb_v2_table_function_set_init_local_callback(raw, join))?;
                 let fill = Some(callbacks::fill::<T> as _);
-                call(|e| sys::duckdb_v2_table_function_set_exec_callback(raw, fill, e))?;
+                call!(duckdb_v2_table_function_set_exec_callback(raw, fill))?;
                 let batch = Some(callbacks::batch::<T> as _);
-                call(|e| sys::duckdb_v2_table_function_set_partition_data_callback(raw, batch, e))?;
-                call(|e| sys::duckdb_v2_connection_register_table_function(self.raw, raw, e))
+                call!(duckdb_v2_table_function_set_partition_data_callback(
+                    raw, batch
+                ))?;
+                call!(duckdb_v2_connection_register_table_function(self.raw, raw))
             };
             let outcome = register();
-            sys::duckdb_v2_table_function_destroy(&raw mut raw);
+            duckdb_v2_table_function_destroy(&raw mut raw);
             outcome
         }
     }
@@ -106,18 +107,18 @@ impl Connection {
         let factory = self.factory()?;
         // SAFETY: as in `register_table_function`.
         unsafe {
-            let mut raw = get(ptr::null_mut(), |out, error| {
-                sys::duckdb_v2_replacement_scan_create(factory, out, error)
-            })?;
+            let mut raw = get!(duckdb_v2_replacement_scan_create(factory))?;
             let register = || {
                 let mut data = opaque(Arc::clone(registration));
-                call(|e| sys::duckdb_v2_replacement_scan_set_user_data(raw, &raw mut data, e))?;
+                call!(duckdb_v2_replacement_scan_set_user_data(raw, &raw mut data))?;
                 let replace = Some(callbacks::replace::<T> as _);
-                call(|e| sys::duckdb_v2_replacement_scan_set_callback(raw, replace, e))?;
-                call(|e| sys::duckdb_v2_connection_register_replacement_scan(self.raw, raw, e))
+                call!(duckdb_v2_replacement_scan_set_callback(raw, replace))?;
+                call!(duckdb_v2_connection_register_replacement_scan(
+                    self.raw, raw
+                ))
             };
             let outcome = register();
-            sys::duckdb_v2_replacement_scan_destroy(&raw mut raw);
+            duckdb_v2_replacement_scan_destroy(&raw mut raw);
             outcome
         }
     }

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::error::{Error, Result};
 use crate::expression::Expression;
 use crate::ffi::sys::DUCKDB_V2_ERROR as Status;
-use crate::ffi::{ErrorSlot, borrow_bytes, call, get, run_callback, sys};
+use crate::ffi::{ErrorSlot, borrow_bytes, call, get, run_callback, sys::*};
 use crate::table::Table;
 use crate::table_cells::Output;
 use crate::types::LogicalType;
@@ -35,12 +35,12 @@ struct Running<T: Table> {
 }
 
 /// Hands `value` to DuckDB, which frees it.
-pub(crate) fn opaque<V: Send + 'static>(value: V) -> sys::duckdb_v2_opaque {
+pub(crate) fn opaque<V: Send + 'static>(value: V) -> duckdb_v2_opaque {
     unsafe extern "C" fn destroy<V>(data: *mut c_void) {
         // SAFETY: DuckDB passes the box made below, once.
         drop(unsafe { Box::from_raw(data.cast::<V>()) });
     }
-    sys::duckdb_v2_opaque {
+    duckdb_v2_opaque {
         ptr: Box::into_raw(Box::new(value)).cast(),
         destroy: Some(destroy::<V>),
         equals: None,
@@ -53,7 +53,7 @@ type StateGetter<H> = unsafe extern "C" fn(H, *mut *mut c_void, ErrorSlot) -> St
 /// `info` is live, and what `getter` returns was stored with `opaque::<V>`.
 unsafe fn state<H, V>(info: H, getter: StateGetter<H>) -> Result<ptr::NonNull<V>> {
     // SAFETY: the caller's promise.
-    let data = get(ptr::null_mut(), |out, e| unsafe { getter(info, out, e) })?;
+    let data = unsafe { get!(getter(info)) }?;
     ptr::NonNull::new(data.cast()).ok_or_else(|| Error::other("a table scan lost its state"))
 }
 
@@ -65,79 +65,75 @@ unsafe fn registration<'a, H, T>(info: H, getter: StateGetter<H>) -> Result<&'a 
 }
 
 pub(crate) unsafe extern "C" fn replace<T: Table>(
-    info: sys::duckdb_v2_replacement_scan_info_handle,
-    _: sys::duckdb_v2_context_handle,
+    info: duckdb_v2_replacement_scan_info_handle,
+    _: duckdb_v2_context_handle,
     slot: ErrorSlot,
 ) {
     // SAFETY: see the module. We own both qualified names, and use neither after destroying it.
     run_callback(slot, SCAN_FAILED, || unsafe {
-        let ours = registration::<_, T>(info, sys::duckdb_v2_replacement_scan_get_user_data)?;
-        let mut asked = get(ptr::null_mut(), |out, e| {
-            sys::duckdb_v2_replacement_scan_get_name(info, out, e)
-        })?;
-        let first_part = get(sys::duckdb_v2_str::default(), |out, e| {
-            sys::duckdb_v2_qname_get_part(asked, 0, out, e)
-        });
+        let ours = registration::<_, T>(info, duckdb_v2_replacement_scan_get_user_data)?;
+        let mut asked = get!(duckdb_v2_replacement_scan_get_name(info))?;
+        let first_part = get!(duckdb_v2_qname_get_part(asked, 0));
         let is_ours =
             first_part.map(|part| borrow_bytes(part).eq_ignore_ascii_case(ours.name.as_bytes()));
-        sys::duckdb_v2_qname_destroy(&raw mut asked);
+        duckdb_v2_qname_destroy(&raw mut asked);
         if !is_ours? {
             return Ok(());
         }
         ours.optimising.store(false, Ordering::Relaxed);
-        let text = sys::duckdb_v2_str::from(ours.function_name.as_str());
-        let mut function = get(ptr::null_mut(), |out, e| {
-            sys::duckdb_v2_qname_parse(&raw const text, out, e)
-        })?;
-        let outcome =
-            call(|e| sys::duckdb_v2_replacement_scan_set_function_name(info, function, e));
-        sys::duckdb_v2_qname_destroy(&raw mut function);
+        let text = duckdb_v2_str::from(ours.function_name.as_str());
+        let mut function = get!(duckdb_v2_qname_parse(&raw const text))?;
+        let outcome = call!(duckdb_v2_replacement_scan_set_function_name(info, function));
+        duckdb_v2_qname_destroy(&raw mut function);
         outcome
     });
 }
 
 pub(crate) unsafe extern "C" fn bind<T: Table>(
-    info: sys::duckdb_v2_function_bind_info_handle,
-    result: sys::duckdb_v2_table_function_bind_info_handle,
-    context: sys::duckdb_v2_context_handle,
+    info: duckdb_v2_function_bind_info_handle,
+    result: duckdb_v2_table_function_bind_info_handle,
+    context: duckdb_v2_context_handle,
     slot: ErrorSlot,
 ) {
     let status = Status::DUCKDB_V2_ERROR_QUERY_NOT_IMPLEMENTED;
     // SAFETY: see the module.
     run_callback(slot, status, || unsafe {
-        let ours = registration::<_, T>(info, sys::duckdb_v2_function_bind_get_user_data)?;
+        let ours = registration::<_, T>(info, duckdb_v2_function_bind_get_user_data)?;
         // The optimiser copies a scan by binding it again, which would lose the filters that the
         // original promised to apply. On "not implemented" it keeps the plan that it has.
         if ours.optimising.load(Ordering::Relaxed) {
             return Err(Error::other("a filtered scan cannot be copied"));
         }
-        let factory = get(ptr::null_mut(), |out, e| {
-            sys::duckdb_v2_context_get_factory(context, out, e)
-        })?;
+        let factory = get!(duckdb_v2_context_get_factory(context))?;
         for (name, type_name, _) in &ours.columns {
-            let name = sys::duckdb_v2_str::from(name.as_str());
-            let text = sys::duckdb_v2_str::from(type_name.as_str());
+            let name = duckdb_v2_str::from(name.as_str());
+            let text = duckdb_v2_str::from(type_name.as_str());
             let logical_type = LogicalType {
-                raw: get(ptr::null_mut(), |out, e| {
-                    sys::duckdb_v2_factory_create_type_from_text(factory, &raw const text, out, e)
-                })?,
+                raw: get!(duckdb_v2_factory_create_type_from_text(
+                    factory,
+                    &raw const text
+                ))?,
             };
             let (name, kind) = (&raw const name, logical_type.raw);
-            call(|e| sys::duckdb_v2_table_function_bind_add_result_column(result, name, kind, e))?;
+            call!(duckdb_v2_table_function_bind_add_result_column(
+                result, name, kind
+            ))?;
         }
         let rows = ours.table.row_count();
-        call(|e| sys::duckdb_v2_table_function_bind_set_cardinality(result, rows, false, e))?;
+        call!(duckdb_v2_table_function_bind_set_cardinality(
+            result, rows, false
+        ))?;
         let mut plan = opaque(Mutex::new(T::Plan::default()));
-        call(|e| sys::duckdb_v2_function_bind_set_bind_data(info, &raw mut plan, e))
+        call!(duckdb_v2_function_bind_set_bind_data(info, &raw mut plan))
     });
 }
 
 pub(crate) unsafe extern "C" fn offer<T: Table>(
-    info: sys::duckdb_v2_table_function_filter_pushdown_info_handle,
-    _: sys::duckdb_v2_context_handle,
+    info: duckdb_v2_table_function_filter_pushdown_info_handle,
+    _: duckdb_v2_context_handle,
     slot: ErrorSlot,
 ) {
-    use sys::{
+    use crate::ffi::sys::{
         duckdb_v2_table_function_filter_pushdown_accept as accept,
         duckdb_v2_table_function_filter_pushdown_get_bind_data as bind_data,
         duckdb_v2_table_function_filter_pushdown_get_column_count as column_count,
@@ -152,14 +148,14 @@ pub(crate) unsafe extern "C" fn offer<T: Table>(
         ours.optimising.store(true, Ordering::Relaxed);
         let plan = state::<_, Mutex<T::Plan>>(info, bind_data)?.as_ref();
         let mut plan = plan.lock().unwrap_or_else(PoisonError::into_inner);
-        let columns = (0..get(0, |out, e| column_count(info, out, e))?)
-            .map(|at| Ok(get(0, |out, e| column_index(info, at, out, e))? as usize))
+        let columns = (0..get!(column_count(info))?)
+            .map(|at| Ok(get!(column_index(info, at))? as usize))
             .collect::<Result<Vec<_>>>()?;
-        for at in 0..get(0, |out, e| filter_count(info, out, e))? {
-            let raw = get(ptr::null_mut(), |out, e| filter(info, at, out, e))?;
+        for at in 0..get!(filter_count(info))? {
+            let raw = get!(filter(info, at))?;
             let expression = Expression::copy(raw, &columns, 0)?;
             if ours.table.offer(&mut plan, &expression) {
-                call(|e| accept(info, at, e))?;
+                call!(accept(info, at))?;
             }
         }
         Ok(())
@@ -167,11 +163,11 @@ pub(crate) unsafe extern "C" fn offer<T: Table>(
 }
 
 pub(crate) unsafe extern "C" fn start<T: Table>(
-    info: sys::duckdb_v2_table_function_init_global_info_handle,
-    _: sys::duckdb_v2_context_handle,
+    info: duckdb_v2_table_function_init_global_info_handle,
+    _: duckdb_v2_context_handle,
     slot: ErrorSlot,
 ) {
-    use sys::{
+    use crate::ffi::sys::{
         duckdb_v2_table_function_init_global_get_bind_data as bind_data,
         duckdb_v2_table_function_init_global_get_column_count as column_count,
         duckdb_v2_table_function_init_global_get_column_index as column_index,
@@ -187,8 +183,8 @@ pub(crate) unsafe extern "C" fn start<T: Table>(
         let plan = state::<_, Mutex<T::Plan>>(info, bind_data)?.as_ref();
         let plan = plan.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut columns, mut type_ids) = (Vec::new(), Vec::new());
-        for at in 0..get(0, |out, e| column_count(info, out, e))? {
-            let column = get(0, |out, e| column_index(info, at, out, e))? as usize;
+        for at in 0..get!(column_count(info))? {
+            let column = get!(column_index(info, at))? as usize;
             let declared = ours.columns.get(column);
             let (_, _, type_id) = declared.ok_or_else(|| Error::other("an undeclared column"))?;
             columns.push(column);
@@ -196,29 +192,32 @@ pub(crate) unsafe extern "C" fn start<T: Table>(
         }
         let scan = ours.table.start(&plan, &columns)?;
         let mut running = opaque(Running::<T> { scan, type_ids });
-        call(|e| set_state(info, &raw mut running, e))?;
-        call(|e| set_max_threads(info, ALL_THREADS, e))
+        call!(set_state(info, &raw mut running))?;
+        call!(set_max_threads(info, ALL_THREADS))
     });
 }
 
 pub(crate) unsafe extern "C" fn join<T: Table>(
-    info: sys::duckdb_v2_table_function_init_local_info_handle,
-    _: sys::duckdb_v2_context_handle,
+    info: duckdb_v2_table_function_init_local_info_handle,
+    _: duckdb_v2_context_handle,
     slot: ErrorSlot,
 ) {
     // SAFETY: see the module.
     run_callback(slot, SCAN_FAILED, || unsafe {
         let mut cursor = opaque(T::Cursor::default());
-        call(|e| sys::duckdb_v2_table_function_init_local_set_local_state(info, &raw mut cursor, e))
+        call!(duckdb_v2_table_function_init_local_set_local_state(
+            info,
+            &raw mut cursor
+        ))
     });
 }
 
 pub(crate) unsafe extern "C" fn fill<T: Table>(
-    info: sys::duckdb_v2_table_function_exec_info_handle,
-    _: sys::duckdb_v2_context_handle,
+    info: duckdb_v2_table_function_exec_info_handle,
+    _: duckdb_v2_context_handle,
     slot: ErrorSlot,
 ) {
-    use sys::{
+    use crate::ffi::sys::{
         duckdb_v2_table_function_exec_get_global_state as global_state,
         duckdb_v2_table_function_exec_get_local_state as local_state,
         duckdb_v2_table_function_exec_get_output_chunk as output_chunk,
@@ -230,7 +229,7 @@ pub(crate) unsafe extern "C" fn fill<T: Table>(
         let ours = registration::<_, T>(info, user_data)?;
         let running = state::<_, Running<T>>(info, global_state)?.as_ref();
         let cursor = state::<_, T::Cursor>(info, local_state)?.as_mut();
-        let chunk = get(ptr::null_mut(), |out, e| output_chunk(info, out, e))?;
+        let chunk = get!(output_chunk(info))?;
         let mut output = Output::new(chunk, &running.type_ids);
         ours.table.fill(&running.scan, cursor, &mut output)?;
         output.finish()
@@ -238,11 +237,11 @@ pub(crate) unsafe extern "C" fn fill<T: Table>(
 }
 
 pub(crate) unsafe extern "C" fn batch<T: Table>(
-    info: sys::duckdb_v2_table_function_partition_data_info_handle,
-    _: sys::duckdb_v2_context_handle,
+    info: duckdb_v2_table_function_partition_data_info_handle,
+    _: duckdb_v2_context_handle,
     slot: ErrorSlot,
 ) {
-    use sys::{
+    use crate::ffi::sys::{
         duckdb_v2_table_function_partition_data_get_local_state as local_state,
         duckdb_v2_table_function_partition_data_get_user_data as user_data,
         duckdb_v2_table_function_partition_data_set_batch_index as set_batch_index,
@@ -251,6 +250,6 @@ pub(crate) unsafe extern "C" fn batch<T: Table>(
     run_callback(slot, SCAN_FAILED, || unsafe {
         let ours = registration::<_, T>(info, user_data)?;
         let cursor = state::<_, T::Cursor>(info, local_state)?.as_ref();
-        call(|e| set_batch_index(info, ours.table.batch(cursor), e))
+        call!(set_batch_index(info, ours.table.batch(cursor)))
     });
 }

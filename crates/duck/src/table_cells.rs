@@ -1,12 +1,11 @@
 //! Whole columns of a chunk, read and written as DuckDB stores them.
 
-use std::{ptr, slice};
-
 use crate::error::{Error, Result};
-use crate::ffi::{LONGEST_INLINED, call, get, sys};
+use crate::ffi::{LONGEST_INLINED, get, sys::*};
 use crate::type_id as id;
 use crate::types::LogicalType;
 use crate::vector::Vector;
+use crate::vector_writer::VectorWriter;
 
 /// How the values of a flat type lie in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,13 +51,9 @@ impl Vector<'_> {
             return Err(Error::other("the column does not hold words"));
         };
         // SAFETY: the vector is live.
-        let count = get(0, |out, error| unsafe {
-            sys::duckdb_v2_vector_get_size(self.raw, out, error)
-        })?;
+        let count = unsafe { get!(duckdb_v2_vector_get_size(self.raw)) }?;
         // SAFETY: the vector is live and flat; we only read through the pointer.
-        let data = get(ptr::null_mut(), |out, error| unsafe {
-            sys::duckdb_v2_vector_get_data_mutable(self.raw, out, error)
-        })?;
+        let data = unsafe { get!(duckdb_v2_vector_get_data_mutable(self.raw)) }?;
         // SAFETY: the type gives the width, and each row read is in range and not NULL.
         let word = |row| unsafe {
             match width {
@@ -77,7 +72,7 @@ impl Vector<'_> {
 
 /// The empty chunk that a table function fills. Write the same number of rows to each column.
 pub struct Output<'call> {
-    raw: sys::duckdb_v2_data_chunk_handle,
+    raw: duckdb_v2_data_chunk_handle,
     type_ids: &'call [u32],
     /// How many rows each column has, or `None` after a write that failed halfway.
     written: Vec<Option<usize>>,
@@ -89,10 +84,7 @@ impl<'call> Output<'call> {
 
     /// # Safety
     /// `raw` is a freshly reset chunk of flat vectors whose types have `type_ids`.
-    pub(crate) unsafe fn new(
-        raw: sys::duckdb_v2_data_chunk_handle,
-        type_ids: &'call [u32],
-    ) -> Self {
+    pub(crate) unsafe fn new(raw: duckdb_v2_data_chunk_handle, type_ids: &'call [u32]) -> Self {
         Self {
             raw,
             type_ids,
@@ -105,20 +97,17 @@ impl<'call> Output<'call> {
             return Err(Error::other("the column does not hold words"));
         };
         let is_boolean = self.type_ids[column] == id::BOOLEAN;
-        let (_, data) = self.prepare(column, values)?;
-        for (row, value) in values.iter().enumerate() {
-            let value = value.unwrap_or(0);
-            // SAFETY: the vector has room for `CAPACITY` values of this width.
-            unsafe {
-                match width {
-                    // Reading a `bool` that is neither 0 nor 1 would be undefined behaviour.
-                    1 if is_boolean => data.cast::<bool>().add(row).write(value != 0),
-                    1 => data.cast::<i8>().add(row).write(value as i8),
-                    2 => data.cast::<i16>().add(row).write(value as i16),
-                    4 => data.cast::<i32>().add(row).write(value as i32),
-                    _ => data.cast::<i64>().add(row).write(value),
-                }
-            }
+        let vector = self.begin(column, values.len())?;
+        // SAFETY: the vector stores its values in this width.
+        unsafe {
+            match width {
+                // Reading a `bool` that is neither 0 nor 1 would be undefined behaviour.
+                1 if is_boolean => vector.write(values, |&value| value != 0),
+                1 => vector.write(values, |&value| value as i8),
+                2 => vector.write(values, |&value| value as i16),
+                4 => vector.write(values, |&value| value as i32),
+                _ => vector.write(values, |&value| value),
+            }?;
         }
         self.written[column] = Some(values.len());
         Ok(())
@@ -129,48 +118,17 @@ impl<'call> Output<'call> {
         if self.storage(column) != Some(Storage::Bytes) {
             return Err(Error::other("the column does not hold bytes"));
         }
-        let lengths = values.iter().flatten().map(|value| value.len());
-        let total: usize = lengths.filter(|&length| length > LONGEST_INLINED).sum();
-        if u32::try_from(total).is_err() {
-            return Err(Error::too_large("the values are too long for one chunk"));
-        }
-        let (vector, data) = self.prepare(column, values)?;
-        // SAFETY: the vector is live and holds strings. The arena gives `total` bytes that live
-        // as long as the vector's contents, and each long value takes its own part of them. An
-        // element is 16 bytes: the length, then the value padded with zeros, or its first four
-        // bytes and a pointer.
-        let is_utf8 = unsafe {
-            let mut heap = ptr::null_mut();
-            if total > 0 {
-                let arena = get(ptr::null_mut(), |out, error| {
-                    sys::duckdb_v2_vector_get_arena(vector, out, error)
-                })?;
-                heap = get(heap, |out, error| {
-                    sys::duckdb_v2_arena_allocate(arena, total as u64, out, error)
-                })?;
-            }
-            let (heap_start, mut each_is_whole) = (heap, true);
-            let elements = slice::from_raw_parts_mut(data.cast::<[u8; 16]>(), values.len());
-            for (element, value) in elements.iter_mut().zip(values) {
-                let value = value.unwrap_or_default();
-                *element = [0; 16];
-                element[..4].copy_from_slice(&(value.len() as u32).to_ne_bytes());
-                if value.len() <= LONGEST_INLINED {
-                    element[4..4 + value.len()].copy_from_slice(value);
-                    each_is_whole &= element.is_ascii() || str::from_utf8(value).is_ok();
-                } else {
-                    ptr::copy_nonoverlapping(value.as_ptr(), heap, value.len());
-                    element[4..8].copy_from_slice(&value[..4]);
-                    element[8..].as_mut_ptr().cast::<*mut u8>().write(heap);
-                    heap = heap.add(value.len());
-                    each_is_whole &= !is_continuation_byte(value[0]);
-                }
-            }
-            // The long values lie end to end, and none starts inside a character, so one pass
-            // validates them all while they are still in the CPU's cache.
-            let long_values = || slice::from_raw_parts(heap_start, total);
-            each_is_whole && (total == 0 || simdutf8::basic::from_utf8(long_values()).is_ok())
+        let vector = self.begin(column, values.len())?;
+        // SAFETY: the vector holds strings.
+        let long_values = unsafe { vector.write_strings(values) }?;
+        // If no long value starts inside a character, one pass over their copies validates them
+        // all, while they are still in the CPU's cache.
+        let starts_well = |value: &&[u8]| match value.len() {
+            ..=LONGEST_INLINED => value.is_ascii() || str::from_utf8(value).is_ok(),
+            _ => value[0] & 0b1100_0000 != 0b1000_0000,
         };
+        let is_utf8 = values.iter().flatten().all(starts_well)
+            && simdutf8::basic::from_utf8(long_values).is_ok();
         if !is_utf8 && self.type_ids[column] == id::VARCHAR {
             return Err(Error::other("a value of a text column is not UTF-8"));
         }
@@ -192,33 +150,13 @@ impl<'call> Output<'call> {
         Storage::of(*self.type_ids.get(column)?)
     }
 
-    /// Sizes a column and marks its NULLs. Returns the vector and its data.
-    fn prepare<T>(
-        &mut self,
-        column: usize,
-        values: &[Option<T>],
-    ) -> Result<(sys::duckdb_v2_vector_handle, *mut std::ffi::c_void)> {
-        if values.len() > Self::CAPACITY {
+    /// A column takes one write, since a second could not take back the NULLs of the first.
+    fn begin(&mut self, column: usize, rows: usize) -> Result<VectorWriter> {
+        if rows > Self::CAPACITY || self.written[column].take() != Some(0) {
             return Err(Error::other("too many rows for one chunk"));
         }
-        self.written[column] = None;
-        // SAFETY: the chunk is live, and DuckDB checks the column and the rows.
-        unsafe {
-            let vector = get(ptr::null_mut(), |out, error| {
-                sys::duckdb_v2_data_chunk_get_vector(self.raw, column as u64, out, error)
-            })?;
-            call(|error| sys::duckdb_v2_vector_set_size(vector, values.len() as u64, error))?;
-            for row in (0..values.len()).filter(|&row| values[row].is_none()) {
-                call(|error| sys::duckdb_v2_vector_set_null(vector, row as u64, error))?;
-            }
-            let data = get(ptr::null_mut(), |out, error| {
-                sys::duckdb_v2_vector_get_data_mutable(vector, out, error)
-            })?;
-            Ok((vector, data))
-        }
+        let index = column as u64;
+        // SAFETY: the chunk is live, DuckDB checks the index, and the rows fit.
+        unsafe { VectorWriter::new(get!(duckdb_v2_data_chunk_get_vector(self.raw, index))?) }
     }
-}
-
-fn is_continuation_byte(byte: u8) -> bool {
-    byte & 0b1100_0000 == 0b1000_0000
 }

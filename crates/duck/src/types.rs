@@ -3,7 +3,7 @@
 use std::ptr;
 
 use crate::error::Result;
-use crate::ffi::{call, copy_text, get, render, sys};
+use crate::ffi::{call, copy_text, destroy_on_drop, get, render, sys::*};
 use crate::type_id as id;
 use crate::value::Value;
 
@@ -25,7 +25,7 @@ pub enum TypeKind {
 }
 
 pub struct LogicalType {
-    pub(crate) raw: sys::duckdb_v2_logical_type_handle,
+    pub(crate) raw: duckdb_v2_logical_type_handle,
 }
 
 // SAFETY: a type is immutable, and its shared parts are counted atomically.
@@ -36,11 +36,9 @@ unsafe impl Sync for LogicalType {}
 impl LogicalType {
     /// # Safety
     /// `borrowed` is a live type.
-    pub(crate) unsafe fn copy_of(borrowed: sys::duckdb_v2_logical_type_handle) -> Result<Self> {
+    pub(crate) unsafe fn copy_of(borrowed: duckdb_v2_logical_type_handle) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let raw = get(ptr::null_mut(), |out, error| unsafe {
-            sys::duckdb_v2_logical_type_copy(borrowed, out, error)
-        })?;
+        let raw = unsafe { get!(duckdb_v2_logical_type_copy(borrowed)) }?;
         Ok(Self { raw })
     }
 
@@ -48,7 +46,7 @@ impl LogicalType {
     pub fn to_sql(&self) -> Result<String> {
         // SAFETY: the type is live, and `render` passes a buffer of the stated capacity.
         render(|buffer, capacity, length, error| unsafe {
-            sys::duckdb_v2_logical_type_to_text(self.raw, buffer, capacity, length, error)
+            duckdb_v2_logical_type_to_text(self.raw, buffer, capacity, length, error)
         })
     }
 
@@ -70,42 +68,39 @@ impl LogicalType {
     /// The names of a struct's fields or a union's members.
     pub fn member_names(&self) -> Result<Vec<String>> {
         // SAFETY: the type is live.
-        let count = get(0, |out, error| unsafe {
-            sys::duckdb_v2_logical_type_get_param_count(self.raw, out, error)
-        })?;
+        let count = unsafe { get!(duckdb_v2_logical_type_get_param_count(self.raw)) }?;
         (0..count)
             .map(|index| Ok(self.parameter(index)?.0))
             .collect()
     }
 
     pub(crate) fn parameter(&self, index: u64) -> Result<(String, Value)> {
-        let (mut name, mut raw) = (sys::duckdb_v2_str::default(), ptr::null_mut());
+        let (mut name, mut raw) = (duckdb_v2_str::default(), ptr::null_mut());
         // SAFETY: the type is live, and the index is checked by DuckDB.
-        call(|error| unsafe {
-            sys::duckdb_v2_logical_type_get_param(
+        unsafe {
+            call!(duckdb_v2_logical_type_get_param(
                 self.raw,
                 index,
                 &raw mut name,
-                &raw mut raw,
-                error,
-            )
-        })?;
+                &raw mut raw
+            ))
+        }?;
         // SAFETY: the name lives as long as the type.
         Ok((unsafe { copy_text(name) }, Value { raw }))
     }
 
     /// The number to compare with those of [`id`].
     pub(crate) fn id(&self) -> Result<u32> {
+        let mut id = 0_u32;
         // SAFETY: the type is live, and the C enum is 32 bits wide.
-        get(0_u32, |out, error| unsafe {
-            sys::duckdb_v2_logical_type_get_id(self.raw, out.cast(), error)
-        })
+        unsafe {
+            call!(duckdb_v2_logical_type_get_id(
+                self.raw,
+                (&raw mut id).cast()
+            ))
+        }?;
+        Ok(id)
     }
 }
 
-impl Drop for LogicalType {
-    fn drop(&mut self) {
-        // SAFETY: we own the handle.
-        unsafe { sys::duckdb_v2_logical_type_destroy(&raw mut self.raw) };
-    }
-}
+destroy_on_drop!(LogicalType, raw, duckdb_v2_logical_type_destroy);

@@ -1,9 +1,7 @@
 //! One owned SQL value.
 
-use std::ptr;
-
 use crate::error::Result;
-use crate::ffi::{ErrorSlot, copy_text, get, render, sys};
+use crate::ffi::{ErrorSlot, copy_text, destroy_on_drop, get, render, sys::*};
 use crate::type_id as id;
 use crate::types::LogicalType;
 
@@ -42,7 +40,7 @@ pub enum Scalar {
 }
 
 pub struct Value {
-    pub(crate) raw: sys::duckdb_v2_value_handle,
+    pub(crate) raw: duckdb_v2_value_handle,
 }
 
 // SAFETY: a value is immutable, and its shared parts are counted atomically.
@@ -50,12 +48,11 @@ unsafe impl Send for Value {}
 // SAFETY: as above.
 unsafe impl Sync for Value {}
 
-type Getter<T> =
-    unsafe extern "C" fn(sys::duckdb_v2_value_handle, *mut T, ErrorSlot) -> sys::DUCKDB_V2_ERROR;
+type Getter<T> = unsafe extern "C" fn(duckdb_v2_value_handle, *mut T, ErrorSlot) -> DUCKDB_V2_ERROR;
 
 impl Value {
     pub fn is_null(&self) -> Result<bool> {
-        self.read(false, sys::duckdb_v2_value_is_null)
+        self.read(duckdb_v2_value_is_null)
     }
 
     /// The value as DuckDB casts it to `VARCHAR`; `None` for NULL.
@@ -72,14 +69,14 @@ impl Value {
         }
         let timestamp = |getter, ticks_per_second, zoned| {
             Ok(Scalar::Timestamp {
-                ticks: self.read(0, getter)?,
+                ticks: self.read(getter)?,
                 ticks_per_second,
                 zoned,
             })
         };
         let type_id = self.logical_type()?.id()?;
         Ok(match type_id {
-            id::BOOLEAN => Scalar::Boolean(self.read(false, sys::duckdb_v2_value_get_bool)?),
+            id::BOOLEAN => Scalar::Boolean(self.read(duckdb_v2_value_get_bool)?),
             id::TINYINT
             | id::SMALLINT
             | id::INTEGER
@@ -102,37 +99,28 @@ impl Value {
                 }
                 Scalar::Digits(digits)
             }
-            id::FLOAT => Scalar::Float(self.read(0.0, sys::duckdb_v2_value_get_float)?),
-            id::DOUBLE => Scalar::Double(self.read(0.0, sys::duckdb_v2_value_get_double)?),
-            id::DATE => Scalar::Date(self.read(0, sys::duckdb_v2_value_get_date)?),
+            id::FLOAT => Scalar::Float(self.read(duckdb_v2_value_get_float)?),
+            id::DOUBLE => Scalar::Double(self.read(duckdb_v2_value_get_double)?),
+            id::DATE => Scalar::Date(self.read(duckdb_v2_value_get_date)?),
             id::TIME => Scalar::Time {
-                nanos: self.read(0, sys::duckdb_v2_value_get_time)? * 1_000,
+                nanos: self.read(duckdb_v2_value_get_time)? * 1_000,
                 utc_offset_seconds: None,
             },
             id::TIME_NS => Scalar::Time {
-                nanos: self.read(0, sys::duckdb_v2_value_get_time_ns)?,
+                nanos: self.read(duckdb_v2_value_get_time_ns)?,
                 utc_offset_seconds: None,
             },
-            id::TIME_TZ => unpack_zoned_time(self.read(0, sys::duckdb_v2_value_get_time_tz)?),
-            id::TIMESTAMP_SEC => timestamp(sys::duckdb_v2_value_get_timestamp_sec, 1, false)?,
-            id::TIMESTAMP_MS => timestamp(sys::duckdb_v2_value_get_timestamp_ms, 1_000, false)?,
-            id::TIMESTAMP => timestamp(sys::duckdb_v2_value_get_timestamp, 1_000_000, false)?,
-            id::TIMESTAMP_NS => {
-                timestamp(sys::duckdb_v2_value_get_timestamp_ns, 1_000_000_000, false)?
+            id::TIME_TZ => unpack_zoned_time(self.read(duckdb_v2_value_get_time_tz)?),
+            id::TIMESTAMP_SEC => timestamp(duckdb_v2_value_get_timestamp_sec, 1, false)?,
+            id::TIMESTAMP_MS => timestamp(duckdb_v2_value_get_timestamp_ms, 1_000, false)?,
+            id::TIMESTAMP => timestamp(duckdb_v2_value_get_timestamp, 1_000_000, false)?,
+            id::TIMESTAMP_NS => timestamp(duckdb_v2_value_get_timestamp_ns, 1_000_000_000, false)?,
+            id::TIMESTAMP_TZ => timestamp(duckdb_v2_value_get_timestamp_tz, 1_000_000, true)?,
+            id::TIMESTAMP_TZ_NS => {
+                timestamp(duckdb_v2_value_get_timestamp_tz_ns, 1_000_000_000, true)?
             }
-            id::TIMESTAMP_TZ => timestamp(sys::duckdb_v2_value_get_timestamp_tz, 1_000_000, true)?,
-            id::TIMESTAMP_TZ_NS => timestamp(
-                sys::duckdb_v2_value_get_timestamp_tz_ns,
-                1_000_000_000,
-                true,
-            )?,
             id::INTERVAL => {
-                let zero = sys::duckdb_v2_interval_t {
-                    months: 0,
-                    days: 0,
-                    micros: 0,
-                };
-                let interval = self.read(zero, sys::duckdb_v2_value_get_interval)?;
+                let interval = self.read(duckdb_v2_value_get_interval)?;
                 Scalar::Interval {
                     months: interval.months,
                     days: interval.days,
@@ -145,40 +133,33 @@ impl Value {
 
     /// Fails for NULL, and for a value that does not cast to `BIGINT`.
     pub fn to_i64(&self) -> Result<i64> {
-        self.read(0, sys::duckdb_v2_value_get_bigint)
+        self.read(duckdb_v2_value_get_bigint)
     }
 
     pub fn logical_type(&self) -> Result<LogicalType> {
-        let raw = self.read(ptr::null_mut(), sys::duckdb_v2_value_get_logical_type)?;
+        let raw = self.read(duckdb_v2_value_get_logical_type)?;
         Ok(LogicalType { raw })
     }
 
     fn text(&self, type_id: u32) -> Result<String> {
         if type_id == id::VARCHAR {
-            let text = self.read(Default::default(), sys::duckdb_v2_value_get_varchar)?;
+            let text = self.read(duckdb_v2_value_get_varchar)?;
             // SAFETY: the text lives as long as the value.
             return Ok(unsafe { copy_text(text) });
         }
         // SAFETY: the value is live, and `render` passes a buffer of the stated capacity.
         render(|buffer, capacity, length, error| unsafe {
-            sys::duckdb_v2_value_to_string(self.raw, buffer, capacity, length, error)
+            duckdb_v2_value_to_string(self.raw, buffer, capacity, length, error)
         })
     }
 
-    fn read<T>(&self, initial: T, getter: Getter<T>) -> Result<T> {
+    fn read<T>(&self, getter: Getter<T>) -> Result<T> {
         // SAFETY: the value is live, and each getter checks its type before it writes one `T`.
-        get(initial, |out, error| unsafe {
-            getter(self.raw, out, error)
-        })
+        unsafe { get!(getter(self.raw)) }
     }
 }
 
-impl Drop for Value {
-    fn drop(&mut self) {
-        // SAFETY: we own the handle.
-        unsafe { sys::duckdb_v2_value_destroy(&raw mut self.raw) };
-    }
-}
+destroy_on_drop!(Value, raw, duckdb_v2_value_destroy);
 
 /// `TIMETZ` keeps microseconds in its high 40 bits, and a reversed, biased offset in the rest.
 fn unpack_zoned_time(bits: u64) -> Scalar {

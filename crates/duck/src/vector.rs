@@ -2,17 +2,16 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::ptr;
 
 use crate::error::{Error, Result};
-use crate::ffi::{call, element_bytes, get, sys};
+use crate::ffi::{call, element_bytes, get, sys::*};
 use crate::types::{LogicalType, TypeKind};
 use crate::value::Value;
 
 /// A flat vector. Strings and lists are not copied, so a huge cell costs only what is read of it.
 pub struct Vector<'chunk> {
-    pub(crate) raw: sys::duckdb_v2_vector_handle,
-    view: sys::duckdb_v2_vector_view,
+    pub(crate) raw: duckdb_v2_vector_handle,
+    view: duckdb_v2_vector_view,
     logical_type: LogicalType,
     kind: TypeKind,
     /// Elements in each row of an `ARRAY`.
@@ -26,43 +25,30 @@ impl<'chunk> Vector<'chunk> {
     ///
     /// # Safety
     /// `raw` is a vector that stays live, and is not written, for `'chunk`.
-    pub(crate) unsafe fn flattened(raw: sys::duckdb_v2_vector_handle) -> Result<Self> {
+    pub(crate) unsafe fn flattened(raw: duckdb_v2_vector_handle) -> Result<Self> {
         // SAFETY: the caller's promise. Flattening a flat vector changes nothing, so views that
         // were taken by this function earlier stay valid.
-        call(|error| unsafe { sys::duckdb_v2_vector_flatten(raw, error) })?;
+        unsafe { call!(duckdb_v2_vector_flatten(raw)) }?;
         let logical_type = LogicalType {
             // SAFETY: the vector is live.
-            raw: get(ptr::null_mut(), |out, error| unsafe {
-                sys::duckdb_v2_vector_get_logical_type(raw, out, error)
-            })?,
+            raw: unsafe { get!(duckdb_v2_vector_get_logical_type(raw)) }?,
         };
         let kind = logical_type.kind()?;
         let child_count = match kind {
             TypeKind::Text | TypeKind::Blob | TypeKind::Scalar | TypeKind::Variant => 0,
             // SAFETY: the vector is live.
-            _ => get(0, |out, error| unsafe {
-                sys::duckdb_v2_vector_get_child_count(raw, out, error)
-            })?,
+            _ => unsafe { get!(duckdb_v2_vector_get_child_count(raw)) }?,
         };
         let child = |index| {
             // SAFETY: the vector is live, and the index is checked by DuckDB.
-            let child = get(ptr::null_mut(), |out, error| unsafe {
-                sys::duckdb_v2_vector_get_child(raw, index, out, error)
-            })?;
+            let child = unsafe { get!(duckdb_v2_vector_get_child(raw, index)) }?;
             // SAFETY: a child lives as long as its parent.
             unsafe { Self::flattened(child) }
         };
         let children = (0..child_count).map(child).collect::<Result<_>>()?;
-        let empty = sys::duckdb_v2_vector_view {
-            data: ptr::null(),
-            validity: ptr::null(),
-            sel: ptr::null(),
-            count: 0,
-        };
+
         // SAFETY: the vector is live and flat.
-        let view = get(empty, |out, error| unsafe {
-            sys::duckdb_v2_vector_get_view(raw, out, error)
-        })?;
+        let view = unsafe { get!(duckdb_v2_vector_get_view(raw)) }?;
         let array_size = match kind {
             TypeKind::Array => logical_type.parameter(1)?.1.to_i64()? as usize,
             _ => 0,
@@ -108,7 +94,7 @@ impl<'chunk> Vector<'chunk> {
             return None;
         }
         // SAFETY: the type says what the data is, and the row is in range and not NULL.
-        Some(unsafe { element_bytes(&*self.view.data.cast::<sys::duckdb_v2_bytes>().add(row)) })
+        Some(unsafe { element_bytes(&*self.view.data.cast::<duckdb_v2_bytes>().add(row)) })
     }
 
     /// The rows of the child that make up a list, a map or an array that is not NULL.
@@ -117,7 +103,7 @@ impl<'chunk> Vector<'chunk> {
             TypeKind::Array => Ok(row * self.array_size..(row + 1) * self.array_size),
             TypeKind::List | TypeKind::Map if !self.is_null(row) => {
                 // SAFETY: the type says what the data is, and the row is in range and not NULL.
-                let entry = unsafe { *self.view.data.cast::<sys::duckdb_v2_list_entry>().add(row) };
+                let entry = unsafe { *self.view.data.cast::<duckdb_v2_list_entry>().add(row) };
                 Ok(entry.offset as usize..(entry.offset + entry.length) as usize)
             }
             _ => Err(Error::other("the value has no elements")),
@@ -127,9 +113,7 @@ impl<'chunk> Vector<'chunk> {
     /// A copy of one cell, of any type.
     pub fn value(&self, row: usize) -> Result<Value> {
         // SAFETY: the vector is live, and the row is checked by DuckDB.
-        let raw = get(ptr::null_mut(), |out, error| unsafe {
-            sys::duckdb_v2_vector_get_value(self.raw, row as u64, out, error)
-        })?;
+        let raw = unsafe { get!(duckdb_v2_vector_get_value(self.raw, row as u64)) }?;
         Ok(Value { raw })
     }
 }
