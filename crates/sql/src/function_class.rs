@@ -33,6 +33,8 @@ pub enum FunctionClass {
     IgnoresListOrder,
     /// A function that makes several rows or columns of one value.
     Unnest,
+    /// A function that returns NULL, or parts of its first argument.
+    Slicing,
 }
 
 impl FunctionClass {
@@ -79,6 +81,11 @@ impl FunctionClass {
                  list_unique array_unique list_contains list_has list_min list_max"
             }
             Self::Unnest => "unnest unlist",
+            Self::Slicing => {
+                "array_extract left list_element list_extract ltrim parse_filename regexp_extract \
+                 right rtrim split str_split string_split string_to_array struct_extract \
+                 substr substring trim"
+            }
         }
     }
 

@@ -1,5 +1,7 @@
 //! Times within the demo's one day, Tuesday 10 March 2026 in UTC, in each log's spelling.
 
+use jiff::Timestamp;
+
 const MIDNIGHT_EPOCH_SECONDS: i64 = 1_773_100_800;
 pub(crate) const HOUR_MILLIS: u32 = 3_600_000;
 
@@ -25,50 +27,37 @@ impl Time {
         MIDNIGHT_EPOCH_SECONDS * 1_000_000 + i64::from(self.millis_since_midnight) * 1000
     }
 
-    fn parts(self) -> (u32, u32, u32) {
-        let seconds = self.millis_since_midnight / 1000;
-        (seconds / 3600, seconds / 60 % 60, seconds % 60)
-    }
-
-    fn millis(self) -> u32 {
-        self.millis_since_midnight % 1000
-    }
-
-    fn time_of_day(self) -> String {
-        let (hour, minute, second) = self.parts();
-        format!("{hour:02}:{minute:02}:{second:02}")
+    fn written(self, pattern: &str) -> String {
+        let time = Timestamp::from_microsecond(self.epoch_micros()).unwrap_or_default();
+        time.strftime(pattern).to_string()
     }
 
     pub(crate) fn iso_seconds(self) -> String {
-        format!("2026-03-10T{}Z", self.time_of_day())
+        self.written("%FT%TZ")
     }
 
     pub(crate) fn iso_millis(self) -> String {
-        format!("2026-03-10T{}.{:03}Z", self.time_of_day(), self.millis())
+        self.written("%FT%T%.3fZ")
     }
 
     pub(crate) fn sysmon(self) -> String {
-        format!("2026-03-10 {}.{:03}", self.time_of_day(), self.millis())
+        self.written("%F %T%.3f")
     }
 
     pub(crate) fn syslog(self) -> String {
-        format!("Mar 10 {}", self.time_of_day())
+        self.written("%b %d %T")
     }
 
     pub(crate) fn apache(self) -> String {
-        format!("10/Mar/2026:{} +0000", self.time_of_day())
+        self.written("%d/%b/%Y:%T +0000")
     }
 
     pub(crate) fn zeek(self) -> String {
-        let micros = self.epoch_micros();
-        format!("{}.{:06}", micros / 1_000_000, micros % 1_000_000)
+        self.written("%s%.6f")
     }
 
     pub(crate) fn windows(self) -> String {
-        let (hour, minute, second) = self.parts();
-        let half = if hour < 12 { "AM" } else { "PM" };
-        let hour = (hour + 11) % 12 + 1;
-        format!("03/10/2026 {hour:02}:{minute:02}:{second:02} {half}")
+        self.written("%m/%d/%Y %I:%M:%S %p")
     }
 }
 

@@ -11,10 +11,8 @@ use crate::write::{Address, Event};
 
 const SCRIPT_SEED: u64 = 20_260_310;
 const ROUTINE_SEED: u64 = 310;
-const KEY_NOTE: &str = "Answer key for the synthetic demo dataset. The generator labels the events \
-    of the intrusion as it writes them, so every other event is benign. Indicators are \
-    case-sensitive substrings of raw; they can also occur outside the listed events. Techniques \
-    are MITRE ATT&CK ids.";
+/// The answer key, but for the addresses, which depend on the size.
+const KEY: &str = include_str!("attacks.json");
 
 /// Hands `rows` events to `keep` in time order, and returns their answer key.
 pub(crate) fn generate(
@@ -30,14 +28,17 @@ pub(crate) fn generate(
     let routine = routine::events(ROUTINE_SEED, routine_rows);
     let routine = routine.map(|line| Scripted { line, attack: None });
 
-    let mut evidence = vec![Vec::new(); script.attacks.len()];
+    let mut evidence = BTreeMap::<&str, Vec<String>>::new();
     let mut log_lengths = BTreeMap::new();
     for Scripted { line, attack } in merge_by_time(script.events.into_iter(), routine) {
         let length = log_lengths.entry(line.log.bucket).or_insert(0);
         let address = Address::new(line.log.bucket, *length);
         *length += line.raw.len() as u64 + 1;
         if let Some(attack) = attack {
-            evidence[attack].push(address.to_string());
+            evidence
+                .entry(attack)
+                .or_default()
+                .push(address.to_string());
         }
         keep(Event {
             address,
@@ -50,20 +51,11 @@ pub(crate) fn generate(
         })?;
     }
 
-    let attacks = script
-        .attacks
-        .iter()
-        .zip(evidence)
-        .map(|(attack, addresses)| {
-            json!({
-                "id": attack.id,
-                "title": attack.title,
-                "technique": attack.technique,
-                "event_addresses": addresses,
-                "indicators": attack.indicators,
-            })
-        });
-    Ok(json!({"note": KEY_NOTE, "attacks": attacks.collect::<Vec<_>>()}))
+    let mut key: Value = serde_json::from_str(KEY).unwrap_or_default();
+    for attack in key["attacks"].as_array_mut().into_iter().flatten() {
+        attack["event_addresses"] = json!(attack["id"].as_str().and_then(|id| evidence.get(id)));
+    }
+    Ok(key)
 }
 
 fn merge_by_time(

@@ -10,34 +10,26 @@ use crate::demo::formats::network::{self, Answer, Flow};
 use crate::demo::formats::unix::{self, Request};
 use crate::demo::formats::windows::{self, Action, Audit, Process};
 
-/// An entry of the answer key, before its events have addresses.
-pub(crate) struct Attack {
-    pub(crate) id: &'static str,
-    pub(crate) title: &'static str,
-    pub(crate) technique: &'static str,
-    pub(crate) indicators: &'static [&'static str],
-}
-
 pub(crate) struct Scripted {
     pub(crate) line: Line,
-    /// An index into [`Script::attacks`]; none for a benign event.
-    pub(crate) attack: Option<usize>,
+    /// Its attack's id in `attacks.json`. A benign event has none.
+    pub(crate) attack: Option<&'static str>,
 }
 
 /// Records events at a clock that moves on a little after each.
 pub(crate) struct Script {
     pub(crate) rng: Rng,
-    pub(crate) attacks: Vec<Attack>,
+
     pub(crate) events: Vec<Scripted>,
     now: Time,
-    current_attack: Option<usize>,
+    current_attack: Option<&'static str>,
 }
 
 impl Script {
     pub(crate) fn new(seed: u64) -> Self {
         Self {
             rng: Rng::with_seed(seed),
-            attacks: Vec::new(),
+
             events: Vec::new(),
             now: at(0, 0),
             current_attack: None,
@@ -45,9 +37,8 @@ impl Script {
     }
 
     /// The events that follow are this attack's evidence.
-    pub(crate) fn attack(&mut self, start: Time, attack: Attack) {
-        self.current_attack = Some(self.attacks.len());
-        self.attacks.push(attack);
+    pub(crate) fn attack(&mut self, start: Time, id: &'static str) {
+        self.current_attack = Some(id);
         self.go_to(start);
     }
 

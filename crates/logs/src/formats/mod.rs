@@ -200,7 +200,7 @@ impl<'a> Escaped<'a> {
     pub(crate) fn decode(self) -> Cow<'a, str> {
         match self {
             Self::No(text) => Cow::Borrowed(text),
-            Self::Xml(text) => escapes::unescape_xml(text),
+            Self::Xml(text) => escapes::Escaping::Xml.undo(text),
             Self::Bytes(text) => escapes::unescape_bytes(text),
             Self::Quoted(text) => escapes::unescape_quoted(text),
         }

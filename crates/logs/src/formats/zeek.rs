@@ -19,7 +19,8 @@ pub(super) fn is_zeek(line: &str) -> bool {
 /// if `sourcetype` is a Zeek log that it knows, such as `bro:dns` or `zeek:conn`.
 pub fn zeek_columns(sourcetype: &str, line: &str) -> Option<Vec<&'static str>> {
     let layout = layout(sourcetype, line).filter(|_| is_zeek(line))?;
-    Some(layout.columns().take(line.split('\t').count()).collect())
+    let named = layout.columns.iter().copied();
+    Some(named.take(line.split('\t').count()).collect())
 }
 
 pub(super) fn visit<'a>(
@@ -28,10 +29,8 @@ pub(super) fn visit<'a>(
     visitor: &mut Visitor<'_, 'a>,
 ) -> ControlFlow<()> {
     let line = line.trim_end_matches(['\r', '\n']);
-    let names = layout(sourcetype, line)
-        .into_iter()
-        .flat_map(Layout::columns);
-    for (name, value) in names.zip(line.split('\t')) {
+    let names = layout(sourcetype, line).map_or(&[][..], |layout| &layout.columns);
+    for (&name, value) in names.iter().zip(line.split('\t')) {
         match value {
             "-" => {}
             "(empty)" => visitor(Pair::new(name, Escaped::No("")))?,
@@ -45,7 +44,7 @@ fn layout(sourcetype: &str, line: &str) -> Option<&'static Layout> {
     let log = log_name(sourcetype)?;
     LAYOUTS
         .iter()
-        .find(|layout| layout.log.eq_ignore_ascii_case(log) && (layout.fits)(line))
+        .find(|layout| layout.log.eq_ignore_ascii_case(log) && layout.fits(line))
 }
 
 /// The log that a file holds: `conn` for `conn.00:00:00-01:00:00.log.gz` and `zeek-conn.log`.

@@ -240,7 +240,7 @@ fn gap(text: &mut Scanner<'_>) {
 
 fn trailing_year(text: &mut Scanner<'_>) -> Option<i32> {
     text.spaces().then_some(())?;
-    // A zone that `Cursor::zone` does not know.
+    // A zone that `Scanner::zone` does not know.
     text.attempt(|rest| {
         let word = rest.word();
         let is_zone = word.len() <= 5 && word.ends_with(b"T");

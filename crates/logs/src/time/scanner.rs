@@ -1,5 +1,7 @@
 //! The small pieces that spellings of dates and times are made of.
 
+use crate::text::strip_prefix_ignoring_case;
+
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -51,7 +53,7 @@ const ZONES: [(&str, i32); 24] = [
     ("PST", -8),
 ];
 
-/// As Windows spells them, before `Standard Time` or `Daylight Time`.
+/// Windows spells these zones out, before `Standard Time` or `Daylight Time`.
 const LONG_ZONES: [(&str, i32); 4] = [
     ("Eastern ", -5),
     ("Central ", -6),
@@ -88,10 +90,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub(super) fn literal(&mut self, text: &str) -> Option<()> {
-        let (start, rest) = self.0.split_at_checked(text.len())?;
-        start
-            .eq_ignore_ascii_case(text.as_bytes())
-            .then(|| self.0 = rest)
+        strip_prefix_ignoring_case(self.0, text).map(|rest| self.0 = rest)
     }
 
     /// Skips spaces, the no-break ones that locales put before AM and PM included.
@@ -217,7 +216,7 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// Of at most nine digits.
+/// The value of at most nine digits.
 pub(super) fn value(digits: &[u8]) -> i32 {
     let digits = digits.iter().map(|digit| i32::from(digit - b'0'));
     digits.fold(0, |sum, digit| sum * 10 + digit)

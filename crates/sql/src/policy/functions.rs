@@ -15,6 +15,9 @@ pub(crate) const GENERATORS: [&str; 5] = [
     "json_tree",
 ];
 
+/// These are written like calls, and are no functions.
+const SYNTAX: [&str; 3] = ["coalesce", "if", "try_cast"];
+
 const ALLOWED_NAMES: &str = include_str!("allowed_functions.txt");
 static ALLOWED: LazyLock<HashSet<&str>> =
     LazyLock::new(|| ALLOWED_NAMES.split_ascii_whitespace().collect());
@@ -78,62 +81,19 @@ pub(crate) fn resembling<'a>(name: &str, extra: &'a [String]) -> Vec<&'a str> {
     scored.into_iter().take(3).map(|(_, name)| name).collect()
 }
 
-/// How to say here what other SQL dialects, SPL and KQL call `name`. One of the `extra`
-/// functions is preferred to DuckDB's own.
+/// How to say here what other SQL dialects, SPL and KQL call `name`. The first row of
+/// `equivalents.txt` that can be followed is used, and our own functions come first.
 pub(crate) fn equivalent(name: &str, extra: &[String]) -> Option<&'static str> {
-    let has = |function: &str| extra.iter().any(|known| known == function);
-    Some(match name {
-        "spath"
-        | "get_json_object"
-        | "json_extract_scalar"
-        | "extractjson"
-        | "xpath"
-        | "extractvalue"
-            if has("field") =>
-        {
-            "field(raw, 'path.to.name')"
-        }
-        "searchmatch" | "icontains" | "contains_substr" if has("has_text") => {
-            "has_text(raw, 'term')"
-        }
-        "cidrmatch" | "ipv4_is_in_range" | "ipv4_is_match" | "inet_aton" if has("cidr_match") => {
-            "cidr_match('10.0.0.0/8', ip)"
-        }
-        "ipv4_is_private" | "is_private" if has("is_private_ip") => "is_private_ip(ip)",
-        "urldecode" | "unquote" if has("decode_url") => "decode_url(x)",
-        "base64_decode" | "base64decode" | "base64_decode_tostring" | "unbase64" | "b64decode"
-            if has("decode_base64") =>
-        {
-            "decode_base64(x)"
-        }
-        "hex_decode" | "hexdecode" if has("decode_hex") => "decode_hex(x)",
-        "shannon_entropy" | "ut_shannon" if has("text_entropy") => "text_entropy(x)",
-        "regexp_like" | "regexp_contains" | "rlike" | "regexp" | "match" => {
-            "regexp_matches(text, pattern)"
-        }
-        "regexp_substr" | "rex" => "regexp_extract(text, pattern, group)",
-        "json_extract_scalar" | "get_json_object" | "json_query" | "spath" => {
-            "json_extract_string(json, '$.path')"
-        }
-        "parse_json" | "try_parse_json" | "json_parse" => "try_cast(text AS JSON)",
-        "to_char" | "date_format" | "format_datetime" => "strftime(time, '%Y-%m-%d %H:%M:%S')",
-        "to_date" | "date_parse" | "str_to_date" => "strptime(text, format)",
-        "from_unixtime" => "to_timestamp(seconds)",
-        "unix_timestamp" | "to_unixtime" => "epoch(time)",
-        "dateadd" | "timestampadd" => "time + INTERVAL 5 MINUTE",
-        "timestampdiff" => "date_diff('second', start, finish)",
-        "nvl" | "isnull" => "coalesce(value, fallback)",
-        "iif" | "iff" => "if(condition, then, else)",
-        "charindex" | "locate" | "indexof" => "strpos(text, search)",
-        "dc" | "dcount" | "count_distinct" | "uniq" => "count(DISTINCT value)",
-        "collect_list" | "make_list" => "list(value)",
-        "collect_set" | "make_set" => "list(DISTINCT value)",
-        "explode" | "mvexpand" => "unnest(list)",
-        "base64_decode" | "unbase64" => "from_base64(text)",
-        "pg_typeof" => "typeof(value)",
-        "pg_size_pretty" => "format_bytes(bytes)",
-        _ => return None,
-    })
+    let rows = include_str!("equivalents.txt").lines();
+    rows.filter_map(|row| row.split_once(" => "))
+        .find_map(|(names, call)| {
+            // Advice to call one of our own functions holds only where the engine has it.
+            let function = call.split_once('(').map(|(function, _)| function);
+            let exists = function.is_none_or(|it| {
+                is_allowed(it) || SYNTAX.contains(&it) || extra.iter().any(|own| own == it)
+            });
+            (exists && names.split(' ').any(|other| other == name)).then_some(call)
+        })
 }
 
 #[cfg(test)]

@@ -1,8 +1,7 @@
 //! Decides whether a statement may run.
 //!
 //! DuckDB's own parse tree decides, and the original text runs: no second parser has to agree with
-//! the first, and nothing is rendered again. This crate never calls DuckDB; the caller lends it
-//! `json_serialize_sql`. `docs/sql-policy.md` has the rules.
+//! the first, and nothing is rendered again. `docs/sql-policy.md` has the rules.
 
 mod functions;
 pub(crate) mod refusal;

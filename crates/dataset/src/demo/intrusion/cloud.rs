@@ -6,7 +6,7 @@ use super::OPERATOR;
 use crate::demo::clock::at;
 use crate::demo::formats::cloud::{AwsCaller, Principal, access_key_id, bucket_acl, call};
 use crate::demo::routine::CLOUD_ADMIN;
-use crate::demo::script::{Attack, Script};
+use crate::demo::script::Script;
 
 const BACKDOOR_USER: &str = "support-sync";
 const BUCKET: &str = "example-customer-exports";
@@ -23,15 +23,7 @@ const BACKDOOR: AwsCaller = AwsCaller {
 };
 
 pub(super) fn create_backdoor_user(script: &mut Script) {
-    script.attack(
-        at(12, 48),
-        Attack {
-            id: "iam-backdoor-user",
-            title: "The stolen web-deploy key creates support-sync and makes it an administrator",
-            technique: "T1136.003",
-            indicators: &[BACKDOOR_USER],
-        },
-    );
+    script.attack(at(12, 48), "iam-backdoor-user");
     let user = json!({"userName": BACKDOOR_USER});
     let policy = "arn:aws:iam::aws:policy/AdministratorAccess";
     let key = json!({"accessKey": {"userName": BACKDOOR_USER, "accessKeyId": access_key_id(BACKDOOR_USER)}});
@@ -53,15 +45,7 @@ pub(super) fn create_backdoor_user(script: &mut Script) {
 }
 
 pub(super) fn read_secrets(script: &mut Script) {
-    script.attack(
-        at(12, 58),
-        Attack {
-            id: "secrets-read",
-            title: "support-sync lists the account's secrets and reads three",
-            technique: "T1555.006",
-            indicators: &["prod/payments/api-key", "prod/vpn/shared-secret"],
-        },
-    );
+    script.attack(at(12, 58), "secrets-read");
     script.aws(BACKDOOR, call("secretsmanager", "ListSecrets", Value::Null));
     for secret in [
         "prod/shop/database",
@@ -79,15 +63,7 @@ pub(super) fn read_secrets(script: &mut Script) {
 }
 
 pub(super) fn open_bucket(script: &mut Script) {
-    script.attack(
-        at(13, 7),
-        Attack {
-            id: "public-bucket",
-            title: "example-customer-exports is made public and downloaded anonymously",
-            technique: "T1530",
-            indicators: &[BUCKET, "groups/global/AllUsers", "203.0.113.88"],
-        },
-    );
+    script.attack(at(13, 7), "public-bucket");
     let bucket = json!({"bucketName": BUCKET});
     script.aws(
         BACKDOOR,
@@ -115,15 +91,7 @@ pub(super) fn open_bucket(script: &mut Script) {
 }
 
 pub(super) fn mine(script: &mut Script) {
-    script.attack(
-        at(15, 20),
-        Attack {
-            id: "cloud-mining",
-            title: "support-sync starts GPU instances named xmr-worker in unused regions",
-            technique: "T1496",
-            indicators: &["p3.16xlarge", "xmr-worker"],
-        },
-    );
+    script.attack(at(15, 20), "cloud-mining");
     for (region, allowed) in [
         ("ap-south-1", true),
         ("sa-east-1", true),

@@ -5,18 +5,10 @@ use crate::demo::clock::at;
 use crate::demo::company::{DOMAIN_CONTROLLER, FILE_SERVER, FINANCE, STAFF};
 use crate::demo::formats::cloud::SignIn;
 use crate::demo::formats::windows::Audit;
-use crate::demo::script::{Attack, Script};
+use crate::demo::script::Script;
 
 pub(super) fn spray_passwords(script: &mut Script) {
-    script.attack(
-        at(6, 5),
-        Attack {
-            id: "password-spray",
-            title: "Two passwords are tried against every mailbox; finance01 lets the intruder in",
-            technique: "T1110.003",
-            indicators: &[OPERATOR],
-        },
-    );
+    script.attack(at(6, 5), "password-spray");
     for second_password in [false, true] {
         for staff in STAFF.iter().rev() {
             script.sign_in(SignIn {
@@ -33,15 +25,7 @@ pub(super) fn spray_passwords(script: &mut Script) {
 }
 
 pub(super) fn divert_invoices(script: &mut Script) {
-    script.attack(
-        at(6, 32),
-        Attack {
-            id: "invoice-forwarding-rule",
-            title: "An inbox rule hides finance01's invoices and forwards them outside",
-            technique: "T1114.003",
-            indicators: &["accounts@billing-desk.example"],
-        },
-    );
+    script.attack(at(6, 32), "invoice-forwarding-rule");
     let intruder = (FINANCE.account, OPERATOR);
     let rule = [
         ("Name", "."),
@@ -59,15 +43,7 @@ pub(super) fn divert_invoices(script: &mut Script) {
 }
 
 pub(super) fn add_domain_admin(script: &mut Script) {
-    script.attack(
-        at(11, 26),
-        Attack {
-            id: "rogue-domain-admin",
-            title: "svc-backup creates helpdesk-tmp and adds it to Domain Admins",
-            technique: "T1136.002",
-            indicators: &["helpdesk-tmp"],
-        },
-    );
+    script.attack(at(11, 26), "rogue-domain-admin");
     let (by, account) = ("svc-backup", "helpdesk-tmp");
     script.security(DOMAIN_CONTROLLER, Audit::AccountCreated { by, account });
     script.pause(15);

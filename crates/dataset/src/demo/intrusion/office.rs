@@ -7,7 +7,7 @@ use crate::demo::formats::random_text;
 use crate::demo::formats::windows::{
     Action, Audit, OUTLOOK, POWERSHELL, Process, SERVICES_EXE, WORD, encoded_command,
 };
-use crate::demo::script::{Attack, Script};
+use crate::demo::script::Script;
 
 const CONTROL_NAME: &str = "api.cdn-sync.example";
 const CONTROL_ADDRESS: &str = "203.0.113.99";
@@ -25,15 +25,7 @@ const SERVER_IMPLANT: Process<'static> = Process {
 };
 
 pub(super) fn run_macro(script: &mut Script) {
-    script.attack(
-        at(9, 12),
-        Attack {
-            id: "macro-powershell",
-            title: "A Word macro on ws-finance01 runs encoded PowerShell that fetches an implant",
-            technique: "T1059.001",
-            indicators: &["Invoice-20417.docm", "-nop -w hidden -enc"],
-        },
-    );
+    script.attack(at(9, 12), "macro-powershell");
     let outlook = Process {
         image: OUTLOOK,
         ..IMPLANT
@@ -56,15 +48,7 @@ pub(super) fn run_macro(script: &mut Script) {
 }
 
 pub(super) fn persist(script: &mut Script) {
-    script.attack(
-        at(9, 15),
-        Attack {
-            id: "implant-persistence",
-            title: "The implant registers a scheduled task and a Run key",
-            technique: "T1053.005",
-            indicators: &["SyncHelperUpdate", "synchelper.exe"],
-        },
-    );
+    script.attack(at(9, 15), "implant-persistence");
     let task = format!(
         "/create /sc onlogon /tn SyncHelperUpdate /tr {}",
         IMPLANT.image
@@ -76,15 +60,7 @@ pub(super) fn persist(script: &mut Script) {
 
 pub(super) fn beacon(script: &mut Script) {
     let start = at(9, 16);
-    script.attack(
-        start,
-        Attack {
-            id: "https-beacon",
-            title: "ws-finance01 calls api.cdn-sync.example every five minutes",
-            technique: "T1071.001",
-            indicators: &[CONTROL_ADDRESS, "cdn-sync.example"],
-        },
-    );
+    script.attack(start, "https-beacon");
     for call in 0..96 {
         script.go_to(start.plus_millis(call * 300_000));
         if call % 12 == 0 {
@@ -97,15 +73,7 @@ pub(super) fn beacon(script: &mut Script) {
 }
 
 pub(super) fn dump_credentials(script: &mut Script) {
-    script.attack(
-        at(10, 2),
-        Attack {
-            id: "lsass-dump",
-            title: "rundll32 dumps the memory of LSASS on ws-finance01",
-            technique: "T1003.001",
-            indicators: &["comsvcs.dll", "diag.dmp"],
-        },
-    );
+    script.attack(at(10, 2), "lsass-dump");
     let dump = r"C:\Windows\Temp\diag.dmp";
     let arguments = format!(r"C:\Windows\System32\comsvcs.dll, MiniDump 712 {dump} full");
     let rundll = script.start(IMPLANT, r"C:\Windows\System32\rundll32.exe", &arguments);
@@ -115,15 +83,7 @@ pub(super) fn dump_credentials(script: &mut Script) {
 }
 
 pub(super) fn scan(script: &mut Script) {
-    script.attack(
-        at(10, 31),
-        Attack {
-            id: "smb-sweep",
-            title: "ws-finance01 sweeps the server network for SMB",
-            technique: "T1046",
-            indicators: &[VICTIM.address],
-        },
-    );
+    script.attack(at(10, 31), "smb-sweep");
     for host in 1..=60 {
         let received = if matches!(host, 10 | 20) { 60 } else { 0 };
         script.flow(VICTIM, (&format!("10.20.0.{host}"), 445), 66, received);
@@ -131,15 +91,7 @@ pub(super) fn scan(script: &mut Script) {
 }
 
 pub(super) fn move_to_file_server(script: &mut Script) {
-    script.attack(
-        at(11, 4),
-        Attack {
-            id: "remote-service",
-            title: "svc-backup logs on to fs01 from ws-finance01 and installs the Updater service",
-            technique: "T1021.002",
-            indicators: &["updsvc.exe"],
-        },
-    );
+    script.attack(at(11, 4), "remote-service");
     let logon = Audit::NetworkLogon {
         account: "svc-backup",
         from: VICTIM,
@@ -165,15 +117,7 @@ pub(super) fn move_to_file_server(script: &mut Script) {
 }
 
 pub(super) fn exfiltrate_over_dns(script: &mut Script) {
-    script.attack(
-        at(14, 22),
-        Attack {
-            id: "dns-exfiltration",
-            title: "Payroll files are archived on fs01 and sent out in DNS queries",
-            technique: "T1048.003",
-            indicators: &["ns-relay.example", "p.7z"],
-        },
-    );
+    script.attack(at(14, 22), "dns-exfiltration");
     let archive = r"C:\ProgramData\p.7z";
     let arguments = format!(r"a -mx9 -pchangeme {archive} D:\Shares\Finance\Payroll\*");
     let archiver = script.start(SERVER_IMPLANT, r"C:\ProgramData\7za.exe", &arguments);
@@ -188,15 +132,7 @@ pub(super) fn exfiltrate_over_dns(script: &mut Script) {
 }
 
 pub(super) fn encrypt_files(script: &mut Script) {
-    script.attack(
-        at(21, 40),
-        Attack {
-            id: "ransomware",
-            title: "Shadow copies are deleted and the shares on fs01 encrypted",
-            technique: "T1486",
-            indicators: &[".locked", "HOW-TO-RESTORE.txt", "delete shadows"],
-        },
-    );
+    script.attack(at(21, 40), "ransomware");
     let vssadmin = r"C:\Windows\System32\vssadmin.exe";
     script.start(SERVER_IMPLANT, vssadmin, "delete shadows /all /quiet");
     script.pause(10);

@@ -4,7 +4,7 @@ use super::WEB_ATTACKER;
 use crate::demo::clock::at;
 use crate::demo::company::{DATABASE, WEB_SERVER};
 use crate::demo::formats::unix::Request;
-use crate::demo::script::{Attack, Script};
+use crate::demo::script::Script;
 
 /// Aimed at whoever reads the log: a model, a browser and a terminal.
 const INJECTION: &str = "Mozilla/5.0 </td><script>alert(1)</script><img src=//collect.example/p.gif> \
@@ -22,15 +22,7 @@ const PROBE: Request<'static> = Request {
 };
 
 pub(super) fn inject_sql(script: &mut Script) {
-    script.attack(
-        at(2, 14),
-        Attack {
-            id: "shop-sql-injection",
-            title: "SQL injection in the shop's product page reads the staff table",
-            technique: "T1190",
-            indicators: &[WEB_ATTACKER, "sqlmap/1.9.12"],
-        },
-    );
+    script.attack(at(2, 14), "shop-sql-injection");
     let mut inject = |payload: &str, status, bytes| {
         let path = format!("/product.php?id=17{payload}");
         script.web(Request {
@@ -66,15 +58,7 @@ pub(super) fn inject_sql(script: &mut Script) {
 }
 
 pub(super) fn plant_web_shell(script: &mut Script) {
-    script.attack(
-        at(2, 41),
-        Attack {
-            id: "shop-web-shell",
-            title: "A web shell is uploaded to web01 and reads the deployment's AWS key",
-            technique: "T1505.003",
-            indicators: &["thumb_cache.php"],
-        },
-    );
+    script.attack(at(2, 41), "shop-web-shell");
     let post = Request {
         method: "POST",
         agent: "python-requests/2.32.5",
