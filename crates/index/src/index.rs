@@ -10,7 +10,7 @@ use livefire_common::files::open_regular;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::format::Damage;
-use crate::format::manifest::{Column, Layout, MANIFEST_NAME, Manifest, Unreadable, digest_text};
+use crate::format::manifest::{Column, Layout, MANIFEST_NAME, Manifest, digest_text};
 use crate::format::segment::Segment;
 use crate::format::store::Store;
 
@@ -85,10 +85,7 @@ impl Index {
         }
         let mut bytes = Vec::new();
         open_part(directory, MANIFEST_NAME)?.read_to_end(&mut bytes)?;
-        let manifest = Manifest::decode(&bytes).map_err(|cause| match cause {
-            Unreadable::OtherVersion => Unusable::OtherVersion,
-            Unreadable::Malformed => Unusable::Damaged(format!("{MANIFEST_NAME} was altered")),
-        })?;
+        let manifest = Manifest::decode(&bytes)?;
         let expected = &manifest.data_file;
         let file = open_part(directory, &expected.name())?;
         if file.metadata()?.len() != expected.bytes || digest(&file)? != expected.xxh3_128 {

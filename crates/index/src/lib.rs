@@ -3,7 +3,7 @@
 //! [`Builder`] writes one, [`Index`] opens and checks it, and [`Session`] runs statements on it.
 //! DuckDB's optimiser hands each use of `events` the filters that hold for that use. `filter`
 //! turns them into tests that can only drop rows which those filters drop, and `scan` applies the
-//! tests to the layout in `format`. `docs/index.md` describes the whole.
+//! tests to the layout in `format`. `docs/query-index.md` describes the whole.
 
 mod build;
 mod filter;

@@ -16,7 +16,6 @@ use crate::format::page::{Dictionary, PAGE_ROWS, Strings, encode_integers};
 use crate::format::segment::{Block, Segment, Zone};
 use crate::format::store::{Extent, Parts};
 use crate::format::tokens::{TableBuilder, Token, text_tokens};
-use crate::format::wire::Writer;
 
 const BLOCK_BYTES: usize = 128 << 10;
 /// Shapes with less text than this in a segment share blocks.
@@ -52,14 +51,13 @@ pub(super) fn encode(batch: &Batch, columns: &[Column]) -> io::Result<Encoded> {
     let groups = cut_into_blocks(&rows);
     let mut parts = Parts::new()?;
     let mut table = TableBuilder::new(groups.len(), rows.iter().map(|row| row.bytes).sum());
-    let (mut blocks, mut start, mut payload) = (Vec::new(), 0, Writer::default());
+    let (mut blocks, mut start) = (Vec::new(), 0);
     for group in groups {
         let text_of = |row: &Row| batch.text(row.number).unwrap_or_default();
-        payload.0.clear();
-        Strings::encode(&mut payload, &group.iter().map(text_of).collect::<Vec<_>>());
-        let text = parts.push(&payload.0)?;
-        payload.0.make_ascii_lowercase();
-        text_tokens(&payload.0, |token| table.add(token));
+        let mut payload = Strings::encode(&Vec::from_iter(group.iter().map(text_of)));
+        let text = parts.push(&payload)?;
+        payload.make_ascii_lowercase();
+        text_tokens(&payload, |token| table.add(token));
         for row in group {
             for &token in &member_tokens[row.member_tokens.clone()] {
                 table.add(token);
@@ -214,9 +212,7 @@ fn zone(batch: &Batch, at: usize, column: &Column, parts: &mut Parts) -> io::Res
         Some(_) => {
             let mut values: Vec<_> = values.into_iter().collect();
             values.sort_unstable();
-            let mut list = Writer::default();
-            Strings::encode(&mut list, &values);
-            Zone::Values(parts.push(&list.0)?)
+            Zone::Values(parts.push(&Strings::encode(&values))?)
         }
     })
 }

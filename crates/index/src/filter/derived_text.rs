@@ -6,33 +6,13 @@
 use livefire_duck::{Expression, Operator, Scalar};
 use livefire_logs::FieldName;
 use livefire_logs::search::is_plain;
+use livefire_sql::FunctionClass;
 
 use super::Predicate;
 use crate::format::flags::RowFlags;
 use crate::format::manifest::{Column, Layout};
 use crate::format::tokens::JsonPath;
 use crate::json_path::{TEXT_FUNCTIONS, leading_keys};
-
-/// Each returns NULL, or parts of its first argument.
-const SLICING_FUNCTIONS: [&str; 17] = [
-    "array_extract",
-    "left",
-    "list_element",
-    "list_extract",
-    "ltrim",
-    "parse_filename",
-    "regexp_extract",
-    "right",
-    "rtrim",
-    "split",
-    "str_split",
-    "string_split",
-    "string_to_array",
-    "struct_extract",
-    "substr",
-    "substring",
-    "trim",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Decoding {
@@ -102,7 +82,7 @@ impl DerivedText {
             "field" if !FieldName::new(text_constant(arguments.first()?)?).is_computed() => {
                 self.decoded(Decoding::Logs)
             }
-            _ => SLICING_FUNCTIONS.contains(&function).then_some(self.part()),
+            _ => FunctionClass::Slicing.has(function).then_some(self.part()),
         }
     }
 

@@ -1,8 +1,12 @@
 //! What must be known about a row's `raw` before its tokens can be trusted.
 
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct RowFlags(u8);
+
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-    pub(crate) struct RowFlags: u8 {
+    impl RowFlags: u8 {
         const NULL = 1;
         /// It is not a JSON object, so `->>` may fail on it and it has no member tokens.
         const NOT_JSON = 2;

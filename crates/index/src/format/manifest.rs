@@ -5,10 +5,11 @@ use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::store::Extent;
+use crate::index::Unusable;
 
 pub(crate) const MANIFEST_NAME: &str = "index.json";
 /// Raise this when stored bytes change their meaning, as they do when `is_disguised` changes.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// How the index holds a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,11 +102,6 @@ struct Envelope<'a> {
     index: &'a RawValue,
 }
 
-pub(crate) enum Unreadable {
-    Malformed,
-    OtherVersion,
-}
-
 pub(crate) fn this_version() -> String {
     let (ours, engine) = (env!("CARGO_PKG_VERSION"), livefire_duck::version());
     format!("livefire-mcp {ours}, DuckDB {engine}")
@@ -125,19 +121,19 @@ impl Manifest {
         })
     }
 
-    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
-        let envelope: Envelope =
-            serde_json::from_slice(bytes).map_err(|_| Unreadable::Malformed)?;
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Unusable> {
+        let altered = || Unusable::Damaged(format!("{MANIFEST_NAME} was altered"));
+        let envelope: Envelope = serde_json::from_slice(bytes).map_err(|_| altered())?;
         if envelope.format != FORMAT {
-            return Err(Unreadable::OtherVersion);
+            return Err(Unusable::OtherVersion);
         }
         let index = envelope.index.get();
         if digest_text(xxh3_128(index.as_bytes())) != envelope.xxh3_128 {
-            return Err(Unreadable::Malformed);
+            return Err(altered());
         }
-        let manifest: Self = serde_json::from_str(index).map_err(|_| Unreadable::OtherVersion)?;
+        let manifest: Self = serde_json::from_str(index).map_err(|_| Unusable::OtherVersion)?;
         if manifest.built_by != this_version() {
-            return Err(Unreadable::OtherVersion);
+            return Err(Unusable::OtherVersion);
         }
         Ok(manifest)
     }

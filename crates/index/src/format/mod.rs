@@ -11,7 +11,9 @@ pub(crate) mod page;
 pub(crate) mod segment;
 pub(crate) mod store;
 pub(crate) mod tokens;
-pub(crate) mod wire;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 /// Stored bytes could not be read, or are not what was written.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,4 +23,15 @@ impl Damage {
     pub(crate) fn malformed() -> Self {
         Self("a part of it is malformed".to_owned())
     }
+}
+
+/// Appends `value` in postcard's format, in which integers and lengths are varints.
+fn pack(value: &impl Serialize, packed: Vec<u8>) -> Vec<u8> {
+    // Only a sequence of unknown length fails to serialise, and we have none.
+    postcard::to_extend(value, packed).unwrap_or_default()
+}
+
+/// The value at the start of `bytes`, and the bytes after it.
+fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8]), Damage> {
+    postcard::take_from_bytes(bytes).map_err(|_| Damage::malformed())
 }

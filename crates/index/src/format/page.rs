@@ -1,39 +1,28 @@
 //! The values of one column for a run of stored rows, and the rows of a block of `raw`.
 
 use std::collections::HashMap;
+use std::mem;
 
 use xxhash_rust::xxh3::Xxh3DefaultBuilder;
 
-use super::Damage;
-use super::wire::{Reader, Writer};
+use super::{Damage, pack, unpack};
 
 pub(crate) const PAGE_ROWS: usize = 1024;
 
 /// Integers are stored as differences, which are small for times and row numbers.
 pub(crate) fn encode_integers(values: &[Option<i64>]) -> Vec<u8> {
-    let mut writer = Writer::default();
-    let nulls: Vec<usize> = (0..values.len())
-        .filter(|&row| values[row].is_none())
-        .collect();
     let mut previous = 0;
-    writer.list(values, |writer, value| {
-        let value = value.unwrap_or(previous);
-        writer.signed(value.wrapping_sub(previous));
-        previous = value;
-    });
-    writer.list(&nulls, |writer, &row| writer.count(row));
-    writer.0
+    let mut difference = |value: i64| value.wrapping_sub(mem::replace(&mut previous, value));
+    let differences = Vec::from_iter(values.iter().map(|value| value.map(&mut difference)));
+    pack(&differences, Vec::new())
 }
 
 pub(crate) fn decode_integers(page: &[u8]) -> Result<Vec<Option<i64>>, Damage> {
-    let mut reader = Reader(page);
+    let (mut values, _) = unpack::<Vec<Option<i64>>>(page)?;
     let mut previous = 0_i64;
-    let mut values = reader.list(|reader| {
-        previous = previous.wrapping_add(reader.signed()?);
-        Ok(Some(previous))
-    })?;
-    for row in reader.list(Reader::count)? {
-        *values.get_mut(row).ok_or_else(Damage::malformed)? = None;
+    for value in values.iter_mut().flatten() {
+        previous = previous.wrapping_add(*value);
+        *value = previous;
     }
     Ok(values)
 }
@@ -47,11 +36,14 @@ pub(crate) struct Strings {
 }
 
 impl Strings {
-    pub(crate) fn encode(writer: &mut Writer, strings: &[&[u8]]) {
-        writer.list(strings, |writer, string| writer.count(string.len()));
+    pub(crate) fn encode(strings: &[&[u8]]) -> Vec<u8> {
+        let lengths = Vec::from_iter(strings.iter().map(|string| string.len()));
+        let room = lengths.iter().map(|length| length + 3).sum();
+        let mut packed = pack(&lengths, Vec::with_capacity(room));
         for string in strings {
-            writer.0.extend_from_slice(string);
+            packed.extend_from_slice(string);
         }
+        packed
     }
 
     pub(crate) fn decode(bytes: Vec<u8>) -> Result<Self, Damage> {
@@ -70,9 +62,8 @@ impl Strings {
     ) -> Result<(), Damage> {
         self.bounds.clear();
         fill(&mut self.buffer)?;
-        let mut reader = Reader(&self.buffer);
-        let lengths = reader.list(Reader::count)?;
-        let mut end = self.buffer.len() - reader.0.len();
+        let (lengths, strings) = unpack::<Vec<usize>>(&self.buffer)?;
+        let mut end = self.buffer.len() - strings.len();
         self.bounds.push(end as u32);
         for length in lengths {
             end = end.saturating_add(length);
@@ -157,41 +148,34 @@ pub(crate) struct Dictionary {
 impl Dictionary {
     pub(crate) const CODES: usize = FIRST_ENTRY + PAGE_ROWS;
 
-    pub(crate) fn encode(cells: &[Cell]) -> Vec<u8> {
+    pub(crate) fn encode<'a>(cells: &'a [Cell]) -> Vec<u8> {
         let mut known = HashMap::with_hasher(Xxh3DefaultBuilder);
         let mut entries = Vec::new();
-        let mut codes = Writer::default();
-        codes.list(cells, |codes, cell| {
-            codes.count(match *cell {
-                Cell::Null => NULL,
-                Cell::Text => TEXT,
-                Cell::Bytes(bytes) => known.get(bytes).copied().unwrap_or_else(|| {
-                    known.insert(bytes, FIRST_ENTRY + entries.len());
-                    entries.push(bytes);
-                    NEXT
-                }),
-            });
-        });
-        let mut page = Writer::default();
-        Strings::encode(&mut page, &entries);
-        page.0.append(&mut codes.0);
-        page.0
+        let code = |cell: &'a Cell| match *cell {
+            Cell::Null => NULL,
+            Cell::Text => TEXT,
+            Cell::Bytes(bytes) => known.get(bytes).copied().unwrap_or_else(|| {
+                known.insert(bytes, FIRST_ENTRY + entries.len());
+                entries.push(bytes);
+                NEXT
+            }),
+        };
+        let codes = Vec::from_iter(cells.iter().map(code));
+        pack(&codes, Strings::encode(&entries))
     }
 
     pub(crate) fn decode(page: Vec<u8>) -> Result<Self, Damage> {
         let entries = Strings::decode(page)?;
-        let mut next = FIRST_ENTRY;
-        let codes = Reader(entries.rest()).list(|reader| {
-            let mut code = reader.count()?;
-            if code == NEXT {
-                code = next;
-                next += 1;
+        let (mut codes, _) = unpack::<Vec<u16>>(entries.rest())?;
+        let mut unused = FIRST_ENTRY as u16..;
+        for code in &mut codes {
+            if usize::from(*code) == NEXT {
+                *code = unused.next().unwrap_or(u16::MAX);
             }
-            if code >= FIRST_ENTRY + entries.len() {
+            if usize::from(*code) >= FIRST_ENTRY + entries.len() {
                 return Err(Damage::malformed());
             }
-            Ok(code as u16)
-        })?;
+        }
         Ok(Self { entries, codes })
     }
 
@@ -216,8 +200,21 @@ mod tests {
 
     #[test]
     fn integers_keep_nulls_and_extremes() {
-        let values = [None, Some(i64::MAX), Some(i64::MIN), None, Some(0)];
+        let values = [
+            None,
+            Some(i64::MAX),
+            Some(i64::MIN),
+            None,
+            Some(0),
+            Some(-64),
+        ];
         assert_eq!(decode_integers(&encode_integers(&values)).unwrap(), values);
+    }
+
+    #[test]
+    fn cut_input_is_damage() {
+        assert!(decode_integers(&[0x80]).is_err());
+        assert!(Strings::decode(vec![1, 3, b'a']).is_err());
     }
 
     #[test]

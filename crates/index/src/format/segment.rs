@@ -1,11 +1,13 @@
 //! The directory of one segment: its blocks, pages and zone maps.
 
-use super::Damage;
+use serde::{Deserialize, Serialize};
+
 use super::flags::RowFlags;
 use super::store::Extent;
-use super::wire::{Reader, Writer};
+use super::{Damage, pack, unpack};
 
 /// Rows of one sourcetype, with the same flags.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Block {
     /// The stored position of its first row, which is where pages hold that row.
     pub(crate) start: usize,
@@ -21,6 +23,7 @@ pub(crate) struct Block {
 }
 
 /// A zone map: the least and the greatest value of a column, or all of them if they are few.
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Zone {
     Unknown,
     AllNull,
@@ -30,6 +33,7 @@ pub(crate) enum Zone {
     Values(Extent),
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Segment {
     pub(crate) rows: usize,
     pub(crate) sourcetypes: Vec<Option<Vec<u8>>>,
@@ -47,84 +51,22 @@ impl Segment {
     }
 
     pub(crate) fn encode(&self) -> Vec<u8> {
-        let mut writer = Writer::default();
-        writer.list(&self.sourcetypes, |writer, name| {
-            writer.list(name.as_slice(), |writer, name| writer.bytes(name));
-        });
-        writer.list(&self.blocks, |writer, block| {
-            for count in [block.rows, block.first_row, block.sourcetype, block.longest] {
-                writer.count(count);
-            }
-            writer.number(block.flags.bits().into());
-            Extent::write(writer, &block.text);
-        });
-        writer.list(&self.pages, |writer, pages| {
-            writer.list(pages, Extent::write);
-        });
-        writer.list(&self.zones, write_zone);
-        writer.list(&self.token_pages, Extent::write);
-        writer.0
+        pack(self, Vec::new())
     }
 
-    /// `base` is where the segment starts in the data file.
+    /// `base` is where the segment starts in the data file. Stored offsets count from there.
     pub(crate) fn decode(bytes: &[u8], base: u64) -> Result<Self, Damage> {
-        let mut reader = Reader(bytes);
-        let extent = |reader: &mut Reader| Ok(Extent::read(reader)?.shifted(base));
-        let sourcetypes =
-            reader.list(|reader| Ok(reader.list(Reader::bytes)?.pop().map(<[u8]>::to_vec)))?;
-        let mut rows = 0;
-        let blocks = reader.list(|reader| {
-            let block = Block {
-                start: rows,
-                rows: reader.count()?,
-                first_row: reader.count()?,
-                sourcetype: reader.count()?,
-                longest: reader.count()?,
-                flags: RowFlags::from_bits_retain(reader.number()? as u8),
-                text: extent(reader)?,
-            };
-            rows += block.rows;
-            Ok(block)
-        })?;
-        Ok(Self {
-            rows,
-            sourcetypes,
-            blocks,
-            pages: reader.list(|reader| reader.list(extent))?,
-            zones: reader.list(|reader| read_zone(reader, base))?,
-            token_pages: reader.list(extent)?,
-        })
+        let (mut segment, _) = unpack::<Self>(bytes)?;
+        let texts = segment.blocks.iter_mut().map(|block| &mut block.text);
+        let pages = segment.pages.iter_mut().flatten();
+        for extent in texts.chain(pages).chain(&mut segment.token_pages) {
+            extent.offset += base;
+        }
+        for zone in &mut segment.zones {
+            if let Zone::Values(extent) = zone {
+                extent.offset += base;
+            }
+        }
+        Ok(segment)
     }
-}
-
-fn write_zone(writer: &mut Writer, zone: &Zone) {
-    match zone {
-        Zone::Unknown => writer.number(0),
-        Zone::AllNull => writer.number(1),
-        Zone::FixedWidth(least, greatest) => {
-            writer.number(2);
-            writer.signed(*least);
-            writer.signed(*greatest);
-        }
-        Zone::Bytes(least, greatest) => {
-            writer.number(3);
-            writer.bytes(least);
-            writer.bytes(greatest);
-        }
-        Zone::Values(extent) => {
-            writer.number(4);
-            Extent::write(writer, extent);
-        }
-    }
-}
-
-fn read_zone(reader: &mut Reader, base: u64) -> Result<Zone, Damage> {
-    Ok(match reader.number()? {
-        0 => Zone::Unknown,
-        1 => Zone::AllNull,
-        2 => Zone::FixedWidth(reader.signed()?, reader.signed()?),
-        3 => Zone::Bytes(reader.bytes()?.to_vec(), reader.bytes()?.to_vec()),
-        4 => Zone::Values(Extent::read(reader)?.shifted(base)),
-        _ => return Err(Damage::malformed()),
-    })
 }

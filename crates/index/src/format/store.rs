@@ -11,7 +11,6 @@ use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::CParameter;
 
 use super::Damage;
-use super::wire::{Reader, Writer};
 
 /// The position, sizes and checksum of one compressed part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,22 +28,6 @@ impl Extent {
             offset: self.offset + by,
             ..self
         }
-    }
-
-    pub(crate) fn write(writer: &mut Writer, extent: &Self) {
-        writer.number(extent.offset);
-        writer.number(extent.stored.into());
-        writer.number(extent.size.into());
-        writer.number(extent.check.into());
-    }
-
-    pub(crate) fn read(reader: &mut Reader) -> Result<Self, Damage> {
-        Ok(Self {
-            offset: reader.number()?,
-            stored: reader.number()? as u32,
-            size: reader.number()? as u32,
-            check: reader.number()? as u32,
-        })
     }
 }
 
