@@ -1,19 +1,14 @@
 //! The `livefire-data` program. It runs one command, and prints one document.
 
-mod catalogue;
 mod completions;
-mod demo;
+mod dataset;
 mod host_files;
-mod hunts;
 mod import;
-mod index;
 mod launch_command;
 mod launch_plan;
 mod register;
-mod report;
-mod score;
+mod review;
 mod tools;
-mod verify;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 use livefire_common::Failure;
@@ -50,13 +45,13 @@ enum Command {
     /// List the hunts in the ledger directory
     Hunts,
     /// Write a hunt up as HTML, Markdown or an indicator CSV (needs --hunt-id)
-    Report(report::Args),
+    Report(review::ReportArgs),
     /// Check a hunt's ledger and rerun its queries (needs --hunt-id)
-    Verify(verify::Args),
+    Verify(review::VerifyArgs),
     /// Score a hunt against an answer key (needs --hunt-id)
-    Score(score::Args),
+    Score(review::ScoreArgs),
     /// Write out the synthetic demo dataset and its answer key
-    Demo(demo::Args),
+    Demo(dataset::DemoArgs),
     /// Bind the dataset, and register the server with Codex, Hermes, Pi or Claude Code
     Register(register::Args),
     /// Print the hardened command line of the server or the CLI, for scripts
@@ -81,16 +76,16 @@ impl Command {
             Self::SubmitFlag => tools::with_input("submit_flag", options),
             Self::ListFlags(args) => tools::list_flags(args, options),
             Self::FinalizeFlags => tools::with_input("finalize_flags", options),
-            Self::Hunts => hunts::run(options),
-            Self::Report(args) => report::run(&args, options),
-            Self::Score(args) => score::run(&args, options),
-            Self::Verify(args) => verify::run(args, options),
-            Self::Demo(args) => demo::run(&args),
+            Self::Hunts => review::hunts(options),
+            Self::Report(args) => review::report(&args, options),
+            Self::Score(args) => review::score(&args, options),
+            Self::Verify(args) => review::verify(args, options),
+            Self::Demo(args) => dataset::demo(&args),
             Self::Register(args) => register::run(&args, options),
             Self::Launch(args) => launch_command::run(&args, options),
-            Self::Index => index::run(options),
+            Self::Index => dataset::index(options),
             Self::Import(args) => import::run(args),
-            Self::Catalogue => catalogue::run(options),
+            Self::Catalogue => dataset::catalogue(options),
             Self::Completions(args) => completions::run(&args),
         }
     }

@@ -1,15 +1,18 @@
-//! `livefire-data demo`.
+//! `livefire-data demo`, `index` and `catalogue`.
 
 use std::path::PathBuf;
 
 use livefire_common::Failure;
+use livefire_data_host::build_index;
 use livefire_dataset::Source;
 use serde_json::json;
 
+use crate::open_dataset::{OpenDataset, locate};
+use crate::options::Options;
 use crate::output::Outcome;
 
 #[derive(clap::Args)]
-pub(crate) struct Args {
+pub(crate) struct DemoArgs {
     /// Where to write it: a directory that is absent or empty
     #[arg(value_name = "DIR")]
     directory: PathBuf,
@@ -18,7 +21,7 @@ pub(crate) struct Args {
     rows: u64,
 }
 
-pub(crate) fn run(args: &Args) -> Result<Outcome, Failure> {
+pub(crate) fn demo(args: &DemoArgs) -> Result<Outcome, Failure> {
     let answers = livefire_dataset::demo::write_with_answer_key(&args.directory, args.rows)?;
     let dataset = livefire_dataset::bind(&Source::OutputRoot(args.directory.clone()))?;
     Ok(Outcome::Document(json!({
@@ -30,4 +33,14 @@ pub(crate) fn run(args: &Args) -> Result<Outcome, Failure> {
         "dataset_sha256": dataset.dataset_sha256(),
         "bronze_sha256": dataset.bronze_sha256(),
     })))
+}
+
+pub(crate) fn index(options: &Options) -> Result<Outcome, Failure> {
+    let located = locate(options)?;
+    let directory = options.index_dir.as_deref();
+    Outcome::document(build_index(&located.source, directory, &options.limits())?)
+}
+
+pub(crate) fn catalogue(options: &Options) -> Result<Outcome, Failure> {
+    Outcome::document(OpenDataset::open(options)?.engine.dataset().catalogue())
 }
