@@ -1,7 +1,7 @@
 //! Opens, creates and replaces files safely, and says where a user's files are kept.
 
 use std::fs::{DirBuilder, File, FileType, OpenOptions, Permissions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -39,6 +39,13 @@ pub fn open_regular(path: &Path, options: &mut OpenOptions) -> Result<File, Open
         found if found.is_file() => Ok(file),
         found => Err(OpenError::NotRegular(found)),
     }
+}
+
+/// All of `input`, or `None` if that is more than `limit` bytes.
+pub fn read_at_most(input: impl Read, limit: usize) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    input.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok((bytes.len() <= limit).then_some(bytes))
 }
 
 /// The directory that holds `path`, which is `.` for a bare name.

@@ -1,12 +1,27 @@
-//! Measures values as compact JSON, and shortens text to fit.
+//! Writes, measures and shortens compact JSON.
 
 use std::io;
 
 use serde::Serialize;
+use serde_json::Value;
 
 /// `value` as compact JSON. Our own types have only string keys, and so always serialise.
 pub fn text<T: Serialize + ?Sized>(value: &T) -> String {
     serde_json::to_string(value).unwrap_or_default()
+}
+
+/// The name of a unit variant, so that reports and replies spell it alike.
+pub fn name(variant: &impl Serialize) -> String {
+    text(variant).trim_matches('"').to_owned()
+}
+
+/// The members of all of `objects` in one, in their order.
+pub fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
+    let members = objects.into_iter().filter_map(|object| match object {
+        Value::Object(members) => Some(members),
+        _ => None,
+    });
+    Value::Object(members.flatten().collect())
 }
 
 /// The length of [`text`], without building it.

@@ -15,10 +15,6 @@ struct State {
 }
 
 impl Cancel {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
     /// Returns at once. The cancelled call stops its own worker.
     pub fn cancel(&self) {
         let mut state = lock(&self.0);

@@ -11,11 +11,10 @@ use livefire_ledger::{Caps, Query, Settings};
 use livefire_sql::{AuthorizedSelect, screen};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::aids::SourcesSummary;
 use crate::cancel::Cancel;
-use crate::describe::{DatasetInfo, Schema};
+
 use crate::index_state::IndexWatch;
 use crate::landlock::Landlock;
 use crate::limits::Limits;
@@ -35,10 +34,10 @@ pub struct EngineOptions {
 pub struct QueryEngine {
     options: EngineOptions,
     supervisor: Arc<Supervisor>,
-    schema: Schema,
+    schema: Value,
     landlock: Landlock,
     index: IndexWatch,
-    sources: Mutex<Option<Option<SourcesSummary>>>,
+    sources: Mutex<Option<Option<Value>>>,
 }
 
 impl QueryEngine {
@@ -73,30 +72,35 @@ impl QueryEngine {
         &self.options
     }
 
-    pub fn schema(&self) -> &Schema {
+    pub fn schema(&self) -> &Value {
         &self.schema
     }
 
-    /// Describes the dataset, without waiting for a running query.
-    pub fn info(&self) -> DatasetInfo {
+    /// The part of `database_info` that does not depend on a hunt. It waits for no query.
+    pub fn info(&self) -> Value {
         let dataset = self.dataset();
-        DatasetInfo {
-            rows: dataset.rows(),
-            parquet_files: dataset.files().len() as u64,
-            dataset_sha256: dataset.dataset_sha256().to_owned(),
-            bronze_sha256: dataset.bronze_sha256().map(str::to_owned),
-            gates: dataset.gates(),
-            limits: self.options.limits.clone(),
-            duckdb_version: livefire_duck::version(),
-            landlock: self.landlock,
-            index: self.index.state(),
-            sources: self.options.aids.then(|| self.sources()).flatten(),
+        let mut info = json!({
+            "rows": dataset.rows(),
+            "parquet_files": dataset.file_count(),
+            "dataset_sha256": dataset.dataset_sha256(),
+            "bronze_sha256": dataset.bronze_sha256(),
+            "gates": dataset.gates(),
+            "limits": self.options.limits,
+            "duckdb_version": livefire_duck::version(),
+            "landlock": self.landlock,
+        });
+        if let Some(index) = self.index.state() {
+            info["index"] = json!(index);
         }
+        if let Some(sources) = self.options.aids.then(|| self.sources()).flatten() {
+            info["sources"] = sources;
+        }
+        info
     }
 
     /// The summary is optional: if a worker fails at it, it is left out and tried again next time.
     /// Callers that arrive during an attempt share its outcome, so there is one side worker at most.
-    fn sources(&self) -> Option<SourcesSummary> {
+    fn sources(&self) -> Option<Value> {
         if let Ok(mut cached) = self.sources.try_lock()
             && cached.is_none()
         {
@@ -179,14 +183,14 @@ impl QueryEngine {
     pub fn parse(&self, statement: &str) -> Result<AuthorizedSelect, Failure> {
         crate::aids::policy(self.options.aids).authorize(statement, |sql| {
             let statement = sql.to_owned();
-            self.call(&Request::Parse { statement }, &Cancel::new())
+            self.call(&Request::Parse { statement }, &Cancel::default())
         })
     }
 
     /// A parse tree as SQL again. The text is not authorised: it may not mean what the tree did.
     pub fn render_tree(&self, tree_json: &str) -> Result<String, Failure> {
         let tree = tree_json.to_owned();
-        self.call(&Request::Render { tree }, &Cancel::new())
+        self.call(&Request::Render { tree }, &Cancel::default())
     }
 
     /// Which `values` occur in some event, and which `addresses` name one.

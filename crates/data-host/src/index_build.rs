@@ -48,7 +48,19 @@ pub fn build_index(
 ) -> Result<BuiltIndex, Failure> {
     let started = Instant::now();
     limits.validate()?;
-    let (source, root) = verified_source(source)?;
+    let mut source = source.clone();
+    // An index vouches for a digest, so the objects are hashed even if queries skip that.
+    if let Source::Catalogue {
+        skip_object_verification,
+        ..
+    } = &mut source
+    {
+        *skip_object_verification = false;
+    }
+    let (Source::OutputRoot(root)
+    | Source::Catalogue {
+        data_root: root, ..
+    }) = &source;
     let located = livefire_dataset::locate(&source)?;
     let options = EngineOptions {
         limits: limits.clone(),
@@ -61,7 +73,7 @@ pub fn build_index(
         Some(directory) => path::absolute(directory).map_err(unusable_path)?,
         None => default_index_dir(dataset.dataset_sha256())?,
     };
-    refuse_inside(&index_dir, &root)?;
+    refuse_inside(&index_dir, root)?;
     if directory.is_none() {
         // An index holds every log line. If this fails, so does the lock, which says why.
         let _ = files::create_private_directory(&cache_dir()?);
@@ -79,7 +91,7 @@ pub fn build_index(
         dataset_sha256: dataset.dataset_sha256().to_owned(),
         rows: dataset.rows(),
         index_bytes: index.bytes(),
-        dataset_bytes: dataset.files().iter().map(|file| file.bytes).sum(),
+        dataset_bytes: dataset.bytes(),
         unstored_columns: index.unstored_columns(),
         elapsed_ms: started.elapsed().as_millis() as u64,
     })
@@ -123,25 +135,6 @@ fn progress_bar(rows: u64) -> ProgressBar {
     ProgressBar::new(rows)
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_finish(ProgressFinish::AndClear)
-}
-
-/// The source with absolute paths, and its root. An index vouches for a digest, so the objects
-/// are hashed even if queries skip that.
-fn verified_source(source: &Source) -> Result<(Source, PathBuf), Failure> {
-    let absolute = |path| path::absolute(path).map_err(unusable_path);
-    Ok(match source {
-        Source::OutputRoot(root) => (Source::OutputRoot(absolute(root)?), root.clone()),
-        Source::Catalogue {
-            file, data_root, ..
-        } => {
-            let source = Source::Catalogue {
-                file: absolute(file)?,
-                data_root: absolute(data_root)?,
-                skip_object_verification: false,
-            };
-            (source, data_root.clone())
-        }
-    })
 }
 
 fn refuse_inside(index_dir: &Path, root: &Path) -> Result<(), Failure> {

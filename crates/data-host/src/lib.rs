@@ -6,7 +6,7 @@
 
 mod aids;
 mod cancel;
-mod describe;
+
 mod encode;
 mod engine;
 mod failures;
@@ -23,11 +23,10 @@ mod worker;
 
 pub use aids::relation_names;
 pub use cancel::Cancel;
-pub use describe::{DatasetInfo, Relation, Schema};
+
 pub use engine::{EngineOptions, QueryEngine};
 pub use index_build::{BuiltIndex, build_index, default_index_dir};
-pub use index_state::IndexState;
-pub use landlock::Landlock;
+
 pub use limits::Limits;
 pub use livefire_dataset::Source;
 pub use protocol::FoundInEvents;

@@ -15,7 +15,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::describe::Schema;
 use crate::encode::Table;
 use crate::index_state::IndexState;
 use crate::landlock::Landlock;
@@ -90,7 +89,7 @@ pub(crate) enum IndexProgress {
 /// What a worker knows once it is bound. The server keeps it, so that asking needs no worker.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Ready {
-    pub schema: Schema,
+    pub schema: Value,
     pub index: Option<IndexState>,
 }
 

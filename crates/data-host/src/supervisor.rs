@@ -92,7 +92,7 @@ impl Supervisor {
     ) -> Result<T, Failure> {
         let call = |worker: &WorkerProcess, deadline| worker.call(request, deadline);
         if let Ok(_in_use) = self.in_use.try_lock() {
-            return self.run(&Cancel::new(), call);
+            return self.run(&Cancel::default(), call);
         }
         self.dataset.check_unchanged()?;
         let side = WorkerProcess::spawn(&Setup {

@@ -6,5 +6,5 @@ pub mod import;
 mod layout;
 mod write;
 
-pub use bind::{BoundDataset, BoundFile, Gates, LocatedDataset, Source, bind, locate};
+pub use bind::{BoundDataset, LocatedDataset, Source, bind, locate};
 pub use layout::EVENT_COLUMNS;

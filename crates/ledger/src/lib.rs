@@ -1,4 +1,4 @@
-//! A hunt's ledger: the stored format, and the code that writes and reads it.
+//! A hunt's ledger. `chain` stores hash-chained lines, and `records` says what they mean.
 
 mod chain;
 mod records;

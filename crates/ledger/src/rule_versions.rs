@@ -5,10 +5,14 @@
 
 use std::collections::BTreeMap;
 
+use livefire_common::json;
+use serde::Serialize;
+
 /// The versions that a record states, by the rule's name.
 pub type RuleVersions = BTreeMap<String, u32>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Rule {
     /// How fields are read from an event: `field()`, `fields()`, and the relations that list them.
     Field,
@@ -22,15 +26,6 @@ pub enum Rule {
 
 impl Rule {
     const ALL: [Self; 4] = [Self::Field, Self::HasText, Self::RowLimit, Self::Grounding];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Field => "field",
-            Self::HasText => "has_text",
-            Self::RowLimit => "row_limit",
-            Self::Grounding => "grounding",
-        }
-    }
 
     /// The release that introduced each version of the rule, from version 1.
     fn releases(self) -> &'static [&'static str] {
@@ -46,14 +41,14 @@ impl Rule {
 
 /// The versions of this release, which every new record states.
 pub fn current() -> RuleVersions {
-    BTreeMap::from(Rule::ALL.map(|rule| (rule.name().to_owned(), rule.version())))
+    BTreeMap::from(Rule::ALL.map(|rule| (json::name(&rule), rule.version())))
 }
 
 /// If the record was made under another version of `rule`, says so and names the release that
 /// can check it. Release 0.1.0 stated no versions, which means version 1. Version 0 never
 /// existed, so it excuses nothing.
 pub fn changed_since(recorded: &RuleVersions, rule: Rule) -> Option<String> {
-    let version = recorded.get(rule.name()).copied().unwrap_or(1);
+    let version = recorded.get(&json::name(&rule)).copied().unwrap_or(1);
     if version == rule.version() {
         return None;
     }
@@ -64,7 +59,7 @@ pub fn changed_since(recorded: &RuleVersions, rule: Rule) -> Option<String> {
     Some(format!(
         "it was recorded under version {version} of the `{}` rule, and this release has version {}; \
          check it with {checker}",
-        rule.name(),
+        json::name(&rule),
         rule.version()
     ))
 }

@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use livefire_duck::{Arguments, Body, ScalarFunction, TextMap};
 use livefire_logs::search::Term;
-use livefire_logs::{Cidr, FieldName};
+use livefire_logs::{
+    Cidr, FieldName, decode_base64, decode_hex, decode_url, is_private_ip, registered_domain,
+    text_entropy,
+};
 
 const DEFAULT_SNIPPET_WIDTH: usize = 120;
 
@@ -60,7 +63,9 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             name: "decode_base64",
             parameters: &["text"],
             optional: 0,
-            body: Body::Text(decode_base64),
+            body: Body::Text(|batch| {
+                each_row(batch, |_, text| decode_base64(&text).map(Cow::Owned))
+            }),
         },
         description: "Detects UTF-16, as in PowerShell -enc.",
         example: "decode_base64('aQBlAHgA')",
@@ -70,7 +75,7 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             name: "decode_hex",
             parameters: &["text"],
             optional: 0,
-            body: Body::Text(decode_hex),
+            body: Body::Text(|batch| each_row(batch, |_, text| decode_hex(&text).map(Cow::Owned))),
         },
         description: "Bytes that are not UTF-8 come out as \\xNN.",
         example: "decode_hex(field(raw, 'proctitle'))",
@@ -80,7 +85,11 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             name: "decode_url",
             parameters: &["text"],
             optional: 0,
-            body: Body::Text(decode_url),
+            body: Body::Text(|batch| {
+                each_row(batch, |_, text| {
+                    part_of(text, |text| Some(decode_url(text)))
+                })
+            }),
         },
         description: "Undoes percent-encoding.",
         example: "decode_url(field(raw, 'uri'))",
@@ -100,7 +109,7 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             name: "is_private_ip",
             parameters: &["ip"],
             optional: 0,
-            body: Body::Boolean(is_private_ip),
+            body: Body::Boolean(|batch| each_row(batch, |_, text| is_private_ip(&text))),
         },
         description: "Private, loopback or link-local.",
         example: "NOT is_private_ip(field(raw, 'dest_ip'))",
@@ -110,7 +119,7 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             name: "text_entropy",
             parameters: &["text"],
             optional: 0,
-            body: Body::Double(text_entropy),
+            body: Body::Double(|batch| each_row(batch, |_, text| Some(text_entropy(&text)))),
         },
         description: "Bits per character.",
         example: "text_entropy(field(raw, 'query', sourcetype))",
@@ -120,7 +129,9 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             name: "registered_domain",
             parameters: &["name"],
             optional: 0,
-            body: Body::Text(registered_domain),
+            body: Body::Text(|batch| {
+                each_row(batch, |_, text| registered_domain(&text).map(Cow::Owned))
+            }),
         },
         description: "The public suffix and one label.",
         example: "registered_domain('a.b.example.co.uk')",
@@ -169,46 +180,10 @@ fn snippet(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
     })
 }
 
-fn decode_base64(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
-    each_row(arguments, |_, text| {
-        livefire_logs::decode_base64(&text).map(Cow::Owned)
-    })
-}
-
-fn decode_hex(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
-    each_row(arguments, |_, text| {
-        livefire_logs::decode_hex(&text).map(Cow::Owned)
-    })
-}
-
-fn decode_url(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
-    each_row(arguments, |_, text| {
-        part_of(text, |text| Some(livefire_logs::decode_url(text)))
-    })
-}
-
 fn cidr_match(arguments: &Arguments) -> Vec<Option<bool>> {
     let mut block = Prepared::new(Cidr::parse);
     each_row(arguments, |row, cidr| {
         block.of(cidr).as_ref()?.contains(&arguments.text(1, row)?)
-    })
-}
-
-fn is_private_ip(arguments: &Arguments) -> Vec<Option<bool>> {
-    each_row(arguments, |_, address| {
-        livefire_logs::is_private_ip(&address)
-    })
-}
-
-fn text_entropy(arguments: &Arguments) -> Vec<Option<f64>> {
-    each_row(arguments, |_, text| {
-        Some(livefire_logs::text_entropy(&text))
-    })
-}
-
-fn registered_domain(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
-    each_row(arguments, |_, name| {
-        livefire_logs::registered_domain(&name).map(Cow::Owned)
     })
 }
 

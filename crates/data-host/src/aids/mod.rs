@@ -15,14 +15,17 @@ mod warnings;
 
 use livefire_common::excerpt;
 use livefire_duck::{Connection, Result};
-use livefire_sql::{AuthorizedSelect, Policy, quote_literal};
+use livefire_sql::{AuthorizedSelect, Policy, Query, quote_literal};
+use serde_json::Value;
 
 pub use catalog::FieldCatalog;
-pub use overview::SourcesSummary;
+
 use overview::Sourcetype;
-pub use relations::{RELATIONS, Relation, VIEWS, relation_names};
-pub use schema::{FunctionDescription, describe_functions};
-pub use warnings::Returned;
+pub use relations::relation_names;
+use relations::{RELATIONS, VIEWS};
+pub(crate) use schema::schema;
+
+use crate::encode::Table;
 
 /// A cautious rate for building the field catalog. A hint builds it only if that fits the timeout.
 const CATALOGUED_ROWS_PER_SECOND: u64 = 50_000;
@@ -58,13 +61,8 @@ impl Aids {
 
     /// Takes this dataset's stored field catalog, after which nothing here scans `events`.
     pub fn use_catalog(&mut self, catalog: FieldCatalog) {
-        self.sourcetypes = Some(
-            catalog
-                .sources
-                .iter()
-                .map(|source| source.counted.clone())
-                .collect(),
-        );
+        let counted = catalog.sources.iter().map(|source| source.counted.clone());
+        self.sourcetypes = Some(counted.collect());
         self.catalog = Some(catalog);
     }
 
@@ -79,8 +77,8 @@ impl Aids {
         Ok(())
     }
 
-    pub fn summary(&mut self, connection: &Connection) -> Result<SourcesSummary> {
-        self.sourcetypes(connection).map(SourcesSummary::of)
+    pub fn summary(&mut self, connection: &Connection) -> Result<Value> {
+        self.sourcetypes(connection).map(overview::summary)
     }
 
     /// A better next step than the general one, for a statement that failed with `message`.
@@ -95,21 +93,22 @@ impl Aids {
             return hints::by_kind_of_error(statement, message);
         };
         Some(unknown_column::hint(name, statement, || {
-            let rows: u64 = self
-                .sourcetypes(connection)
-                .ok()?
-                .iter()
-                .map(|entry| entry.rows)
-                .sum();
+            let sourcetypes = self.sourcetypes(connection).ok()?;
+            let rows: u64 = sourcetypes.iter().map(|entry| entry.rows).sum();
             (rows <= timeout_seconds.saturating_mul(CATALOGUED_ROWS_PER_SECOND)).then_some(())?;
             self.catalog(connection).ok()
         }))
     }
 
     /// At most five warnings, which depend only on the statement, its rows and the dataset.
-    pub fn warnings(&mut self, connection: &Connection, answered: &Returned<'_>) -> Vec<String> {
+    pub(crate) fn warnings(
+        &mut self,
+        connection: &Connection,
+        query: Query<'_>,
+        table: &Table,
+    ) -> Vec<String> {
         // A dataset that cannot be counted by sourcetype only goes without that warning.
-        warnings::warnings(answered, || {
+        warnings::warnings(query, table, || {
             self.sourcetypes(connection).unwrap_or_default()
         })
     }

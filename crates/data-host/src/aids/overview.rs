@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use livefire_duck::{Connection, Error, Result};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 /// How many sourcetypes `database_info` names, and how long a name it shows.
 const LARGEST_SHOWN: usize = 10;
@@ -51,35 +52,18 @@ pub(crate) fn count(cell: Option<String>) -> Result<u64> {
 }
 
 /// The short form of `sources` that `database_info` carries.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SourcesSummary {
-    sourcetypes: usize,
-    first_time: Option<String>,
-    last_time: Option<String>,
-    largest: Vec<Largest>,
-    more: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Largest {
-    sourcetype: Option<String>,
-    rows: u64,
-}
-
-impl SourcesSummary {
-    pub(crate) fn of(sourcetypes: &[Sourcetype]) -> Self {
-        let shown = |time: &String| time.replace(".000000Z", "Z");
-        let is_short = |entry: &&Sourcetype| {
-            entry.sourcetype.as_ref().map_or(0, String::len) <= LONGEST_NAME_SHOWN
-        };
-        Self {
-            sourcetypes: sourcetypes.len(),
-            first_time: sourcetypes.iter().flat_map(|entry| &entry.first_time).min().map(shown),
-            last_time: sourcetypes.iter().flat_map(|entry| &entry.last_time).max().map(shown),
-            largest: (sourcetypes.iter().filter(is_short).take(LARGEST_SHOWN))
-                .map(|entry| Largest { sourcetype: entry.sourcetype.clone(), rows: entry.rows })
-                .collect(),
-            more: "SELECT * FROM sources lists them all; the relation fields names what is inside raw.".to_owned(),
-        }
-    }
+pub(crate) fn summary(sourcetypes: &[Sourcetype]) -> Value {
+    let shown = |time: &String| time.replace(".000000Z", "Z");
+    let is_short = |entry: &&Sourcetype| {
+        entry.sourcetype.as_ref().map_or(0, String::len) <= LONGEST_NAME_SHOWN
+    };
+    let largest = sourcetypes.iter().filter(is_short).take(LARGEST_SHOWN);
+    let counted = |entry: &Sourcetype| json!({"sourcetype": entry.sourcetype, "rows": entry.rows});
+    json!({
+        "sourcetypes": sourcetypes.len(),
+        "first_time": sourcetypes.iter().flat_map(|entry| &entry.first_time).min().map(shown),
+        "last_time": sourcetypes.iter().flat_map(|entry| &entry.last_time).max().map(shown),
+        "largest": Vec::from_iter(largest.map(counted)),
+        "more": "SELECT * FROM sources lists them all; the relation fields names what is inside raw.",
+    })
 }

@@ -1,33 +1,45 @@
-//! What `sql_schema` says of the functions. Every hunter reads it, so each byte has to earn its place.
+//! The reply of `sql_schema`. Every hunter reads it, so each byte has to earn its place.
 
-use livefire_duck::ScalarFunction;
-use serde::{Deserialize, Serialize};
+use livefire_duck::{Connection, Result, ScalarFunction};
+use serde_json::{Value, json};
 
 use crate::aids::functions::FUNCTIONS;
+use crate::aids::relations::{RELATIONS, VIEWS};
+use crate::encode::columns_of;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FunctionDescription {
-    /// An example is `snippet(raw, term [, width])`.
-    signature: String,
-    description: String,
-    example: String,
-}
-
-pub fn describe_functions() -> Vec<FunctionDescription> {
-    FUNCTIONS
-        .iter()
-        .map(|function| FunctionDescription {
-            signature: signature(&function.scalar),
-            description: function.description.to_owned(),
-            example: function.example.to_owned(),
+pub(crate) fn schema(connection: &Connection, aids: bool) -> Result<Value> {
+    let columns = columns_of(connection, "FROM events")?;
+    let mut relations = vec![json!({"name": "events", "columns": columns})];
+    if !aids {
+        return Ok(json!({"relations": relations}));
+    }
+    for relation in &RELATIONS {
+        let column = |(name, sql_type): &(&str, &str)| json!({"name": name, "type": sql_type});
+        relations.push(json!({
+            "name": relation.name,
+            "columns": Vec::from_iter(relation.columns.iter().map(column)),
+            "description": relation.description,
+            "example": relation.example,
+        }));
+    }
+    for view in VIEWS {
+        let (name, columns) = (view.name, columns_of(connection, view.sql)?);
+        relations.push(json!({"name": name, "columns": columns, "description": view.description}));
+    }
+    let functions = FUNCTIONS.iter().map(|function| {
+        json!({
+            "signature": signature(&function.scalar),
+            "description": function.description,
+            "example": function.example,
         })
-        .collect()
+    });
+    Ok(json!({"relations": relations, "functions": Vec::from_iter(functions)}))
 }
 
+/// An example is `snippet(raw, term [, width])`.
 fn signature(function: &ScalarFunction) -> String {
-    let (required, optional) = function
-        .parameters
-        .split_at(function.parameters.len() - function.optional);
+    let parameters = function.parameters;
+    let (required, optional) = parameters.split_at(parameters.len() - function.optional);
     let optional: String = optional.iter().map(|name| format!(" [, {name}]")).collect();
     format!("{}({}{optional})", function.name, required.join(", "))
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::aids::overview::Sourcetype;
 use crate::aids::{backslashes, quoted, shortened};
+use crate::encode::Table;
 
 /// Literals beyond these are not compared with the sourcetypes.
 const SOURCETYPE_LITERALS: usize = 50;
@@ -13,31 +14,27 @@ const LONGEST_SOURCETYPE_LITERAL: usize = 200;
 const NAMES_SHOWN: usize = 3;
 const ZEEK_NEEDS_SOURCETYPE: &str = "Zeek's tab-separated lines do not name their columns, so pass the sourcetype too: field(raw, 'query', sourcetype).";
 
-/// A statement's result, as it is returned.
-pub struct Returned<'a> {
-    pub query: Query<'a>,
-    pub column_names: &'a [&'a str],
-    pub rows: &'a [Vec<Value>],
-}
-
 /// There is at most one warning of each kind. `sourcetypes` is only called when they are needed.
 pub(crate) fn warnings<'s>(
-    answered: &Returned<'_>,
+    query: Query<'_>,
+    table: &Table,
     sourcetypes: impl FnOnce() -> &'s [Sourcetype],
 ) -> Vec<String> {
-    let literals = answered.query.literal_uses();
-    let found_nothing = found_nothing(answered.rows);
+    // Rows that did not fit the reply were found all the same.
+    if table.rows.is_empty() && table.truncation.is_some() {
+        return Vec::new();
+    }
+    let literals = query.literal_uses();
+    let found_nothing = found_nothing(&table.rows);
     let on_sourcetype: Vec<_> = (literals.iter())
         .filter(|literal| literal.is_on_column("sourcetype"))
         .filter(|literal| literal.text.len() <= LONGEST_SOURCETYPE_LITERAL)
         .take(SOURCETYPE_LITERALS)
         .collect();
-    let null_columns = null_columns(answered);
+    let null_columns = null_columns(query, table);
 
     let mut warnings = Vec::new();
-    if !on_sourcetype.is_empty()
-        && (found_nothing || !is_one_plain_filter(answered.query, &on_sourcetype))
-    {
+    if !on_sourcetype.is_empty() && (found_nothing || !is_one_plain_filter(query, &on_sourcetype)) {
         let known = sourcetypes().iter();
         let names: Vec<_> = known
             .filter_map(|entry| entry.sourcetype.as_deref())
@@ -46,14 +43,8 @@ pub(crate) fn warnings<'s>(
             (on_sourcetype.iter()).find_map(|literal| misnamed_sourcetype(literal, &names)),
         );
     }
-    warnings.extend(backslashes::warnings(
-        answered.query,
-        &literals,
-        found_nothing,
-    ));
-    if (found_nothing || null_columns.is_some())
-        && lacks_zeek_sourcetype(answered.query, &on_sourcetype)
-    {
+    warnings.extend(backslashes::warnings(query, &literals, found_nothing));
+    if (found_nothing || null_columns.is_some()) && lacks_zeek_sourcetype(query, &on_sourcetype) {
         warnings.push(ZEEK_NEEDS_SOURCETYPE.to_owned());
     }
     warnings.extend(null_columns);
@@ -132,29 +123,13 @@ fn lacks_zeek_sourcetype(query: Query<'_>, on_sourcetype: &[&LiteralUse<'_>]) ->
         })
 }
 
-fn null_columns(answered: &Returned<'_>) -> Option<String> {
-    let is_null = |column: usize| {
-        answered
-            .rows
-            .iter()
-            .all(|row| row.get(column).is_some_and(Value::is_null))
-    };
-    let names = answered
-        .column_names
-        .iter()
-        .enumerate()
-        .filter(|&(column, _)| is_null(column));
-    let names: Vec<_> = names
-        .map(|(_, name)| format!("`{}`", shortened(name)))
-        .collect();
+fn null_columns(query: Query<'_>, table: &Table) -> Option<String> {
+    let is_null = |&column: &usize| table.rows.iter().all(|row| row[column].is_null());
+    let name = |column: usize| format!("`{}`", shortened(&table.columns[column].name));
+    let names = Vec::from_iter((0..table.columns.len()).filter(is_null).map(name));
     // DESCRIBE and SUMMARIZE have columns that are NULL by design.
-    if answered.rows.is_empty()
-        || names.is_empty()
-        || answered
-            .query
-            .tables()
-            .any(|table| matches!(table.kind(), TableKind::Describe | TableKind::Summarize))
-    {
+    let describes = |kind| matches!(kind, TableKind::Describe | TableKind::Summarize);
+    if table.rows.is_empty() || names.is_empty() || query.tables().any(|it| describes(it.kind())) {
         return None;
     }
     let shown = names[..names.len().min(NAMES_SHOWN)].join(", ");

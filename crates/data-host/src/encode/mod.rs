@@ -80,7 +80,11 @@ pub(crate) fn each_batch(
     Ok(())
 }
 
-pub(crate) fn columns(rows: &Rows<'_>) -> Result<Vec<Column>> {
+pub(crate) fn columns_of(connection: &Connection, sql: &str) -> Result<Vec<Column>> {
+    columns(&connection.query(&format!("FROM ({sql}) LIMIT 0"), &[])?)
+}
+
+fn columns(rows: &Rows<'_>) -> Result<Vec<Column>> {
     let column = |(name, logical_type): (String, livefire_duck::LogicalType)| {
         let sql_type = logical_type.to_sql()?;
         Ok(Column { name, sql_type })

@@ -20,7 +20,7 @@ pub(super) struct Reader<'a> {
     connection: &'a Connection,
     vector: &'a Vector<'a>,
     children: Vec<Reader<'a>>,
-    /// Of a struct's fields or a union's members.
+    /// The names of a struct's fields or a union's members.
     names: Vec<String>,
     /// How deep its JSON can nest.
     depth: usize,

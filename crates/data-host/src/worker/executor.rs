@@ -1,18 +1,16 @@
-//! The locked database, and the way of a statement through it.
+//! Runs the worker's requests on the locked database.
 
-use crate::aids::SourcesSummary;
 use livefire_common::Failure;
 use livefire_duck::{Connection, Database, Error, ErrorKind};
 use livefire_ledger::{AnswerPath, Caps};
 use livefire_sql::{AuthorizedSelect, Policy};
 use serde_json::Value;
 
-use super::aids::OptionalAids;
 use super::errors::Redactor;
 use super::index::OptionalIndex;
 use super::plain_events::open_plain_events;
 use super::{find, row_limit};
-use crate::describe::Schema;
+use crate::aids::{self, Aids};
 use crate::encode::Table;
 use crate::protocol::{Answered, FoundInEvents, Open, Ready};
 use crate::{encode, failures};
@@ -22,11 +20,12 @@ pub(super) struct Executor {
     connection: Connection,
     database: Database,
     index: OptionalIndex,
-    aids: OptionalAids,
+    /// This is `None` under `--no-aids`.
+    aids: Option<Aids>,
     policy: Policy,
     redactor: Redactor,
-    schema: Schema,
-    rows: u64,
+    timeout_seconds: u64,
+    pub rows: u64,
 }
 
 impl Executor {
@@ -34,41 +33,39 @@ impl Executor {
     pub fn open(open: &Open) -> Result<Self, Failure> {
         let setup = &open.setup;
         let (database, connection, rows) = open_plain_events(open)?;
-        let aids = OptionalAids::register(&connection, setup).map_err(failures::not_started)?;
-        let columns_of =
-            |sql: &str| encode::columns(&connection.query(&format!("FROM ({sql}) LIMIT 0"), &[])?);
-        let schema = aids.schema(columns_of).map_err(failures::not_started)?;
+        let aids = setup.aids.then(|| Aids::register(&connection)).transpose();
         Ok(Self {
             connection,
             database,
             index: OptionalIndex::open(setup),
-            policy: crate::aids::policy(setup.aids),
+            policy: aids::policy(setup.aids),
             redactor: Redactor::new(open),
-            schema,
-            aids,
+            timeout_seconds: setup.query_timeout_seconds,
+            aids: aids.map_err(failures::not_started)?,
             rows,
         })
     }
 
-    /// The number of events, as DuckDB counts them.
-    pub fn rows(&self) -> u64 {
-        self.rows
-    }
-
     pub fn bind(&mut self, dataset_sha256: &str) -> Result<Ready, Failure> {
         let catalog = self.index.bind(&self.database, dataset_sha256);
-        if let (Some(aids), Some(catalog)) = (&mut self.aids.aids, catalog) {
+        if let (Some(aids), Some(catalog)) = (&mut self.aids, catalog) {
             aids.use_catalog(catalog);
         }
+        let schema = aids::schema(&self.connection, self.aids.is_some());
         Ok(Ready {
-            schema: self.schema.clone(),
+            schema: schema.map_err(failures::not_started)?,
             index: self.index.state(),
         })
     }
 
     pub fn query(&mut self, statement: &str, caps: &Caps) -> Result<Answered, Failure> {
-        self.answer(statement, caps)
-            .map_err(|failure| self.aids.with_hint(&self.connection, statement, failure))
+        self.answer(statement, caps).map_err(|mut failure| {
+            let (connection, seconds) = (&self.connection, self.timeout_seconds);
+            let hint =
+                |aids: &mut Aids| aids.hint(connection, statement, &failure.message, seconds);
+            failure.hint = self.aids.as_mut().and_then(hint).unwrap_or(failure.hint);
+            failure
+        })
     }
 
     fn answer(&mut self, statement: &str, caps: &Caps) -> Result<Answered, Failure> {
@@ -83,8 +80,12 @@ impl Executor {
             page = self.first_page(&sort, caps);
         }
         let (table, path) = page.map_err(|error| self.redactor.failure(&error))?;
+        let warnings = match (&mut self.aids, select.query()) {
+            (Some(aids), Some(query)) => aids.warnings(&self.connection, query, &table),
+            _ => Vec::new(),
+        };
         Ok(Answered {
-            warnings: self.aids.warnings(&self.connection, &select, &table),
+            warnings,
             table,
             path,
             index: self.index.state(),
@@ -127,20 +128,22 @@ impl Executor {
     }
 
     pub fn find(&self, values: &[String], addresses: &[String]) -> Result<FoundInEvents, Failure> {
-        let columns = &self.schema.relations[0].columns;
-        find::find(&self.connection, columns, values, addresses)
+        find::find(&self.connection, values, addresses)
             .map_err(|error| self.redactor.failure(&error))
     }
 
-    pub fn sources(&mut self) -> Option<SourcesSummary> {
-        self.aids.summary(&self.connection)
+    /// There is no summary of files that lack the columns that it needs.
+    pub fn sources(&mut self) -> Option<Value> {
+        self.aids.as_mut()?.summary(&self.connection).ok()
     }
 
     /// Authorises a statement, and creates the relations that it is the first to name.
     fn prepared(&mut self, statement: &str) -> Result<AuthorizedSelect, Failure> {
         let select = self.authorize(statement)?;
-        (self.aids.prepare(&self.connection, &select))
-            .map_err(|error| self.redactor.failure(&error))?;
+        if let Some(aids) = &mut self.aids {
+            let prepared = aids.prepare(&self.connection, &select);
+            prepared.map_err(|error| self.redactor.failure(&error))?;
+        }
         Ok(select)
     }
 
@@ -151,11 +154,6 @@ impl Executor {
     fn text(&self, sql: &str, parameter: &str) -> Result<String, Failure> {
         let rows = self.connection.query_text(sql, &[parameter]);
         let rows = rows.map_err(|error| self.redactor.failure(&error))?;
-        Ok(rows
-            .into_iter()
-            .flatten()
-            .flatten()
-            .next()
-            .unwrap_or_default())
+        Ok(rows.concat().pop().flatten().unwrap_or_default())
     }
 }

@@ -1,6 +1,5 @@
 //! The worker process: the policy, DuckDB and the encoder, where they can be killed.
 
-mod aids;
 mod errors;
 mod executor;
 mod find;
@@ -92,7 +91,7 @@ fn serve(socket: &UnixStream, open: &Open, landlock: Landlock) -> io::Result<()>
         Err(failure) => return respond(socket, Err::<(), _>(failure)),
     };
     sandbox::cap_memory(open.memory.heap_bytes);
-    let rows = executor.rows();
+    let rows = executor.rows;
     respond(socket, Ok(Opened { rows, landlock }))?;
     loop {
         if !protocol::arrives_by(socket, Instant::now() + IDLE_BEFORE_TRIM) {

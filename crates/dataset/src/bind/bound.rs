@@ -1,7 +1,7 @@
-//! Gates 6 and 7, and the watch that is kept on the files afterwards.
+//! Hashes a dataset's files, confirms their rows, and notices if one changes afterwards.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -13,22 +13,11 @@ use crate::bind::fingerprint::{FileStatus, sha256_of, sha256_of_each};
 use crate::bind::gates::{Gates, Outcome};
 use crate::bind::located::LocatedDataset;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BoundFile {
-    /// Absolute, free of symlinks and valid UTF-8.
-    pub path: PathBuf,
-    /// Relative to `parquet/`, with `/` between its parts.
-    pub relative_path: String,
-    pub bytes: u64,
-    pub sha256: String,
-}
-
 /// Files that passed the gates. Only binding builds one.
 #[derive(Debug)]
 pub struct BoundDataset {
-    files: Vec<BoundFile>,
-    /// One per file, taken before it was hashed.
-    statuses: Mutex<Vec<FileStatus>>,
+    /// The path of each of the catalogue's objects, with its status from before it was hashed.
+    files: Mutex<Vec<(PathBuf, FileStatus)>>,
     catalogue: Catalogue,
     described_in: PathBuf,
     rows_confirmed: AtomicBool,
@@ -36,7 +25,7 @@ pub struct BoundDataset {
 }
 
 impl LocatedDataset {
-    /// Gate 6: hashes every file, on every core.
+    /// Hashes every file, on every core. This is the gate `file_digests`.
     pub fn bind(mut self) -> Result<BoundDataset, Failure> {
         let digests = if self.gates.file_digests == Outcome::Skipped {
             let listed = self.files.iter().map(|file| file.listed_sha256.clone());
@@ -45,9 +34,7 @@ impl LocatedDataset {
             self.gates.file_digests = Outcome::Passed;
             sha256_of_each(&self.paths())?
         };
-        let statuses = self.files.iter().map(|file| file.status).collect();
-
-        let mut files = Vec::new();
+        let (mut files, mut objects) = (Vec::new(), Vec::new());
         for (file, sha256) in self.files.into_iter().zip(digests) {
             if let Some(listed) = file.listed_sha256.filter(|listed| *listed != sha256) {
                 let path = file.path.display();
@@ -57,22 +44,16 @@ impl LocatedDataset {
                     "This is not the object that the catalogue lists. Fetch it again.",
                 ));
             }
-            files.push(BoundFile {
-                path: file.path,
-                relative_path: file.relative_path,
+            objects.push(Object {
+                path: file.relative_path,
                 bytes: file.status.bytes,
                 sha256,
             });
+            files.push((file.path, file.status));
         }
-        let objects = files.iter().map(|file| Object {
-            path: file.relative_path.clone(),
-            bytes: file.bytes,
-            sha256: file.sha256.clone(),
-        });
         let dataset = BoundDataset {
-            catalogue: Catalogue::of(objects.collect(), self.rows, self.bronze_sha256),
-            files,
-            statuses: Mutex::new(statuses),
+            catalogue: Catalogue::of(objects, self.rows, self.bronze_sha256),
+            files: Mutex::new(files),
             described_in: self.described_in,
             rows_confirmed: AtomicBool::new(false),
             gates: self.gates,
@@ -86,9 +67,12 @@ impl LocatedDataset {
 }
 
 impl BoundDataset {
-    /// Sorted by relative path.
-    pub fn files(&self) -> &[BoundFile] {
-        &self.files
+    pub fn file_count(&self) -> u64 {
+        self.catalogue.objects.len() as u64
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.catalogue.objects.iter().map(|file| file.bytes).sum()
     }
 
     pub fn rows(&self) -> u64 {
@@ -136,7 +120,7 @@ impl BoundDataset {
         Ok(())
     }
 
-    /// Gate 7: `counted` is DuckDB's count of the rows.
+    /// This is the gate `row_count`. `counted` is DuckDB's count of the rows.
     pub fn confirm_rows(&self, counted: u64) -> Result<(), Failure> {
         let (file, expected) = (self.described_in.display(), self.rows());
         if counted != expected {
@@ -155,10 +139,9 @@ impl BoundDataset {
     ///
     /// The failure answers a query, so it holds no path; the operator's log does.
     pub fn check_unchanged(&self) -> Result<(), Failure> {
-        let mut statuses = lock(&self.statuses);
-        for (file, status) in self.files.iter().zip(statuses.iter_mut()) {
-            if let Err(event) = renew(file, status) {
-                let path = printable(&file.path.to_string_lossy());
+        for ((path, status), object) in lock(&self.files).iter_mut().zip(&self.catalogue.objects) {
+            if let Err(event) = renew(path, status, &object.sha256) {
+                let path = printable(&path.to_string_lossy());
                 tracing::error!("{path} was {event} after it was hashed");
                 return Err(Failure::new(
                     Code::DatasetChanged,
@@ -172,14 +155,14 @@ impl BoundDataset {
     }
 }
 
-/// Brings `stamp` up to date if the file still holds what was hashed; else says what happened to it.
-fn renew(file: &BoundFile, status: &mut FileStatus) -> Result<(), &'static str> {
-    let metadata = fs::symlink_metadata(&file.path).map_err(|_| "removed or made unreadable")?;
+/// Brings `status` up to date if the file still holds what was hashed; else says what happened to it.
+fn renew(path: &Path, status: &mut FileStatus, sha256: &str) -> Result<(), &'static str> {
+    let metadata = fs::symlink_metadata(path).map_err(|_| "removed or made unreadable")?;
     let now = FileStatus::of(&metadata);
     if now == *status {
         return Ok(());
     }
-    let same_content = || sha256_of(&file.path).is_ok_and(|found| found == file.sha256);
+    let same_content = || sha256_of(path).is_ok_and(|found| found == sha256);
     if now.differs_only_in_ctime(*status) && same_content() {
         *status = now;
         return Ok(());

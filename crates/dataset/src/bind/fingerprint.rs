@@ -1,4 +1,4 @@
-//! A file's digest, and the cheap stamp that tells whether the digest still holds.
+//! A file's digest, and the cheap status that tells whether the digest still holds.
 
 use std::fs::Metadata;
 use std::io::{ErrorKind, Read};

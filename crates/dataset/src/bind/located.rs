@@ -16,7 +16,7 @@ use crate::bind::root;
 use crate::bind::tree::{self, EntryKind, unreadable};
 use crate::layout::{PARQUET, PARQUET_MANIFEST, VALIDATION_MANIFEST};
 
-/// A dataset that passed gates 1 to 5. An engine may open its files while [`Self::bind`] hashes them.
+/// A dataset whose files are known. An engine may open its files while [`Self::bind`] hashes them.
 pub struct LocatedDataset {
     pub(crate) files: Vec<LocatedFile>,
     pub(crate) rows: u64,
@@ -37,7 +37,7 @@ pub(crate) struct LocatedFile {
     column_types: ColumnTypes,
 }
 
-/// Runs gates 1 to 5, or their catalogue counterparts.
+/// Runs every gate but `file_digests` and `row_count`.
 pub fn locate(source: &Source) -> Result<LocatedDataset, Failure> {
     match source {
         Source::OutputRoot(root) => from_manifests(&root::output_root(root)?),
@@ -50,12 +50,12 @@ pub fn locate(source: &Source) -> Result<LocatedDataset, Failure> {
 }
 
 impl LocatedDataset {
-    /// Absolute, free of symlinks and valid UTF-8, in the order of the bound dataset's files.
+    /// Absolute, free of symlinks and valid UTF-8, and sorted as a catalogue's objects are.
     pub fn paths(&self) -> Vec<&Path> {
         self.files.iter().map(|file| file.path.as_path()).collect()
     }
 
-    /// The same files, as [`crate::bind::BoundFile::relative_path`] names them.
+    /// The same files, relative to `parquet/` and with `/` between their parts.
     pub fn relative_paths(&self) -> Vec<&str> {
         let files = self.files.iter();
         files.map(|file| file.relative_path.as_str()).collect()

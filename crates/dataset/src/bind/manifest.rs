@@ -1,4 +1,4 @@
-//! What the two open-bots manifests say, and gates 1 to 4.
+//! What the two open-bots manifests say, and the gates that read them.
 //!
 //! Only some of their keys are known for certain. The others are looked for under their likely
 //! spellings: an absent one is `not_reported`, and a wrong one is a refusal.
@@ -16,7 +16,7 @@ const REBUILD: &str = "The conversion did not finish cleanly. Run `make all` in 
 const RECOPY: &str = "Files were added, lost or changed after the manifest was written. \
                       Copy the whole output directory again, or rebuild it.";
 
-/// Manifests that passed gates 1 to 3.
+/// Manifests that report a clean conversion, and agree with each other.
 pub(crate) struct Manifests {
     parquet: Document,
     pub(crate) rows: u64,
@@ -37,7 +37,6 @@ impl Manifests {
         })
     }
 
-    /// Gate 4, first half.
     pub(crate) fn check_file_count(&self, found: u64) -> Result<(), Failure> {
         for member in self.parquet.confirmed(key::PARQUET_FILES)? {
             let (file, expected) = (member.file, member.count()?);
@@ -52,7 +51,7 @@ impl Manifests {
         Ok(())
     }
 
-    /// Gate 4, second half. False when the manifest reports no total.
+    /// Returns false when the manifest reports no total.
     pub(crate) fn check_total_bytes(&self, found: u64) -> Result<bool, Failure> {
         let mut totals = self.parquet.likely(PARQUET_BYTES);
         if totals.is_empty() {
@@ -85,7 +84,7 @@ fn other_than<'a>(
     Ok(members.find(|member| *member.value != wanted))
 }
 
-/// Gate 1. Returns the row count.
+/// Returns the row count.
 fn check_bronze(validation: &Document) -> Result<u64, Failure> {
     for key in [key::SHA256_VALID, key::ROW_COUNT_VALID] {
         if let Some(member) = other_than(validation, key, true)? {
@@ -98,7 +97,7 @@ fn check_bronze(validation: &Document) -> Result<u64, Failure> {
     Ok(rows)
 }
 
-/// Gate 2. False when no count of duplicates is reported.
+/// Returns false when no count of duplicates is reported.
 fn check_addresses(validation: &Document) -> Result<bool, Failure> {
     let not_unique = |message| Failure::new(Code::AddressesNotUnique, message, REBUILD);
     if let Some(member) = other_than(validation, key::ADDRESSES_UNIQUE, true)? {
@@ -113,7 +112,6 @@ fn check_addresses(validation: &Document) -> Result<bool, Failure> {
     Ok(!counts.is_empty())
 }
 
-/// Gate 3.
 fn check_conversion(parquet: &Document, rows: u64) -> Result<(), Failure> {
     if let Some(member) = other_than(parquet, key::STATUS, "PASS")? {
         return Err(Failure::new(

@@ -16,8 +16,8 @@ use std::path::PathBuf;
 
 use livefire_common::Failure;
 
-pub use bound::{BoundDataset, BoundFile};
-pub use gates::Gates;
+pub use bound::BoundDataset;
+
 pub use located::{LocatedDataset, locate};
 
 /// Where the operator says that the dataset is.
@@ -33,7 +33,7 @@ pub enum Source {
     },
 }
 
-/// Runs gates 1 to 6. Gate 7 needs an engine: see [`BoundDataset::confirm_rows`].
+/// Runs every gate but `row_count`, which needs an engine: see [`BoundDataset::confirm_rows`].
 pub fn bind(source: &Source) -> Result<BoundDataset, Failure> {
     locate(source)?.bind()
 }

@@ -1,7 +1,7 @@
-//! Gate 5: reaches files below a root without following a link or opening a special file.
+//! Reaches files below a root without following a link or opening a special file.
 
 use std::fs::{self, File, FileType};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use livefire_common::files::{self, OpenError};
@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::bind::catalogue::is_plain_relative;
 use crate::layout::{EVENTS, PARQUET};
 
-const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
+const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum EntryKind {
@@ -93,20 +93,17 @@ pub(crate) fn open_regular(path: &Path) -> Result<File, Failure> {
 
 /// The bytes of a manifest or a catalogue.
 pub(crate) fn read_document(path: &Path, file: File) -> Result<Vec<u8>, Failure> {
-    let mut bytes = Vec::new();
-    (file.take(MAX_DOCUMENT_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(path, &error))?;
-    if bytes.len() as u64 > MAX_DOCUMENT_BYTES {
-        return Err(Failure::new(
-            Code::DocumentTooLarge,
-            format!(
-                "{}: expected at most {MAX_DOCUMENT_BYTES} bytes of JSON, found more",
-                path.display()
-            ),
-            "Check that this is the manifest or catalogue, and not a data file.",
-        ));
-    }
-    Ok(bytes)
+    let bytes = files::read_at_most(file, MAX_DOCUMENT_BYTES);
+    bytes
+        .map_err(|error| unreadable(path, &error))?
+        .ok_or_else(|| {
+            let path = path.display();
+            Failure::new(
+                Code::DocumentTooLarge,
+                format!("{path}: expected at most {MAX_DOCUMENT_BYTES} bytes of JSON, found more"),
+                "Check that this is the manifest or catalogue, and not a data file.",
+            )
+        })
 }
 
 /// DuckDB takes paths as UTF-8.

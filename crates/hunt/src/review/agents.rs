@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use livefire_ledger::{Interface, Role, Writer};
+use livefire_common::json;
+use livefire_ledger::{Interface, Writer};
 
 use crate::review::history::{Attempt, History, Submission};
 
@@ -20,7 +21,7 @@ pub(crate) struct Agent<'h> {
     pub(crate) failed_queries: u64,
     pub(crate) rows_returned: u64,
     pub(crate) models: BTreeSet<&'h str>,
-    pub(crate) interfaces: BTreeSet<&'static str>,
+    pub(crate) interfaces: BTreeSet<String>,
 }
 
 impl Agent<'_> {
@@ -88,10 +89,7 @@ impl<'h> Agents<'h> {
         });
         let agent = &mut self.agents[place];
         agent.models.extend(writer.model.as_deref());
-        agent.interfaces.insert(match writer.interface {
-            Interface::Mcp => "mcp",
-            Interface::Cli => "cli",
-        });
+        agent.interfaces.insert(json::name(&writer.interface));
         place
     }
 
@@ -131,8 +129,5 @@ fn unlabelled_name(writer: &Writer) -> String {
     };
     let skipped = id.chars().count().saturating_sub(ID_CHARACTERS_SHOWN);
     let end: String = id.chars().skip(skipped).collect();
-    match writer.role {
-        Role::Lead => format!("(lead {end})"),
-        Role::Worker => format!("(worker {end})"),
-    }
+    format!("({} {end})", json::name(&writer.role))
 }

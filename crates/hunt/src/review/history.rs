@@ -50,15 +50,17 @@ impl Submission {
     pub(crate) fn is_rejected(&self) -> bool {
         self.disposition() == Some(Disposition::Rejected)
     }
+}
 
-    /// How many of its indicators and addresses are grounded, and how many there are.
-    pub(crate) fn grounded_values(&self) -> (usize, usize) {
-        let grounding = &self.flag.grounding;
-        let lists = [&grounding.indicators, &grounding.event_addresses];
-        let grounded: usize = lists.iter().map(|list| list.grounded.len()).sum();
-        let ungrounded: usize = lists.iter().map(|list| list.ungrounded.len()).sum();
-        (grounded, grounded + ungrounded)
-    }
+/// How many of the flags' indicators and addresses are grounded, and how many there are.
+pub(crate) fn grounded_values<'h>(
+    flags: impl IntoIterator<Item = &'h Submission>,
+) -> (usize, usize) {
+    let groundings = flags.into_iter().map(|each| &each.flag.grounding);
+    let lists = groundings.flat_map(|each| [&each.indicators, &each.event_addresses]);
+    lists.fold((0, 0), |(grounded, all), list| {
+        (grounded + list.grounded.len(), all + list.values().count())
+    })
 }
 
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! `finalize_flags`.
 
+use livefire_common::json::merged;
 use livefire_common::{Code, Failure, quoted};
 use livefire_ledger::{Disposition, Finalization, Writer};
 use serde_json::{Value, json};
@@ -28,12 +29,9 @@ pub(crate) fn finalize(
         }
         Some(_) => return Err(hunt.sealed_refusal()),
     };
-    let mut reply = json!({"hunt_id": hunt.id, "ledger_state": ledger.state()});
-    for (name, value) in summary(&seal).as_object().into_iter().flatten() {
-        reply[name] = value.clone();
-    }
-    reply["decisions"] = json!(seal.finalization.decisions);
-    Ok(reply)
+    let state = json!({"hunt_id": hunt.id, "ledger_state": ledger.state()});
+    let decisions = json!({"decisions": seal.finalization.decisions});
+    Ok(merged([state, summary(&seal), decisions]))
 }
 
 pub(crate) fn is_repeat(ledger: &LockedLedger, request: &Finalization) -> Result<bool, Failure> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use livefire_common::Failure;
+use livefire_common::json::merged;
 use livefire_data_host::{Cancel, QueryEngine, reply};
 use livefire_ledger::Opened;
 use serde_json::{Value, json};
@@ -37,15 +38,12 @@ impl HuntTools {
                 reply["ledger_path"] = json!(hunt.shown_path);
                 reply["ledger_state"] = hunt.locked(|ledger| Ok(ledger.state()))?.into();
             }
-            for (name, value) in json!(self.engine.info()).as_object().into_iter().flatten() {
-                reply[name] = value.clone();
-            }
-            Ok(reply)
+            Ok(merged([reply, self.engine.info()]))
         })
     }
 
     pub fn sql_schema(&self) -> Result<Value, Failure> {
-        self.within_ceiling(RAISE_THE_CEILING, || Ok(json!(self.engine.schema())))
+        self.within_ceiling(RAISE_THE_CEILING, || Ok(self.engine.schema().clone()))
     }
 
     pub fn sql_query(
@@ -110,7 +108,7 @@ impl HuntTools {
             dataset_sha256: dataset.dataset_sha256().to_owned(),
             bronze_sha256: dataset.bronze_sha256().map(str::to_owned),
             rows: dataset.rows(),
-            parquet_files: dataset.files().len() as u64,
+            parquet_files: dataset.file_count(),
             gates: json!(dataset.gates()),
         };
         self.resolver.hunt_for(caller, opening, is_repeat)

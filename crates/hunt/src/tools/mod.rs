@@ -1,6 +1,6 @@
 //! Runs and retains a hunt's queries and flags, and composes the six tools' replies.
 //!
-//! [`HuntTools`] is the way in. `resolver` chooses the hunt, `ledger` is its ledger under lock, and each
+//! [`HuntTools`] is the way in. `resolver` chooses the hunt, `hunt_ledger` locks its ledger, and each
 //! tool has a module. `docs/hunts.md` describes the behaviour.
 
 mod finalize_flags;

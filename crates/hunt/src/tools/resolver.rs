@@ -11,7 +11,7 @@ use livefire_ledger::{Interface, Opened, Role, Writer, check_hunt_id, ledger_pat
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 use crate::tools::{Caller, HuntOptions, Sharing};
 
-/// Of each thing that the client says of itself.
+/// The longest piece of metadata that is kept of what a client says of itself.
 const MAX_CALLER_CHARACTERS: usize = 200;
 /// Leaves room in a hunt's id for the process's.
 const MAX_PREFIX_BYTES: usize = 80;

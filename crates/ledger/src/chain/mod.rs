@@ -1,6 +1,6 @@
 //! Appends and reads hash-chained JSON Lines, durably, from many processes.
 //!
-//! This crate owns the envelope of a record (its sequence number, time and link) and knows nothing
+//! This module owns the envelope of a record (its sequence number, time and link) and knows nothing
 //! of what records say. `docs/ledger.md` is the format's specification.
 
 mod error;

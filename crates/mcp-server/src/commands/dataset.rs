@@ -29,7 +29,7 @@ pub(crate) fn demo(args: &DemoArgs) -> Result<Outcome, Failure> {
         "answers": answers.to_string_lossy(),
         "synthetic": true,
         "rows": dataset.rows(),
-        "parquet_files": dataset.files().len(),
+        "parquet_files": dataset.file_count(),
         "dataset_sha256": dataset.dataset_sha256(),
         "bronze_sha256": dataset.bronze_sha256(),
     })))

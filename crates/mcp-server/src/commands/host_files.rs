@@ -137,19 +137,19 @@ pub(crate) fn describe_from_image(
     Ok(files)
 }
 
-/// All seven gates.
+/// Opens an engine, because DuckDB has to count the rows for the last gate.
 fn bind(source: &Source, options: &Options) -> Result<HostFiles, Failure> {
     let plain = EngineOptions {
         limits: options.limits(),
         aids: false,
         index_dir: None,
     };
-    let host = QueryEngine::open(source, plain)?;
-    let dataset = host.dataset();
+    let engine = QueryEngine::open(source, plain)?;
+    let dataset = engine.dataset();
     Ok(HostFiles {
         rows: Some(dataset.rows()),
         dataset_sha256: Some(dataset.dataset_sha256().to_owned()),
-        dataset_bytes: dataset.files().iter().map(|file| file.bytes).sum(),
+        dataset_bytes: dataset.bytes(),
         ..HostFiles::default()
     })
 }

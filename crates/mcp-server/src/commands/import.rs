@@ -51,7 +51,7 @@ pub(crate) struct Args {
 struct Imported<'a> {
     output_root: String,
     rows: u64,
-    parquet_files: usize,
+    parquet_files: u64,
     dataset_sha256: &'a str,
     bronze_sha256: Option<&'a str>,
     #[serde(flatten)]
@@ -83,7 +83,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome, Failure> {
     Outcome::document(Imported {
         output_root,
         rows: dataset.rows(),
-        parquet_files: dataset.files().len(),
+        parquet_files: dataset.file_count(),
         dataset_sha256: dataset.dataset_sha256(),
         bronze_sha256: dataset.bronze_sha256(),
         report,

@@ -1,9 +1,10 @@
 //! The commands that mirror the tools. Each builds the arguments that an MCP client would send.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use clap::Args;
+use livefire_common::files::read_at_most;
 use livefire_common::{Code, Failure};
 use livefire_data_host::Cancel;
 use livefire_hunt::{Caller, Interface};
@@ -77,7 +78,7 @@ fn call(name: &str, arguments: Value, options: &Options) -> Result<Outcome, Fail
     let call = tool.parse(arguments)?;
     let dataset = OpenDataset::open(options)?;
     let hunt = dataset.tools(options, Interface::Cli)?;
-    call(&hunt, &Caller::default(), &Cancel::new()).map(Outcome::Document)
+    call(&hunt, &Caller::default(), &Cancel::default()).map(Outcome::Document)
 }
 
 /// Reads the JSON on standard input. No input is an empty request.
@@ -89,14 +90,8 @@ fn read_request() -> Result<Value, Failure> {
             "Send the tool's arguments as one JSON object, in UTF-8.",
         )
     };
-    let mut bytes = Vec::new();
-    io::stdin()
-        .take(MAX_MESSAGE_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| invalid(&error))?;
-    if bytes.len() > MAX_MESSAGE_BYTES {
-        return Err(message_too_large());
-    }
+    let bytes = read_at_most(io::stdin(), MAX_MESSAGE_BYTES).map_err(|error| invalid(&error))?;
+    let bytes = bytes.ok_or_else(message_too_large)?;
     // PowerShell and Notepad start a file with a byte order mark, and may use UTF-16.
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {

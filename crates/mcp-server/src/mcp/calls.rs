@@ -43,7 +43,7 @@ impl Calls {
         }
         let _in_flight = self.in_flight.enter();
         let _writing = (access == Access::Write).then(|| self.writes_in_flight.enter());
-        let cancel = Cancel::new();
+        let cancel = Cancel::default();
         let for_work = cancel.clone();
         let done = async {
             let _turn = if access == Access::Lookup {

@@ -1,5 +1,6 @@
 //! Input schemas in the small subset of JSON Schema that every client accepts: no references,
-//! no alternatives and one type per value.
+//! no alternatives and one type per value. The variants of an enum in an input must therefore have
+//! no doc comments, which `schemars` would write as alternatives.
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -27,17 +28,14 @@ pub(super) fn flat<T: JsonSchema>() -> Value {
 }
 
 fn flatten(schema: &Value) -> Object {
-    let mut flat = merge_alternatives(schema);
+    let mut flat = Object::new();
     if let Some(kind) = one_or_many(&schema["type"]).find(|kind| *kind != "null") {
         flat.insert("type".into(), kind.clone());
     }
     if let Some(text) = schema["description"].as_str() {
         flat.insert("description".into(), text.replace('\n', " ").into());
     }
-    let choices: Vec<_> = one_or_many(&schema["enum"])
-        .chain(one_or_many(&schema["const"]))
-        .cloned()
-        .collect();
+    let choices = Vec::from_iter(one_or_many(&schema["enum"]).cloned());
     if !choices.is_empty() {
         flat.insert("enum".into(), choices.into());
     }
@@ -56,27 +54,6 @@ fn flatten(schema: &Value) -> Object {
         }
     }
     flat
-}
-
-/// Alternatives arise from `Option<T>`, which becomes `T`, and from enums whose variants have
-/// doc comments, which become one list.
-fn merge_alternatives(schema: &Value) -> Object {
-    let alternatives = ["anyOf", "oneOf", "allOf"]
-        .into_iter()
-        .flat_map(|keyword| one_or_many(&schema[keyword]))
-        .filter(|alternative| alternative["type"] != "null");
-    let mut merged = Object::new();
-    for mut alternative in alternatives.map(flatten) {
-        if let (Some(Value::Array(choices)), Some(Value::Array(more))) =
-            (merged.get_mut("enum"), alternative.get_mut("enum"))
-        {
-            choices.append(more);
-            merged.shift_remove("description");
-        } else {
-            merged.extend(alternative);
-        }
-    }
-    merged
 }
 
 /// The items of an array, or a lone value, without nulls.

@@ -1,4 +1,4 @@
-//! Settles what a stamp leaves open (year, order, zone), and says what it assumed.
+//! Settles what a written time leaves open (year, order, zone), and says what it assumed.
 
 use jiff::civil::{self, DateTime};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
@@ -18,7 +18,7 @@ pub(crate) struct TimeResolver<'a> {
     modified: Timestamp,
     /// The order that the file's format prescribes.
     usual_order: Option<DateOrder>,
-    /// Reads the whole file once more, so it is called only when a stamp needs it.
+    /// Reads the whole file once more, so it is called only when a time needs it.
     gather_evidence: &'a dyn Fn() -> DateEvidence,
     evidence: Option<DateEvidence>,
     first_year: Option<i32>,

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use jiff::Timestamp;
+use serde::Serialize;
 
 pub(super) struct Document {
     pub(super) title: String,
@@ -50,7 +51,8 @@ pub(super) struct Table {
     pub(super) rows: Vec<Vec<Line>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Layout {
     List,
     /// Rows as a query returned them.
@@ -87,7 +89,8 @@ pub(super) enum Span {
     Quoted(String, Vec<Range<usize>>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Tone {
     Critical,
     High,

@@ -3,11 +3,12 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use livefire_common::json::name as class;
 use livefire_common::printable_lines;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
-use super::document::{Block, Document, Layout, Span, Table, Tone};
+use super::document::{Block, Document, Layout, Span, Table};
 use super::timeline;
 
 const STYLE: &str = include_str!("style.css");
@@ -58,19 +59,6 @@ pub(super) fn render(document: &Document) -> String {
     page.into_string() + "\n"
 }
 
-pub(super) fn class(tone: Tone) -> &'static str {
-    match tone {
-        Tone::Critical => "critical",
-        Tone::High => "high",
-        Tone::Medium => "medium",
-        Tone::Low => "low",
-        Tone::Plain => "plain",
-        Tone::Good => "good",
-        Tone::Warning => "warning",
-        Tone::Bad => "bad",
-    }
-}
-
 fn block(content: &Block, is_in_card: bool) -> Markup {
     html! {
         @match content {
@@ -80,7 +68,7 @@ fn block(content: &Block, is_in_card: bool) -> Markup {
             Block::Paragraph(spans) => p { (line(spans)) },
             Block::Note(spans) => p.note { (line(spans)) },
             Block::Notice(tone, headline, detail) => {
-                p.notice.(class(*tone)) { strong { (headline) } " " (printable_lines(detail)) }
+                p.notice.(class(tone)) { strong { (headline) } " " (printable_lines(detail)) }
             }
             Block::Figures(figures) => div.figures {
                 @for (figure, caption) in figures { div { b { (figure) } " " (caption) } }
@@ -93,7 +81,7 @@ fn block(content: &Block, is_in_card: bool) -> Markup {
             }
             Block::Sql(statement) => pre { code { (printable_lines(statement)) } },
             Block::Timeline(lanes) => div.scrolls { (timeline::draw(lanes)) },
-            Block::Card(card) => article.(class(card.tone)) id=(card.anchor) {
+            Block::Card(card) => article.(class(&card.tone)) id=(card.anchor) {
                 h3 { (printable_lines(&card.heading)) }
                 @for each in &card.blocks { (block(each, true)) "\n" }
             },
@@ -139,14 +127,9 @@ fn records(table: &Table) -> Markup {
 }
 
 fn table(table: &Table) -> Markup {
-    let layout = match table.layout {
-        Layout::List => "list",
-        Layout::Rows => "rows",
-        Layout::Matrix => "matrix",
-    };
     html! {
         div.scrolls {
-            table.(layout) {
+            table.(class(&table.layout)) {
                 thead { tr { @for name in &table.header { th scope="col" { span { (printable_lines(name)) } } } } }
                 tbody {
                     @for row in &table.rows { tr { @for cell in row { td { (line(cell)) } } } "\n" }
@@ -163,7 +146,7 @@ fn line(spans: &[Span]) -> Markup {
                 Span::Text(text) => (printable_lines(text)),
                 Span::Muted(text) => span.muted { (printable_lines(text)) },
                 Span::Code(text) => code.whole[text.len() <= MAX_UNWRAPPED_BYTES] { (printable_lines(text)) },
-                Span::Badge(tone, text) => span.badge.(class(*tone)) { (printable_lines(text)) },
+                Span::Badge(tone, text) => span.badge.(class(tone)) { (printable_lines(text)) },
                 Span::Link { anchor, text } => a href={ "#" (anchor) } { (printable_lines(text)) },
                 Span::Quoted(text, marks) => {
                     @let is_short = text.len() <= MAX_UNWRAPPED_BYTES;

@@ -1,8 +1,8 @@
 //! Writes the findings' indicators as CSV, for a spreadsheet or a block list.
 
-use livefire_common::printable;
+use livefire_common::{json, printable};
 
-use super::compose::{disposition_name, severity_name};
+use super::compose::disposition_name;
 use super::data::ReportData;
 
 const HEADER: [&str; 14] = [
@@ -38,14 +38,14 @@ pub(super) fn render(data: &ReportData<'_>) -> csv::Result<Vec<u8>> {
                     &indicator.value,
                     indicator.role.as_deref().unwrap_or_default(),
                     &reason.is_none().to_string(),
-                    severity_name(claim.severity),
+                    &json::name(&claim.severity),
                     &claim.confidence.to_string(),
-                    disposition_name(submission.disposition()),
+                    &disposition_name(submission.disposition()),
                     &flag.flag_id,
                     &finding.submission.flag.flag_id,
                     &claim.title,
                     &claim.agent_label,
-                    data.replay.of_flag(flag).name(),
+                    &data.replay.of_flag(flag).name(),
                     &data.history.hunt_id,
                     data.history.state(),
                 ];

@@ -77,7 +77,7 @@ fn scan(
     statement: &str,
     mut visit: impl FnMut(&[Value]),
 ) -> Result<(), Failure> {
-    engine.scan(statement, CELL_BYTES, &Cancel::new(), |row| {
+    engine.scan(statement, CELL_BYTES, &Cancel::default(), |row| {
         visit(&row);
         ControlFlow::Continue(())
     })

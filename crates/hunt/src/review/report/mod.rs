@@ -26,7 +26,7 @@ use serde::Serialize;
 use crate::review::history::History;
 use crate::review::verify::Engines;
 use data::ReportData;
-use output::{Format, Output};
+use output::Format;
 use replay::Replay;
 
 /// What was written.
@@ -63,7 +63,8 @@ pub fn write_report(
 ) -> Result<WrittenReport, Failure> {
     let format = Format::of(out)?;
     let history = History::read(ledger_dir, hunt_id)?;
-    let output = Output::create(out)?;
+    let failed = |error| output::write_failed(out, &error);
+    let draft = output::begin(out).map_err(failed)?;
 
     let mut engines = Engines::new(source, limits);
     let replay = Replay::run(ledger_dir, &history, &mut engines);
@@ -76,16 +77,14 @@ pub fn write_report(
     let bytes = match format {
         Format::Html => html::render(&compose::document(&data)).into_bytes(),
         Format::Markdown => markdown::render(&compose::document(&data)).into_bytes(),
-        Format::Csv => indicators::render(&data).map_err(|error| output.failure(&error.into()))?,
+        Format::Csv => indicators::render(&data).map_err(|error| failed(error.into()))?,
     };
-    output.finish(&bytes)?;
+    draft.write(&bytes).map_err(failed)?;
+    draft.commit().map_err(failed)?;
+    let absolute = std::path::absolute(out);
     Ok(WrittenReport {
         hunt_id: hunt_id.to_owned(),
-        report_path: std::path::absolute(out)
-            .as_deref()
-            .unwrap_or(out)
-            .display()
-            .to_string(),
+        report_path: absolute.as_deref().unwrap_or(out).display().to_string(),
         format,
         bytes: bytes.len(),
         ledger_state: history.state(),

@@ -34,33 +34,14 @@ impl Format {
     }
 }
 
-/// The draft of the report. It is created before the replay, so that a bad path fails at once.
-pub(super) struct Output<'p> {
-    path: &'p Path,
-    draft: Replacement,
+/// The draft is created before the replay, so that a bad path fails at once.
+pub(super) fn begin(path: &Path) -> io::Result<Replacement> {
+    fs::create_dir_all(parent_of(path))?;
+    // A report is for sending on, so it follows the umask, unlike the ledger.
+    Replacement::begin(path, 0o666)
 }
 
-impl<'p> Output<'p> {
-    pub(super) fn create(path: &'p Path) -> Result<Self, Failure> {
-        // A report is for sending on, so it follows the umask, unlike the ledger.
-        let draft =
-            fs::create_dir_all(parent_of(path)).and_then(|()| Replacement::begin(path, 0o666));
-        let draft = draft.map_err(|error| write_failed(path, &error))?;
-        Ok(Self { path, draft })
-    }
-
-    pub(super) fn failure(&self, error: &io::Error) -> Failure {
-        write_failed(self.path, error)
-    }
-
-    /// Replaces an earlier file only once this one is whole.
-    pub(super) fn finish(self, bytes: &[u8]) -> Result<(), Failure> {
-        let written = self.draft.write(bytes).and_then(|()| self.draft.commit());
-        written.map_err(|error| write_failed(self.path, &error))
-    }
-}
-
-fn write_failed(path: &Path, error: &io::Error) -> Failure {
+pub(super) fn write_failed(path: &Path, error: &io::Error) -> Failure {
     Failure::new(
         Code::ReportWriteFailed,
         format!("cannot write {}: {error}", path.display()),

@@ -1,8 +1,8 @@
 //! What rerunning the cited queries showed, as a report words it.
 
-use std::collections::HashMap;
 use std::path::Path;
 
+use livefire_common::json;
 use livefire_ledger::Flag;
 
 use super::document::{Block, Span, Tone, badge};
@@ -15,8 +15,9 @@ use crate::review::verify::{Engines, Verdict, Verification, VerifyOptions, verif
 pub(super) struct ReplayStatus(Option<Verdict>);
 
 impl ReplayStatus {
-    pub(super) fn name(self) -> &'static str {
-        self.0.map_or("not replayed", Verdict::name)
+    pub(super) fn name(self) -> String {
+        self.0
+            .map_or("not replayed".to_owned(), |it| json::name(&it))
     }
 
     pub(super) fn badge(self) -> Span {
@@ -30,11 +31,7 @@ impl ReplayStatus {
 }
 
 pub(super) enum Replay {
-    Ran {
-        verification: Box<Verification>,
-        /// Where each query id is in the verification's `queries`.
-        places: HashMap<String, usize>,
-    },
+    Ran(Box<Verification>),
     /// It holds a clause that says why.
     NotRun(String),
 }
@@ -44,46 +41,26 @@ impl Replay {
         if history.fault.is_some() {
             return Self::NotRun("the chain is broken".to_owned());
         }
-        match verify_on(
-            ledger_dir,
-            &history.hunt_id,
-            engines,
-            &VerifyOptions::default(),
-        ) {
-            Ok(verification) => {
-                let ids = verification
-                    .queries
-                    .iter()
-                    .map(|check| check.query_id.clone());
-                Self::Ran {
-                    places: ids.zip(0..).collect(),
-                    verification: Box::new(verification),
-                }
-            }
+        let options = VerifyOptions::default();
+        match verify_on(ledger_dir, &history.hunt_id, engines, &options) {
+            Ok(verification) => Self::Ran(Box::new(verification)),
             Err(failure) => Self::NotRun(failure.message),
         }
     }
 
     /// A query's verdict, and the reason where there is one.
     pub(super) fn of_query(&self, query_id: &str) -> (ReplayStatus, Option<&str>) {
-        match self {
-            Self::Ran {
-                verification,
-                places,
-            } if let Some(&place) = places.get(query_id) => {
-                let judgement = &verification.queries[place].judgement;
-                (
-                    ReplayStatus(Some(judgement.verdict)),
-                    judgement.reason.as_deref(),
-                )
-            }
-            _ => (ReplayStatus(None), None),
-        }
+        let judgement = match self {
+            Self::Ran(verification) => verification.judgement_of(query_id),
+            Self::NotRun(_) => None,
+        };
+        let reason = judgement.and_then(|it| it.reason.as_deref());
+        (ReplayStatus(judgement.map(|it| it.verdict)), reason)
     }
 
     /// What is amiss with the grounding that the ledger records for a flag, if anything.
     pub(super) fn of_grounding(&self, flag_id: &str) -> Option<(ReplayStatus, &str)> {
-        let Self::Ran { verification, .. } = self else {
+        let Self::Ran(verification) = self else {
             return None;
         };
         let mut problems = verification.flag_problems.iter();
@@ -103,29 +80,22 @@ impl Replay {
             .iter()
             .map(|query_id| self.of_query(query_id).0);
         let grounding = self.of_grounding(&flag.flag_id).map(|(status, _)| status);
-        queries
-            .chain(grounding)
-            .max_by_key(|status| {
-                (
-                    status.0 == Some(Verdict::Differs),
-                    status.0.is_none(),
-                    status.0,
-                )
-            })
-            .unwrap_or(ReplayStatus(None))
+        let gravity = |&ReplayStatus(it): &_| (it == Some(Verdict::Differs), it.is_none(), it);
+        let worst = queries.chain(grounding).max_by_key(gravity);
+        worst.unwrap_or(ReplayStatus(None))
     }
 
     pub(super) fn state(&self) -> &'static str {
         match self {
-            Self::Ran { verification, .. } if verification.passed() => "passed",
-            Self::Ran { .. } => "failed",
+            Self::Ran(verification) if verification.passed() => "passed",
+            Self::Ran(_) => "failed",
             Self::NotRun(_) => "not_run",
         }
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {
         match self {
-            Self::Ran { verification, .. } => verification
+            Self::Ran(verification) => verification
                 .error
                 .iter()
                 .map(|error| error.message.clone())
@@ -140,7 +110,7 @@ impl Replay {
                 let detail = format!("The rows below are the ledger's word alone: {reason}.");
                 Block::Notice(Tone::Warning, "Replay could not run.", detail)
             }
-            Self::Ran { verification, .. } => match &verification.error {
+            Self::Ran(verification) => match &verification.error {
                 Some(error) => {
                     let detail = format!("Do not rely on this report: {}.", error.message);
                     Block::Notice(Tone::Bad, "Verification failed.", detail)
@@ -164,7 +134,7 @@ fn passed(verification: &Verification) -> Block {
     verdicts.sort();
     let groups = verdicts.chunk_by(PartialEq::eq);
     let tally: Vec<_> = groups
-        .map(|group| format!("{} {}", number(group.len()), group[0].name()))
+        .map(|group| format!("{} {}", number(group.len()), json::name(&group[0])))
         .collect();
     let detail = format!(
         "The ledger's chain is intact. Replay of {} against the dataset: {}.",

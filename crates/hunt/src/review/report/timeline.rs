@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use livefire_common::{excerpt, printable_lines};
+use livefire_common::{excerpt, json, printable_lines};
 use maud::{Markup, html};
 
 use super::document::Lane;
-use super::html::class;
+
 use super::wording::{counted, period};
 
 const WIDTH: i64 = 1000;
@@ -116,7 +116,7 @@ pub(super) fn draw(lanes: &[Lane]) -> Markup {
             @for (row, lane) in (0..).zip(lanes) {
                 @let y = AXIS_HEIGHT + LANE_HEIGHT * row + LANE_HEIGHT / 2;
                 @let dots: BTreeSet<i64> = lane.times.iter().map(|time| x(time.as_second())).collect();
-                g.(class(lane.tone)) {
+                g.(json::name(&lane.tone)) {
                     title {
                         (printable_lines(&lane.label)) ": " (counted(lane.times.len(), "event")) ", "
                         (period(lane.first, lane.last))

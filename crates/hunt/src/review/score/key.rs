@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::Read;
+
 use std::path::Path;
 
+use livefire_common::files::read_at_most;
 use livefire_common::{Code, Failure, quoted};
 use serde::Deserialize;
 
-const MAX_KEY_BYTES: u64 = 64 << 20;
+const MAX_KEY_BYTES: usize = 64 << 20;
 
 #[derive(Deserialize)]
 struct AnswerKey {
@@ -38,13 +39,9 @@ pub(super) fn read(path: &Path) -> Result<Vec<Attack>, Failure> {
 }
 
 fn parse(path: &Path) -> Result<Vec<Attack>, String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_KEY_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > MAX_KEY_BYTES {
-        return Err(format!("it is over {MAX_KEY_BYTES} bytes"));
-    }
+    let bytes = File::open(path).and_then(|file| read_at_most(file, MAX_KEY_BYTES));
+    let bytes = bytes.map_err(|error| error.to_string())?;
+    let bytes = bytes.ok_or_else(|| format!("it is over {MAX_KEY_BYTES} bytes"))?;
     // This follows a byte order mark, even to UTF-16.
     let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
     let key: AnswerKey = serde_json::from_str(&text).map_err(|error| error.to_string())?;

@@ -7,11 +7,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use livefire_common::Failure;
+use livefire_common::json::merged;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::review::agents::{Agent, Agents};
-use crate::review::history::{History, Submission};
+use crate::review::history::{History, Submission, grounded_values};
 use key::Attack;
 
 /// Gives recall, precision, grounded share and queries spent: in all, per attack and per agent.
@@ -41,7 +42,7 @@ pub fn score(ledger_dir: &Path, hunt_id: &str, answers: &Path) -> Result<Value, 
         "attacks": (0..attacks.len()).map(|place| scorer.attack(place, &unrejected)).collect::<Value>(),
         "agents": agents.agents.iter().map(|agent| scorer.agent(agent)).collect::<Value>(),
     });
-    Ok(joined([hunt, json!(scorer.scores(&unrejected)), spent]))
+    Ok(merged([hunt, json!(scorer.scores(&unrejected)), spent]))
 }
 
 /// How well some flags did. A ratio is none where there is nothing to divide by.
@@ -111,7 +112,7 @@ impl<'h> Scorer<'h> {
             "failed_queries": agent.failed_queries,
             "rows_returned": agent.rows_returned,
         });
-        joined([who, json!(self.scores(&agent.submissions)), spent])
+        merged([who, json!(self.scores(&agent.submissions)), spent])
     }
 
     fn attack(&self, place: usize, unrejected: &[&Submission]) -> Value {
@@ -145,22 +146,10 @@ impl<'h> Scorer<'h> {
 }
 
 fn grounded_share(submissions: &[&Submission]) -> Option<f64> {
-    let counts = || submissions.iter().map(|each| each.grounded_values());
-    ratio(
-        counts().map(|count| count.0).sum(),
-        counts().map(|count| count.1).sum(),
-    )
+    let (grounded, all) = grounded_values(submissions.iter().copied());
+    ratio(grounded, all)
 }
 
 fn ratio(part: usize, whole: usize) -> Option<f64> {
     (whole > 0).then(|| (part as f64 / whole as f64 * 10_000.0).round() / 10_000.0)
-}
-
-/// Merges the objects into one, keeping the order of their members.
-fn joined(objects: [Value; 3]) -> Value {
-    let members = objects.into_iter().filter_map(|object| match object {
-        Value::Object(members) => Some(members),
-        _ => None,
-    });
-    Value::Object(members.flatten().collect())
 }

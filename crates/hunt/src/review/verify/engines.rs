@@ -49,7 +49,7 @@ impl<'a> Engines<'a> {
 fn check_dataset(opened: &Opened, engine: &QueryEngine) -> Result<(), Failure> {
     let bound = engine.dataset();
     let named = excerpt(&opened.dataset_sha256, DIGEST_LENGTH);
-    let files = bound.files().len() as u64;
+    let files = bound.file_count();
     if opened.dataset_sha256 == bound.dataset_sha256()
         && (opened.rows, opened.parquet_files) == (bound.rows(), files)
     {

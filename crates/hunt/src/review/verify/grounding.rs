@@ -62,7 +62,7 @@ impl<'a> GroundingCheck<'a> {
             let batch;
             (batch, rest) = rest.split_at(fitting.count().max(1));
             let sightings = batch.iter().map(|flag| &flag.sightings);
-            let events = match InEvents::search(sightings, engine, &Cancel::new()) {
+            let events = match InEvents::search(sightings, engine, &Cancel::default()) {
                 Ok(events) => Ok(events),
                 Err(failure) => Err(unless_dataset_changed(failure)?),
             };

@@ -65,7 +65,7 @@ pub(super) fn judge(
 }
 
 fn rerun(engine: &QueryEngine, statement: &str, caps: Caps) -> Result<QueryRecord, Failure> {
-    engine.query(statement, caps, &Cancel::new())
+    engine.query(statement, caps, &Cancel::default())
 }
 
 fn first_line(message: &str) -> &str {

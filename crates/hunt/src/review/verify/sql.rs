@@ -79,7 +79,7 @@ impl Runner<'_> {
         visit: impl FnMut(Vec<Value>) -> ControlFlow<()>,
     ) -> Result<(), Failure> {
         self.0
-            .scan(statement, cell_bytes as u64, &Cancel::new(), visit)
+            .scan(statement, cell_bytes as u64, &Cancel::default(), visit)
     }
 
     /// Runs a statement for its success alone.

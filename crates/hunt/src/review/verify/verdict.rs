@@ -1,6 +1,6 @@
 //! What verification finds, and the document that says so.
 
-use livefire_common::{Code, Failure};
+use livefire_common::{Code, Failure, json};
 use livefire_data_host::QueryEngine;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -27,16 +27,6 @@ impl Verdict {
         Self::Unverifiable,
         Self::Differs,
     ];
-
-    pub fn name(self) -> &'static str {
-        [
-            "identical",
-            "reordered",
-            "consistent",
-            "unverifiable",
-            "differs",
-        ][self as usize]
-    }
 }
 
 #[derive(Debug, Serialize)]
@@ -123,8 +113,7 @@ impl Verification {
                 .filter(|it| it.judgement.verdict == verdict)
                 .count()
         };
-        let verdicts =
-            Map::from_iter(Verdict::ALL.map(|it| (it.name().to_owned(), count(it).into())));
+        let verdicts = Map::from_iter(Verdict::ALL.map(|it| (json::name(&it), count(it).into())));
         let error = failure(&queries, &flag_problems, strict);
         Self {
             verified: error.is_none(),
@@ -142,6 +131,14 @@ impl Verification {
             flags_checked: audit.history.totals.flags,
             flag_problems,
         }
+    }
+
+    /// The queries are in the order of their ids, which are padded numbers.
+    pub(crate) fn judgement_of(&self, query_id: &str) -> Option<&Judgement> {
+        let wanted = (query_id.len(), query_id);
+        let place =
+            (self.queries).binary_search_by_key(&wanted, |it| (it.query_id.len(), &it.query_id));
+        Some(&self.queries[place.ok()?].judgement)
     }
 
     /// False if anything `differs`, or is `unverifiable` under `strict`.

@@ -1,6 +1,6 @@
 //! One card per finding: the claim, its benign reading, its grounding and its evidence.
 
-use livefire_common::excerpt;
+use livefire_common::{excerpt, json};
 use livefire_ledger::{Claim, Flag, Grounded, Outcome, QueryReference, UngroundedReason};
 
 use super::{disposition_name, heading, severity_badge, severity_tone};
@@ -75,12 +75,10 @@ fn labels(finding: &Finding<'_>) -> Line {
     separated(labels, " ")
 }
 
-fn outcome_name(outcome: Outcome) -> &'static str {
+fn outcome_name(outcome: Outcome) -> String {
     match outcome {
-        Outcome::Attempted => "attempted",
-        Outcome::Succeeded => "succeeded",
-        Outcome::Reverted => "reverted",
-        Outcome::Unknown => "outcome unknown",
+        Outcome::Unknown => "outcome unknown".to_owned(),
+        known => json::name(&known),
     }
 }
 

@@ -7,6 +7,7 @@ mod coverage;
 mod findings;
 mod summary;
 
+use livefire_common::json;
 use livefire_ledger::{Disposition, Severity};
 
 use super::data::{Finding, ReportData};
@@ -68,23 +69,8 @@ fn capped_list(header: &[&str], rows: impl Iterator<Item = Vec<Line>>) -> Vec<Bl
     blocks
 }
 
-pub(super) fn severity_name(severity: Severity) -> &'static str {
-    match severity {
-        Severity::Critical => "critical",
-        Severity::High => "high",
-        Severity::Medium => "medium",
-        Severity::Low => "low",
-        Severity::Informational => "informational",
-    }
-}
-
-pub(super) fn disposition_name(disposition: Option<Disposition>) -> &'static str {
-    match disposition {
-        Some(Disposition::Accepted) => "accepted",
-        Some(Disposition::Merged) => "merged",
-        Some(Disposition::Rejected) => "rejected",
-        None => "undecided",
-    }
+pub(super) fn disposition_name(disposition: Option<Disposition>) -> String {
+    disposition.map_or("undecided".to_owned(), |decided| json::name(&decided))
 }
 
 fn severity_tone(severity: Severity) -> Tone {
@@ -98,7 +84,7 @@ fn severity_tone(severity: Severity) -> Tone {
 }
 
 fn severity_badge(severity: Severity) -> Span {
-    badge(severity_tone(severity), severity_name(severity))
+    badge(severity_tone(severity), json::name(&severity))
 }
 
 fn heading(finding: &Finding<'_>) -> String {

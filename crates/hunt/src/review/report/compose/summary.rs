@@ -1,8 +1,10 @@
 //! The first screen: how far the report can be trusted, what was found, and when it happened.
 
+use livefire_common::json;
 use livefire_ledger::{Disposition, Severity};
 
-use super::{heading, link, severity_badge, severity_name, severity_tone};
+use super::{heading, link, severity_badge, severity_tone};
+use crate::review::history::grounded_values;
 use crate::review::report::data::{Finding, ReportData};
 use crate::review::report::document::{
     Block, Lane, Line, Tone, badge, list, muted, note, paragraph, separated, text,
@@ -111,11 +113,8 @@ fn by_severity(data: &ReportData<'_>) -> String {
         .findings
         .chunk_by(|left, right| severity(left) == severity(right));
     let counts = groups.map(|group| {
-        format!(
-            "{} {}",
-            number(group.len()),
-            severity_name(severity(&group[0]))
-        )
+        let name = json::name(&severity(&group[0]));
+        format!("{} {name}", number(group.len()))
     });
     counts.collect::<Vec<_>>().join(", ")
 }
@@ -124,28 +123,13 @@ fn figures(data: &ReportData<'_>) -> Block {
     let totals = data.history.totals;
     let agents = data.agents.headcount();
     let queries = totals.queries + totals.failed_queries;
+    let figure = |count: u64, one, many| (number(count), if count == 1 { one } else { many });
     let mut figures = vec![
-        (
-            number(data.findings.len()),
-            if data.findings.len() == 1 {
-                "finding"
-            } else {
-                "findings"
-            },
-        ),
-        (number(agents), if agents == 1 { "agent" } else { "agents" }),
-        (
-            number(queries),
-            if queries == 1 { "query" } else { "queries" },
-        ),
+        figure(data.findings.len() as u64, "finding", "findings"),
+        figure(agents as u64, "agent", "agents"),
+        figure(queries, "query", "queries"),
     ];
-    let counts = || {
-        data.findings
-            .iter()
-            .map(|finding| finding.submission.grounded_values())
-    };
-    let grounded: usize = counts().map(|count| count.0).sum();
-    let values: usize = counts().map(|count| count.1).sum();
+    let (grounded, values) = grounded_values(data.findings.iter().map(|it| it.submission));
     if values > 0 {
         figures.push((
             format!("{} of {}", number(grounded), number(values)),
@@ -165,7 +149,7 @@ fn figures(data: &ReportData<'_>) -> Block {
 
 fn ranking_row(data: &ReportData<'_>, finding: &Finding<'_>) -> Vec<Line> {
     let claim = &finding.submission.flag.claim;
-    let grounded = match finding.submission.grounded_values() {
+    let grounded = match grounded_values([finding.submission]) {
         (_, 0) => muted("no values"),
         (grounded, all) if grounded == all => text(format!("{grounded} of {all}")),
         (grounded, all) => badge(Tone::Warning, format!("{grounded} of {all}")),
