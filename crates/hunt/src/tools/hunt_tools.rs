@@ -8,7 +8,7 @@ use livefire_data_host::{Cancel, QueryEngine, reply};
 use livefire_ledger::Opened;
 use serde_json::{Value, json};
 
-use crate::tools::fit::fit;
+use crate::tools::byte_ceiling::fit;
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 use crate::tools::resolver::HuntResolver;
 use crate::tools::{Caller, FinalizeArgs, FlagSubmission, HuntOptions, ListFlagsArgs, QueryArgs};

@@ -7,8 +7,8 @@ use livefire_ledger::{Decision, Flag, Head, Series, Writer};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::tools::byte_ceiling::fit;
 use crate::tools::finalize_flags;
-use crate::tools::fit::fit;
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 
 const WHERE_THE_REST_IS: &str = "Too large for one reply; the ledger has all of it.";

@@ -3,8 +3,8 @@
 //! [`HuntTools`] is the way in. `resolver` chooses the hunt, `hunt_ledger` locks its ledger, and each
 //! tool has a module. `docs/hunts.md` describes the behaviour.
 
+mod byte_ceiling;
 mod finalize_flags;
-mod fit;
 mod hunt_ledger;
 mod hunt_tools;
 mod list_flags;
