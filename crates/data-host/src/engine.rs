@@ -160,14 +160,14 @@ impl QueryEngine {
     pub fn scan(
         &self,
         statement: &str,
-        max_cell_bytes: u64,
-        cancel: &Cancel,
+        max_cell_bytes: usize,
         mut visit: impl FnMut(Vec<Value>) -> ControlFlow<()>,
     ) -> Result<(), Failure> {
         let request = Request::Scan {
             statement: self.screened(statement)?,
             max_cell_bytes,
         };
+        let cancel = &Cancel::default();
         let scanned = self.supervisor.with_worker(cancel, |worker, deadline| {
             let mut batch: Option<Vec<Vec<Value>>> = worker.call(&request, deadline)?;
             while let Some(rows) = batch {

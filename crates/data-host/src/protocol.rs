@@ -57,7 +57,7 @@ pub(crate) enum Request {
     /// Batches of rows answer it, and then `None`. After each, a `bool` tells whether to go on.
     Scan {
         statement: String,
-        max_cell_bytes: u64,
+        max_cell_bytes: usize,
     },
     Sources,
     Parse {

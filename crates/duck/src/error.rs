@@ -1,7 +1,5 @@
 //! DuckDB's errors.
 
-use std::fmt;
-
 use crate::ffi::sys::DUCKDB_V2_ERROR as Status;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -22,7 +20,8 @@ pub enum ErrorKind {
     Other,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
     pub kind: ErrorKind,
     /// The text that DuckDB prints, such as `Binder Error: …`. It may hold paths.
@@ -70,11 +69,3 @@ impl Error {
         Self { kind, message }
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}

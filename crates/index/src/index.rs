@@ -1,10 +1,9 @@
 //! Opens an index, and checks its files against their digests.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::OnceLock;
-use std::{fmt, fs};
 
 use livefire_common::files::open_regular;
 use xxhash_rust::xxh3::Xxh3Default;
@@ -15,15 +14,19 @@ use crate::format::segment::Segment;
 use crate::format::store::Store;
 
 /// Why a directory's index is not used.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unusable {
-    /// The directory is empty: nobody has built one.
+    #[error("the index directory is empty")]
     Empty,
+    #[error("the index directory does not exist")]
     Missing,
-    /// A build did not finish, or a file is gone.
+    #[error("the index is partial: one of its files is missing")]
     Partial,
+    #[error("the index is stale: it is of another dataset")]
     OtherDataset,
+    #[error("the index is stale: another version built it")]
     OtherVersion,
+    #[error("the index is damaged: {0}")]
     Damaged(String),
 }
 
@@ -35,19 +38,6 @@ impl Unusable {
             Self::Partial => "partial",
             Self::OtherDataset | Self::OtherVersion => "stale",
             Self::Damaged(_) => "damaged",
-        }
-    }
-}
-
-impl fmt::Display for Unusable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Empty => f.write_str("the index directory is empty"),
-            Self::Missing => f.write_str("the index directory does not exist"),
-            Self::Partial => f.write_str("the index is partial: one of its files is missing"),
-            Self::OtherDataset => f.write_str("the index is stale: it is of another dataset"),
-            Self::OtherVersion => f.write_str("the index is stale: another version built it"),
-            Self::Damaged(cause) => write!(f, "the index is damaged: {cause}"),
         }
     }
 }

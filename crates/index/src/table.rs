@@ -9,7 +9,7 @@ use crate::filter::{Predicate, Translation, translate};
 use crate::format::Damage;
 use crate::format::manifest::{Column, Layout};
 use crate::index::Index;
-use crate::scan::{Cursor, Scan, ScanError};
+use crate::scan::{Cursor, Scan};
 use crate::statement::{Filtering, ParquetAdvantages, is_clustered};
 
 /// How one run of a statement is to read the index, and what came of it.
@@ -139,10 +139,7 @@ impl Table for EventsTable {
 
     fn fill(&self, scan: &Scan, cursor: &mut Cursor, output: &mut Output) -> Result<()> {
         scan.fill(&self.index, cursor, output)
-            .map_err(|error| match error {
-                ScanError::Damage(damage) => self.damaged(damage),
-                ScanError::Engine(error) => error,
-            })
+            .map_err(|damage| self.damaged(damage))?
     }
 
     fn batch(&self, cursor: &Cursor) -> u64 {

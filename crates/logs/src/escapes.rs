@@ -75,10 +75,6 @@ impl Escaping {
     }
 }
 
-pub(crate) fn unescape_json(text: &str) -> Cow<'_, str> {
-    Escaping::Json.undo(text)
-}
-
 /// Writers of `key="value"` differ on whether they escape. A value with any other backslash,
 /// such as `"\\server\share"`, shows that its writer does not.
 pub(crate) fn unescape_quoted(text: &str) -> Cow<'_, str> {

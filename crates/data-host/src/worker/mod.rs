@@ -109,7 +109,7 @@ fn answer(executor: &mut Executor, socket: &UnixStream, request: Request) -> io:
             statement,
             max_cell_bytes,
         } => {
-            let scanned = executor.scan(&statement, max_cell_bytes as usize, |rows| {
+            let scanned = executor.scan(&statement, max_cell_bytes, |rows| {
                 let go_on = respond(socket, Ok(rows)).and_then(|()| protocol::receive(socket));
                 go_on.unwrap_or(false)
             });

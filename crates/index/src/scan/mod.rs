@@ -28,17 +28,6 @@ pub(crate) struct Scan {
     next_segment: AtomicUsize,
 }
 
-pub(crate) enum ScanError {
-    Damage(Damage),
-    Engine(livefire_duck::Error),
-}
-
-impl From<Damage> for ScanError {
-    fn from(damage: Damage) -> Self {
-        Self::Damage(damage)
-    }
-}
-
 impl Scan {
     pub(crate) fn new(
         index: &Index,
@@ -57,22 +46,22 @@ impl Scan {
         }
     }
 
+    /// The inner error is DuckDB's, and says nothing about the index.
     pub(crate) fn fill(
         &self,
         index: &Index,
         cursor: &mut Cursor,
         output: &mut Output,
-    ) -> Result<(), ScanError> {
+    ) -> Result<livefire_duck::Result<()>, Damage> {
         while !(cursor.has_rows_left() && cursor.gather(index, self)?) {
             let next = self.next_segment.fetch_add(1, Ordering::Relaxed);
             if next >= index.segment_count() {
-                return Ok(());
+                return Ok(Ok(()));
             }
             cursor.enter(index, self, next)?;
         }
         let segment = index.segment(cursor.segment)?;
-        let written = cursor.write(index, segment, self, output);
-        written.map_err(ScanError::Engine)
+        Ok(cursor.write(index, segment, self, output))
     }
 
     /// Estimates the share of the index that this scan reads: of its text if it needs any, or else

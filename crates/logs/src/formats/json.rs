@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use super::json_jump::KeyStart;
-use crate::escapes::unescape_json;
+use crate::escapes::Escaping;
 use crate::json::{Cursor, Kind};
 
 /// How many times over JSON may be quoted inside a string. Each level is one more pass.
@@ -91,7 +91,7 @@ impl<'p> Rest<'p> {
         {
             return None;
         }
-        let key = unescape_json(written);
+        let key = Escaping::Json.undo(written);
         let bare = path.strip_prefix(&*key).and_then(Self::at_step);
         bare.or_else(|| {
             let inside = path.strip_prefix('"')?.strip_prefix(&*key)?;
@@ -169,7 +169,7 @@ fn find_in<'a>(
                 current = Searching::enter(&mut cursor, kind, rest);
             }
             (Some(rest), Kind::String) if quotings > 0 => {
-                let inner = unescape_json(&text[cursor.string()?]);
+                let inner = Escaping::Json.undo(&text[cursor.string()?]);
                 if is_json(&inner)
                     && let Some(value) = find_in(&inner, rest, None, quotings - 1)
                 {
@@ -185,7 +185,7 @@ fn find_in<'a>(
 
 fn decode(written: &str) -> Option<Cow<'_, str>> {
     match written.strip_prefix('"') {
-        Some(string) => string.strip_suffix('"').map(unescape_json),
+        Some(string) => Some(Escaping::Json.undo(string.strip_suffix('"')?)),
         None => (written != "null").then_some(Cow::Borrowed(written)),
     }
 }
@@ -237,7 +237,7 @@ fn list_in<'a>(
             *index += 1;
         } else {
             path.extend(container.path_length.map(|_| '.'));
-            path.push_str(&unescape_json(&text[cursor.key()?]));
+            path.push_str(&Escaping::Json.undo(&text[cursor.key()?]));
         }
         let kind = cursor.kind()?;
         let may_descend = path.len() <= MAX_LISTED_PATH;

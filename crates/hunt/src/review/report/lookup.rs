@@ -5,13 +5,13 @@ use std::ops::ControlFlow;
 
 use jiff::Timestamp;
 use livefire_common::Failure;
-use livefire_data_host::{Cancel, QueryEngine};
+use livefire_data_host::QueryEngine;
 use livefire_sql::quote_literal;
 use serde_json::Value;
 
 use super::evidence::parse_time;
 
-const CELL_BYTES: u64 = 1024;
+const CELL_BYTES: usize = 1024;
 /// Longer text in an `event_address` column was computed by the statement.
 const MAX_ADDRESS_BYTES: usize = 256;
 const MAX_LIST_BYTES: usize = 48 << 10;
@@ -25,10 +25,11 @@ pub(super) struct Located {
 pub(super) fn sourcetypes(engine: &QueryEngine) -> Result<Vec<(String, u64)>, Failure> {
     let mut sourcetypes = Vec::new();
     let statement = "SELECT sourcetype, count(*) FROM events GROUP BY ALL";
-    scan(engine, statement, |row| {
-        if let [Value::String(name), count] = row {
+    engine.scan(statement, CELL_BYTES, |row| {
+        if let [Value::String(name), count] = &row[..] {
             sourcetypes.push((name.clone(), count.as_u64().unwrap_or_default()));
         }
+        ControlFlow::Continue(())
     })?;
     Ok(sourcetypes)
 }
@@ -43,14 +44,15 @@ pub(super) fn events(
         let statement = format!(
             "SELECT event_address, event_time, sourcetype FROM events WHERE event_address IN ({list})"
         );
-        scan(engine, &statement, |row| {
-            if let [Value::String(address), time, sourcetype] = row {
+        engine.scan(&statement, CELL_BYTES, |row| {
+            if let [Value::String(address), time, sourcetype] = &row[..] {
                 let located = Located {
                     time: parse_time(time),
                     sourcetype: sourcetype.as_str().unwrap_or_default().to_owned(),
                 };
                 events.insert(address.clone(), located);
             }
+            ControlFlow::Continue(())
         })?;
     }
     Ok(events)
@@ -70,15 +72,4 @@ fn literal_lists(addresses: BTreeSet<&str>) -> Vec<String> {
         }
     }
     lists
-}
-
-fn scan(
-    engine: &QueryEngine,
-    statement: &str,
-    mut visit: impl FnMut(&[Value]),
-) -> Result<(), Failure> {
-    engine.scan(statement, CELL_BYTES, &Cancel::default(), |row| {
-        visit(&row);
-        ControlFlow::Continue(())
-    })
 }

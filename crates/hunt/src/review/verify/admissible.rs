@@ -60,7 +60,7 @@ impl AdmissibilityCheck<'_> {
     fn examine(&self, candidates: &Candidates) -> Result<Admissibility, Failure> {
         let retained = self.page.rows.len();
         let mut keys = Vec::new();
-        (self.runner).scan(
+        self.runner.0.scan(
             &candidates.positions(retained + 1),
             self.cell_bytes(),
             |key| {
@@ -141,7 +141,9 @@ impl AdmissibilityCheck<'_> {
             }
         };
         if !page.rows.is_empty() {
-            (self.runner).scan(&candidates.matching(condition), self.cell_bytes(), offer)?;
+            self.runner
+                .0
+                .scan(&candidates.matching(condition), self.cell_bytes(), offer)?;
         }
 
         // A row that does not show its group may have taken the only one that another row had.
@@ -177,6 +179,7 @@ impl AdmissibilityCheck<'_> {
         let cell_bytes = self.cell_bytes();
         let mut could = false;
         self.runner
+            .0
             .scan(&candidates.matching("true"), cell_bytes, |mut candidate| {
                 if self.has_key(candidates, next_key, &candidate) {
                     candidate.truncate(width);

@@ -291,26 +291,22 @@ impl Mismatch<'_> {
 
     fn is_harmless(&self, source: &Nondeterminism) -> Result<bool, Failure> {
         for guarded in self.tie_checks().guards(source)? {
-            let run = Candidates::with_keys(self.runner, guarded.query(), &self.names).and_then(
-                |candidates| {
-                    let candidates = match candidates {
-                        Some(candidates) => candidates,
-                        None => Candidates::without_keys(
-                            self.runner,
-                            guarded.query(),
-                            self.names.len(),
-                        )?,
-                    };
-                    self.runner.run(&candidates.evaluation())
-                },
-            );
-            match run {
+            match self.evaluate(guarded.query()) {
                 Ok(()) => return Ok(true),
                 Err(failure) if is_query_error(&failure) || failure.stage == Stage::Policy => {}
                 Err(failure) => return Err(failure),
             }
         }
         Ok(false)
+    }
+
+    /// Computes every row that `query` could pick from, so that each of its guards is tried.
+    fn evaluate(&self, query: Query<'_>) -> Result<(), Failure> {
+        let candidates = match Candidates::with_keys(self.runner, query, &self.names)? {
+            Some(candidates) => candidates,
+            None => Candidates::without_keys(self.runner, query, self.names.len())?,
+        };
+        self.runner.run(&candidates.evaluation())
     }
 
     /// Whether rounding could change more than the last digits, as when terms cancel or a value

@@ -3,9 +3,8 @@
 use std::ops::ControlFlow;
 
 use livefire_common::{Code, Failure, Stage};
-use livefire_data_host::{Cancel, QueryEngine};
+use livefire_data_host::QueryEngine;
 use livefire_sql::{AuthorizedSelect, Fragment, Query};
-use serde_json::Value;
 
 /// A changed dataset ends the verification. Any other failure only bears on one verdict.
 pub(super) fn unless_dataset_changed(failure: Failure) -> Result<Failure, Failure> {
@@ -72,18 +71,8 @@ impl Runner<'_> {
         query.render(&|tree| self.0.render_tree(tree))
     }
 
-    pub fn scan(
-        self,
-        statement: &str,
-        cell_bytes: usize,
-        visit: impl FnMut(Vec<Value>) -> ControlFlow<()>,
-    ) -> Result<(), Failure> {
-        self.0
-            .scan(statement, cell_bytes as u64, &Cancel::default(), visit)
-    }
-
     /// Runs a statement for its success alone.
     pub fn run(self, statement: &str) -> Result<(), Failure> {
-        self.scan(statement, 1, |_| ControlFlow::Continue(()))
+        self.0.scan(statement, 1, |_| ControlFlow::Continue(()))
     }
 }
