@@ -1,4 +1,6 @@
 //! Hermes's `config.yaml`.
+//!
+//! `yamlpatch` will not do: it refuses an empty file, and writes LF into one that has CRLF.
 
 use serde_json::{Value, json};
 
