@@ -5,6 +5,7 @@ import pytest
 from support.hunter import Hunter
 
 COUNT = "SELECT count(*) FROM events"
+SYSLOG = "(SELECT row_id FROM events WHERE sourcetype = 'syslog')"
 LOOKS_AT = {
     f"{COUNT} e WHERE e.sourcetype = 'syslog' AND raw = 'bro:dns'": {"syslog"},
     f"{COUNT} WHERE \"SourceType\" IN ('syslog', 'bro:dns')": {"syslog", "bro:dns"},
@@ -14,6 +15,11 @@ LOOKS_AT = {
     f"{COUNT} WHERE contains(upper(sourcetype), 'CLOUD')": {"aws:cloudtrail"},
     f"{COUNT} WHERE regexp_matches(sourcetype, '^(aws|bro):')": {"aws:cloudtrail", "bro:dns"},
     f"{COUNT} WHERE NOT (sourcetype <> 'syslog')": {"syslog"},
+    f"{COUNT} WHERE sourcetype LIKE 'sys%' AND sourcetype <> 'syslog'": {"sysmon:json"},
+    f"{COUNT} WHERE sourcetype <> 'syslog' AND row_id - 1 IN {SYSLOG}": {"syslog"},
+    f"WITH s AS {SYSLOG}, t AS (FROM s) {COUNT} LEFT JOIN t USING (row_id)": {"syslog"},
+    f"SELECT (SELECT count(*) FROM {SYSLOG})": {"syslog"},
+    "SELECT count(*) FILTER (sourcetype = 'syslog' AND raw > 'a') FROM events": {"syslog"},
 }
 LOOKS_AT_NONE = [
     f"{COUNT} WHERE sourcetype <> 'syslog'",
@@ -29,6 +35,12 @@ LOOKS_AT_NONE = [
     f"{COUNT} WHERE host NOT IN (SELECT host FROM events WHERE sourcetype = 'syslog')",
     f"{COUNT} EXCEPT {COUNT} WHERE sourcetype = 'syslog'",
     f"{COUNT} ANTI JOIN (FROM events WHERE sourcetype = 'syslog') USING (host)",
+    f"WITH s AS {SYSLOG} {COUNT} ANTI JOIN s USING (row_id)",
+    f"WITH s AS {SYSLOG}, t AS (FROM s) {COUNT} WHERE row_id NOT IN (FROM t)",
+    f"{COUNT} LEFT JOIN {SYSLOG} s USING (row_id) WHERE s.row_id IS NULL",
+    f"SELECT count(*) FROM {SYSLOG} s RIGHT JOIN events USING (row_id) WHERE s.row_id IS NULL",
+    "SELECT count(*) FROM (SELECT sourcetype = 'syslog' AS s FROM events) WHERE NOT s",
+    "SELECT host FROM events ORDER BY sourcetype = 'syslog' LIMIT 1",
     "SELECT count(*) FROM fields WHERE sourcetype = 'syslog'",
 ]
 

@@ -2,7 +2,7 @@
 
 use regex::{Regex, RegexBuilder};
 
-use crate::{Expr, ExprKind, Node, Query, Table};
+use crate::{Call, Expr, ExprKind, Node, Query, Table};
 
 const MAX_REGEX_BYTES: usize = 1 << 20;
 
@@ -34,8 +34,8 @@ pub struct LiteralUse<'t> {
     pub how: Option<Match>,
     /// The first operand that is not a literal.
     pub subject: Option<Expr<'t>>,
-    /// Whether a match counts for a row, as opposed to against it or in a way that is not known.
-    pub selects: bool,
+    /// Whether a match counts for a row or against it.
+    pub polarity: Polarity,
     /// What the innermost query around it reads from.
     pub from: Option<Table<'t>>,
 }
@@ -95,32 +95,56 @@ impl LiteralUse<'_> {
 }
 
 /// Whether a true value at some place counts for a row (`true`) or against it, if that is known.
-type Polarity = Option<bool>;
+pub type Polarity = Option<bool>;
 
 impl<'t> Query<'t> {
     pub fn literal_uses(self) -> Vec<LiteralUse<'t>> {
-        let mut uses = Vec::new();
-        let mut pending = vec![(*self, Some(true), None)];
-        while let Some((node, polarity, from)) = pending.pop() {
+        let tests_for_null = self.exprs().any(|expr| expr.kind() == ExprKind::IsNull);
+        let (mut uses, mut read_in_doubt) = (Vec::new(), Vec::<Table<'t>>::new());
+        let mut pending = vec![(*self, Some(true), None, None)];
+        while let Some((node, polarity, from, cte_name)) = pending.pop() {
+            let is_in_doubt = |name| read_in_doubt.iter().any(|table| table.is_named(name));
+            let polarity = polarity.filter(|_| !cte_name.is_some_and(is_in_doubt));
+            read_in_doubt.extend(node.as_table().filter(|_| polarity != Some(true)));
             let from = node.as_query().map_or(from, Query::from);
             if let Some(expr) = node.as_expr() {
                 uses.extend(uses_in(expr, polarity, from));
             }
-            let children = Vec::from_iter(node.children()).into_iter().rev();
-            pending.extend(children.map(|child| (child, passed_down(node, polarity, child), from)));
+            // A CTE is visited after all that can read it, as it counts the way that it is read.
+            let ctes = Vec::from_iter(node.as_query().into_iter().flat_map(Query::ctes));
+            let is_cte = |child: &Node<'t>| ctes.iter().any(|(_, cte)| cte.is_at(*child));
+            let others = Vec::from_iter(node.children().filter(|child| !is_cte(child)));
+            let unnamed = others.into_iter().rev().map(|child| (None, child));
+            let named = ctes.iter().map(|&(name, cte)| (Some(name), cte));
+            for (name, child) in named.chain(unnamed) {
+                let polarity = passed_down(node, polarity, child, tests_for_null);
+                pending.push((child, polarity, from, name));
+            }
         }
         uses
     }
 }
 
-fn passed_down(parent: Node<'_>, polarity: Polarity, child: Node<'_>) -> Polarity {
+fn passed_down(
+    parent: Node<'_>,
+    polarity: Polarity,
+    child: Node<'_>,
+    tests_for_null: bool,
+) -> Polarity {
     if let Some(query) = parent.as_query() {
         // Under `NOT IN`, a subquery's rows are there to be left out, whatever it filters by.
         let is_subtracted = query.subtracted_arms().any(|arm| arm.is_at(child));
-        return polarity.filter(|&selects| selects && !is_subtracted);
+        // An output or a sort key keeps every row, unless it has a filter of its own.
+        let is_value = child.as_expr().is_some()
+            && !query.filters().any(|it| it.is_at(child))
+            && child.queries().next().is_none()
+            && !child.calls().any(Call::has_filter);
+        return polarity.filter(|&selects| selects && !is_subtracted && !is_value);
     }
     let Some(expr) = parent.as_expr() else {
-        let kept = parent.as_table().and_then(Table::kept_side);
+        let kept = parent
+            .as_table()
+            .and_then(|it| it.kept_side(tests_for_null));
         return polarity.filter(|_| kept.is_none_or(|kept| kept.is_at(child)));
     };
     let is_conditional = expr.as_call().is_some_and(|call| call.name() == "if");
@@ -147,7 +171,7 @@ fn uses_in<'t>(expr: Expr<'t>, polarity: Polarity, from: Option<Table<'t>>) -> V
         .iter()
         .copied()
         .find(|operand| strings(*operand).is_empty());
-    let selects = polarity.is_some() && polarity == is_true_on_match;
+    let polarity = polarity.zip(is_true_on_match).map(|(a, b)| a == b);
     let uses = operands.into_iter().flat_map(|operand| {
         // `x IN ['a', 'b']` is parsed as `contains(['a', 'b'], x)`.
         let is_membership = how == Some(Match::Substring) && operand.string().is_none();
@@ -160,7 +184,7 @@ fn uses_in<'t>(expr: Expr<'t>, polarity: Polarity, from: Option<Table<'t>>) -> V
             text,
             how,
             subject,
-            selects,
+            polarity,
             from,
         })
     });

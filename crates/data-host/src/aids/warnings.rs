@@ -54,7 +54,7 @@ pub(crate) fn warnings<'s>(
 /// Whether every row of the result passed the statement's only test of the sourcetype, which then
 /// needs no check against the dataset.
 fn is_one_plain_filter(query: Query<'_>, on_sourcetype: &[&LiteralUse<'_>]) -> bool {
-    matches!(on_sourcetype, [only] if only.selects)
+    matches!(on_sourcetype, [only] if only.polarity == Some(true))
         && !query.exprs().any(|expr| expr.kind() == ExprKind::Or)
         && !query.tables().any(|table| table.kind() == TableKind::Join)
         && query.queries().all(Query::is_select)

@@ -22,21 +22,17 @@ pub(super) fn expand(sql: &str, outline: &Outline, query: Query<'_>, views: &[&V
     // A materialised CTE would keep the statement's filters from the index.
     let define = |view: &&View| format!("{} AS NOT MATERIALIZED ({})", view.name, view.sql);
     let ctes = Vec::from_iter(views.iter().map(define)).join(", ");
-    let is_view = |name: &str| {
-        views
-            .iter()
-            .any(|view| view.name.eq_ignore_ascii_case(name))
-    };
+    let is_view = |(name, _)| views.iter().any(|it| it.name.eq_ignore_ascii_case(name));
     let describes = |kind| matches!(kind, TableKind::Describe | TableKind::Summarize);
     let statement = &sql[outline.span(sql)];
 
     // `DESCRIBE` takes no `WITH`, and one `WITH` cannot define a name twice.
-    if query.from().is_some_and(|from| describes(from.kind())) || query.cte_names().any(is_view) {
+    if query.from().is_some_and(|from| describes(from.kind())) || query.ctes().any(is_view) {
         return format!("WITH {ctes} FROM ({statement}\n)");
     }
     match outline
         .first_cte(sql)
-        .filter(|_| query.cte_names().next().is_some())
+        .filter(|_| query.ctes().next().is_some())
     {
         Some(start) => format!("{}{ctes}, {}", &sql[..start], &sql[start..]),
         None => format!("WITH {ctes} {statement}"),

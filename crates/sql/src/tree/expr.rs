@@ -34,6 +34,7 @@ pub enum ExprKind {
     Subquery,
     Or,
     Not,
+    IsNull,
     /// `=`, `IN` or `IS NOT DISTINCT FROM`.
     Equal,
     /// `<>` or `IS DISTINCT FROM`. `NOT IN` is parsed as `NOT` around `IN`.
@@ -67,6 +68,7 @@ impl<'t> Expr<'t> {
             ("SUBQUERY", _) => ExprKind::Subquery,
             (_, "CONJUNCTION_OR") => ExprKind::Or,
             (_, "OPERATOR_NOT") => ExprKind::Not,
+            (_, "OPERATOR_IS_NULL") => ExprKind::IsNull,
             (_, "COMPARE_EQUAL" | "COMPARE_IN" | "COMPARE_NOT_DISTINCT_FROM") => ExprKind::Equal,
             (_, "COMPARE_NOTEQUAL" | "COMPARE_NOT_IN" | "COMPARE_DISTINCT_FROM") => {
                 ExprKind::NotEqual
@@ -172,6 +174,10 @@ impl<'t> Call<'t> {
 
     pub fn is(self, class: FunctionClass) -> bool {
         class.has(text(self.get("function_name")))
+    }
+
+    pub(crate) fn has_filter(self) -> bool {
+        self.get("filter").is_object()
     }
 
     pub fn has_named_argument(self) -> bool {

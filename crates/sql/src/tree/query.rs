@@ -100,6 +100,11 @@ impl<'t> Query<'t> {
         Expr::at(self.get("qualify"))
     }
 
+    pub fn filters(self) -> impl Iterator<Item = Expr<'t>> {
+        let clauses = [self.where_clause(), self.having(), self.qualify()];
+        clauses.into_iter().flatten()
+    }
+
     /// Whether it has a `GROUP BY` of any form.
     pub fn is_grouped(self) -> bool {
         !items(self.get("group_sets")).is_empty()
@@ -112,10 +117,10 @@ impl<'t> Query<'t> {
         !items(self.get("key_targets")).is_empty()
     }
 
-    pub(crate) fn cte_names(self) -> impl Iterator<Item = &'t str> {
-        items(&self.get("cte_map")["map"])
-            .iter()
-            .map(|cte| text(&cte["key"]))
+    /// The name and the query of each CTE.
+    pub(crate) fn ctes(self) -> impl Iterator<Item = (&'t str, Node<'t>)> {
+        let ctes = items(&self.get("cte_map")["map"]).iter();
+        ctes.filter_map(|cte| Some((text(&cte["key"]), Node(cte).descendants().next()?)))
     }
 
     /// The arms of an `EXCEPT` whose rows are taken away.

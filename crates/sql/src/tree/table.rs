@@ -54,8 +54,12 @@ impl<'t> Table<'t> {
         self.kind() == TableKind::Join && !plain.contains(&text(self.get("ref_type")))
     }
 
-    /// The side of an `ANTI` join whose rows are kept.
-    pub(crate) fn kept_side(self) -> Option<Node<'t>> {
-        (self.get("join_type") == "ANTI").then(|| Node(self.get("left")))
+    /// The side whose rows an anti-join keeps. With a test for NULL, an outer join may be one.
+    pub(crate) fn kept_side(self, tests_for_null: bool) -> Option<Node<'t>> {
+        match (text(self.get("join_type")), tests_for_null) {
+            ("ANTI", _) | ("LEFT", true) => Some(Node(self.get("left"))),
+            ("RIGHT", true) => Some(Node(self.get("right"))),
+            _ => None,
+        }
     }
 }

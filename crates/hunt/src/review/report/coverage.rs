@@ -67,14 +67,22 @@ impl Coverage {
             .ok()
             .filter(|select| select.reads("events"))?;
         let literals = select.query()?.literal_uses();
-        let tests = Vec::from_iter(literals.iter().filter_map(sourcetype_test));
+        let tests = literals
+            .iter()
+            .filter_map(|it| sourcetype_test(it).zip(Some(it)));
+        let tests = Vec::from_iter(tests);
+        let is_selected = |name: &&String| {
+            let tables = |polarity| {
+                let tests = tests
+                    .iter()
+                    .filter(move |(_, it)| it.polarity == Some(polarity));
+                tests.filter_map(|(test, it)| it.from.filter(|_| test(name)))
+            };
+            // `LIKE 'aws:%' AND sourcetype <> 'aws:s3'` does not select `aws:s3`.
+            tables(true).any(|table| !tables(false).any(|other| other.is_at(*table)))
+        };
         let known = self.by_sourcetype.keys();
-        Some(
-            known
-                .filter(|name| tests.iter().any(|test| test(name)))
-                .cloned()
-                .collect(),
-        )
+        Some(known.filter(is_selected).cloned().collect())
     }
 
     pub(super) fn unplaced_addresses(&self) -> impl Iterator<Item = &str> {
@@ -109,7 +117,7 @@ impl Coverage {
     }
 }
 
-/// What a literal asks of the name of a sourcetype, if it selects events by one.
+/// What a literal asks of the name of a sourcetype, if it tests events by one.
 fn sourcetype_test(literal: &LiteralUse<'_>) -> Option<impl Fn(&str) -> bool + use<>> {
     let subject = literal.subject?;
     let (column, fold): (Expr<'_>, fn(&str) -> String) = match (
@@ -124,7 +132,7 @@ fn sourcetype_test(literal: &LiteralUse<'_>) -> Option<impl Fn(&str) -> bool + u
         .from
         .is_some_and(|from| relation_names().any(|name| from.is_named(name)));
     // A pattern that fits everything singles out nothing.
-    let singles_out = literal.selects && literal.text.contains(char::is_alphanumeric);
+    let singles_out = literal.text.contains(char::is_alphanumeric);
     let matcher = (singles_out && column.is_column("sourcetype") && !is_on_catalog)
         .then(|| literal.matcher(false))??;
     Some(move |name: &str| matcher.is_match(&fold(name)))

@@ -63,11 +63,9 @@ impl Nondeterminism<'_> {
 fn stands_alone(query: Query<'_>, column: usize) -> bool {
     let mut others = query.outputs();
     let own = others.remove(column);
-    let filters = [query.where_clause(), query.having(), query.qualify()];
     !own.may_expand()
         && !others.iter().any(|other| other.may_expand())
-        && !(others.into_iter().chain(filters.into_iter().flatten()))
-            .any(|it| it.mentions(own.alias()))
+        && !(others.into_iter().chain(query.filters())).any(|it| it.mentions(own.alias()))
 }
 
 /// Whether any sort key of `stage` may read the output `column`.
