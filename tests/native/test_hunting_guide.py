@@ -1,4 +1,4 @@
-"""Every statement of docs/hunting.md runs on the demo dataset, and each recipe finds its attack."""
+"""Every statement of docs/recipes.md runs on the demo dataset, and each recipe finds its attack."""
 
 import json
 import re
@@ -7,7 +7,7 @@ import pytest
 
 from support.programs import ROOT
 
-GUIDE = (ROOT / "docs/hunting.md").read_text()
+GUIDE = (ROOT / "docs/recipes.md").read_text()
 INTRODUCTION, *SCOPES = re.split(r"^### ", GUIDE, flags=re.M)
 SPLUNK_TABLE = re.findall(r"\| `(SELECT [^`]+)` \|$", INTRODUCTION, re.M)
 
