@@ -106,7 +106,7 @@ def seconds(client: McpClient, call: str, case: Case, events: int) -> float:
     try:
         client.query(f"SELECT count({call}) FROM ({rows})")
     except ToolError as refusal:
-        if refusal.code != "query_timeout":
+        if refusal.error["code"] != "query_timeout":
             raise
     return time.perf_counter() - started
 
