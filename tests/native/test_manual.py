@@ -38,7 +38,9 @@ def test_the_reference_lists_every_option_and_each_has_its_variable():
 
 
 def test_the_error_codes_listed_are_those_in_the_source():
-    variants = re.findall(r"Failure::new\(\s*Code::(\w+)", sources("crates/*/src/**/*.rs"))
+    variants = re.findall(
+        r"(?:Failure::new|reread)\(\s*Code::(\w+)", sources("crates/*/src/**/*.rs")
+    )
     in_source = {re.sub(r"(?<=.)(?=[A-Z])", "_", variant).lower() for variant in variants}
     assert in_source == set(error_codes())
 
@@ -61,3 +63,17 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", PAGES[target], re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_file_that_the_architecture_page_names_exists():
+    named = re.findall(r"`([\w-]+/[\w/.-]+)`", page("architecture.md"))
+    assert len(named) > 30
+    assert [
+        path
+        for path in named
+        if not (ROOT / path).exists() and not (ROOT / "crates" / path).exists()
+    ] == []
+    crates = {path.name for path in (ROOT / "crates").iterdir()}
+    assert (
+        set(re.findall(r"`(.*)`", first_cells(page("architecture.md").split("## ")[1]))) == crates
+    )
