@@ -1,14 +1,15 @@
 //! The reply of `sql_schema`. Every hunter reads it, so each byte has to earn its place.
 
 use livefire_duck::{Connection, Result, ScalarFunction};
+use livefire_ledger::Column;
 use serde_json::{Value, json};
 
 use crate::aids::functions::FUNCTIONS;
 use crate::aids::relations::{RELATIONS, VIEWS};
 use crate::encode::columns_of;
 
-pub(crate) fn schema(connection: &Connection, aids: bool) -> Result<Value> {
-    let columns = columns_of(connection, "FROM events")?;
+/// `columns` are those of `events`.
+pub(crate) fn schema(connection: &Connection, columns: &[Column], aids: bool) -> Result<Value> {
     let mut relations = vec![json!({"name": "events", "columns": columns})];
     if !aids {
         return Ok(json!({"relations": relations}));

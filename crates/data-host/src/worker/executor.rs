@@ -2,7 +2,7 @@
 
 use livefire_common::Failure;
 use livefire_duck::{Connection, Database, Error, ErrorKind};
-use livefire_ledger::{AnswerPath, Caps};
+use livefire_ledger::{AnswerPath, Caps, Column};
 use livefire_sql::{AuthorizedSelect, Policy};
 use serde_json::Value;
 
@@ -19,6 +19,7 @@ pub(super) struct Executor {
     /// `events` is the dataset's own files here.
     connection: Connection,
     database: Database,
+    event_columns: Vec<Column>,
     index: OptionalIndex,
     /// This is `None` under `--no-aids`.
     aids: Option<Aids>,
@@ -33,10 +34,12 @@ impl Executor {
     pub fn open(open: &Open) -> Result<Self, Failure> {
         let setup = &open.setup;
         let (database, connection, rows) = open_plain_events(open)?;
+        let event_columns = encode::columns_of(&connection, "FROM events");
         let aids = setup.aids.then(|| Aids::register(&connection)).transpose();
         Ok(Self {
             connection,
             database,
+            event_columns: event_columns.map_err(failures::not_started)?,
             index: OptionalIndex::open(setup),
             policy: aids::policy(setup.aids),
             redactor: Redactor::new(open),
@@ -51,7 +54,7 @@ impl Executor {
         if let (Some(aids), Some(catalog)) = (&mut self.aids, catalog) {
             aids.use_catalog(catalog);
         }
-        let schema = aids::schema(&self.connection, self.aids.is_some());
+        let schema = aids::schema(&self.connection, &self.event_columns, self.aids.is_some());
         Ok(Ready {
             schema: schema.map_err(failures::not_started)?,
             index: self.index.state(),
@@ -128,7 +131,7 @@ impl Executor {
     }
 
     pub fn find(&self, values: &[String], addresses: &[String]) -> Result<FoundInEvents, Failure> {
-        find::find(&self.connection, values, addresses)
+        find::find(&self.connection, &self.event_columns, values, addresses)
             .map_err(|error| self.redactor.failure(&error))
     }
 

@@ -4,10 +4,9 @@ use std::collections::HashSet;
 
 use livefire_common::json;
 use livefire_duck::{Connection, Result};
-
+use livefire_ledger::Column;
 use livefire_logs::search::Indicator;
 
-use crate::encode::columns_of;
 use crate::protocol::FoundInEvents;
 
 /// The columns that are searched, cheapest first, and whether each has few distinct values.
@@ -24,11 +23,10 @@ const IS_LISTED: &str = "event_address::VARCHAR IN (SELECT unnest($1::JSON::VARC
 
 pub(super) fn find(
     connection: &Connection,
-
+    columns: &[Column],
     values: &[String],
     addresses: &[String],
 ) -> Result<FoundInEvents> {
-    let columns = columns_of(connection, "FROM events")?;
     let has = |name: &str| (columns.iter()).any(|column| column.name.eq_ignore_ascii_case(name));
     let indicators = values.iter().map(|value| Indicator::new(value));
     let mut missing: Vec<(usize, Indicator)> = indicators.enumerate().collect();
