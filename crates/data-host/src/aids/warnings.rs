@@ -128,8 +128,7 @@ fn null_columns(query: Query<'_>, table: &Table) -> Option<String> {
     let name = |column: usize| format!("`{}`", shortened(&table.columns[column].name));
     let names = Vec::from_iter((0..table.columns.len()).filter(is_null).map(name));
     // DESCRIBE and SUMMARIZE have columns that are NULL by design.
-    let describes = |kind| matches!(kind, TableKind::Describe | TableKind::Summarize);
-    if table.rows.is_empty() || names.is_empty() || query.tables().any(|it| describes(it.kind())) {
+    if table.rows.is_empty() || names.is_empty() || query.tables().any(|it| it.is_description()) {
         return None;
     }
     let shown = names[..names.len().min(NAMES_SHOWN)].join(", ");

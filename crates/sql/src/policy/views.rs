@@ -4,7 +4,7 @@
 //! limit, the index and `verify` all read its definition, and none of them knows about views.
 
 use crate::policy::screen::Outline;
-use crate::{Query, TableKind};
+use crate::{Query, Table};
 
 /// A named query. It may read the exposed relations, but no other view.
 #[derive(Debug)]
@@ -23,11 +23,10 @@ pub(super) fn expand(sql: &str, outline: &Outline, query: Query<'_>, views: &[&V
     let define = |view: &&View| format!("{} AS NOT MATERIALIZED ({})", view.name, view.sql);
     let ctes = Vec::from_iter(views.iter().map(define)).join(", ");
     let is_view = |(name, _)| views.iter().any(|it| it.name.eq_ignore_ascii_case(name));
-    let describes = |kind| matches!(kind, TableKind::Describe | TableKind::Summarize);
     let statement = &sql[outline.span(sql)];
 
     // `DESCRIBE` takes no `WITH`, and one `WITH` cannot define a name twice.
-    if query.from().is_some_and(|from| describes(from.kind())) || query.ctes().any(is_view) {
+    if query.from().is_some_and(Table::is_description) || query.ctes().any(is_view) {
         return format!("WITH {ctes} FROM ({statement}\n)");
     }
     match outline

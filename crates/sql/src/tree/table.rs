@@ -48,6 +48,11 @@ impl<'t> Table<'t> {
             || texts(self.get("using_columns")).any(|column| column.eq_ignore_ascii_case(name))
     }
 
+    /// Whether it is a `DESCRIBE` or a `SUMMARIZE`.
+    pub fn is_description(self) -> bool {
+        matches!(self.kind(), TableKind::Describe | TableKind::Summarize)
+    }
+
     /// Whether it is an `ASOF`, `NEAREST` or `POSITIONAL` join, which picks one partner for a row.
     pub fn picks_one_partner(self) -> bool {
         let plain = ["REGULAR", "NATURAL", "CROSS", "DEPENDENT"];
