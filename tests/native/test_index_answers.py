@@ -1,6 +1,5 @@
 """The index gives the answers of the plain path. LIVEFIRE_TEST_SEED tries other cases."""
 
-import os
 import uuid
 from datetime import datetime, time
 from decimal import Decimal
@@ -9,10 +8,7 @@ import pyarrow as pa
 import pytest
 
 from support.programs import Programs
-from support.tricky_events import Tricky, quote, write_dataset
-
-SEED = int(os.environ.get("LIVEFIRE_TEST_SEED", "1"))
-STATEMENTS = int(os.environ.get("LIVEFIRE_TEST_STATEMENTS", "400"))
+from support.tricky_events import SEED, STATEMENTS, Tricky, quote, write_dataset
 
 
 class BothPaths:

@@ -3,7 +3,6 @@
 LIVEFIRE_TEST_SEED tries other cases, and LIVEFIRE_TEST_STATEMENTS more of them.
 """
 
-import os
 from collections import Counter
 from datetime import datetime
 
@@ -13,10 +12,8 @@ import pytest
 
 from support.programs import Programs
 from support.select_grammar import LISTED, Query, SelectGrammar
-from support.tricky_events import Tricky
+from support.tricky_events import SEED, STATEMENTS, Tricky
 
-SEED = int(os.environ.get("LIVEFIRE_TEST_SEED", "1"))
-STATEMENTS = int(os.environ.get("LIVEFIRE_TEST_STATEMENTS", "400"))
 # Only the cap on rows cuts a reply.
 ROOMY = ("--max-rows", 3000, "--max-output-bytes", 50_000_000)
 

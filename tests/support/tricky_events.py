@@ -4,12 +4,15 @@ Each event holds a few rare words, often in a disguise that a search has to see 
 """
 
 import json
+import os
 import random
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+SEED = int(os.environ.get("LIVEFIRE_TEST_SEED", "1"))
+STATEMENTS = int(os.environ.get("LIVEFIRE_TEST_STATEMENTS", "400"))
 START = datetime(2024, 2, 28, 20, tzinfo=UTC)
 FILES = 4
 KEYS = ["user", "Image", "EventID", "a.b", "né", "cmd line"]
