@@ -14,7 +14,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::cancel::Cancel;
-
 use crate::index_state::IndexWatch;
 use crate::landlock::Landlock;
 use crate::limits::Limits;

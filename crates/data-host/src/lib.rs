@@ -6,7 +6,6 @@
 
 mod aids;
 mod cancel;
-
 mod encode;
 mod engine;
 mod failures;
@@ -23,10 +22,8 @@ mod worker;
 
 pub use aids::relation_names;
 pub use cancel::Cancel;
-
 pub use engine::{EngineOptions, QueryEngine};
 pub use index_build::{BuiltIndex, build_index, default_index_dir};
-
 pub use limits::Limits;
 pub use livefire_dataset::Source;
 pub use protocol::FoundInEvents;

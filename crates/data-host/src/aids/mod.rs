@@ -19,7 +19,6 @@ use livefire_sql::{AuthorizedSelect, Policy, Query, quote_literal};
 use serde_json::Value;
 
 pub use catalog::FieldCatalog;
-
 use overview::Sourcetype;
 pub use relations::relation_names;
 use relations::{RELATIONS, VIEWS};

@@ -17,7 +17,6 @@ use std::path::PathBuf;
 use livefire_common::Failure;
 
 pub use bound::BoundDataset;
-
 pub use located::{LocatedDataset, locate};
 
 /// Where the operator says that the dataset is.

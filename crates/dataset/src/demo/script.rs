@@ -19,7 +19,6 @@ pub(crate) struct Scripted {
 /// Records events at a clock that moves on a little after each.
 pub(crate) struct Script {
     pub(crate) rng: Rng,
-
     pub(crate) events: Vec<Scripted>,
     now: Time,
     current_attack: Option<&'static str>,
@@ -29,7 +28,6 @@ impl Script {
     pub(crate) fn new(seed: u64) -> Self {
         Self {
             rng: Rng::with_seed(seed),
-
             events: Vec::new(),
             now: at(0, 0),
             current_attack: None,

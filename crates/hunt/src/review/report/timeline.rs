@@ -7,7 +7,6 @@ use livefire_common::{excerpt, json, printable_lines};
 use maud::{Markup, html};
 
 use super::document::Lane;
-
 use super::wording::{counted, period};
 
 const WIDTH: i64 = 1000;

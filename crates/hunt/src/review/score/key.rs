@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-
 use std::path::Path;
 
 use livefire_common::files::read_at_most;
