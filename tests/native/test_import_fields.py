@@ -52,6 +52,20 @@ CASES = {
     "syslog-zone-after-time": syslog("Jan 31 10:00:00 CET"),
     "syslog-spaced-priority": ("syslog", "<38> Jan 31 10:00:00 web01 sshd[1]: user=root", SSHD),
     "syslog-tabs": ("syslog", "Jan 31 10:00:00 web01\tsshd[1]: user=root", SSHD),
+    "syslog-tab-after-time": ("syslog", "Jan 31 10:00:00\tweb01\tsshd[1]: user=root", SSHD),
+    **{
+        f"syslog-host-like-a-year-{number}": (
+            "syslog",
+            f"Jan 31 10:00:00 {host} sshd[1]: user=root",
+            {**SSHD, "host": host, "timestamp": "Jan 31 10:00:00"},
+        )
+        for number, host in enumerate(["2001:db8::1", "2002::192.0.2.1", "2003:1:2:3:4:5:6:7"])
+    },
+    "syslog-year-before-colon": (
+        "syslog",
+        "<38>Jan 31 10:00:00 2024: sshd[1]: user=root",
+        {"timestamp": "Jan 31 10:00:00 2024", "process": "sshd"},
+    ),
     "syslog-colours": (
         "syslog",
         f"{dim('Jan 31 10:00:00')} {dim('web01')} {dim('sshd')}[1]: user=root",

@@ -147,7 +147,9 @@ impl<'a> Message<'a> {
 
     /// The host, if it stands apart from the time and is an ordinary name or address.
     fn plain_host(&self) -> Option<&'a str> {
-        let is_apart = self.time_and_rest?.1.starts_with(' ');
+        // After an ISO time, a tab more often starts the next column of an application's log.
+        let (time, rest) = self.time_and_rest?;
+        let is_apart = rest.starts_with(' ') || (rest.starts_with('\t') && time.is_yearless());
         let mut bytes = self.host.bytes();
         let is_plain = bytes.next_back()?.is_ascii_alphanumeric()
             && bytes.all(|byte| byte.is_ascii_alphanumeric() || b".-_:".contains(&byte));

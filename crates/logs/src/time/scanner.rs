@@ -132,6 +132,11 @@ impl<'a> Scanner<'a> {
         self.take_while(u8::is_ascii_alphabetic)
     }
 
+    pub(super) fn ipv6_address(&mut self) -> Option<std::net::Ipv6Addr> {
+        let word = self.take_while(|byte| byte.is_ascii_hexdigit() || b":.".contains(byte));
+        str::from_utf8(word).ok()?.parse().ok()
+    }
+
     fn name_among(&mut self, names: &[&str]) -> Option<i32> {
         let word = self.word();
         let abbreviates = |name: &&str| {
