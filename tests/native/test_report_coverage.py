@@ -6,6 +6,8 @@ from support.hunter import Hunter
 
 COUNT = "SELECT count(*) FROM events"
 SYSLOG = "(SELECT row_id FROM events WHERE sourcetype = 'syslog')"
+SYS = "(FROM events WHERE sourcetype LIKE 'sys%')"
+OTHERS = "(FROM events WHERE sourcetype <> 'syslog')"
 LOOKS_AT = {
     f"{COUNT} e WHERE e.sourcetype = 'syslog' AND raw = 'bro:dns'": {"syslog"},
     f"{COUNT} WHERE \"SourceType\" IN ('syslog', 'bro:dns')": {"syslog", "bro:dns"},
@@ -19,6 +21,9 @@ LOOKS_AT = {
     f"{COUNT} WHERE sourcetype <> 'syslog' AND row_id - 1 IN {SYSLOG}": {"syslog"},
     f"WITH s AS {SYSLOG}, t AS (FROM s) {COUNT} LEFT JOIN t USING (row_id)": {"syslog"},
     f"SELECT (SELECT count(*) FROM {SYSLOG})": {"syslog"},
+    f"SELECT count(*) FROM {SYS} WHERE sourcetype <> 'syslog'": {"sysmon:json"},
+    f"WITH s AS {SYS} SELECT count(*) FROM s WHERE sourcetype <> 'syslog'": {"sysmon:json"},
+    f"SELECT count(*) FROM {OTHERS} WHERE sourcetype LIKE 'sys%'": {"sysmon:json"},
     "SELECT count(*) FILTER (sourcetype = 'syslog' AND raw > 'a') FROM events": {"syslog"},
 }
 LOOKS_AT_NONE = [
@@ -35,6 +40,8 @@ LOOKS_AT_NONE = [
     f"{COUNT} WHERE host NOT IN (SELECT host FROM events WHERE sourcetype = 'syslog')",
     f"{COUNT} EXCEPT {COUNT} WHERE sourcetype = 'syslog'",
     f"{COUNT} ANTI JOIN (FROM events WHERE sourcetype = 'syslog') USING (host)",
+    f"WITH s AS {SYSLOG} {COUNT}",
+    f"WITH s AS {SYSLOG}, t AS (FROM s) {COUNT}",
     f"WITH s AS {SYSLOG} {COUNT} ANTI JOIN s USING (row_id)",
     f"WITH s AS {SYSLOG}, t AS (FROM s) {COUNT} WHERE row_id NOT IN (FROM t)",
     f"{COUNT} LEFT JOIN {SYSLOG} s USING (row_id) WHERE s.row_id IS NULL",

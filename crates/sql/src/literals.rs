@@ -100,17 +100,20 @@ pub type Polarity = Option<bool>;
 impl<'t> Query<'t> {
     pub fn literal_uses(self) -> Vec<LiteralUse<'t>> {
         let tests_for_null = self.exprs().any(|expr| expr.kind() == ExprKind::IsNull);
-        let (mut uses, mut read_in_doubt) = (Vec::new(), Vec::<Table<'t>>::new());
+        let (mut uses, mut reads) = (Vec::new(), Vec::<(Table<'t>, Polarity)>::new());
         let mut pending = vec![(*self, Some(true), None, None)];
         while let Some((node, polarity, from, cte_name)) = pending.pop() {
-            let is_in_doubt = |name| read_in_doubt.iter().any(|table| table.is_named(name));
-            let polarity = polarity.filter(|_| !cte_name.is_some_and(is_in_doubt));
-            read_in_doubt.extend(node.as_table().filter(|_| polarity != Some(true)));
+            let is_selected_from = |name| {
+                let ways = reads.iter().filter(|(table, _)| table.is_named(name));
+                ways.map(|(_, way)| *way).min() == Some(Some(true))
+            };
+            let polarity = polarity.filter(|_| cte_name.is_none_or(is_selected_from));
+            reads.extend(node.as_table().map(|table| (table, polarity)));
             let from = node.as_query().map_or(from, Query::from);
             if let Some(expr) = node.as_expr() {
                 uses.extend(uses_in(expr, polarity, from));
             }
-            // A CTE is visited after all that can read it, as it counts the way that it is read.
+            // A CTE is visited after all that can read it, as it counts only if all of them select.
             let ctes = Vec::from_iter(node.as_query().into_iter().flat_map(Query::ctes));
             let is_cte = |child: &Node<'t>| ctes.iter().any(|(_, cte)| cte.is_at(*child));
             let others = Vec::from_iter(node.children().filter(|child| !is_cte(child)));

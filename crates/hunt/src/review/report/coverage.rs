@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use livefire_data_host::{QueryEngine, relation_names};
 use livefire_ledger::Query;
-use livefire_sql::{Expr, LiteralUse};
+use livefire_sql::{Expr, LiteralUse, Table};
 
 use super::evidence::cell_named;
 use super::lookup::Located;
@@ -78,8 +78,12 @@ impl Coverage {
                     .filter(move |(_, it)| it.polarity == Some(polarity));
                 tests.filter_map(|(test, it)| it.from.filter(|_| test(name)))
             };
-            // `LIKE 'aws:%' AND sourcetype <> 'aws:s3'` does not select `aws:s3`.
-            tables(true).any(|table| !tables(false).any(|other| other.is_at(*table)))
+            // `LIKE 'aws:%' AND sourcetype <> 'aws:s3'` does not select `aws:s3`. Only two
+            // separate reads of `events` are sure not to filter each other's rows.
+            let are_apart = |a: Table<'_>, b: Table<'_>| {
+                a.is_named("events") && b.is_named("events") && !a.is_at(*b)
+            };
+            tables(true).any(|table| tables(false).all(|other| are_apart(table, other)))
         };
         let known = self.by_sourcetype.keys();
         Some(known.filter(is_selected).cloned().collect())
