@@ -34,10 +34,10 @@ def hunter(programs, dataset):
     return Hunter(programs, "h")
 
 
-def reason(hunter, statement, kind, value):
+def reason(hunter, statement, kind, value, **caps):
     """Submits a flag with one value, and gives the verdict on it."""
     listed = {"values" if kind == "indicators" else kind: [value]}
-    hunter.flag(hunter.query(statement), **listed)
+    hunter.flag(hunter.query(statement, **caps), **listed)
     grounding = listed_flags(hunter.client)[-1]["grounding"][kind]
     return grounding["ungrounded"][0]["reason"] if grounding["ungrounded"] else "grounded"
 
@@ -81,6 +81,33 @@ def test_one_event_does_not_ground_the_address_of_another(hunter, programs, retu
         assert reason(hunter, statement, "event_addresses", part) == "not_in_cited_rows"
     in_prose = f"SELECT 'seen at ' || event_address FROM events WHERE event_address = '{part}'"
     assert reason(hunter, in_prose, "event_addresses", part) == "grounded"
+    assert verdicts(programs) == []
+
+
+@pytest.mark.parametrize(
+    ("column", "source", "kind", "value", "kept", "expected"),
+    [
+        ("raw", "access.log", "indicators", "2001:db8::1", "2001:db8::1", "not_in_cited_rows"),
+        ("raw", "access.log", "indicators", "2001:db8::1", "2001:db8::1:", "not_in_cited_rows"),
+        ("raw", "access.log", "indicators", "2001:db8::1:5", "2001:db8::1:5 ", "grounded"),
+        ("raw", "access.log", "indicators", "db8", "2001:db8", "grounded"),
+        ("event_address", "t.json", "event_addresses", "t.json:1", "t.json:1", "not_in_cited_rows"),
+        (
+            "event_address",
+            "t.json",
+            "event_addresses",
+            "t.json:1",
+            "t.json:1+",
+            "not_in_cited_rows",
+        ),
+    ],
+)
+def test_the_end_of_a_cut_cell_is_not_the_end_of_an_address(
+    hunter, programs, column, source, kind, value, kept, expected
+):
+    statement = f"SELECT max({column}) FROM events WHERE source = '{source}'"
+    assert hunter.query(statement, max_cell_bytes=len(kept))["rows"] == [[kept]]
+    assert reason(hunter, statement, kind, value, max_cell_bytes=len(kept)) == expected
     assert verdicts(programs) == []
 
 
@@ -137,6 +164,14 @@ def test_an_older_rule_excuses_only_what_its_change_explains(
     is_excused = is_old and is_explained
     assert problem["verdict"] == ("unverifiable" if is_excused else "differs")
     assert ("release 0.1.0" in problem["reason"]) == is_excused
+
+
+def test_an_old_flag_that_a_cut_cell_grounded_is_excused_and_the_report_says_why(hunter, programs):
+    reason(hunter, ACCESS, "indicators", "2001:db8::1", max_cell_bytes=len("2001:db8::1"))
+    record_as(programs, "indicators", {"2001:db8::1": "not_in_events"}, is_old=True)
+    assert [problem["verdict"] for problem in verdicts(programs)] == ["unverifiable"]
+    programs.data("report", "--hunt-id", "h", "--out", programs.home / "report.md")
+    assert "The grounding of 1 flag is unverifiable" in (programs.home / "report.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -16,44 +16,72 @@ const MAX_LIKELY_EVENTS: usize = 500;
 /// A longer cell is not taken for an event address.
 const MAX_ADDRESS_BYTES: usize = 128;
 
-/// The distinct texts in some rows, at any depth of a nested value. Column names are not included.
-pub(crate) struct RowTexts<'a>(HashSet<Cow<'a, str>>);
+/// The distinct texts in some of a query's rows, at any depth of a nested value, and whether each
+/// was cut. Column names are not included.
+pub(crate) struct RowTexts<'a>(HashSet<(Cow<'a, str>, bool)>);
 
 impl<'a> RowTexts<'a> {
-    pub(crate) fn new(rows: &'a [Vec<Value>]) -> Self {
-        let mut texts: HashSet<Cow<'a, str>> = HashSet::new();
-        let mut pending: Vec<&Value> = rows.iter().flatten().collect();
-        while let Some(value) = pending.pop() {
+    pub(crate) fn of(query: &'a Query) -> Self {
+        Self::new(&query.cut_cells(), query.rows.iter().zip(0..))
+    }
+
+    /// Each row comes with its number, as `cut_cells` counts them.
+    pub(crate) fn new(
+        cut_cells: &HashSet<(usize, usize)>,
+        rows: impl IntoIterator<Item = (&'a Vec<Value>, usize)>,
+    ) -> Self {
+        let (mut texts, mut pending) = (HashSet::new(), Vec::new());
+        for (cells, row) in rows {
+            let is_cut = |column| cut_cells.contains(&(row, column));
+            pending.extend(cells.iter().zip((0..).map(is_cut)));
+        }
+        while let Some((value, is_cut)) = pending.pop() {
+            let mut add = |text| _ = texts.insert((text, is_cut));
             match value {
                 Value::Null => {}
                 Value::String(text) => {
+                    add(Cow::from(text));
                     // A blob puts one more layer of escapes around those of its event.
-                    texts.extend(text.contains("\\x").then(|| unescape_bytes(text)));
-                    texts.insert(text.into());
+                    if text.contains("\\x") {
+                        add(unescape_bytes(text));
+                    }
                 }
-                Value::Array(items) => pending.extend(items),
+                Value::Array(items) => pending.extend(items.iter().map(|item| (item, is_cut))),
                 Value::Object(members) => {
-                    texts.extend(members.keys().map(Cow::from));
-                    pending.extend(members.values());
+                    members.keys().map(Cow::from).for_each(add);
+                    pending.extend(members.values().map(|member| (member, is_cut)));
                 }
-                Value::Bool(_) | Value::Number(_) => texts.extend([value.to_string().into()]),
+                Value::Bool(_) | Value::Number(_) => add(value.to_string().into()),
             }
         }
         Self(texts)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(AsRef::as_ref)
+        self.0.iter().map(|(text, _)| text.as_ref())
+    }
+
+    /// Whether a text that was not cut is exactly `value`.
+    pub(crate) fn has(&self, value: &str) -> bool {
+        self.0.contains(&(value.into(), false))
     }
 
     /// Whether a string holds `value` with no change of case and no escape undone.
     pub(crate) fn holds_verbatim(&self, value: &str) -> bool {
         let mut texts = self.0.iter();
-        texts.any(|text| matches!(text, Cow::Borrowed(returned) if returned.contains(value)))
+        texts.any(|text| matches!(text, (Cow::Borrowed(returned), _) if returned.contains(value)))
+    }
+
+    fn holding(&self, indicator: &Indicator) -> impl Iterator<Item = &str> {
+        let holding = self.0.iter().filter(|(text, is_cut)| match is_cut {
+            true => indicator.is_in_start(text),
+            false => indicator.is_in(text),
+        });
+        holding.map(|(text, _)| text.as_ref())
     }
 
     pub(crate) fn holds(&self, indicator: &Indicator) -> bool {
-        self.iter().any(|text| indicator.is_in(text))
+        self.holding(indicator).next().is_some()
     }
 }
 
@@ -121,9 +149,9 @@ impl Sightings {
 
 impl Sighting {
     fn look_for_address(&mut self, texts: &RowTexts<'_>) {
-        self.is_seen = texts.0.contains(self.value.as_str()) || {
+        self.is_seen = texts.has(&self.value) || {
             let address = Indicator::event_address(&self.value);
-            texts.iter().filter(|text| address.is_in(text)).any(|text| {
+            texts.holding(&address).any(|text| {
                 let may_be_another = text.len() <= MAX_ADDRESS_BYTES && text.ends_with(&self.value);
                 self.longer_cells
                     .extend(may_be_another.then(|| text.to_owned()));
@@ -223,7 +251,8 @@ mod tests {
             (json!(null), "null", false),
         ];
         for (cell, value, is_held) in cases {
-            let held = RowTexts::new(&[vec![cell.clone()]]).holds(&Indicator::new(value));
+            let row = vec![cell.clone()];
+            let held = RowTexts::new(&HashSet::new(), [(&row, 0)]).holds(&Indicator::new(value));
             assert_eq!(held, is_held, "{value} in {cell}");
         }
     }

@@ -33,7 +33,7 @@ pub(crate) fn submit(
     for number in cited {
         let entry = hunt.locked(|ledger| ledger.find(Series::Query, number, 0))?;
         let query: Query = hunt.read(&entry)?;
-        sightings.look_in(&query, &RowTexts::new(&query.rows));
+        sightings.look_in(&query, &RowTexts::of(&query));
         query_references.push(query.reference());
     }
     // A search that fails costs the flag its grounding, and not its place in the hunt.

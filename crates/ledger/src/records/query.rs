@@ -1,7 +1,7 @@
 //! A query's result with its three digests. The engine builds it, the ledger stores it, and the
 //! reply shows it. `docs/queries.md` gives the exact bytes of each digest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use livefire_common::{Failure, json, sha256_hex};
 use serde::{Deserialize, Serialize};
@@ -44,6 +44,12 @@ impl Query {
             request_sha256: self.request_sha256.clone(),
             result_sha256: self.result_sha256.clone(),
         }
+    }
+
+    /// The row and the column of every shortened cell.
+    pub fn cut_cells(&self) -> HashSet<(usize, usize)> {
+        let cells = self.truncation.iter().flat_map(|cut| &cut.cut_cells);
+        cells.copied().collect()
     }
 
     /// Checks `request_sha256` and `result_sha256`, and says which of them is wrong.

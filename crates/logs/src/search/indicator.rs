@@ -7,9 +7,9 @@ use super::Term;
 use super::readings::{find_in_readings, fold, origins};
 use crate::escapes::hex_byte;
 
-/// How far past an event address to look for the rest of a longer one. Import puts at most 64
-/// bytes of a path in an address.
-const LONGEST_PATH: usize = 64;
+/// How many bytes on each side of an address are searched for the rest of a longer one. Import
+/// puts at most 64 bytes of a path in an event address.
+const NEARBY: usize = 65;
 
 /// A value to look for, prepared once for many texts.
 #[derive(Clone, Debug)]
@@ -52,6 +52,12 @@ impl Indicator {
             && (self.kind == Kind::Text || find_in_readings(text, first_match).is_some())
     }
 
+    /// Whether the start of a text that was cut holds the value, however the text went on.
+    pub fn is_in_start(&self, start: &str) -> bool {
+        // This ending makes a longer address of any that the cut may have split.
+        self.is_in(start) && self.is_in(&format!("{start}0.0:0"))
+    }
+
     /// Gives the parts of `text` that spell the value, in no order. They may overlap or repeat.
     pub fn places_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut places = Vec::new();
@@ -80,14 +86,21 @@ impl Indicator {
     fn matches(&self, cased: &str) -> impl Iterator<Item = Range<usize>> {
         let found = cased.match_indices(&self.wanted);
         let places = found.map(|(start, value)| start..start + value.len());
-        places.filter(|place| {
-            let (before, after) = (&cased[..place.start], &cased[place.end..]);
-            match self.kind {
-                Kind::Text => true,
-                Kind::Ip(ip) => is_whole_ip(ip, before, &self.wanted, after),
-                Kind::EventAddress => is_whole_event_address(before, after),
-            }
-        })
+        places.filter(|place| self.is_whole(&cased[..place.start], &cased[place.end..]))
+    }
+
+    fn is_whole(&self, before: &str, after: &str) -> bool {
+        let is_part = |before: &str, after: &str| match self.kind {
+            Kind::Text => false,
+            Kind::Ip(ip) => !is_whole_ip(ip, before, &self.wanted, after),
+            Kind::EventAddress => !is_whole_event_address(before, after),
+        };
+        // The rest of an address may be escaped, as in `192.0.2.1\x35`.
+        let before = &before[before.floor_char_boundary(before.len().saturating_sub(NEARBY))..];
+        let after = &after[..after.ceil_char_boundary(NEARBY)];
+        find_in_readings(before, |before, _| is_part(before, after).then_some(()))
+            .or_else(|| find_in_readings(after, |after, _| is_part(before, after).then_some(())))
+            .is_none()
     }
 }
 
@@ -147,10 +160,7 @@ fn last_word(text: &str) -> (&str, &str) {
 /// as in `auth.log:1.` and `auth.log:1-5`, unless it leads on to the end of a longer address.
 fn is_whole_event_address(before: &str, after: &str) -> bool {
     let is_in_path = |c: char| c.is_alphanumeric() || "/+.:-_#@~%$&!^".contains(c);
-    let rest = after
-        .chars()
-        .take(LONGEST_PATH)
-        .take_while(|&c| is_in_path(c));
+    let rest = after.chars().take_while(|&c| is_in_path(c));
     let mut pairs = rest.zip(after.chars().skip(1)).enumerate();
     let is_longer = pairs.any(|(at, (mark, next))| {
         next.is_ascii_digit() && (mark == ':' || (mark == '+' && at == 0))

@@ -45,9 +45,12 @@ impl Evidence {
     pub(super) fn select(claim: &Claim, query: &Query) -> Self {
         let indicators = Vec::from_iter(claim.indicator_values().into_iter().map(Indicator::new));
         let addresses: HashSet<&str> = claim.event_addresses.iter().map(String::as_str).collect();
-        let mut rows: Vec<(Relevance, &Vec<Value>)> = (query.rows.iter())
-            .map(|row| (relevance(row, &addresses, &indicators), row))
-            .collect();
+        let cut_cells = query.cut_cells();
+        let rows = query.rows.iter().zip(0..).map(|(row, number)| {
+            let texts = RowTexts::new(&cut_cells, [(row, number)]);
+            (relevance(&texts, &addresses, &indicators), row)
+        });
+        let mut rows = Vec::from_iter(rows);
         rows.sort_by_key(|(relevance, _)| Reverse(*relevance));
         let strongest = rows
             .first()
@@ -86,9 +89,15 @@ pub(super) fn cell_named<'r>(name: &str, query: &Query, row: &'r [Value]) -> Opt
     row.get(place)?.as_str()
 }
 
-fn relevance(row: &Vec<Value>, addresses: &HashSet<&str>, indicators: &[Indicator]) -> Relevance {
-    let texts = RowTexts::new(std::slice::from_ref(row));
-    if texts.iter().any(|text| addresses.contains(text)) {
+fn relevance(
+    texts: &RowTexts<'_>,
+    addresses: &HashSet<&str>,
+    indicators: &[Indicator],
+) -> Relevance {
+    if texts
+        .iter()
+        .any(|text| addresses.contains(text) && texts.has(text))
+    {
         Relevance::HoldsAddress
     } else if indicators.iter().any(|indicator| texts.holds(indicator)) {
         Relevance::HoldsIndicator

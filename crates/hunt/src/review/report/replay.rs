@@ -136,12 +136,17 @@ fn passed(verification: &Verification) -> Block {
     let tally: Vec<_> = groups
         .map(|group| format!("{} {}", number(group.len()), json::name(&group[0])))
         .collect();
-    let detail = format!(
+    let mut detail = format!(
         "The ledger's chain is intact. Replay of {} against the dataset: {}.",
         counted(verdicts.len(), "cited query"),
         tally.join(", ")
     );
-    if verdicts.contains(&Verdict::Unverifiable) || !verification.flag_problems.is_empty() {
+    let flags = verification.flag_problems.len();
+    if flags > 0 {
+        let flags = counted(flags, "flag");
+        detail += &format!(" The grounding of {flags} is unverifiable.");
+    }
+    if verdicts.contains(&Verdict::Unverifiable) || flags > 0 {
         Block::Notice(Tone::Warning, "Some evidence could not be checked.", detail)
     } else {
         Block::Notice(Tone::Good, "The evidence replays.", detail)

@@ -42,7 +42,7 @@ impl<'a> GroundingCheck<'a> {
         let Some(citing) = self.citing.get(query.query_id.as_str()) else {
             return false;
         };
-        let texts = RowTexts::new(&query.rows);
+        let texts = RowTexts::of(query);
         for &index in citing {
             self.flags[index].look_in(query, &texts);
         }

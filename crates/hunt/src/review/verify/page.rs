@@ -22,13 +22,12 @@ pub(super) struct Page<'a> {
 
 impl<'a> Page<'a> {
     pub fn new(query: &'a Query) -> Self {
-        let cut = query.truncation.clone().unwrap_or_default();
         Self {
             caps: query.settings.caps,
             columns: query.columns.clone(),
             rows: &query.rows,
-            cut_cells: cut.cut_cells.iter().copied().collect(),
-            cut,
+            cut: query.truncation.clone().unwrap_or_default(),
+            cut_cells: query.cut_cells(),
         }
     }
 
