@@ -17,7 +17,7 @@ use crate::cancel::Cancel;
 use crate::index_state::IndexWatch;
 use crate::landlock::Landlock;
 use crate::limits::Limits;
-use crate::protocol::{Answered, FoundInEvents, Request, Setup};
+use crate::protocol::{Answered, FlagValues, Request, Setup};
 use crate::reply;
 use crate::supervisor::{Supervisor, Worker};
 
@@ -192,21 +192,13 @@ impl QueryEngine {
         self.call(&Request::Render { tree }, &Cancel::default())
     }
 
-    /// Which `values` occur in some event, and which `addresses` name one.
-    ///
-    /// A value may be anywhere in `raw`, `host`, `source`, `sourcetype` or `event_address`, in any
-    /// letter case, and escaped as JSON or XML escapes it.
-    pub fn find_in_events(
-        &self,
-        values: &[String],
-        addresses: &[String],
-        cancel: &Cancel,
-    ) -> Result<FoundInEvents, Failure> {
-        if values.is_empty() && addresses.is_empty() {
-            return Ok(FoundInEvents::default());
+    /// The indicators that occur in some event, and the addresses that name one. An indicator may
+    /// be anywhere in `raw`, `host`, `source`, `sourcetype` or `event_address`.
+    pub fn find(&self, wanted: FlagValues, cancel: &Cancel) -> Result<FlagValues, Failure> {
+        if wanted.indicators.is_empty() && wanted.addresses.is_empty() {
+            return Ok(wanted);
         }
-        let (values, addresses) = (values.to_vec(), addresses.to_vec());
-        self.call(&Request::Find { values, addresses }, cancel)
+        self.call(&Request::Find(wanted), cancel)
     }
 
     /// Kills the worker at once. Calls that are running or waiting, and later ones, are cancelled.

@@ -26,5 +26,5 @@ pub use engine::{EngineOptions, QueryEngine};
 pub use index_build::{BuiltIndex, build_index, default_index_dir};
 pub use limits::Limits;
 pub use livefire_dataset::Source;
-pub use protocol::FoundInEvents;
+pub use protocol::FlagValues;
 pub use worker::run_worker_if_asked;

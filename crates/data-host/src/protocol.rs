@@ -2,6 +2,7 @@
 //!
 //! Every response is a `Result<T, Failure>`, and the request decides `T`.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -66,10 +67,7 @@ pub(crate) enum Request {
     Render {
         tree: String,
     },
-    Find {
-        values: Vec<String>,
-        addresses: Vec<String>,
-    },
+    Find(FlagValues),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -101,11 +99,11 @@ pub(crate) struct Answered<Rows = Vec<Vec<Value>>> {
     pub index: Option<IndexState>,
 }
 
-/// Whether each value and each address that was asked about occurs in `events`, in their order.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FoundInEvents {
-    pub values: Vec<bool>,
-    pub addresses: Vec<bool>,
+/// Values of flags. A search of `events` takes these, and gives back those that it finds.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct FlagValues {
+    pub indicators: BTreeSet<String>,
+    pub addresses: BTreeSet<String>,
 }
 
 pub(crate) fn send(mut pipe: impl Write, message: &impl Serialize) -> io::Result<()> {

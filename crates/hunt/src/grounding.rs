@@ -4,8 +4,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 
-use livefire_common::Failure;
-use livefire_data_host::{Cancel, QueryEngine};
+use livefire_data_host::FlagValues;
 use livefire_ledger::{Claim, Grounded, Grounding, Query, Ungrounded, UngroundedReason};
 use livefire_logs::search::Indicator;
 use livefire_logs::unescape_bytes;
@@ -139,7 +138,7 @@ impl Sightings {
     }
 
     /// Sorts the values. `events` is `None` if their search failed.
-    pub(crate) fn grounding(&self, events: Option<&InEvents>) -> Grounding {
+    pub(crate) fn grounding(&self, events: Option<&FlagValues>) -> Grounding {
         Grounding {
             indicators: sort(&self.indicators, events.map(|found| &found.indicators)),
             event_addresses: sort(&self.addresses, events.map(|found| &found.addresses)),
@@ -161,14 +160,14 @@ impl Sighting {
     }
 
     /// What must be looked up in `events` to ground this value.
-    fn questions(&self) -> impl Iterator<Item = &String> {
+    fn questions(&self) -> impl Iterator<Item = String> {
         let may_be_seen = self.is_seen || !self.longer_cells.is_empty();
         let value = may_be_seen.then_some(&self.value);
-        value.into_iter().chain(&self.longer_cells)
+        value.into_iter().chain(&self.longer_cells).cloned()
     }
 }
 
-fn sort(sightings: &[Sighting], in_events: Option<&HashSet<String>>) -> Grounded {
+fn sort(sightings: &[Sighting], in_events: Option<&BTreeSet<String>>) -> Grounded {
     let is_in_events = |value| in_events.is_some_and(|found| found.contains(value));
     let mut sorted = Grounded::default();
     for each in sightings {
@@ -188,39 +187,15 @@ fn sort(sightings: &[Sighting], in_events: Option<&HashSet<String>>) -> Grounded
     sorted
 }
 
-/// Those of some flags' values that `events` holds.
-pub(crate) struct InEvents {
-    indicators: HashSet<String>,
-    addresses: HashSet<String>,
-}
-
-impl InEvents {
-    /// Searches once for all that the flags' rows hold.
-    pub(crate) fn search<'a>(
-        flags: impl IntoIterator<Item = &'a Sightings>,
-        engine: &QueryEngine,
-        cancel: &Cancel,
-    ) -> Result<Self, Failure> {
-        let (mut indicators, mut addresses) = (BTreeSet::new(), BTreeSet::new());
-        for flag in flags {
-            indicators.extend(flag.indicators.iter().flat_map(Sighting::questions));
-            addresses.extend(flag.addresses.iter().flat_map(Sighting::questions));
-            addresses.extend(&flag.likely_events);
-        }
-        let [indicators, addresses] =
-            [indicators, addresses].map(|set| Vec::from_iter(set.into_iter().cloned()));
-        let found = engine.find_in_events(&indicators, &addresses, cancel)?;
-        let present = |asked: Vec<String>, answers: Vec<bool>| {
-            let answered = asked.into_iter().zip(answers);
-            answered
-                .filter_map(|(value, is_found)| is_found.then_some(value))
-                .collect()
-        };
-        Ok(Self {
-            indicators: present(indicators, found.values),
-            addresses: present(addresses, found.addresses),
-        })
+/// What to look up in `events`, in one search, to ground these flags.
+pub(crate) fn questions<'a>(flags: impl IntoIterator<Item = &'a Sightings>) -> FlagValues {
+    let mut wanted = FlagValues::default();
+    for flag in flags {
+        (wanted.indicators).extend(flag.indicators.iter().flat_map(Sighting::questions));
+        (wanted.addresses).extend(flag.addresses.iter().flat_map(Sighting::questions));
+        wanted.addresses.extend(flag.likely_events.iter().cloned());
     }
+    wanted
 }
 
 #[cfg(test)]

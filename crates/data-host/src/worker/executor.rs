@@ -12,7 +12,7 @@ use super::plain_events::open_plain_events;
 use super::{find, row_limit};
 use crate::aids::{self, Aids};
 use crate::encode::Table;
-use crate::protocol::{Answered, FoundInEvents, Open, Ready};
+use crate::protocol::{Answered, FlagValues, Open, Ready};
 use crate::{encode, failures};
 
 pub(super) struct Executor {
@@ -130,8 +130,8 @@ impl Executor {
         self.text("SELECT json_deserialize_sql($1::JSON)", tree)
     }
 
-    pub fn find(&self, values: &[String], addresses: &[String]) -> Result<FoundInEvents, Failure> {
-        find::find(&self.connection, &self.event_columns, values, addresses)
+    pub fn find(&self, wanted: FlagValues) -> Result<FlagValues, Failure> {
+        find::find(&self.connection, &self.event_columns, wanted)
             .map_err(|error| self.redactor.failure(&error))
     }
 

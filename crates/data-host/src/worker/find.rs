@@ -1,13 +1,11 @@
 //! Searches all of `events` for a flag's indicators and event addresses.
 
-use std::collections::HashSet;
-
 use livefire_common::json;
 use livefire_duck::{Connection, Result};
 use livefire_ledger::Column;
 use livefire_logs::search::Indicator;
 
-use crate::protocol::FoundInEvents;
+use crate::protocol::FlagValues;
 
 /// The columns that are searched, cheapest first, and whether each has few distinct values.
 const SEARCHED: [(&str, bool); 5] = [
@@ -24,18 +22,19 @@ const IS_LISTED: &str = "event_address::VARCHAR IN (SELECT unnest($1::JSON::VARC
 pub(super) fn find(
     connection: &Connection,
     columns: &[Column],
-    values: &[String],
-    addresses: &[String],
-) -> Result<FoundInEvents> {
+    wanted: FlagValues,
+) -> Result<FlagValues> {
     let has = |name: &str| (columns.iter()).any(|column| column.name.eq_ignore_ascii_case(name));
-    let indicators = values.iter().map(|value| Indicator::new(value));
-    let mut missing: Vec<(usize, Indicator)> = indicators.enumerate().collect();
-    let mut existing = HashSet::new();
-    if has("event_address") && !addresses.is_empty() {
-        let list = json::text(addresses);
-        existing = existing_addresses(connection, &list)?;
+    let indicators = wanted.indicators.iter();
+    let mut missing = Vec::from_iter(indicators.map(|value| (value, Indicator::new(value))));
+    let mut found = FlagValues::default();
+    if has("event_address") && !wanted.addresses.is_empty() {
+        let list = json::text(&wanted.addresses);
+        let sql = format!("SELECT DISTINCT event_address::VARCHAR FROM events WHERE {IS_LISTED}");
+        let rows = connection.query_text(&sql, &[&list])?;
+        found.addresses = rows.into_iter().flatten().flatten().collect();
         // The values are most likely in these few events, which spares the pass over all of `raw`.
-        if has("raw") && !missing.is_empty() && !existing.is_empty() {
+        if has("raw") && !missing.is_empty() && !found.addresses.is_empty() {
             let sql = format!("SELECT raw::VARCHAR FROM events WHERE {IS_LISTED}");
             remove_found(connection, &sql, &[&list], &mut missing)?;
         }
@@ -47,13 +46,8 @@ pub(super) fn find(
             remove_found(connection, &sql, &[], &mut missing)?;
         }
     }
-    let mut found = FoundInEvents {
-        values: vec![true; values.len()],
-        addresses: addresses.iter().map(|one| existing.contains(one)).collect(),
-    };
-    for (index, _) in missing {
-        found.values[index] = false;
-    }
+    let missing = missing.iter().map(|&(value, _)| value.clone()).collect();
+    found.indicators = &wanted.indicators - &missing;
     Ok(found)
 }
 
@@ -62,7 +56,7 @@ fn remove_found(
     connection: &Connection,
     sql: &str,
     parameters: &[&str],
-    missing: &mut Vec<(usize, Indicator)>,
+    missing: &mut Vec<(&String, Indicator)>,
 ) -> Result<()> {
     let mut rows = connection.query(sql, parameters)?;
     while !missing.is_empty()
@@ -76,10 +70,4 @@ fn remove_found(
         }
     }
     Ok(())
-}
-
-fn existing_addresses(connection: &Connection, list: &str) -> Result<HashSet<String>> {
-    let sql = format!("SELECT DISTINCT event_address::VARCHAR FROM events WHERE {IS_LISTED}");
-    let rows = connection.query_text(&sql, &[list])?;
-    Ok(rows.into_iter().flatten().flatten().collect())
 }

@@ -118,7 +118,7 @@ fn answer(executor: &mut Executor, socket: &UnixStream, request: Request) -> io:
         Request::Sources => respond(socket, Ok(executor.sources())),
         Request::Parse { statement } => respond(socket, executor.parse_tree(&statement)),
         Request::Render { tree } => respond(socket, executor.render_tree(&tree)),
-        Request::Find { values, addresses } => respond(socket, executor.find(&values, &addresses)),
+        Request::Find(wanted) => respond(socket, executor.find(wanted)),
     }
 }
 

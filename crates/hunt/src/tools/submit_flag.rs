@@ -5,7 +5,7 @@ use livefire_data_host::{Cancel, QueryEngine};
 use livefire_ledger::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer};
 use serde_json::{Value, json};
 
-use crate::grounding::{InEvents, RowTexts, Sightings};
+use crate::grounding::{RowTexts, Sightings, questions};
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 
 /// Keeps the request that decides them all within the size of one message.
@@ -37,7 +37,7 @@ pub(crate) fn submit(
         query_references.push(query.reference());
     }
     // A search that fails costs the flag its grounding, and not its place in the hunt.
-    let grounding = match InEvents::search([&sightings], engine, cancel) {
+    let grounding = match engine.find(questions([&sightings]), cancel) {
         Err(failure) if cancel.is_cancelled() || failure.code == Code::QueryCancelled => {
             return Err(failure);
         }

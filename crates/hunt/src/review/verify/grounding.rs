@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 
 use livefire_common::{Failure, quoted};
-use livefire_data_host::{Cancel, QueryEngine};
+use livefire_data_host::{Cancel, FlagValues, QueryEngine};
 use livefire_ledger::UngroundedReason::{self, EventsNotSearched, NotInCitedRows, NotInEvents};
 use livefire_ledger::rule_versions::{Rule, changed_since};
 use livefire_ledger::{Grounding, Query};
@@ -12,7 +12,7 @@ use livefire_logs::search::Term;
 
 use super::sql::unless_dataset_changed;
 use super::verdict::{FlagCheck, Judgement, Verdict};
-use crate::grounding::{InEvents, RowTexts, Sightings};
+use crate::grounding::{RowTexts, Sightings, questions};
 use crate::review::history::Submission;
 
 /// Flags share a search of `events` up to as many indicators as one flag may have, so that no
@@ -62,7 +62,7 @@ impl<'a> GroundingCheck<'a> {
             let batch;
             (batch, rest) = rest.split_at(fitting.count().max(1));
             let sightings = batch.iter().map(|flag| &flag.sightings);
-            let events = match InEvents::search(sightings, engine, &Cancel::default()) {
+            let events = match engine.find(questions(sightings), &Cancel::default()) {
                 Ok(events) => Ok(events),
                 Err(failure) => Err(unless_dataset_changed(failure)?),
             };
@@ -124,7 +124,7 @@ impl<'a> Regrounded<'a> {
     }
 
     /// Gives the gravest finding about any of the flag's values.
-    fn problem(&self, events: Result<&InEvents, &Failure>) -> Option<Judgement> {
+    fn problem(&self, events: Result<&FlagValues, &Failure>) -> Option<Judgement> {
         let recorded = || values(&self.record.flag.grounding);
         // An honest search may have failed, and then it answered for no value.
         let was_searched = recorded().all(|(_, reason)| reason != Some(EventsNotSearched));
