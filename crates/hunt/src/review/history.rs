@@ -63,6 +63,19 @@ pub(crate) fn grounded_values<'h>(
     })
 }
 
+/// For each cited query's id, the places among `flags` of those that cite it.
+pub(crate) fn citations<'h>(
+    flags: impl IntoIterator<Item = &'h Submission>,
+) -> HashMap<&'h str, Vec<usize>> {
+    let mut citing = HashMap::<_, Vec<_>>::new();
+    for (place, submission) in flags.into_iter().enumerate() {
+        for query_id in &submission.flag.claim.query_ids {
+            citing.entry(query_id.as_str()).or_default().push(place);
+        }
+    }
+    citing
+}
+
 #[derive(Default)]
 pub(crate) struct History {
     ledger_dir: PathBuf,
@@ -216,8 +229,8 @@ impl History {
         }
     }
 
-    pub(crate) fn count(&self, disposition: Disposition) -> usize {
-        let decided = self.submissions.iter().filter_map(Submission::disposition);
-        decided.filter(|&decided| decided == disposition).count()
+    /// The flags with this disposition, in the order submitted.
+    pub(crate) fn flags_with(&self, wanted: Disposition) -> impl Iterator<Item = &Submission> {
+        (self.submissions.iter()).filter(move |each| each.disposition() == Some(wanted))
     }
 }

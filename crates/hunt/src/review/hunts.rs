@@ -75,7 +75,7 @@ fn describe(ledger_dir: &Path, display_dir: &Path, hunt_id: &str) -> (Option<Tim
         "queries": history.totals.queries,
         "failed_queries": history.totals.failed_queries,
         "flags": history.totals.flags,
-        "accepted_flags": history.count(Disposition::Accepted),
+        "accepted_flags": history.flags_with(Disposition::Accepted).count(),
         "dataset_sha256": history.opened.as_ref().map(|opened| &opened.dataset_sha256),
         "ledger_head_sha256": history.head_sha256,
         "ledger_path": ledger_path,

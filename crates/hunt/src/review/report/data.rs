@@ -6,14 +6,13 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::Timestamp;
 use livefire_common::Failure;
 use livefire_data_host::QueryEngine;
-use livefire_ledger::Disposition;
 
 use super::coverage::Coverage;
 use super::evidence::Evidence;
 use super::lookup::{self, Located};
 use super::replay::Replay;
 use crate::review::agents::Agents;
-use crate::review::history::{History, Submission};
+use crate::review::history::{History, Submission, citations};
 
 /// A flag that was accepted, or that nobody has decided on yet.
 pub(super) struct Finding<'h> {
@@ -70,12 +69,7 @@ impl<'h> ReportData<'h> {
     }
 
     fn read_rows(&mut self, engine: Option<&QueryEngine>) -> Result<(), Failure> {
-        let mut citing: HashMap<&str, Vec<usize>> = HashMap::new();
-        for (place, finding) in self.findings.iter().enumerate() {
-            for query_id in &finding.submission.flag.claim.query_ids {
-                citing.entry(query_id).or_default().push(place);
-            }
-        }
+        let citing = citations(self.findings.iter().map(|finding| finding.submission));
         self.history.for_each_query(|attempt, query| {
             if let (Ok(coverage), Some(engine)) = (&mut self.coverage, engine) {
                 coverage.add(attempt, query, engine);
@@ -101,15 +95,6 @@ impl<'h> ReportData<'h> {
             coverage.place(&events);
         }
         events
-    }
-
-    /// The flags with this disposition, in the order submitted.
-    pub(super) fn flags_with(
-        &self,
-        disposition: Disposition,
-    ) -> impl Iterator<Item = &'h Submission> {
-        let submissions = self.history.submissions.iter();
-        submissions.filter(move |each| each.disposition() == Some(disposition))
     }
 }
 

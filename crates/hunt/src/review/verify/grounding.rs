@@ -13,7 +13,7 @@ use livefire_logs::search::Term;
 use super::sql::unless_dataset_changed;
 use super::verdict::{FlagCheck, Judgement, Verdict};
 use crate::grounding::{RowTexts, Sightings, questions};
-use crate::review::history::Submission;
+use crate::review::history::{Submission, citations};
 
 /// Flags share a search of `events` up to as many indicators as one flag may have, so that no
 /// search is more work than a submission could be.
@@ -27,12 +27,7 @@ pub(super) struct GroundingCheck<'a> {
 
 impl<'a> GroundingCheck<'a> {
     pub fn new(records: &'a [Submission]) -> Self {
-        let mut citing = HashMap::<_, Vec<_>>::new();
-        for (index, record) in records.iter().enumerate() {
-            for query_id in &record.flag.claim.query_ids {
-                citing.entry(query_id.as_str()).or_default().push(index);
-            }
-        }
+        let citing = citations(records);
         let flags = records.iter().map(Regrounded::new).collect();
         Self { flags, citing }
     }

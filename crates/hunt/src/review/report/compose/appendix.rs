@@ -22,6 +22,7 @@ pub(super) fn merged_and_rejected(data: &ReportData<'_>) -> Vec<Block> {
     });
     let merged: Vec<_> = merged.collect();
     let rejected: Vec<_> = data
+        .history
         .flags_with(Disposition::Rejected)
         .map(flag_row)
         .collect();

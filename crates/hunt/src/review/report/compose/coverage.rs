@@ -1,10 +1,11 @@
 //! Who hunted what, and what nobody looked at.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use livefire_common::excerpt;
 
 use super::capped_list;
+use crate::review::history::citations;
 use crate::review::report::coverage::Coverage;
 use crate::review::report::data::ReportData;
 use crate::review::report::document::{
@@ -159,10 +160,7 @@ fn sourcetypes(data: &ReportData<'_>, coverage: &Coverage) -> Vec<Block> {
 
 /// What was tried and led to no flag: the hunt's negative results.
 fn hypotheses(data: &ReportData<'_>) -> Vec<Block> {
-    let submissions = data.history.submissions.iter();
-    let cited: BTreeSet<&String> = submissions
-        .flat_map(|each| &each.flag.claim.query_ids)
-        .collect();
+    let cited = citations(&data.history.submissions);
     let attempts = data.history.attempts.iter().enumerate();
     let mut rows = attempts
         .filter_map(|(place, attempt)| {
@@ -170,7 +168,7 @@ fn hypotheses(data: &ReportData<'_>) -> Vec<Block> {
                 .result
                 .as_ref()
                 .ok()
-                .filter(|answered| !cited.contains(&answered.query_id))?;
+                .filter(|answered| !cited.contains_key(answered.query_id.as_str()))?;
             let cells = [
                 code(&answered.query_id),
                 text(data.agents.name_of_attempt(place)),

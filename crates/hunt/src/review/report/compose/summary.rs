@@ -69,10 +69,8 @@ fn warnings(data: &ReportData<'_>) -> Vec<Block> {
 
 fn outcome(data: &ReportData<'_>) -> Block {
     let history = data.history;
-    let (merged, rejected) = (
-        history.count(Disposition::Merged),
-        history.count(Disposition::Rejected),
-    );
+    let merged = history.flags_with(Disposition::Merged).count();
+    let rejected = history.flags_with(Disposition::Rejected).count();
     let mut sentences = vec![match data.findings.len() {
         0 if history.fault.is_some() => "Nothing was found before the fault.".to_owned(),
         0 if history.is_sealed => "Nothing was found.".to_owned(),
