@@ -143,6 +143,6 @@ impl Table for EventsTable {
     }
 
     fn batch(&self, cursor: &Cursor) -> u64 {
-        cursor.batch()
+        cursor.segment as u64
     }
 }

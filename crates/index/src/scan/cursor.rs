@@ -33,7 +33,7 @@ struct OpenBlock {
 
 #[derive(Default)]
 pub(crate) struct Cursor {
-    pub(super) segment: usize,
+    pub(crate) segment: usize,
     /// Candidates that are not open yet. The last has the earliest first row.
     pending: Vec<u16>,
     /// One entry for each block of the segment.

@@ -105,12 +105,6 @@ impl Scan {
     }
 }
 
-impl Cursor {
-    pub(crate) fn batch(&self) -> u64 {
-        self.segment as u64
-    }
-}
-
 /// What a test has to read.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cost {

@@ -5,7 +5,7 @@ use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 use livefire_logs::time::{Date, ParsedTime, full_year, is_day, is_year};
 
-use super::evidence::{DateEvidence, NewYears, YearlessTime};
+use super::evidence::{DateEvidence, NewYears};
 use crate::import::notes::{Notes, Topic};
 use crate::import::options::{DateOrder, Options};
 
@@ -120,28 +120,20 @@ impl<'a> TimeResolver<'a> {
 
     fn infer_first_year(&mut self, line: u64, notes: &mut Notes) -> i32 {
         let modified_year = i32::from(Offset::UTC.to_datetime(self.modified).year());
-        let &DateEvidence {
-            latest, leap_year, ..
-        } = self.evidence();
-        let Some(YearlessTime {
-            years_on,
-            month,
-            day,
-            micros_of_day,
-            offset,
-        }) = latest
-        else {
+        let leap_year = self.evidence().leap_year;
+        let Some(latest) = self.evidence().latest else {
             return modified_year;
         };
         let overshoot = |first_year: i32| {
-            let local = date_time(first_year + years_on, month, day, micros_of_day)?;
-            Some(self.instant(local, offset)? - self.modified.as_microsecond())
+            let year = first_year + latest.years_on;
+            let local = date_time(year, latest.month, latest.day, latest.micros_of_day)?;
+            Some(self.instant(local, latest.offset)? - self.modified.as_microsecond())
         };
         let fits = |first_year: &i32| {
             leap_year.is_none_or(|years_on| date_time(first_year + years_on, 2, 29, 0).is_some())
                 && overshoot(*first_year).is_some_and(|micros| micros <= 0)
         };
-        let newest = modified_year + 1 - years_on;
+        let newest = modified_year + 1 - latest.years_on;
         let first_year = (newest - 8..=newest).rev().find(fits).unwrap_or(newest - 1);
         if overshoot(first_year + 1).is_some_and(|micros| micros <= 14 * HOUR) {
             notes.add(Topic::YearDoubtful, line, || {
