@@ -1,7 +1,8 @@
 //! A cursor that skips over JSON values without parsing them.
 //!
 //! A parser would build or check a whole event to read one field, and would refuse a truncated
-//! one. These loops are the hottest in `field()`, in the index's scans and in import.
+//! one. These loops are the hottest in `field()`, in the index's scans and in import. Passing a
+//! string is always inlined, because a call for each one makes them about 15% slower.
 
 use std::ops::Range;
 
@@ -105,7 +106,7 @@ impl<const FRAMING: bool> Cursor<'_, FRAMING> {
     }
 
     /// Passes a string, and gives its inside, still escaped.
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self) -> Option<Range<usize>> {
         self.expect(b'"')?;
         let start = self.at;
@@ -167,7 +168,7 @@ pub(crate) fn closing_quote(bytes: &[u8], start: usize) -> Option<usize> {
 }
 
 /// The closing quote or, with `FRAMING`, a line feed that comes before it.
-#[inline]
+#[inline(always)]
 fn string_end<const FRAMING: bool>(bytes: &[u8], mut from: usize) -> Option<usize> {
     loop {
         let stop = next_stop::<FRAMING>(bytes, from)?;
@@ -182,7 +183,7 @@ fn string_end<const FRAMING: bool>(bytes: &[u8], mut from: usize) -> Option<usiz
 
 /// Most strings end before a call to `memchr` would pay for itself, so their first 32 bytes are
 /// searched in registers, 16 at a time (SWAR).
-#[inline]
+#[inline(always)]
 fn next_stop<const FRAMING: bool>(bytes: &[u8], mut from: usize) -> Option<usize> {
     const ONES: u128 = u128::MAX / 255;
     for _ in 0..2 {
