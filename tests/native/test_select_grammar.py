@@ -23,6 +23,7 @@ class Engines:
 
     def __init__(self, programs):
         self.programs = programs
+        self.internal_errors = 0
         index = programs.home / "index"
         programs.data("index", "--index-dir", index)
         self.servers = {
@@ -35,15 +36,30 @@ class Engines:
             f"SET TimeZone = 'UTC'; CREATE VIEW events AS FROM read_parquet({files})"
         )
 
+    def unoptimised(self, sql):
+        self.oracle.execute("PRAGMA disable_optimizer")
+        try:
+            return self.oracle.sql(sql).to_arrow_table()
+        finally:
+            self.oracle.execute("PRAGMA enable_optimizer")
+
     def compare(self, query, max_rows):
         """The number of rows that DuckDB gives, or None if it rejects the statement."""
+        optimiser_fails = False
         try:
             expected = self.oracle.sql(query.sql).to_arrow_table()
+        except duckdb.InternalException:
+            # The optimiser of DuckDB 2.0.1 fails on a few valid statements. The server's settings
+            # avoid some of that, and then its answer must be right.
+            expected, optimiser_fails = self.unoptimised(query.sql), True
         except duckdb.Error:
             expected = None
         for name, server in self.servers.items():
             arguments = {"statement": query.sql, "max_rows": max_rows}
             reply = server.result("sql_query", arguments)["structuredContent"]
+            if optimiser_fails and "INTERNAL Error" in reply.get("error", {}).get("message", ""):
+                self.internal_errors += 1
+                continue
             case = f"{name} server, max_rows {max_rows}: {query.sql}"
             assert ("error" in reply) == (expected is None), f"{case}\n{reply.get('error')}"
             if expected is not None:
@@ -91,9 +107,10 @@ def test_seeded_statements_get_the_answers_of_plain_duckdb(engines, events):
         rows = engines.compare(grammar.statement(), max_rows)
         outcomes[{None: "rejected", 0: "empty"}.get(rows) or ("whole", "cut")[rows > max_rows]] += 1
     outcomes["from the index"] = engines.answers_from_the_index()
+    outcomes["internal errors"] = engines.internal_errors
     print(dict(outcomes))
     # A rejection, an empty result or a fallback to Parquet would agree whatever the server did.
-    assert outcomes["rejected"] < 0.05 * STATEMENTS
+    assert outcomes["rejected"] + outcomes["internal errors"] < 0.05 * STATEMENTS
     assert min(outcomes[kind] for kind in ("whole", "cut", "from the index")) > 0.2 * STATEMENTS
 
 
