@@ -55,7 +55,7 @@ impl Indicator {
     /// Whether the start of a text that was cut holds the value, however the text went on.
     pub fn is_in_start(&self, start: &str) -> bool {
         // This ending makes a longer address of any that the cut may have split.
-        self.is_in(start) && self.is_in(&format!("{start}0.0:0"))
+        self.is_in(start) && (self.kind == Kind::Text || self.is_in(&format!("{start}0.0:0")))
     }
 
     /// Gives the parts of `text` that spell the value, in no order. They may overlap or repeat.
@@ -86,7 +86,9 @@ impl Indicator {
     fn matches(&self, cased: &str) -> impl Iterator<Item = Range<usize>> {
         let found = cased.match_indices(&self.wanted);
         let places = found.map(|(start, value)| start..start + value.len());
-        places.filter(|place| self.is_whole(&cased[..place.start], &cased[place.end..]))
+        places.filter(|place| {
+            self.kind == Kind::Text || self.is_whole(&cased[..place.start], &cased[place.end..])
+        })
     }
 
     fn is_whole(&self, before: &str, after: &str) -> bool {

@@ -246,9 +246,10 @@ fn trailing_year(text: &mut Scanner<'_>) -> Option<i32> {
         let is_zone = word.len() <= 5 && word.ends_with(b"T");
         (is_zone && rest.spaces()).then_some(())
     });
+    let mut word = *text;
+    let year = text.number(&[4]).filter(|year| is_year(*year))?;
     // In syslog a host follows the time, and `2001:db8::1` starts like a year.
-    let is_host = text.attempt(Scanner::ipv6_address).is_some();
-    let year = text.number(&[4]).filter(|it| is_year(*it) && !is_host)?;
+    word.ipv6_address().is_none().then_some(())?;
     matches!(text.0, [] | [b' ' | b'\t' | b']' | b':' | b',' | b'"', ..]).then_some(year)
 }
 
