@@ -104,8 +104,8 @@ impl<'t> Query<'t> {
         let mut pending = vec![(*self, Some(true), None, None)];
         while let Some((node, polarity, from, cte_name)) = pending.pop() {
             let is_selected_from = |name| {
-                let ways = reads.iter().filter(|(table, _)| table.is_named(name));
-                ways.map(|(_, way)| *way).min() == Some(Some(true))
+                let its_reads = || reads.iter().filter(|(table, _)| table.is_named(name));
+                its_reads().next().is_some() && its_reads().all(|(_, read)| *read == Some(true))
             };
             let polarity = polarity.filter(|_| cte_name.is_none_or(is_selected_from));
             reads.extend(node.as_table().map(|table| (table, polarity)));
