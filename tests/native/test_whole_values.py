@@ -166,9 +166,10 @@ def test_an_older_rule_excuses_only_what_its_change_explains(
     assert ("release 0.1.0" in problem["reason"]) == is_excused
 
 
-def test_an_old_flag_that_a_cut_cell_grounded_is_excused_and_the_report_says_why(hunter, programs):
+@pytest.mark.parametrize("recorded", ["grounded", "not_in_events"])
+def test_an_old_flag_on_a_cut_cell_is_excused_and_the_report_says_why(hunter, programs, recorded):
     reason(hunter, ACCESS, "indicators", "2001:db8::1", max_cell_bytes=len("2001:db8::1"))
-    record_as(programs, "indicators", {"2001:db8::1": "not_in_events"}, is_old=True)
+    record_as(programs, "indicators", {"2001:db8::1": recorded}, is_old=True)
     assert [problem["verdict"] for problem in verdicts(programs)] == ["unverifiable"]
     programs.data("report", "--hunt-id", "h", "--out", programs.home / "report.md")
     assert "The grounding of 1 flag is unverifiable" in (programs.home / "report.md").read_text()
