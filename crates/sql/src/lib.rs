@@ -5,6 +5,7 @@
 
 mod function_class;
 mod literals;
+pub mod nondeterminism;
 mod policy;
 mod quote;
 mod tree;

@@ -6,13 +6,11 @@
 mod admissible;
 mod affected_part;
 mod audit;
-mod calls;
 mod candidates;
 mod cells;
 mod changed_rules;
 mod engines;
 mod grounding;
-mod nondeterminism;
 mod page;
 mod prefilter;
 mod replay;

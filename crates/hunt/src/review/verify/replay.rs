@@ -16,13 +16,13 @@ use livefire_data_host::{Cancel, QueryEngine};
 use livefire_ledger::rule_versions::RuleVersions;
 use livefire_ledger::{Caps, Query as QueryRecord};
 use livefire_sql::Query;
+use livefire_sql::nondeterminism::{self, Kind, Nondeterminism};
 
 use super::admissible::{Admissibility, AdmissibilityCheck};
-use super::affected_part::AffectedPart;
+use super::affected_part::{AffectedPart, affected_part, shuffles};
 use super::candidates::Candidates;
 use super::cells::Comparison;
 use super::changed_rules;
-use super::nondeterminism::{self, Kind, Nondeterminism};
 use super::page::Page;
 use super::sql::{Runner, editable, is_query_error, unless_dataset_changed};
 use super::tie_checks::TieChecks;
@@ -209,7 +209,7 @@ impl Mismatch<'_> {
 
     /// The start of a shuffled cell cannot be compared.
     fn shuffle(&self, source: &Nondeterminism, page: &Page<'_>) -> Option<(usize, Comparison)> {
-        let shuffled = source.shuffles(self.query, self.names.len());
+        let shuffled = shuffles(source, self.query, self.names.len());
         shuffled.filter(|(column, _)| !page.has_cut_cell_in(*column))
     }
 
@@ -219,7 +219,7 @@ impl Mismatch<'_> {
         let mut explanation = None;
         for source in self.sources_that_matter()? {
             let depends = Judgement::unverifiable(format!("its answer depends on {}", source.name));
-            let AffectedPart::Order(column) = source.affected_part(self.query, self.names.len())
+            let AffectedPart::Order(column) = affected_part(source, self.query, self.names.len())
             else {
                 return Ok(depends);
             };
@@ -279,7 +279,7 @@ impl Mismatch<'_> {
             if index >= MAX_CHECKED_SOURCES || !self.is_harmless(source)? {
                 matter.push(source);
                 if matches!(
-                    source.affected_part(self.query, self.names.len()),
+                    affected_part(source, self.query, self.names.len()),
                     AffectedPart::Everything
                 ) {
                     break;

@@ -5,10 +5,9 @@
 //! by the most that the order of rows could move it. A rewrite that DuckDB rejects clears nothing.
 
 use livefire_common::Failure;
+use livefire_sql::nondeterminism::{Kind, Nondeterminism, Scale, tells_ties_apart};
 use livefire_sql::{Call, Expr, ExprKind, Fragment, Node, Query, TableKind};
 
-use super::calls::tells_ties_apart;
-use super::nondeterminism::{Kind, Nondeterminism, Scale};
 use super::sql::{Runner, too_complex};
 
 /// Half the distance between two doubles near 1, rounded up.

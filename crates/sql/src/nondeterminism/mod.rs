@@ -1,14 +1,16 @@
 //! Finds, in a parse tree, everything that lets two honest runs of a query disagree.
 //!
-//! The outermost query's last DISTINCT ON, ORDER BY and LIMIT are not listed, because `candidates`
-//! accounts for them exactly.
+//! The outermost query's last DISTINCT ON, ORDER BY and LIMIT are not listed, because each
+//! caller accounts for them exactly.
 
-use livefire_sql::{Expr, ExprKind, FunctionClass, Node, Query, Table, TableKind};
+mod calls;
 
-use super::calls;
+pub use calls::tells_ties_apart;
+
+use crate::{Expr, ExprKind, FunctionClass, Node, Query, Table, TableKind};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub enum Kind {
     /// The value differs from row to row, or from day to day.
     Volatile,
     /// The value depends on the order of rows, and no check can show that harmless.
@@ -17,7 +19,7 @@ pub(super) enum Kind {
     IllConditioned,
     /// The value's rounding depends on the order of rows, if it is computed in floats.
     Rounding(Scale),
-    /// This and the next two are harmless where the data has no ties, which `tie_checks` tests.
+    /// This and the next two are harmless where the data has no ties.
     OrderedAggregate,
     Window,
     /// The query's stage of this number picks rows, and another query or stage then reads them.
@@ -26,14 +28,14 @@ pub(super) enum Kind {
 
 /// What an aggregate's rounding error grows with.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Scale {
+pub enum Scale {
     Sum,
     Mean,
     Spread,
     Entropy,
 }
 
-pub(super) struct Nondeterminism<'t> {
+pub struct Nondeterminism<'t> {
     pub kind: Kind,
     /// What a verdict's reason calls it, such as `random()`.
     pub name: String,
@@ -42,7 +44,7 @@ pub(super) struct Nondeterminism<'t> {
     pub owner: Query<'t>,
 }
 
-pub(super) fn find(root: Query<'_>) -> Vec<Nondeterminism<'_>> {
+pub fn find(root: Query<'_>) -> Vec<Nondeterminism<'_>> {
     let mut found = Vec::new();
     let mut pending = vec![(*root, *root, root)];
     while let Some((site, parent, owner)) = pending.pop() {

@@ -1,10 +1,8 @@
 //! Which calls can give different results in two honest runs.
 
-use livefire_sql::FunctionClass::{self, AnyRow, BestRow, Join, List};
-use livefire_sql::{Call, ExprKind, Node};
-
-use super::cells::Comparison;
-use super::nondeterminism::{Kind, Scale};
+use super::{Kind, Scale};
+use crate::FunctionClass::{self, AnyRow, BestRow, Join, List};
+use crate::{Call, ExprKind, Node};
 
 const KINDS: [(FunctionClass, Kind); 7] = [
     (FunctionClass::Volatile, Kind::Volatile),
@@ -33,22 +31,9 @@ pub(super) fn nondeterminism_of(call: Call<'_>, parent: Node<'_>) -> Option<Kind
 }
 
 /// Whether this is a window function that can give tied rows different values, or show their order.
-pub(super) fn tells_ties_apart(call: Call<'_>) -> bool {
+pub fn tells_ties_apart(call: Call<'_>) -> bool {
     call.kind() == ExprKind::Window
         && (call.has_rows_frame() || call.is(FunctionClass::ByPosition) || follows_row_order(call))
-}
-
-/// How to compare the results of a `list` or `string_agg` that has no ORDER BY.
-pub(super) fn shuffled(call: Call<'_>) -> Option<Comparison> {
-    if call.kind() != ExprKind::Call || call.orders_its_input() {
-        return None;
-    }
-    if call.is(List) {
-        return Some(Comparison::ShuffledList);
-    }
-    let separator = call.operands().get(1).map_or(Some(","), |it| it.string())?;
-    (call.is(Join) && splits_one_way(separator))
-        .then(|| Comparison::ShuffledText(separator.to_owned()))
 }
 
 fn follows_row_order(call: Call<'_>) -> bool {
@@ -68,10 +53,4 @@ fn ignores_order_of(parent: Node<'_>, list: Call<'_>) -> bool {
                     .first()
                     .is_some_and(|first| first.is_at(**list))
         })
-}
-
-/// A separator that ends as it begins could overlap itself, and so split two orders differently.
-fn splits_one_way(separator: &str) -> bool {
-    let bytes = separator.as_bytes();
-    !bytes.is_empty() && !(1..bytes.len()).any(|length| bytes.ends_with(&bytes[..length]))
 }
