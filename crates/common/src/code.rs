@@ -53,7 +53,7 @@ codes! {
         AddressesNotUnique, AnswerKeyWriteFailed, BronzeNotValid, CatalogueFormatNewer,
         CatalogueInvalid, CatalogueNotFound, ConversionNotPassed, DatasetChanged,
         DatasetDigestMismatch, DatasetEmpty, DatasetFileMissing, DatasetNotFound,
-        DatasetPathNotPlain, DatasetUnreadable, DatasetWriteFailed, DestinationNotEmpty,
+        DatasetPathNotPlain, DatasetUnreadable, DatasetWriteFailed, OriginalsDiffer, OriginalsNotRecorded, DestinationNotEmpty,
         DocumentTooLarge, FileCountMismatch, IndexUnsupported, ManifestInvalid, ManifestsDisagree,
         NotAnOutputRoot, ObjectDigestMismatch, ObjectSizeMismatch, ParquetFileDamaged,
         ParquetFileForeign, ParquetUnreadable, RowCountMismatch, TotalBytesMismatch;

@@ -1,14 +1,15 @@
 //! The query engine's interface: a bound dataset, and the calls that its worker answers.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::path::{self, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use livefire_common::{Failure, lock};
 use livefire_dataset::{BoundDataset, LocatedDataset, Source};
 use livefire_ledger::{Caps, Query, Settings};
-use livefire_sql::{AuthorizedSelect, screen};
+use livefire_sql::{AuthorizedSelect, Lineage, screen};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -17,7 +18,8 @@ use crate::cancel::Cancel;
 use crate::index_state::IndexWatch;
 use crate::landlock::Landlock;
 use crate::limits::Limits;
-use crate::protocol::{Answered, FlagValues, Request, Setup};
+use crate::lookup::{Event, Found, ReturnedRaw, Search};
+use crate::protocol::{Answered, Request, Run, Setup};
 use crate::reply;
 use crate::supervisor::{Supervisor, Worker};
 
@@ -88,6 +90,12 @@ impl QueryEngine {
             "duckdb_version": livefire_duck::version(),
             "landlock": self.landlock,
         });
+        if let Some(digest) = dataset.provenance().sha256() {
+            info["provenance_sha256"] = json!(digest);
+        }
+        if let caveats @ [_, ..] = &dataset.provenance().caveats()[..] {
+            info["caveats"] = json!(caveats);
+        }
         if let Some(index) = self.index.state() {
             info["index"] = json!(index);
         }
@@ -126,8 +134,8 @@ impl QueryEngine {
         }
     }
 
-    /// Runs `statement`, and cuts its result to `caps`. Those come from [`Limits::caps`] or, in a
-    /// replay, from the record. The result has no id and no purpose yet.
+    /// Runs `statement`, and cuts its result to `caps`. Those come from [`Limits::caps`].
+    /// The result has no id and no purpose yet.
     pub fn query<Rows: DeserializeOwned + Serialize>(
         &self,
         statement: &str,
@@ -138,6 +146,7 @@ impl QueryEngine {
         let request = Request::Query {
             statement: self.screened(statement)?,
             caps,
+            run: Run::Repeatably,
         };
         let timed = self.supervisor.with_worker(cancel, |worker, deadline| {
             let started = Instant::now();
@@ -150,6 +159,36 @@ impl QueryEngine {
         let (settings, dataset) = (self.settings(caps), self.dataset().dataset_sha256());
         Ok(reply::complete(
             answered, statement, settings, dataset, elapsed,
+        ))
+    }
+
+    /// Runs a recorded statement again under its `caps`. Given a `memory_limit` in bytes, DuckDB
+    /// plans as it would under that limit, though the worker gets no more memory than ours allows.
+    pub fn replay(
+        &self,
+        statement: &str,
+        caps: Caps,
+        run: Run,
+        memory_limit: Option<u64>,
+    ) -> Result<Query, Failure> {
+        let caps = self.options.limits.checked(caps)?;
+        let request = Request::Query {
+            statement: self.screened(statement)?,
+            caps,
+            run,
+        };
+        let answered = match memory_limit {
+            None => self.call(&request, &Cancel::default()),
+            Some(_) => (self.supervisor)
+                .call_side_worker(&request, |setup| setup.replayed_memory_limit = memory_limit),
+        }?;
+        let (settings, dataset) = (self.settings(caps), self.dataset().dataset_sha256());
+        Ok(reply::complete(
+            answered,
+            statement,
+            settings,
+            dataset,
+            Duration::ZERO,
         ))
     }
 
@@ -192,13 +231,48 @@ impl QueryEngine {
         self.call(&Request::Render { tree }, &Cancel::default())
     }
 
-    /// The indicators that occur in some event, and the addresses that name one. An indicator may
-    /// be anywhere in `raw`, `host`, `source`, `sourcetype` or `event_address`.
-    pub fn find(&self, wanted: FlagValues, cancel: &Cancel) -> Result<FlagValues, Failure> {
-        if wanted.indicators.is_empty() && wanted.addresses.is_empty() {
-            return Ok(wanted);
+    /// Where the columns of a recorded query come from.
+    pub fn lineage(&self, query: &Query, cancel: &Cancel) -> Result<Lineage, Failure> {
+        let request = Request::Lineage {
+            statement: self.screened(&query.statement)?,
+            aids: query.settings.aids,
+            columns: query.columns.iter().map(|it| it.name.clone()).collect(),
+        };
+        self.call(&request, cancel)
+    }
+
+    pub fn find(&self, search: Search, cancel: &Cancel) -> Result<Found, Failure> {
+        if search.anywhere.is_empty() && search.addresses.is_empty() {
+            return Ok(Found::default());
         }
-        self.call(&Request::Find(wanted), cancel)
+        self.call(&Request::Find(search), cancel)
+    }
+
+    /// The addresses that name no event, or one with another `raw` than the text beside them.
+    pub fn compare_raw(
+        &self,
+        rows: Vec<ReturnedRaw>,
+        cancel: &Cancel,
+    ) -> Result<BTreeSet<String>, Failure> {
+        if rows.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        self.call(&Request::CompareRaw(rows), cancel)
+    }
+
+    /// The events at these addresses, each with up to `raw_bytes` of its text.
+    pub fn events(
+        &self,
+        addresses: BTreeSet<String>,
+        raw_bytes: usize,
+    ) -> Result<Vec<Event>, Failure> {
+        self.call(
+            &Request::Events {
+                addresses,
+                raw_bytes,
+            },
+            &Cancel::default(),
+        )
     }
 
     /// Kills the worker at once. Calls that are running or waiting, and later ones, are cancelled.
@@ -243,5 +317,6 @@ pub(crate) fn setup(located: &LocatedDataset, options: &EngineOptions) -> Result
         // The worker has another working directory.
         index_dir: (options.index_dir.as_ref()).and_then(|path| path::absolute(path).ok()),
         index_data_file: None,
+        replayed_memory_limit: None,
     })
 }

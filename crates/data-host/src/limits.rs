@@ -110,7 +110,8 @@ fn invalid_limit(message: String, hint: String) -> Failure {
     Failure::new(Code::InvalidLimit, message, hint)
 }
 
-fn parse_size(text: &str) -> Option<u64> {
+/// The bytes in a size such as `512MB`.
+pub fn parse_size(text: &str) -> Option<u64> {
     const LARGEST: f64 = (1_u64 << 50) as f64;
     let text = text.trim().to_ascii_lowercase();
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);

@@ -72,7 +72,7 @@ impl WorkerProcess {
             .ok()
             .filter(|spill| spill.path().to_str().is_some());
         let spill_directory = spill.as_ref().map(LockedTempDir::path);
-        let open = Open {
+        let mut open = Open {
             setup: setup.clone(),
             memory: MemoryPlan::for_this_machine(setup.memory_limit, spill_directory),
             spill_directory: spill_directory.map(Path::to_path_buf),
@@ -80,6 +80,9 @@ impl WorkerProcess {
         if open.memory.engine_bytes < setup.memory_limit {
             let bytes = open.memory.engine_bytes;
             tracing::warn!("--memory-limit is lowered to {bytes} bytes, to fit the container");
+        }
+        if let Some(bytes) = setup.replayed_memory_limit {
+            open.memory.engine_bytes = bytes;
         }
 
         let (socket, theirs) = UnixStream::pair()?;

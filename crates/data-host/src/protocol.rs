@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use livefire_index::Unpublished;
-use livefire_ledger::{AnswerPath, Caps};
+use livefire_ledger::{AnswerPath, Caps, Execution};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use serde::de::DeserializeOwned;
@@ -19,6 +19,7 @@ use serde_json::Value;
 use crate::encode::Table;
 use crate::index_state::IndexState;
 use crate::landlock::Landlock;
+use crate::lookup::{ReturnedRaw, Search};
 use crate::memory::MemoryPlan;
 
 /// What a worker is to serve.
@@ -34,6 +35,19 @@ pub(crate) struct Setup {
     pub index_dir: Option<PathBuf>,
     /// A worker that is given this file writes an index's data to it, and takes no requests.
     pub index_data_file: Option<PathBuf>,
+    /// DuckDB plans by this limit instead. The operating system's cap still follows the other.
+    pub replayed_memory_limit: Option<u64>,
+}
+
+/// How to run a statement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Run {
+    /// In the quickest way that can be repeated.
+    Repeatably,
+    /// The same, on the scan of Parquet that stands in for the index.
+    OnOrderedParquet,
+    /// With no sort key added, for a record that could not be repeated in any case.
+    AsWrittenOnOneThread,
 }
 
 /// The first message to a worker. [`Opened`] answers it.
@@ -54,6 +68,7 @@ pub(crate) enum Request {
     Query {
         statement: String,
         caps: Caps,
+        run: Run,
     },
     /// Batches of rows answer it, and then `None`. After each, a `bool` tells whether to go on.
     Scan {
@@ -67,7 +82,21 @@ pub(crate) enum Request {
     Render {
         tree: String,
     },
-    Find(FlagValues),
+    /// A `Lineage` answers it. `aids` is the mode that the statement ran in.
+    Lineage {
+        statement: String,
+        aids: bool,
+        columns: Vec<String>,
+    },
+    /// A `Found` answers it.
+    Find(Search),
+    /// The addresses beside another text than their event's answer it.
+    CompareRaw(Vec<ReturnedRaw>),
+    /// A list of `Event` answers it.
+    Events {
+        addresses: BTreeSet<String>,
+        raw_bytes: usize,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -96,14 +125,8 @@ pub(crate) struct Answered<Rows = Vec<Vec<Value>>> {
     pub table: Table<Rows>,
     pub warnings: Vec<String>,
     pub path: AnswerPath,
+    pub execution: Execution,
     pub index: Option<IndexState>,
-}
-
-/// Values of flags. A search of `events` takes these, and gives back those that it finds.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct FlagValues {
-    pub indicators: BTreeSet<String>,
-    pub addresses: BTreeSet<String>,
 }
 
 pub(crate) fn send(mut pipe: impl Write, message: &impl Serialize) -> io::Result<()> {

@@ -115,6 +115,7 @@ pub(crate) fn complete<Rows: Serialize>(
         purpose: None,
         settings,
         answered_from: answered.path,
+        execution: Some(answered.execution),
         request_sha256: request_sha256(&sql_sha256, &caps),
         result_sha256: result_sha256(&table.columns, &table.rows),
         sql_sha256,

@@ -90,18 +90,28 @@ impl Supervisor {
         self: &Arc<Self>,
         request: &Request,
     ) -> Result<T, Failure> {
-        let call = |worker: &WorkerProcess, deadline| worker.call(request, deadline);
         if let Ok(_in_use) = self.in_use.try_lock() {
-            return self.run(&Cancel::default(), call);
+            return self.run(&Cancel::default(), |worker, deadline| {
+                worker.call(request, deadline)
+            });
         }
+        self.call_side_worker(request, |setup| {
+            (setup.memory_limit, setup.threads) = (SIDE_WORKER_MEMORY, 1);
+        })
+    }
+
+    /// Asks a worker that lasts for this request, and whose setup `change` has edited.
+    pub fn call_side_worker<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        change: impl FnOnce(&mut Setup),
+    ) -> Result<T, Failure> {
         self.dataset.check_unchanged()?;
-        let side = WorkerProcess::spawn(&Setup {
-            memory_limit: SIDE_WORKER_MEMORY,
-            threads: 1,
-            ..self.setup.clone()
-        })?;
+        let mut setup = self.setup.clone();
+        change(&mut setup);
+        let side = WorkerProcess::spawn(&setup)?;
         side.handshake(self.dataset.dataset_sha256())?;
-        let outcome = call(&side, self.deadline());
+        let outcome = side.call(request, self.deadline());
         self.dataset.check_unchanged().and(outcome)
     }
 

@@ -5,7 +5,7 @@ pub(crate) const MANIFESTS: &str = "manifests";
 /// The manifest about the events before they became Parquet, which open-bots calls bronze.
 pub(crate) const VALIDATION_MANIFEST: &str = "manifests/validation.json";
 pub(crate) const PARQUET_MANIFEST: &str = "manifests/parquet.json";
-/// The manifest that says where the events came from. Binding does not read it.
+/// The manifest that says where the events came from.
 pub(crate) const PROVENANCE_MANIFEST: &str = "manifests/provenance.json";
 /// The directory that the paths in a catalogue and in `dataset_sha256` are relative to.
 pub(crate) const PARQUET: &str = "parquet";

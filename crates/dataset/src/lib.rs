@@ -4,7 +4,9 @@ mod bind;
 pub mod demo;
 pub mod import;
 mod layout;
+mod provenance;
 mod write;
 
 pub use bind::{BoundDataset, LocatedDataset, Source, bind, locate};
 pub use layout::EVENT_COLUMNS;
+pub use provenance::{Caveat, CaveatKind, Originals, Provenance};

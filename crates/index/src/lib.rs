@@ -10,6 +10,7 @@ mod filter;
 mod format;
 mod index;
 mod json_path;
+mod ordered;
 mod scan;
 mod session;
 mod statement;
@@ -17,4 +18,5 @@ mod table;
 
 pub use build::{Builder, Unpublished};
 pub use index::{Index, Unusable};
-pub use session::{PartialResult, Session};
+pub use ordered::connect_to_ordered_parquet;
+pub use session::{PartialResult, Session, Wanted};

@@ -4,26 +4,39 @@
 //! filters down to it. The C API gives a scan no way to withdraw but to fail. So the scan raises an
 //! error and leaves a note in the shared [`Attempt`], which tells declining from real failure.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use livefire_duck::Connection;
 use livefire_sql::AuthorizedSelect;
 
-use crate::filter::Predicate;
+use crate::filter::{self, Predicate};
 use crate::format::Damage;
 use crate::format::segment::Zone;
 use crate::index::{Index, Unusable};
+use crate::ordered::keep_chunks_apart;
 use crate::statement::{ParquetAdvantages, Statement, TopN};
 use crate::table::{Attempt, EventsTable};
 
 /// Each range that a top-N is tried on spans this many times the segments of the one before.
 const WINDOW_GROWTH: usize = 6;
+/// One thread of DuckDB's keeps up with no more readers than this.
+const MAX_READERS: usize = 4;
 
 /// How much of a statement's result a caller took.
 pub trait PartialResult {
     fn row_count(&self) -> u64;
     /// Whether the result had rows that the caller did not want.
     fn left_rows(&self) -> bool;
+}
+
+/// The only events that a look-up needs.
+#[derive(Clone, Copy)]
+pub enum Wanted<'a> {
+    /// Those with one of these addresses.
+    At(&'a BTreeSet<String>),
+    /// Those whose `raw` may hold one of these values, as `has_text` sees it.
+    Holding(&'a [&'a str]),
 }
 
 /// A connection on which `events` is an index.
@@ -36,6 +49,15 @@ enum Outcome<T> {
     Answered(T),
     Declined,
     Failed,
+}
+
+impl<T> Outcome<T> {
+    fn answer(self) -> Option<T> {
+        match self {
+            Self::Answered(answer) => Some(answer),
+            Self::Declined | Self::Failed => None,
+        }
+    }
 }
 
 impl Session {
@@ -76,6 +98,48 @@ impl Session {
             }
             (Outcome::Declined | Outcome::Failed, _) => None,
         })
+    }
+
+    /// The same as [`Self::run`], with ordered scans. DuckDB must be set to one thread.
+    pub fn run_in_order<T>(
+        &self,
+        select: &AuthorizedSelect,
+        threads: usize,
+        mut execute: impl FnMut(&Connection) -> livefire_duck::Result<T>,
+    ) -> Result<Option<T>, Unusable> {
+        let Some(statement) = Statement::read(select, self.table.index.columns()) else {
+            return Ok(None);
+        };
+        let attempt = Attempt {
+            advantages: statement.advantages,
+            readers: Some(threads.clamp(1, MAX_READERS)),
+            json_keys: statement.json_keys,
+            ..Attempt::default()
+        };
+        let outcome = self.attempt(attempt, &mut |connection| {
+            keep_chunks_apart(connection, true)?;
+            let result = execute(connection);
+            keep_chunks_apart(connection, false).and(result)
+        });
+        Ok(outcome?.answer())
+    }
+
+    /// Has `execute` run a statement of ours, on an `events` that may lack all but the `wanted`.
+    /// The outcomes mean what those of [`Self::run`] do.
+    pub fn look_up<T>(
+        &self,
+        wanted: Wanted<'_>,
+        mut execute: impl FnMut(&Connection) -> livefire_duck::Result<T>,
+    ) -> Result<Option<T>, Unusable> {
+        let columns = self.table.index.columns();
+        let attempt = Attempt {
+            window: match wanted {
+                Wanted::At(addresses) => filter::has_address(addresses, columns),
+                Wanted::Holding(values) => filter::holds_any(values, columns),
+            },
+            ..Attempt::default()
+        };
+        Ok(self.attempt(attempt, &mut execute)?.answer())
     }
 
     /// Tries the events at the leading end first, then ever more of them.

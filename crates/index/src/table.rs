@@ -1,6 +1,6 @@
 //! The index as a DuckDB table.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use livefire_common::lock;
 use livefire_duck::{Error, Expression, Operator, Output, Result, Table};
@@ -9,14 +9,20 @@ use crate::filter::{Predicate, Translation, translate};
 use crate::format::Damage;
 use crate::format::manifest::{Column, Layout};
 use crate::index::Index;
+use crate::ordered::{OrderedScan, Stop};
 use crate::scan::{Cursor, Scan};
 use crate::statement::{Filtering, ParquetAdvantages, is_clustered};
+
+/// Parquet answers if one chunk of an ordered scan holds more, since the chunk is copied twice.
+const MAX_ORDERED_CHUNK_BYTES: usize = 64 << 20;
 
 /// How one run of a statement is to read the index, and what came of it.
 #[derive(Default)]
 pub(crate) struct Attempt {
     pub(crate) advantages: ParquetAdvantages,
-    /// The range of rows that a top-N attempt reads. Every scan skips the other rows.
+    /// For an ordered scan, the number of threads that read ahead.
+    pub(crate) readers: Option<usize>,
+    /// The only rows that are wanted, such as a top-N attempt's range. Every scan skips the others.
     pub(crate) window: Option<Predicate>,
     /// The only members of `raw` that scans need give.
     pub(crate) json_keys: Option<Vec<String>>,
@@ -27,7 +33,7 @@ pub(crate) struct Attempt {
 }
 
 pub(crate) struct EventsTable {
-    pub(crate) index: Index,
+    pub(crate) index: Arc<Index>,
     attempt: Mutex<Attempt>,
 }
 
@@ -38,10 +44,22 @@ pub(crate) struct Plan {
     filtering: Filtering,
 }
 
+pub(crate) struct Reading {
+    scan: Arc<Scan>,
+    readers: Option<usize>,
+}
+
+/// A thread uses one of the two.
+#[derive(Default)]
+pub(crate) struct Position {
+    cursor: Cursor,
+    ordered: OrderedScan,
+}
+
 impl EventsTable {
     pub(crate) fn new(index: Index) -> Self {
         Self {
-            index,
+            index: Arc::new(index),
             attempt: Mutex::default(),
         }
     }
@@ -61,6 +79,23 @@ impl EventsTable {
         Error::other("the index is not the way to answer this")
     }
 
+    fn fill_in_order(
+        &self,
+        scan: &Arc<Scan>,
+        readers: usize,
+        ordered: &mut OrderedScan,
+        output: &mut Output,
+    ) -> std::result::Result<(), Stop> {
+        if !ordered.has_started() {
+            for reader in 0..readers {
+                let (index, scan) = (Arc::clone(&self.index), Arc::clone(scan));
+                let is_mine = move |segment| segment % readers == reader;
+                ordered.add_reader(move |queue| scan.read_ahead(&index, is_mine, queue))?;
+            }
+        }
+        ordered.fill(output, MAX_ORDERED_CHUNK_BYTES)
+    }
+
     fn reads(&self, expression: &Expression, is_such: fn(&Column) -> bool) -> bool {
         match expression.operator {
             Operator::Column(at) => self.index.columns().get(at).is_some_and(is_such),
@@ -74,12 +109,15 @@ impl EventsTable {
 
 impl Table for EventsTable {
     type Plan = Plan;
-    type Scan = Scan;
-    type Cursor = Cursor;
+    type Scan = Reading;
+    type Cursor = Position;
 
     fn columns(&self) -> Vec<(String, String)> {
-        let declared = |column: &Column| (column.name.clone(), column.type_name.clone());
-        self.index.columns().iter().map(declared).collect()
+        self.index
+            .columns()
+            .iter()
+            .map(Column::declaration)
+            .collect()
     }
 
     fn row_count(&self) -> u64 {
@@ -105,10 +143,10 @@ impl Table for EventsTable {
             plan.predicates.push(predicate);
         }
         // The optimiser orders joins by the filters that it can still see.
-        is_exact && !attempt.advantages.joins
+        is_exact && !attempt.advantages.joins && attempt.readers.is_none()
     }
 
-    fn start(&self, plan: &Plan, columns: &[usize]) -> Result<Scan> {
+    fn start(&self, plan: &Plan, columns: &[usize]) -> Result<Reading> {
         let declared: Vec<_> = columns
             .iter()
             .map(|&at| &self.index.columns()[at])
@@ -125,6 +163,7 @@ impl Table for EventsTable {
             .widest_share(&declared, plan.filtering, attempt.full_scans);
         let predicate = Predicate::all(plan.predicates.iter().chain(&attempt.window).cloned());
         let scan = Scan::new(&self.index, predicate, columns, attempt.json_keys.clone());
+        let readers = attempt.readers;
         drop(attempt);
         if let Some(widest) = widest
             && scan
@@ -134,15 +173,25 @@ impl Table for EventsTable {
         {
             return Err(self.decline());
         }
-        Ok(scan)
+        let scan = Arc::new(scan);
+        Ok(Reading { scan, readers })
     }
 
-    fn fill(&self, scan: &Scan, cursor: &mut Cursor, output: &mut Output) -> Result<()> {
-        scan.fill(&self.index, cursor, output)
-            .map_err(|damage| self.damaged(damage))?
+    fn fill(&self, reading: &Reading, position: &mut Position, output: &mut Output) -> Result<()> {
+        let Reading { scan, readers } = reading;
+        let Some(readers) = *readers else {
+            let filled = scan.fill(&self.index, &mut position.cursor, output);
+            return filled.map_err(|damage| self.damaged(damage))?;
+        };
+        let filled = self.fill_in_order(scan, readers, &mut position.ordered, output);
+        filled.map_err(|stop| match stop {
+            Stop::Damaged(damage) => self.damaged(damage),
+            Stop::Failed(error) => error,
+            Stop::TooLarge => self.decline(),
+        })
     }
 
-    fn batch(&self, cursor: &Cursor) -> u64 {
-        cursor.segment as u64
+    fn batch(&self, position: &Position) -> u64 {
+        position.cursor.segment as u64
     }
 }

@@ -22,15 +22,31 @@ pub enum Rule {
     RowLimit,
     /// Whether a flag's values count as seen in its cited rows and in the events.
     Grounding,
+    /// How a query is run so that it can be repeated. Another DuckDB needs another version.
+    Execution,
+    /// Whether grounding tells a statement's own values from the events', and reads named events.
+    Lineage,
 }
 
 impl Rule {
-    const ALL: [Self; 4] = [Self::Field, Self::HasText, Self::RowLimit, Self::Grounding];
+    const ALL: [Self; 6] = [
+        Self::Field,
+        Self::HasText,
+        Self::RowLimit,
+        Self::Grounding,
+        Self::Execution,
+        Self::Lineage,
+    ];
 
     /// The release that introduced each version of the rule, from version 1.
     fn releases(self) -> &'static [&'static str] {
         match self {
-            Self::Field | Self::HasText | Self::RowLimit | Self::Grounding => &["0.1.0", "0.2.0"],
+            Self::Field
+            | Self::HasText
+            | Self::RowLimit
+            | Self::Grounding
+            | Self::Execution
+            | Self::Lineage => &["0.1.0", "0.2.0"],
         }
     }
 
@@ -44,11 +60,15 @@ pub fn current() -> RuleVersions {
     BTreeMap::from(Rule::ALL.map(|rule| (json::name(&rule), rule.version())))
 }
 
+/// The version of `rule` that a record states. Release 0.1.0 stated none, which means version 1.
+pub fn stated(recorded: &RuleVersions, rule: Rule) -> u32 {
+    recorded.get(&json::name(&rule)).copied().unwrap_or(1)
+}
+
 /// If the record was made under another version of `rule`, says so and names the release that
-/// can check it. Release 0.1.0 stated no versions, which means version 1. Version 0 never
-/// existed, so it excuses nothing.
+/// can check it. Version 0 never existed, so it excuses nothing.
 pub fn changed_since(recorded: &RuleVersions, rule: Rule) -> Option<String> {
-    let version = recorded.get(&json::name(&rule)).copied().unwrap_or(1);
+    let version = stated(recorded, rule);
     if version == rule.version() {
         return None;
     }

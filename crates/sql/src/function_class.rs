@@ -35,9 +35,37 @@ pub enum FunctionClass {
     Unnest,
     /// A function that returns NULL, or parts of its first argument.
     Slicing,
+    /// A function whose result is a whole number or a boolean, whatever it is given.
+    Integer,
+    /// A function that gives whole numbers when it is given whole numbers.
+    KeepsIntegers,
+    /// A function that makes an interval, which may equal one that is spelled otherwise.
+    Interval,
+    /// A function that DuckDB may turn into an `IN` over its first argument.
+    Membership,
+    /// A function that picks from its first argument, as those of `Slicing` do. Nothing of its
+    /// other arguments shows in the result.
+    Picking,
+    /// A function that puts its arguments into its result as they are.
+    Assembling,
 }
 
 impl FunctionClass {
+    /// Every aggregate is in one of these.
+    pub(crate) const AGGREGATES: [Self; 11] = [
+        Self::Approximate,
+        Self::IllConditioned,
+        Self::Sum,
+        Self::Mean,
+        Self::Spread,
+        Self::Entropy,
+        Self::List,
+        Self::Join,
+        Self::AnyRow,
+        Self::BestRow,
+        Self::OrderFree,
+    ];
+
     /// The names in lower case, separated by blanks.
     pub fn names(self) -> &'static str {
         match self {
@@ -86,6 +114,28 @@ impl FunctionClass {
                  right rtrim split str_split string_split string_to_array struct_extract \
                  substr substring trim"
             }
+            Self::Integer => {
+                "array_length contains count count_if count_star countif date_diff datediff \
+                 has_text instr len length octet_length regexp_matches strlen strpos ~~ ~~*"
+            }
+            Self::KeepsIntegers => "+ - * // % abs greatest if least max min nullif sum",
+            Self::Interval => {
+                "age normalized_interval to_centuries to_days to_decades to_hours to_microseconds \
+                 to_millennia to_milliseconds to_minutes to_months to_quarters to_seconds to_weeks \
+                 to_years"
+            }
+            Self::Picking => {
+                "->> array_slice element_at field fields json_extract json_extract_path \
+                 json_extract_path_text json_extract_string json_value list_filter list_slice \
+                 map_extract map_extract_value nullif regexp_extract_all regexp_split_to_array \
+                 regexp_split_to_table snippet split_part string_split_regex"
+            }
+            Self::Assembling => {
+                "|| array_to_string array_value concat concat_ws format generate_series greatest \
+                 json_array json_object least list_pack list_value map printf range row \
+                 struct_pack"
+            }
+            Self::Membership => "array_contains array_has contains list_contains list_has",
         }
     }
 

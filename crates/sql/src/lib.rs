@@ -4,6 +4,7 @@
 //! caller lends it `json_serialize_sql`, which keeps it quick to test and to fuzz.
 
 mod function_class;
+mod lineage;
 mod literals;
 pub mod nondeterminism;
 mod policy;
@@ -11,6 +12,7 @@ mod quote;
 mod tree;
 
 pub use function_class::FunctionClass;
+pub use lineage::{Lineage, Origin};
 pub use literals::{LiteralUse, Match};
 pub use policy::{AuthorizedSelect, Policy, View, screen};
 pub use quote::{quote_identifier, quote_literal};

@@ -41,7 +41,7 @@ pub struct LiteralUse<'t> {
 }
 
 impl Match {
-    fn of_function(name: &str) -> Option<Self> {
+    pub(crate) fn of_function(name: &str) -> Option<Self> {
         Some(match name.trim_start_matches('!') {
             "~~" => Self::Like,
             "~~*" => Self::ILike,
@@ -115,10 +115,10 @@ impl<'t> Query<'t> {
             }
             // A CTE is visited after all that can read it, as it counts only if all of them select.
             let ctes = Vec::from_iter(node.as_query().into_iter().flat_map(Query::ctes));
-            let is_cte = |child: &Node<'t>| ctes.iter().any(|(_, cte)| cte.is_at(*child));
+            let is_cte = |child: &Node<'t>| ctes.iter().any(|cte| cte.query.is_at(*child));
             let others = Vec::from_iter(node.children().filter(|child| !is_cte(child)));
             let unnamed = others.into_iter().rev().map(|child| (None, child));
-            let named = ctes.iter().map(|&(name, cte)| (Some(name), cte));
+            let named = ctes.iter().map(|cte| (Some(cte.name), *cte.query));
             for (name, child) in named.chain(unnamed) {
                 let polarity = passed_down(node, polarity, child, tests_for_null);
                 pending.push((child, polarity, from, name));

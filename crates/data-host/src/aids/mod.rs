@@ -20,6 +20,7 @@ use serde_json::Value;
 
 pub use catalog::FieldCatalog;
 use overview::Sourcetype;
+pub(crate) use relations::columns_of;
 pub use relations::relation_names;
 use relations::{RELATIONS, VIEWS};
 pub(crate) use schema::schema;

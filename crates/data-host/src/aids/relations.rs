@@ -56,6 +56,15 @@ pub fn relation_names() -> impl Iterator<Item = &'static str> {
     RELATIONS.iter().map(|relation| relation.name)
 }
 
+/// The names of the columns of the relation `name`, if it is one of these.
+pub(crate) fn columns_of(name: &str) -> Vec<String> {
+    let relation = RELATIONS
+        .iter()
+        .filter(|it| it.name.eq_ignore_ascii_case(name));
+    let columns = relation.flat_map(|relation| relation.columns);
+    columns.map(|&(column, _)| column.to_owned()).collect()
+}
+
 impl Relation {
     /// Creates the table on this connection only. After a failure it is safe to call again.
     pub(crate) fn create(&self, connection: &Connection, catalog: &FieldCatalog) -> Result<()> {

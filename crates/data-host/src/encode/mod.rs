@@ -81,7 +81,7 @@ pub(crate) fn each_batch(
 }
 
 pub(crate) fn columns_of(connection: &Connection, sql: &str) -> Result<Vec<Column>> {
-    columns(&connection.query(&format!("FROM ({sql}) LIMIT 0"), &[])?)
+    columns(&connection.query(&format!("FROM ({sql}\n) LIMIT 0"), &[])?)
 }
 
 fn columns(rows: &Rows<'_>) -> Result<Vec<Column>> {

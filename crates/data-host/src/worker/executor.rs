@@ -1,69 +1,70 @@
 //! Runs the worker's requests on the locked database.
 
 use livefire_common::Failure;
-use livefire_duck::{Connection, Database, Error, ErrorKind};
-use livefire_ledger::{AnswerPath, Caps, Column};
-use livefire_sql::{AuthorizedSelect, Policy};
+use livefire_duck::{Error, ErrorKind};
+use livefire_ledger::{Caps, Column, Execution};
+use livefire_sql::nondeterminism::{Remedy, remedy};
+use livefire_sql::{AuthorizedSelect, Lineage, Policy};
 use serde_json::Value;
 
 use super::errors::Redactor;
+use super::events::Events;
 use super::index::OptionalIndex;
+use super::paths::{Page, Paths, Way};
 use super::plain_events::open_plain_events;
-use super::{find, row_limit};
+use super::{find, row_limit, ties};
 use crate::aids::{self, Aids};
-use crate::encode::Table;
-use crate::protocol::{Answered, FlagValues, Open, Ready};
+use crate::protocol::{Answered, Open, Ready, Run};
 use crate::{encode, failures};
 
 pub(super) struct Executor {
-    /// `events` is the dataset's own files here.
-    connection: Connection,
-    database: Database,
+    paths: Paths,
     event_columns: Vec<Column>,
-    index: OptionalIndex,
     /// This is `None` under `--no-aids`.
     aids: Option<Aids>,
     policy: Policy,
     redactor: Redactor,
     timeout_seconds: u64,
-    pub rows: u64,
 }
 
 impl Executor {
     /// The working directory must be the dataset's.
     pub fn open(open: &Open) -> Result<Self, Failure> {
         let setup = &open.setup;
-        let (database, connection, rows) = open_plain_events(open)?;
+        let (database, connection, files) = open_plain_events(open)?;
         let event_columns = encode::columns_of(&connection, "FROM events");
         let aids = setup.aids.then(|| Aids::register(&connection)).transpose();
+        find::register(&connection).map_err(failures::not_started)?;
+        let index = OptionalIndex::open(setup);
         Ok(Self {
-            connection,
-            database,
+            paths: Paths::new(database, connection, files, index, setup.threads),
             event_columns: event_columns.map_err(failures::not_started)?,
-            index: OptionalIndex::open(setup),
             policy: aids::policy(setup.aids),
             redactor: Redactor::new(open),
             timeout_seconds: setup.query_timeout_seconds,
             aids: aids.map_err(failures::not_started)?,
-            rows,
         })
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.paths.files.rows
     }
 
     pub fn bind(&mut self, dataset_sha256: &str) -> Result<Ready, Failure> {
-        let catalog = self.index.bind(&self.database, dataset_sha256);
+        let catalog = self.paths.index.bind(&self.paths.database, dataset_sha256);
         if let (Some(aids), Some(catalog)) = (&mut self.aids, catalog) {
             aids.use_catalog(catalog);
         }
-        let schema = aids::schema(&self.connection, &self.event_columns, self.aids.is_some());
+        let schema = aids::schema(&self.paths.plain, &self.event_columns, self.aids.is_some());
         Ok(Ready {
             schema: schema.map_err(failures::not_started)?,
-            index: self.index.state(),
+            index: self.paths.index.state(),
         })
     }
 
-    pub fn query(&mut self, statement: &str, caps: &Caps) -> Result<Answered, Failure> {
-        self.answer(statement, caps).map_err(|mut failure| {
-            let (connection, seconds) = (&self.connection, self.timeout_seconds);
+    pub fn query(&mut self, statement: &str, caps: &Caps, run: Run) -> Result<Answered, Failure> {
+        self.answer(statement, caps, run).map_err(|mut failure| {
+            let (connection, seconds) = (&self.paths.plain, self.timeout_seconds);
             let hint =
                 |aids: &mut Aids| aids.hint(connection, statement, &failure.message, seconds);
             failure.hint = self.aids.as_mut().and_then(hint).unwrap_or(failure.hint);
@@ -71,43 +72,91 @@ impl Executor {
         })
     }
 
-    fn answer(&mut self, statement: &str, caps: &Caps) -> Result<Answered, Failure> {
+    fn answer(&mut self, statement: &str, caps: &Caps, run: Run) -> Result<Answered, Failure> {
         let select = self.prepared(statement)?;
-        let limited = row_limit::tightened(&select, caps.max_rows, |sql| self.authorize(sql).ok());
-        let limited = limited.as_ref().unwrap_or(&select);
-        let mut page = self.first_page(limited, caps);
-        if matches!(&page, Err(error) if error.kind == ErrorKind::OutOfMemory)
-            && let Some(sort) = row_limit::as_sort(limited)
-            && let Ok(sort) = self.authorize(&sort)
-        {
-            page = self.first_page(&sort, caps);
-        }
-        let (table, path) = page.map_err(|error| self.redactor.failure(&error))?;
-        let warnings = match (&mut self.aids, select.query()) {
-            (Some(aids), Some(query)) => aids.warnings(&self.connection, query, &table),
+        let names = Vec::from_iter(self.event_columns.iter().map(|it| it.name.as_str()));
+        let remedy = match select.query().filter(|_| run != Run::AsWrittenOnOneThread) {
+            Some(query) => remedy(query, &names),
+            None => Remedy::OneThread,
+        };
+        let answered = self.repeatable_page(&select, caps, &remedy, run);
+        let (Page { table, path, .. }, execution) =
+            answered.map_err(|error| self.redactor.failure(&error))?;
+        let mut warnings = match remedy {
+            Remedy::Impossible(cause) => vec![unrepeatable(&cause)],
             _ => Vec::new(),
         };
+        if let (Some(aids), Some(query)) = (&mut self.aids, select.query()) {
+            warnings.extend(aids.warnings(&self.paths.plain, query, &table));
+        }
         Ok(Answered {
             warnings,
             table,
             path,
-            index: self.index.state(),
+            execution,
+            index: self.paths.index.state(),
         })
     }
 
-    fn first_page(
+    fn repeatable_page(
         &mut self,
         select: &AuthorizedSelect,
         caps: &Caps,
-    ) -> Result<(Table, AnswerPath), Error> {
-        if let Some(table) = self.index.first_page(select, caps) {
-            return Ok((table, AnswerPath::Index));
+        remedy: &Remedy,
+        run: Run,
+    ) -> Result<(Page, Execution), Error> {
+        let (parallel, serial) = match run {
+            Run::OnOrderedParquet => (Way::OrderedParquet, Way::OrderedParquet),
+            _ => (Way::Parallel, Way::Serial),
+        };
+        let keys = match remedy {
+            Remedy::None => return Ok((self.page(select, caps, parallel)?, Execution::AsWritten)),
+            Remedy::Impossible(_) => {
+                return Ok((self.page(select, caps, parallel)?, Execution::Unrepeatable));
+            }
+            Remedy::SortByEvent(keys) => Some(keys.clone()),
+            Remedy::SortByColumns => self.positions(select),
+            Remedy::OneThread => None,
+        };
+        let authorize = |sql: &str| self.authorize(sql).ok();
+        if let Some(sorted) = keys.and_then(|keys| ties::broken_by(select, &keys, authorize)) {
+            match self.page(&sorted, caps, parallel) {
+                // The keys may be at fault, and an error should quote the agent's own text.
+                Err(error) if error.kind == ErrorKind::Binding => {}
+                page => return Ok((page?, Execution::TiesBroken)),
+            }
         }
-        let table = encode::first_page(&self.connection, select.sql(), caps)?;
-        if self.index.holds_answer(select) {
-            return Ok((table, AnswerPath::Index));
+        let page = self.page(select, caps, serial)?;
+        let execution = match page.was_scanned_in_order {
+            true => Execution::OrderedScan,
+            false => Execution::OneThread,
+        };
+        Ok((page, execution))
+    }
+
+    /// The number of each column, as a sort key.
+    fn positions(&self, select: &AuthorizedSelect) -> Option<Vec<String>> {
+        let outputs = select.query()?.leading_outputs();
+        let width = match outputs.is_empty() || outputs.iter().any(|it| it.may_expand()) {
+            true => {
+                (encode::columns_of(&self.paths.plain, select.sql_without_semicolons()).ok()?).len()
+            }
+            false => outputs.len(),
+        };
+        Some((1..=width).map(|position| position.to_string()).collect())
+    }
+
+    fn page(&mut self, select: &AuthorizedSelect, caps: &Caps, way: Way) -> Result<Page, Error> {
+        let limited = row_limit::tightened(select, caps.max_rows, |sql| self.authorize(sql).ok());
+        let limited = limited.as_ref().unwrap_or(select);
+        let page = self.paths.first_page(limited, caps, way);
+        if matches!(&page, Err(error) if error.kind == ErrorKind::OutOfMemory)
+            && let Some(sort) = row_limit::as_sort(limited)
+            && let Ok(sort) = self.authorize(&sort)
+        {
+            return self.paths.first_page(&sort, caps, way);
         }
-        Ok((table, AnswerPath::Parquet))
+        page
     }
 
     pub fn scan(
@@ -117,7 +166,9 @@ impl Executor {
         deliver: impl FnMut(Vec<Vec<Value>>) -> bool,
     ) -> Result<(), Failure> {
         let select = self.prepared(statement)?;
-        encode::each_batch(&self.connection, select.sql(), cell_bytes, deliver)
+        // What `verify` concludes from the rows must not depend on its threads.
+        (self.paths.set_serial(true))
+            .and_then(|()| encode::each_batch(&self.paths.plain, select.sql(), cell_bytes, deliver))
             .map_err(|error| self.redactor.failure(&error))
     }
 
@@ -130,21 +181,43 @@ impl Executor {
         self.text("SELECT json_deserialize_sql($1::JSON)", tree)
     }
 
-    pub fn find(&self, wanted: FlagValues) -> Result<FlagValues, Failure> {
-        find::find(&self.connection, &self.event_columns, wanted)
-            .map_err(|error| self.redactor.failure(&error))
+    pub fn lineage(
+        &self,
+        statement: &str,
+        aids: bool,
+        columns: &[String],
+    ) -> Result<Lineage, Failure> {
+        let select = aids::policy(aids).authorize(statement, |sql| self.parse_tree(sql))?;
+        let columns_of = |relation: &str| match relation.eq_ignore_ascii_case("events") {
+            true => self
+                .event_columns
+                .iter()
+                .map(|it| it.name.clone())
+                .collect(),
+            false => aids::columns_of(relation),
+        };
+        Ok(Lineage::of(select.query(), columns, &columns_of))
+    }
+
+    pub fn look_up<T>(
+        &mut self,
+        ask: impl FnOnce(&mut Events<'_>) -> Result<T, Error>,
+    ) -> Result<T, Failure> {
+        let (paths, columns) = (&mut self.paths, &self.event_columns);
+        ask(&mut Events { paths, columns }).map_err(|error| self.redactor.failure(&error))
     }
 
     /// There is no summary of files that lack the columns that it needs.
     pub fn sources(&mut self) -> Option<Value> {
-        self.aids.as_mut()?.summary(&self.connection).ok()
+        self.paths.set_serial(false).ok()?;
+        self.aids.as_mut()?.summary(&self.paths.plain).ok()
     }
 
     /// Authorises a statement, and creates the relations that it is the first to name.
     fn prepared(&mut self, statement: &str) -> Result<AuthorizedSelect, Failure> {
         let select = self.authorize(statement)?;
         if let Some(aids) = &mut self.aids {
-            let prepared = aids.prepare(&self.connection, &select);
+            let prepared = aids.prepare(&self.paths.plain, &select);
             prepared.map_err(|error| self.redactor.failure(&error))?;
         }
         Ok(select)
@@ -155,8 +228,15 @@ impl Executor {
     }
 
     fn text(&self, sql: &str, parameter: &str) -> Result<String, Failure> {
-        let rows = self.connection.query_text(sql, &[parameter]);
+        let rows = self.paths.plain.query_text(sql, &[parameter]);
         let rows = rows.map_err(|error| self.redactor.failure(&error))?;
         Ok(rows.concat().pop().flatten().unwrap_or_default())
     }
+}
+
+fn unrepeatable(cause: &str) -> String {
+    format!(
+        "This answer cannot be repeated, as it depends on {cause}, so verify cannot check it. For \
+         evidence, use a fixed time, ORDER BY hash(event_address), or USING SAMPLE 10 (reservoir, 1)."
+    )
 }

@@ -2,11 +2,10 @@
 
 use livefire_duck::Database;
 use livefire_index::{Index, PartialResult, Session, Unusable};
-use livefire_ledger::Caps;
 use livefire_sql::AuthorizedSelect;
 
 use crate::aids::FieldCatalog;
-use crate::encode::{self, Table};
+use crate::encode::Table;
 use crate::index_state::IndexState;
 use crate::protocol::Setup;
 
@@ -54,12 +53,16 @@ impl OptionalIndex {
         self.state.clone()
     }
 
-    /// `None` if the statement has to run on the dataset's own files.
-    pub fn first_page(&mut self, select: &AuthorizedSelect, caps: &Caps) -> Option<Table> {
-        let session = self.session.as_ref()?;
-        let outcome = session.run(select, |connection| {
-            encode::first_page(connection, select.sql(), caps)
-        });
+    pub fn is_in_use(&self) -> bool {
+        self.session.is_some()
+    }
+
+    /// What `run` gets from the index. `None` if the dataset's own files have to answer.
+    pub fn answer<T>(
+        &mut self,
+        run: impl FnOnce(&Session) -> Result<Option<T>, Unusable>,
+    ) -> Option<T> {
+        let outcome = run(self.session.as_ref()?);
         outcome.map_err(|cause| self.give_up(&cause)).ok()?
     }
 

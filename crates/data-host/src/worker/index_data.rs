@@ -6,7 +6,7 @@ use std::path::Path;
 use livefire_common::{Failure, json};
 use livefire_index::Unpublished;
 
-use super::plain_events::open_plain_events;
+use super::plain_events::{Files, open_plain_events};
 use super::respond;
 use crate::aids::FieldCatalog;
 use crate::landlock::Landlock;
@@ -19,7 +19,7 @@ pub(super) fn write(
     file: &Path,
     landlock: Landlock,
 ) -> Result<IndexProgress, Failure> {
-    let (_database, connection, rows) = open_plain_events(open)?;
+    let (_database, connection, Files { rows, .. }) = open_plain_events(open)?;
     // Sending fails only if the server has gone, and this process ends with it.
     let _ = respond(socket, Ok(Opened { rows, landlock }));
     let progress = |rows| drop(respond(socket, Ok(IndexProgress::RowsWritten(rows))));

@@ -51,9 +51,23 @@ pub(super) fn lock(connection: &Connection, files: &[String]) -> Result<()> {
          SET GLOBAL parquet_metadata_cache = true;
          -- Hashing has just brought the files into the system's cache.
          SET GLOBAL disable_parquet_prefetching = true;
+         -- These let a statement run on one thread. The policy refuses SET.
+         SET GLOBAL allowed_configs = ['threads', 'async_threads', 'debug_enable_caching_operators'];
          SET GLOBAL allowed_paths = [{}];
          SET GLOBAL enable_external_access = false;
          SET GLOBAL lock_configuration = true;",
         paths.join(", ")
+    ))
+}
+
+/// Sets the threads of the whole database.
+pub(super) fn set_threads(
+    connection: &Connection,
+    threads: u64,
+    read_in_background: bool,
+) -> Result<()> {
+    let async_threads = if read_in_background { threads } else { 0 };
+    connection.execute(&format!(
+        "SET GLOBAL threads = {threads}; SET GLOBAL async_threads = {async_threads}"
     ))
 }

@@ -50,6 +50,7 @@ impl Locked {
                 aids: false,
                 index_dir: None,
                 index_data_file: None,
+                replayed_memory_limit: None,
             },
             memory: MemoryPlan::for_this_machine(64_000_000, Some(&root)),
             spill_directory: Some(root.join("spill")),
@@ -58,7 +59,9 @@ impl Locked {
         let connection = database.connect().unwrap();
         lockdown::lock(&connection, &open.setup.files).unwrap();
         assert_eq!(
-            plain_events::define(&connection, &open.setup.files).unwrap(),
+            plain_events::define(&connection, &open.setup.files)
+                .unwrap()
+                .rows,
             3
         );
         Self {
@@ -99,7 +102,7 @@ fn no_file_but_the_datasets_can_be_opened() {
 }
 
 #[test]
-fn no_setting_can_be_changed() {
+fn no_setting_but_those_of_one_thread_can_be_changed() {
     let directory = files();
     let locked = Locked::new(&directory);
     for sql in [
@@ -109,7 +112,7 @@ fn no_setting_can_be_changed() {
         "SET allowed_directories = ['{dir}']",
         "SET temp_directory = '{dir}'",
         "SET memory_limit = '100GB'",
-        "PRAGMA threads = 64",
+        "SET allowed_configs = ['memory_limit']",
         "SET TimeZone = 'Asia/Tokyo'",
         "SET autoload_known_extensions = true",
     ] {

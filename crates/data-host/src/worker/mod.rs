@@ -1,6 +1,7 @@
 //! The worker process: the policy, DuckDB and the encoder, where they can be killed.
 
 mod errors;
+mod events;
 mod executor;
 mod find;
 mod index;
@@ -8,9 +9,11 @@ mod index_data;
 mod lockdown;
 #[cfg(test)]
 mod lockdown_tests;
+mod paths;
 mod plain_events;
 mod row_limit;
 mod sandbox;
+mod ties;
 
 use std::io::{self, Read};
 use std::os::fd::AsFd;
@@ -91,7 +94,7 @@ fn serve(socket: &UnixStream, open: &Open, landlock: Landlock) -> io::Result<()>
         Err(failure) => return respond(socket, Err::<(), _>(failure)),
     };
     sandbox::cap_memory(open.memory.heap_bytes);
-    let rows = executor.rows;
+    let rows = executor.rows();
     respond(socket, Ok(Opened { rows, landlock }))?;
     loop {
         if !protocol::arrives_by(socket, Instant::now() + IDLE_BEFORE_TRIM) {
@@ -104,7 +107,11 @@ fn serve(socket: &UnixStream, open: &Open, landlock: Landlock) -> io::Result<()>
 fn answer(executor: &mut Executor, socket: &UnixStream, request: Request) -> io::Result<()> {
     match request {
         Request::Bound { dataset_sha256 } => respond(socket, executor.bind(&dataset_sha256)),
-        Request::Query { statement, caps } => respond(socket, executor.query(&statement, &caps)),
+        Request::Query {
+            statement,
+            caps,
+            run,
+        } => respond(socket, executor.query(&statement, &caps, run)),
         Request::Scan {
             statement,
             max_cell_bytes,
@@ -118,7 +125,17 @@ fn answer(executor: &mut Executor, socket: &UnixStream, request: Request) -> io:
         Request::Sources => respond(socket, Ok(executor.sources())),
         Request::Parse { statement } => respond(socket, executor.parse_tree(&statement)),
         Request::Render { tree } => respond(socket, executor.render_tree(&tree)),
-        Request::Find(wanted) => respond(socket, executor.find(wanted)),
+        Request::Lineage {
+            statement,
+            aids,
+            columns,
+        } => respond(socket, executor.lineage(&statement, aids, &columns)),
+        Request::Find(search) => respond(socket, executor.look_up(|it| it.find(&search))),
+        Request::CompareRaw(rows) => respond(socket, executor.look_up(|it| it.compare_raw(&rows))),
+        Request::Events {
+            addresses,
+            raw_bytes,
+        } => respond(socket, executor.look_up(|it| it.at(&addresses, raw_bytes))),
     }
 }
 

@@ -16,8 +16,15 @@ pub(super) fn engine_path(file: &str) -> String {
     format!("./{file}")
 }
 
+/// The dataset's files, as DuckDB sees them.
+pub(super) struct Files {
+    /// What reads them in a `FROM` clause.
+    pub reader: String,
+    pub rows: u64,
+}
+
 /// Defines the view on this connection alone, and counts its rows from the files' footers.
-pub(super) fn define(connection: &Connection, files: &[String]) -> Result<u64> {
+pub(super) fn define(connection: &Connection, files: &[String]) -> Result<Files> {
     let list = file_list(files);
     // Uniting by name opens every file for every statement, so it is only for files that differ.
     let layouts = number(
@@ -28,11 +35,10 @@ pub(super) fn define(connection: &Connection, files: &[String]) -> Result<u64> {
                  FROM parquet_schema({list}) WHERE column_id > 0 GROUP BY file_name)"
         ),
     )?;
-    connection.execute(&format!(
-        "CREATE TEMP VIEW events AS FROM read_parquet({list}, union_by_name = {})",
-        layouts > 1
-    ))?;
-    number(connection, "SELECT count(*) FROM events")
+    let reader = format!("read_parquet({list}, union_by_name = {})", layouts > 1);
+    connection.execute(&format!("CREATE TEMP VIEW events AS FROM {reader}"))?;
+    let rows = number(connection, "SELECT count(*) FROM events")?;
+    Ok(Files { reader, rows })
 }
 
 /// The first file that DuckDB cannot read by itself, and why.
@@ -61,20 +67,20 @@ fn number(connection: &Connection, sql: &str) -> Result<u64> {
     (cell.and_then(|text| text.parse().ok())).ok_or_else(|| Error::other("expected a count"))
 }
 
-/// The locked database, a connection whose `events` is the dataset's own files, and their rows.
+/// The locked database, a connection whose `events` is the dataset's own files, and those files.
 /// The working directory must be the dataset's.
 pub(super) fn open_plain_events(
     open: &Open,
-) -> std::result::Result<(Database, Connection, u64), Failure> {
+) -> std::result::Result<(Database, Connection, Files), Failure> {
     let setup = &open.setup;
     let database = lockdown::open_database(open).map_err(failures::not_started)?;
     let connection = database.connect().map_err(failures::not_started)?;
     lockdown::lock(&connection, &setup.files).map_err(|error| {
         lack_of_resources(setup, &error).unwrap_or(failures::not_started(error))
     })?;
-    let rows =
+    let files =
         define(&connection, &setup.files).map_err(|error| unreadable(&connection, setup, error))?;
-    Ok((database, connection, rows))
+    Ok((database, connection, files))
 }
 
 /// The failure, if `error` comes from a limit on this process and says nothing about the files.

@@ -12,6 +12,7 @@ use crate::bind::catalogue::{Catalogue, Object};
 use crate::bind::fingerprint::{FileStatus, sha256_of, sha256_of_each};
 use crate::bind::gates::{Gates, Outcome};
 use crate::bind::located::LocatedDataset;
+use crate::provenance::Provenance;
 
 /// Files that passed the gates. Only binding builds one.
 #[derive(Debug)]
@@ -22,6 +23,7 @@ pub struct BoundDataset {
     described_in: PathBuf,
     rows_confirmed: AtomicBool,
     gates: Gates,
+    provenance: Provenance,
 }
 
 impl LocatedDataset {
@@ -57,6 +59,7 @@ impl LocatedDataset {
             described_in: self.described_in,
             rows_confirmed: AtomicBool::new(false),
             gates: self.gates,
+            provenance: self.provenance,
         };
         dataset.check_unchanged()?;
         if let Some(expected) = self.expected_sha256 {
@@ -87,6 +90,10 @@ impl BoundDataset {
     /// The logical identity that the manifests report, if they do.
     pub fn bronze_sha256(&self) -> Option<&str> {
         self.catalogue.bronze_sha256.as_deref()
+    }
+
+    pub fn provenance(&self) -> &Provenance {
+        &self.provenance
     }
 
     pub fn gates(&self) -> Gates {

@@ -15,6 +15,7 @@ use crate::bind::manifest::Manifests;
 use crate::bind::root;
 use crate::bind::tree::{self, EntryKind, unreadable};
 use crate::layout::{PARQUET, PARQUET_MANIFEST, VALIDATION_MANIFEST};
+use crate::provenance::Provenance;
 
 /// A dataset whose files are known. An engine may open its files while [`Self::bind`] hashes them.
 pub struct LocatedDataset {
@@ -26,6 +27,7 @@ pub struct LocatedDataset {
     pub(crate) expected_sha256: Option<String>,
     pub(crate) bronze_sha256: Option<String>,
     pub(crate) gates: Gates,
+    pub(crate) provenance: Provenance,
 }
 
 pub(crate) struct LocatedFile {
@@ -109,6 +111,7 @@ fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
             ..Gates::default()
         },
         bronze_sha256: manifests.bronze_sha256,
+        provenance: Provenance::read(root),
     })
 }
 
@@ -152,6 +155,8 @@ fn from_catalogue(file: &Path, data_root: &Path, skip: bool) -> Result<LocatedDa
         described_in: file.to_path_buf(),
         bronze_sha256: catalogue.bronze_sha256,
         gates,
+        // The data root may be a whole output directory.
+        provenance: Provenance::read(data_root),
     })
 }
 

@@ -4,13 +4,13 @@
 mod bound;
 mod catalogue;
 mod document;
-mod fingerprint;
+pub(crate) mod fingerprint;
 mod footer;
 mod gates;
 mod located;
 mod manifest;
 mod root;
-mod tree;
+pub(crate) mod tree;
 
 use std::path::PathBuf;
 

@@ -29,8 +29,11 @@ use livefire_logs::FieldName;
 
 use crate::write::DatasetWriter;
 use file::FileImport;
+pub(crate) use inputs::list as list_inputs;
+pub(crate) use notes::Topic;
 pub use options::{DateOrder, Options, Zone};
 use progress::Progress;
+pub(crate) use report::FORMAT_NAME;
 pub use report::Report;
 
 /// Imports the files at or below `paths` as a new dataset at `into`, showing progress on standard

@@ -32,8 +32,10 @@ pub(crate) enum Topic {
 }
 
 impl Topic {
+    pub(crate) const LOSSES: [Self; 3] = [Self::Unreadable, Self::NotALog, Self::Damaged];
+
     pub(crate) fn is_loss(self) -> bool {
-        self <= Self::Damaged
+        Self::LOSSES.contains(&self)
     }
 
     pub(crate) fn is_warning(self) -> bool {

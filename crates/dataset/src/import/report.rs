@@ -10,6 +10,7 @@ use crate::import::notes::{Note, Notes, Topic};
 use crate::import::options::Options;
 use crate::write::Event;
 
+pub(crate) const FORMAT_NAME: &str = "livefire-import";
 /// Raised when a column, an address or the manifest changes its meaning.
 const FORMAT_VERSION: u32 = 1;
 /// How many sourcetypes and time fields are listed for one file.
@@ -165,7 +166,7 @@ impl fmt::Display for NameCounts {
 impl Report {
     pub(crate) fn new(options: &Options, inputs: Vec<FileReport>) -> Self {
         Self {
-            format: "livefire-import",
+            format: FORMAT_NAME,
             format_version: FORMAT_VERSION,
             options: options.clone(),
             events: inputs.iter().map(|input| input.events).sum(),

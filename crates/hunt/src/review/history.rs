@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use livefire_common::{Code, Failure, excerpt};
-use livefire_ledger::rule_versions::RuleVersions;
+use livefire_ledger::rule_versions::{Rule, RuleVersions, stated};
 use livefire_ledger::{
     Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, Totals, Writer,
 };
@@ -40,6 +40,8 @@ pub(crate) struct Submission {
     pub(crate) totals: Totals,
     /// This is `None` while the hunt is open.
     pub(crate) decision: Option<Decision>,
+    /// The id of the flag that corrects it.
+    pub(crate) replaced_by: Option<String>,
 }
 
 impl Submission {
@@ -47,8 +49,18 @@ impl Submission {
         self.decision.as_ref().map(|decision| decision.disposition)
     }
 
-    pub(crate) fn is_rejected(&self) -> bool {
-        self.disposition() == Some(Disposition::Rejected)
+    /// Whether it still counts. The lead has the last word, even on a flag that was corrected.
+    pub(crate) fn stands(&self) -> bool {
+        match self.disposition() {
+            Some(Disposition::Accepted) => true,
+            Some(Disposition::Rejected) => false,
+            Some(Disposition::Merged) | None => self.replaced_by.is_none(),
+        }
+    }
+
+    /// Whether its grounding told a statement's own values from the events'.
+    pub(crate) fn is_tied_to_events(&self) -> bool {
+        stated(&self.rule_versions, Rule::Lineage) != 1
     }
 }
 
@@ -143,6 +155,11 @@ impl History {
             }
             Body::FailedQuery(failed) => (failed.statement, failed.purpose, Err(failed.error)),
             Body::Flag(flag) => {
+                let is_replaced =
+                    |it: &&mut Submission| Some(&it.flag.flag_id) == flag.claim.replaces.as_ref();
+                if let Some(replaced) = self.submissions.iter_mut().find(is_replaced) {
+                    replaced.replaced_by = Some(flag.flag_id.clone());
+                }
                 return self.submissions.push(Submission {
                     sequence: record.sequence,
                     rule_versions: record.rule_versions,
@@ -150,6 +167,7 @@ impl History {
                     writer: record.writer,
                     totals: record.totals,
                     decision: None,
+                    replaced_by: None,
                 });
             }
             Body::Finalization(finalization) => return self.seal(finalization.decisions),

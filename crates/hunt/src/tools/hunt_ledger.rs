@@ -33,6 +33,8 @@ struct LedgerCache {
     totals: Totals,
     is_sealed: bool,
     flags_by_key: HashMap<String, u64>,
+    /// The id of the correction of each flag that has one.
+    replacements: HashMap<String, String>,
     flags_read: u64,
     /// Where the last of the flags read ends.
     flags_end: u64,
@@ -267,20 +269,39 @@ impl LockedLedger<'_> {
         self.hunt.explain(found)
     }
 
-    /// The flag that was submitted under an idempotency key.
-    pub(crate) fn flag_under(&mut self, key: &str) -> Result<Option<Flag>, Failure> {
+    /// Reads the flags that were added since the last call.
+    fn read_flags(&mut self) -> Result<(), Failure> {
         #[derive(Deserialize)]
         struct Keyed {
+            flag_id: String,
             client_submission_id: String,
+            replaces: Option<String>,
         }
         while self.cache.flags_read < self.totals().flags {
             let number = self.cache.flags_read + 1;
             let entry = self.find(Series::Flag, number, self.cache.flags_end)?;
-            let key = self.hunt.read::<Keyed>(&entry)?.client_submission_id;
-            self.cache.flags_by_key.insert(key, number);
+            let flag: Keyed = self.hunt.read(&entry)?;
+            self.cache
+                .flags_by_key
+                .insert(flag.client_submission_id, number);
+            self.cache
+                .replacements
+                .extend(flag.replaces.zip(Some(flag.flag_id)));
             self.cache.flags_read = number;
             self.cache.flags_end = entry.end();
         }
+        Ok(())
+    }
+
+    /// The id of the correction of each flag that has one.
+    pub(crate) fn replacements(&mut self) -> Result<&HashMap<String, String>, Failure> {
+        self.read_flags()?;
+        Ok(&self.cache.replacements)
+    }
+
+    /// The flag that was submitted under an idempotency key.
+    pub(crate) fn flag_under(&mut self, key: &str) -> Result<Option<Flag>, Failure> {
+        self.read_flags()?;
         match self.cache.flags_by_key.get(key) {
             Some(&number) => Ok(Some(self.hunt.read(&self.find(
                 Series::Flag,

@@ -107,9 +107,13 @@ impl HuntTools {
             hunt_id: hunt_id.to_owned(),
             dataset_sha256: dataset.dataset_sha256().to_owned(),
             bronze_sha256: dataset.bronze_sha256().map(str::to_owned),
+            provenance_sha256: dataset.provenance().sha256().map(str::to_owned),
             rows: dataset.rows(),
             parquet_files: dataset.file_count(),
             gates: json!(dataset.gates()),
+            caveats: (dataset.provenance().caveats().iter())
+                .map(|it| json!(it))
+                .collect(),
         };
         self.resolver.hunt_for(caller, opening, is_repeat)
     }

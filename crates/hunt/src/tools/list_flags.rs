@@ -17,6 +17,8 @@ const WHERE_THE_REST_IS: &str = "Too large for one reply; the ledger has all of 
 struct Listed<'a> {
     #[serde(flatten)]
     flag: &'a Flag,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replaced_by: Option<&'a String>,
     submitted_at: String,
     writer: &'a Writer,
     decision: Option<&'a Decision>,
@@ -25,12 +27,13 @@ struct Listed<'a> {
 /// As many flags as fit in `ceiling` bytes, and at least one. The cursor is the next one's id.
 pub(crate) fn page(
     hunt: &HuntLedger,
-    ledger: &LockedLedger,
+    ledger: &mut LockedLedger,
     cursor: Option<&str>,
     ceiling: usize,
 ) -> Result<Value, Failure> {
     let total = ledger.totals().flags;
     let mut number = first_number(cursor, total)?;
+    let replacements = ledger.replacements()?.clone();
     let seal = ledger.seal()?;
     let decisions = seal.iter().flat_map(|seal| &seal.finalization.decisions);
     let decisions: HashMap<_, _> = decisions.map(|each| (&each.flag_id, each)).collect();
@@ -54,6 +57,7 @@ pub(crate) fn page(
         let flag: Flag = hunt.read(&entry)?;
         let listed = json!(Listed {
             flag: &flag,
+            replaced_by: replacements.get(&flag.flag_id),
             submitted_at: format!("{:.6}", entry.time),
             writer: &hunt.read::<Head>(&entry)?.writer,
             decision: decisions.get(&flag.flag_id).copied(),

@@ -52,6 +52,7 @@ pub(crate) fn claim(given: FlagSubmission) -> Result<Claim, Failure> {
         indicators: distinct("indicators", indicators, MAX_INDICATORS)?,
         event_addresses: texts("event_addresses", &addresses, MAX_ADDRESS, MAX_ADDRESSES)?,
         query_ids: texts("query_ids", &given.query_ids, MAX_LABEL, MAX_CITED_QUERIES)?,
+        replaces: optional("replaces", given.replaces.as_deref(), MAX_LABEL)?,
     };
     claim.check()?;
     match json::len(&claim) {

@@ -51,6 +51,9 @@ pub struct FlagSubmission {
     pub attack_techniques: Option<Vec<String>>,
     /// How the activity ended.
     pub outcome: Option<Outcome>,
+    /// To correct a flag, its flag_id. Send the whole corrected flag, under a new
+    /// client_submission_id. Both stay, and each needs a decision.
+    pub replaces: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

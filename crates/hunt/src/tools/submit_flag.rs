@@ -2,10 +2,12 @@
 
 use livefire_common::{Code, Failure, quoted};
 use livefire_data_host::{Cancel, QueryEngine};
-use livefire_ledger::{Claim, Flag, FlagStatus, Kind, Query, Series, Writer};
+use livefire_ledger::{
+    Claim, Execution, Flag, FlagStatus, Grounding, Kind, Query, Series, UngroundedReason, Writer,
+};
 use serde_json::{Value, json};
 
-use crate::grounding::{RowTexts, Sightings, questions};
+use crate::grounding::{RowTexts, Sightings, Sources, search, search_hints};
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 
 /// Keeps the request that decides them all within the size of one message.
@@ -28,21 +30,33 @@ pub(crate) fn submit(
         Admission::Repeat(first) => return Ok(reply(hunt, &first)),
         Admission::New(cited) => cited,
     };
-    let mut query_references = Vec::new();
+    // A search that fails costs the flag its grounding, and not its place in the hunt.
+    let is_fatal =
+        |failure: &Failure| cancel.is_cancelled() || failure.code == Code::QueryCancelled;
+    let (mut query_references, mut warnings) = (Vec::new(), Vec::new());
     let mut sightings = Sightings::new(&claim);
     for number in cited {
         let entry = hunt.locked(|ledger| ledger.find(Series::Query, number, 0))?;
         let query: Query = hunt.read(&entry)?;
-        sightings.look_in(&query, &RowTexts::of(&query));
-        query_references.push(query.reference());
-    }
-    // A search that fails costs the flag its grounding, and not its place in the hunt.
-    let grounding = match engine.find(questions([&sightings]), cancel) {
-        Err(failure) if cancel.is_cancelled() || failure.code == Code::QueryCancelled => {
-            return Err(failure);
+        let sources = Sources::of(&query, engine, cancel);
+        if let Some(failure) = sources.as_ref().err().filter(|it| is_fatal(it)) {
+            return Err(failure.clone());
         }
-        events => sightings.grounding(events.ok().as_ref()),
+        sightings.look_in(&query, &RowTexts::of(&query), Some(&sources));
+        query_references.push(query.reference());
+        if query.execution == Some(Execution::Unrepeatable) {
+            warnings.push(unrepeatable(&query.query_id));
+        }
+    }
+    let found = match engine.find(search([&sightings]), cancel) {
+        Err(failure) if is_fatal(&failure) => return Err(failure),
+        found => found.ok().filter(|_| sightings.failure.is_none()),
     };
+    let grounding = sightings.grounding(found.as_ref());
+    let search_hints = found
+        .map(|found| search_hints(&grounding, &found))
+        .unwrap_or_default();
+    warnings.extend(advice(&grounding));
     hunt.locked(|ledger| {
         // The lock was free meanwhile, so another agent may have sealed the hunt or used the key.
         if let Admission::Repeat(first) = admit(ledger, &claim)? {
@@ -54,6 +68,8 @@ pub(crate) fn submit(
             claim,
             query_references,
             grounding,
+            search_hints,
+            warnings,
         };
         ledger.append(Kind::Flag, writer, &flag)?;
         Ok(reply(hunt, &flag))
@@ -83,6 +99,7 @@ fn admit(ledger: &mut LockedLedger, claim: &Claim) -> Result<Admission, Failure>
             "Finalize it, and go on in another hunt. One flag can cover many events.",
         ));
     }
+    claim.check_replaces(totals.flags, ledger.replacements()?)?;
     claim.cited_numbers(totals.queries).map(Admission::New)
 }
 
@@ -97,19 +114,46 @@ fn conflict(claim: &Claim, first: &Flag) -> Failure {
         ),
         format!(
             "Keys are shared by all agents of the hunt: prefix a new key with your agent_label, \
-             as in {}. A flag cannot be changed.",
+             as in {}. To correct a flag, also give its flag_id as `replaces`.",
             quoted(&format!("{}-{key}", claim.agent_label))
         ),
     )
 }
 
+fn unrepeatable(query_id: &str) -> String {
+    format!(
+        "{query_id} depends on chance or the clock, so verify cannot check it. Run it without them, \
+         and cite that in a flag that `replaces` this one."
+    )
+}
+
+/// What to do about the parts of a grounding that an agent can mend.
+fn advice(grounding: &Grounding) -> impl Iterator<Item = String> {
+    let mut values = grounding
+        .indicators
+        .values()
+        .chain(grounding.event_addresses.values());
+    let own_values = values.any(|(_, reason)| reason == Some(UngroundedReason::FromStatement)).then_some(
+        "A value that a statement itself puts into its output is no evidence (from_statement). Filter \
+         by it, return the events or fields that hold it, and cite that in a flag that `replaces` this one.",
+    );
+    let other_text = (!grounding.raw_mismatches.is_empty()).then_some(
+        "A cited row's `raw` is not that of the event_address beside it (raw_mismatches). Return raw as \
+         it is, or under another name, and cite that in a flag that `replaces` this one.",
+    );
+    own_values.into_iter().chain(other_text).map(String::from)
+}
+
 /// Made from the record alone, so that a repeat gets the first answer.
 fn reply(hunt: &HuntLedger, flag: &Flag) -> Value {
-    json!({
-        "flag_id": flag.flag_id,
-        "hunt_id": hunt.id,
-        "status": flag.status,
-        "grounding": flag.grounding,
-        "query_references": flag.query_references,
-    })
+    let mut reply = json!({"flag_id": flag.flag_id, "hunt_id": hunt.id, "status": flag.status});
+    if let Some(replaced) = &flag.claim.replaces {
+        reply["replaces"] = json!(replaced);
+    }
+    if !flag.warnings.is_empty() {
+        reply["warnings"] = json!(flag.warnings);
+    }
+    reply["grounding"] = json!(flag.grounding);
+    reply["query_references"] = json!(flag.query_references);
+    reply
 }

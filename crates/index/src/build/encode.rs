@@ -135,6 +135,10 @@ fn stored_order(batch: &Batch, member_tokens: &mut Vec<Token>) -> Vec<Row> {
     rows
 }
 
+pub(crate) fn flags_of(text: &[u8]) -> RowFlags {
+    classify(text, &mut Vec::new()).0
+}
+
 fn classify(text: &[u8], member_tokens: &mut Vec<Token>) -> (RowFlags, u64) {
     let mut flags = RowFlags::empty();
     flags.set(RowFlags::DISGUISED, is_disguised(text));

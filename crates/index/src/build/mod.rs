@@ -21,6 +21,7 @@ use livefire_sql::quote_identifier;
 use serde::{Deserialize, Serialize};
 
 use self::batch::{Batch, Incoming};
+pub(crate) use self::encode::flags_of;
 use self::encode::{Encoded, encode};
 use self::folder::{DataWriter, Folder};
 use crate::format::manifest::{
@@ -195,29 +196,36 @@ impl<Progress: Fn(u64)> Copier<'_, Progress> {
     }
 }
 
+pub(crate) fn describe_columns(
+    connection: &Connection,
+    relation: &str,
+) -> livefire_duck::Result<Vec<Column>> {
+    let mut columns = Vec::new();
+    for (name, kind) in connection
+        .query(&format!("FROM {relation} LIMIT 0"), &[])?
+        .columns()?
+    {
+        let type_name = kind.to_sql()?;
+        let is = |wanted: &str| name.eq_ignore_ascii_case(wanted) && type_name == "VARCHAR";
+        let layout = match kind.storage()? {
+            _ if is("raw") => Layout::Text,
+            _ if is("sourcetype") => Layout::Sourcetype,
+            Some(Storage::Word(_)) => Layout::FixedWidth,
+            Some(Storage::Bytes) => Layout::Dictionary,
+            None => Layout::Absent,
+        };
+        columns.push(Column {
+            name,
+            type_name,
+            layout,
+            repeats_text: false,
+        });
+    }
+    Ok(columns)
+}
+
 fn columns(connection: &Connection) -> Result<Vec<Column>, Failure> {
-    let describe = || -> livefire_duck::Result<Vec<Column>> {
-        let mut columns = Vec::new();
-        for (name, kind) in connection.query("FROM events LIMIT 0", &[])?.columns()? {
-            let type_name = kind.to_sql()?;
-            let is = |wanted: &str| name.eq_ignore_ascii_case(wanted) && type_name == "VARCHAR";
-            let layout = match kind.storage()? {
-                _ if is("raw") => Layout::Text,
-                _ if is("sourcetype") => Layout::Sourcetype,
-                Some(Storage::Word(_)) => Layout::FixedWidth,
-                Some(Storage::Bytes) => Layout::Dictionary,
-                None => Layout::Absent,
-            };
-            columns.push(Column {
-                name,
-                type_name,
-                layout,
-                repeats_text: false,
-            });
-        }
-        Ok(columns)
-    };
-    let columns = describe().map_err(unreadable)?;
+    let columns = describe_columns(connection, "events").map_err(unreadable)?;
     if !columns.iter().any(|column| column.layout == Layout::Text) {
         return Err(Failure::new(
             Code::IndexUnsupported,

@@ -124,7 +124,7 @@ impl DerivedText {
         (self.is_raw && self.as_is() == Some(false)).then_some(Self { decoding, ..self })
     }
 
-    fn of_column(at: usize, columns: &[Column]) -> Option<Self> {
+    pub(super) fn of_column(at: usize, columns: &[Column]) -> Option<Self> {
         let column = columns.get(at)?;
         (column.type_name == "VARCHAR").then_some(Self {
             column: at,

@@ -13,7 +13,7 @@ use memchr::memmem::Finder;
 use self::like::Like;
 use crate::format::flags::RowFlags;
 use crate::format::tokens::{Token, text_tokens};
-pub(crate) use translate::{Translation, translate};
+pub(crate) use translate::{Translation, has_address, holds_any, translate};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Predicate {

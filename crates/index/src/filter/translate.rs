@@ -1,5 +1,7 @@
 //! Translates DuckDB's bound filter into a predicate.
 
+use std::collections::BTreeSet;
+
 use livefire_duck::{Comparison, Expression, Operator, Scalar};
 
 use super::derived_text::{DerivedText, text_constant};
@@ -36,6 +38,24 @@ impl Translation {
 
 pub(crate) fn translate(filter: &Expression, columns: &[Column]) -> Translation {
     Translator { columns }.filter(filter, false)
+}
+
+/// The predicate of `event_address IN (…)`.
+pub(crate) fn has_address(addresses: &BTreeSet<String>, columns: &[Column]) -> Option<Predicate> {
+    let addresses = Vec::from_iter(addresses.iter().map(String::as_str));
+    let column = text_column("event_address", columns)?;
+    Some(one_of_texts(&column, &addresses, false)?.predicate)
+}
+
+/// The predicate of `has_text(raw, …) OR …`.
+pub(crate) fn holds_any(values: &[&str], columns: &[Column]) -> Option<Predicate> {
+    let raw = text_column("raw", columns)?.searched()?;
+    Some(Predicate::any(values.iter().map(|it| raw.holding(it))))
+}
+
+fn text_column(name: &str, columns: &[Column]) -> Option<DerivedText> {
+    let mut names = columns.iter().map(|column| &column.name);
+    DerivedText::of_column(names.position(|it| it.eq_ignore_ascii_case(name))?, columns)
 }
 
 struct Translator<'a> {

@@ -36,6 +36,11 @@ pub(crate) struct Column {
 }
 
 impl Column {
+    /// Its name and its type, as a table function declares them.
+    pub(crate) fn declaration(&self) -> (String, String) {
+        (self.name.clone(), self.type_name.clone())
+    }
+
     pub(crate) fn needs_text(&self) -> bool {
         self.layout == Layout::Text || self.repeats_text
     }

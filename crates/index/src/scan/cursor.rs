@@ -7,7 +7,7 @@ use livefire_duck::Output;
 
 use super::pages::Pages;
 use super::rows::{BlockReader, BlockText};
-use super::{Scan, blocks, members};
+use super::{Scan, Sink, blocks, members};
 use crate::format::Damage;
 use crate::format::flags::RowFlags;
 use crate::format::manifest::Layout;
@@ -77,7 +77,13 @@ impl Cursor {
     }
 
     /// Chooses the next chunk's rows, loads what `write` needs, and says whether there are any.
-    pub(super) fn gather(&mut self, index: &Index, scan: &Scan) -> Result<bool, Damage> {
+    /// They all come before the segment's row `stop`.
+    pub(super) fn gather(
+        &mut self,
+        index: &Index,
+        scan: &Scan,
+        stop: usize,
+    ) -> Result<bool, Damage> {
         let segment = index.segment(self.segment)?;
         self.chunk.clear();
         let mut text_bytes = 0;
@@ -88,7 +94,7 @@ impl Cursor {
                 .last()
                 .map(|&at| &segment.blocks[usize::from(at)]);
             let settled = next.map_or(self.places.len(), |block| block.first_row);
-            while self.next_row < settled {
+            while self.next_row < settled.min(stop) {
                 self.next_row += 1;
                 let Some(place) = self.places[self.next_row - 1] else {
                     continue;
@@ -101,7 +107,7 @@ impl Cursor {
                     break 'chunk;
                 }
             }
-            match self.pending.pop() {
+            match self.pending.pop_if(|_| settled < stop) {
                 Some(block) => self.open_block(index, segment, scan, block)?,
                 None => break,
             }
@@ -123,7 +129,7 @@ impl Cursor {
         index: &Index,
         segment: &Segment,
         scan: &Scan,
-        output: &mut Output,
+        output: &mut impl Sink,
     ) -> livefire_duck::Result<()> {
         for (at, &column) in scan.columns.iter().enumerate() {
             let places = self.chunk.iter().copied();

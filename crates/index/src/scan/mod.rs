@@ -7,6 +7,7 @@ mod pages;
 mod rows;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::SyncSender;
 
 use livefire_duck::Output;
 use memchr::memmem::Finder;
@@ -14,10 +15,33 @@ use memchr::memmem::Finder;
 pub(crate) use self::cursor::Cursor;
 use self::pages::Pages;
 use self::rows::BlockReader;
+pub(crate) use self::rows::is_within;
 use crate::filter::Predicate;
 use crate::format::Damage;
 use crate::format::manifest::{Column, Layout};
 use crate::index::Index;
+use crate::ordered::{CHUNK_ROWS, Message, Piece, Stop};
+
+/// Where a cursor writes a chunk.
+pub(crate) trait Sink {
+    fn write_words(&mut self, column: usize, values: &[Option<i64>]) -> livefire_duck::Result<()>;
+    fn write_bytes(&mut self, column: usize, values: &[Option<&[u8]>])
+    -> livefire_duck::Result<()>;
+}
+
+impl Sink for Output<'_> {
+    fn write_words(&mut self, column: usize, values: &[Option<i64>]) -> livefire_duck::Result<()> {
+        Output::write_words(self, column, values)
+    }
+
+    fn write_bytes(
+        &mut self,
+        column: usize,
+        values: &[Option<&[u8]>],
+    ) -> livefire_duck::Result<()> {
+        Output::write_bytes(self, column, values)
+    }
+}
 
 /// One use of `events`. Threads take whole segments from it.
 pub(crate) struct Scan {
@@ -53,7 +77,7 @@ impl Scan {
         cursor: &mut Cursor,
         output: &mut Output,
     ) -> Result<livefire_duck::Result<()>, Damage> {
-        while !(cursor.has_rows_left() && cursor.gather(index, self)?) {
+        while !(cursor.has_rows_left() && cursor.gather(index, self, usize::MAX)?) {
             let next = self.next_segment.fetch_add(1, Ordering::Relaxed);
             if next >= index.segment_count() {
                 return Ok(Ok(()));
@@ -62,6 +86,40 @@ impl Scan {
         }
         let segment = index.segment(cursor.segment)?;
         Ok(cursor.write(index, segment, self, output))
+    }
+
+    /// Reads, for an ordered scan, the segments that `is_mine` accepts by their number.
+    pub(crate) fn read_ahead(
+        &self,
+        index: &Index,
+        is_mine: impl Fn(usize) -> bool,
+        queue: &SyncSender<Message>,
+    ) -> Result<(), Stop> {
+        let (mut cursor, mut end) = (Cursor::default(), 0);
+        for number in 0..index.segment_count() {
+            let segment = index.segment(number).map_err(Stop::Damaged)?;
+            let start = end;
+            end += segment.rows as u64;
+            if !is_mine(number) {
+                continue;
+            }
+            cursor.enter(index, self, number).map_err(Stop::Damaged)?;
+            for chunk in start / CHUNK_ROWS..end.div_ceil(CHUNK_ROWS) {
+                let stop = ((chunk + 1) * CHUNK_ROWS - start) as usize;
+                while cursor.gather(index, self, stop).map_err(Stop::Damaged)? {
+                    let mut piece = Piece::new(chunk, self.columns.len());
+                    (cursor.write(index, segment, self, &mut piece)).map_err(Stop::Failed)?;
+                    if queue.send(Message::Rows(piece)).is_err() {
+                        return Ok(());
+                    }
+                }
+            }
+            let next_chunk = end / CHUNK_ROWS;
+            if queue.send(Message::Handover { next_chunk }).is_err() {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Estimates the share of the index that this scan reads: of its text if it needs any, or else
@@ -134,7 +192,7 @@ fn cost(predicate: &Predicate, columns: &[Column]) -> Cost {
     }
 }
 
-fn cheapest_first(predicate: &mut Predicate, columns: &[Column]) {
+pub(crate) fn cheapest_first(predicate: &mut Predicate, columns: &[Column]) {
     if let Predicate::All(members) | Predicate::Any(members) = predicate {
         for member in members.iter_mut() {
             cheapest_first(member, columns);
@@ -167,6 +225,6 @@ fn retain_any<T>(
 
 /// Tests a column other than `raw`. Those have no row flags to tell whether a change of case gives
 /// more ASCII, so a value that is not ASCII is never pruned.
-fn may_mention(value: &[u8], literal: &Finder) -> bool {
+pub(crate) fn may_mention(value: &[u8], literal: &Finder) -> bool {
     !value.is_ascii() || literal.find(&value.to_ascii_lowercase()).is_some()
 }

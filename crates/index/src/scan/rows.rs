@@ -172,7 +172,7 @@ impl BlockReader<'_> {
     }
 }
 
-fn is_within(integer: i64, ranges: &[(i64, i64)]) -> bool {
+pub(crate) fn is_within(integer: i64, ranges: &[(i64, i64)]) -> bool {
     let reaching = ranges.partition_point(|&(_, high)| high < integer);
     ranges.get(reaching).is_some_and(|&(low, _)| low <= integer)
 }

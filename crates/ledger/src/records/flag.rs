@@ -1,6 +1,6 @@
 //! A flag's record, and the rules for what it claims.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use livefire_common::{Code, Failure, invalid_argument, quoted};
 use schemars::JsonSchema;
@@ -16,6 +16,11 @@ pub struct Flag {
     pub claim: Claim,
     pub query_references: Vec<QueryReference>,
     pub grounding: Grounding,
+    /// Addresses of events that hold its other grounded indicators, which spares `verify` a search.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub search_hints: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// The ledger proves what was submitted and cited, never that the reading is right.
@@ -46,6 +51,9 @@ pub struct Claim {
     #[serde(default)]
     pub event_addresses: Vec<String>,
     pub query_ids: Vec<String>,
+    /// The id of the earlier flag that this one corrects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
 }
 
 #[derive(
@@ -125,6 +133,36 @@ impl Claim {
             number.ok_or_else(|| unknown_query(id, queries))
         };
         self.query_ids.iter().map(number).collect()
+    }
+
+    /// Checks `replaces`, in a hunt that has had `flags` flags. `replacements` has the id of the
+    /// correction of each flag that has one.
+    pub fn check_replaces(
+        &self,
+        flags: u64,
+        replacements: &HashMap<String, String>,
+    ) -> Result<(), Failure> {
+        let Some(id) = &self.replaces else {
+            return Ok(());
+        };
+        if Series::Flag.number(id, flags).is_none() {
+            return Err(Failure::new(
+                Code::UnknownFlag,
+                format!(
+                    "`replaces` is {}, which is not an earlier flag of this hunt",
+                    quoted(id)
+                ),
+                "Give the `flag_id` that submit_flag returned, or take it from list_flags.",
+            ));
+        }
+        match replacements.get(id) {
+            Some(later) => Err(invalid_argument(
+                "replaces",
+                &format!("is {id}, which {later} has replaced already"),
+                format!("To correct it again, replace {later}."),
+            )),
+            None => Ok(()),
+        }
     }
 
     /// Whether `other` is the same request again: the order of a list does not count.

@@ -7,6 +7,19 @@ use serde::{Deserialize, Serialize};
 pub struct Grounding {
     pub indicators: Grounded,
     pub event_addresses: Grounded,
+    /// The indicators that the events at the grounded addresses hold. It is absent if the flag has
+    /// no addresses, or if those events were not read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_named_events: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub raw_mismatches: Vec<RawMismatch>,
+}
+
+/// A cited row whose `raw` is not that of the event whose address stands beside it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RawMismatch {
+    pub query_id: String,
+    pub event_address: String,
 }
 
 /// Each value is in one of the two lists.
@@ -23,11 +36,13 @@ pub struct Ungrounded {
     pub reason: UngroundedReason,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UngroundedReason {
     NotInCitedRows,
-    /// The rows hold the value, but the statement computed it or made it up.
+    /// The rows hold the value only where the statement itself put it. It was not searched for.
+    FromStatement,
+    /// The rows hold the value, but the statement computed it.
     NotInEvents,
     /// The rows hold the value, but the search of `events` failed.
     EventsNotSearched,

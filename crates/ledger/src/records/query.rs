@@ -19,6 +19,9 @@ pub struct Query<Rows = Vec<Vec<Value>>> {
     pub purpose: Option<String>,
     pub settings: Settings,
     pub answered_from: AnswerPath,
+    /// Release 0.1.0 did not record this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub execution: Option<Execution>,
     pub sql_sha256: String,
     pub request_sha256: String,
     pub result_sha256: String,
@@ -44,6 +47,11 @@ impl Query {
             request_sha256: self.request_sha256.clone(),
             result_sha256: self.result_sha256.clone(),
         }
+    }
+
+    /// The place of the first column called `name`.
+    pub fn column_named(&self, name: &str) -> Option<usize> {
+        (self.columns.iter()).position(|column| column.name.eq_ignore_ascii_case(name))
     }
 
     /// The row and the column of every shortened cell.
@@ -113,6 +121,25 @@ pub enum AnswerPath {
     Parquet,
     Index,
     /// A later release named a path that this one lacks.
+    #[serde(other)]
+    Unknown,
+}
+
+/// How a statement was run, so that running it again gives the same rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Execution {
+    /// The statement leaves nothing to chance.
+    AsWritten,
+    /// It was given further sort keys.
+    TiesBroken,
+    /// It ran on one thread, with DuckDB's own reader of Parquet.
+    OneThread,
+    /// It ran on one thread, and read the events in chunks that depend only on their positions.
+    OrderedScan,
+    /// It uses chance or the clock.
+    Unrepeatable,
+    /// A later release named a way that this one lacks.
     #[serde(other)]
     Unknown,
 }

@@ -143,8 +143,14 @@ pub struct Opened {
     pub hunt_id: String,
     pub dataset_sha256: String,
     pub bronze_sha256: Option<String>,
+    /// The digest of the dataset's `manifests/provenance.json`. Release 0.1.0 did not record it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance_sha256: Option<String>,
     pub rows: u64,
     pub parquet_files: u64,
     /// As in the first writer's `database_info`.
     pub gates: Value,
+    /// Likewise.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<Value>,
 }

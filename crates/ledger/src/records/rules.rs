@@ -2,7 +2,7 @@
 //!
 //! A writer keeps the same rules through the same `check` methods, before it appends.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use livefire_common::{quoted, sha256_hex};
 
@@ -19,6 +19,7 @@ pub(crate) struct Rules {
     /// A digest of each query's reference, by its number.
     references: Vec<String>,
     submission_ids: HashSet<String>,
+    replacements: HashMap<String, String>,
 }
 
 impl Rules {
@@ -77,8 +78,11 @@ impl Rules {
         check_next(Series::Flag, &flag.flag_id, self.totals.flags)?;
         let cited = claim
             .check()
+            .and_then(|()| claim.check_replaces(self.totals.flags, &self.replacements))
             .and_then(|()| claim.cited_numbers(self.totals.queries))
             .map_err(|refusal| breaks_rule(&refusal.message))?;
+        self.replacements
+            .extend(claim.replaces.clone().zip(Some(flag.flag_id.clone())));
         require(
             self.submission_ids
                 .insert(claim.client_submission_id.clone()),

@@ -14,7 +14,7 @@ const NEARBY: usize = 65;
 /// A value to look for, prepared once for many texts.
 #[derive(Clone, Debug)]
 pub struct Indicator {
-    term: Term,
+    pub(super) term: Term,
     /// The value in lower case, unless it is an event address.
     wanted: String,
     kind: Kind,

@@ -6,12 +6,14 @@
 //! [`is_disguised`] tell an index which events it may skip.
 
 mod indicator;
+mod indicator_set;
 pub(crate) mod readings;
 mod scan;
 
 use std::cmp::Reverse;
 
 pub use indicator::Indicator;
+pub use indicator_set::IndicatorSet;
 use readings::{find_in_readings, hides_literal_text, is_literal};
 pub use readings::{fold, is_disguised, is_plain};
 use scan::{Needle, any_disguise};

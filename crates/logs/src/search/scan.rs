@@ -27,6 +27,10 @@ impl Needle {
         }
     }
 
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.lower_case.needle()
+    }
+
     pub(super) fn len(&self) -> usize {
         self.lower_case.needle().len()
     }

@@ -2,7 +2,7 @@
 
 use livefire_common::{Code, Failure};
 
-use crate::launch::command::Launch;
+use crate::launch::command::{Launch, shell_line};
 use crate::launch::container::Container;
 use crate::launch::host_path::HostPath;
 
@@ -80,6 +80,11 @@ impl LocalOptions {
         if let Program::Cli { out_dir } = program {
             if let Some(directory) = out_dir {
                 launch.option("--mount", bind(directory, OUT));
+                let again = self.in_container(container, &Program::Cli { out_dir: None });
+                launch.option(
+                    "--env",
+                    format!("{CLI_COMMAND_VARIABLE}={}", shell_line(&again.argv())),
+                );
             }
             launch.option("--entrypoint", "/usr/local/bin/livefire-data");
         }
@@ -118,6 +123,9 @@ impl LocalOptions {
         launch.args.extend_from_slice(&self.options);
     }
 }
+
+/// Tells a container how the host starts it, since a report's reader cannot use its own paths.
+pub const CLI_COMMAND_VARIABLE: &str = "LIVEFIRE_CLI_COMMAND";
 
 const DATA: &str = "/data";
 const CATALOGUE: &str = "/catalogue.json";

@@ -22,7 +22,7 @@ pub use command::{Launch, shell_line};
 pub use container::Container;
 pub use container_engine::ContainerEngine;
 pub use host_path::HostPath;
-pub use local::{Dataset, LocalOptions, Program};
+pub use local::{CLI_COMMAND_VARIABLE, Dataset, LocalOptions, Program};
 pub use process::is_installed;
 pub use registration::{Installed, Registration};
 pub use remote::{over_kubectl, over_ssh};

@@ -2,7 +2,7 @@
 
 use super::{Kind, Scale};
 use crate::FunctionClass::{self, AnyRow, BestRow, Join, List};
-use crate::{Call, ExprKind, Node};
+use crate::{Call, Expr, ExprKind, Node};
 
 const KINDS: [(FunctionClass, Kind); 7] = [
     (FunctionClass::Volatile, Kind::Volatile),
@@ -34,6 +34,20 @@ pub(super) fn nondeterminism_of(call: Call<'_>, parent: Node<'_>) -> Option<Kind
 pub fn tells_ties_apart(call: Call<'_>) -> bool {
     call.kind() == ExprKind::Window
         && (call.has_rows_frame() || call.is(FunctionClass::ByPosition) || follows_row_order(call))
+}
+
+/// Whether this makes an interval that may become a group's key or a minimum, which take the
+/// spelling of whichever equal value comes first. Adding it to a time, or comparing it, is safe.
+pub(super) fn may_respell_an_interval(expr: Expr<'_>, parent: Node<'_>) -> bool {
+    let is_interval = (expr.as_call()).is_some_and(|call| call.is(FunctionClass::Interval))
+        || expr.cast().is_some_and(|(_, to)| to == "INTERVAL");
+    let is_consumed = |parent: Expr<'_>| match parent.kind() {
+        ExprKind::Equal | ExprKind::NotEqual | ExprKind::Inequality => true,
+        ExprKind::Window => !parent.operands().iter().any(|it| it.is_at(*expr)),
+        _ => (parent.as_call())
+            .is_some_and(|call| matches!(call.name().as_str(), "+" | "-" | "time_bucket")),
+    };
+    is_interval && !parent.as_expr().is_some_and(is_consumed)
 }
 
 fn follows_row_order(call: Call<'_>) -> bool {

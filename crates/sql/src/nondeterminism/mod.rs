@@ -4,8 +4,11 @@
 //! caller accounts for them exactly.
 
 mod calls;
+mod integers;
+mod remedy;
 
 pub use calls::tells_ties_apart;
+pub use remedy::{Remedy, remedy};
 
 use crate::{Expr, ExprKind, FunctionClass, Node, Query, Table, TableKind};
 
@@ -44,6 +47,13 @@ pub struct Nondeterminism<'t> {
     pub owner: Query<'t>,
 }
 
+impl Nondeterminism<'_> {
+    /// Whether it differs between runs even on one thread.
+    pub fn is_unrepeatable(&self) -> bool {
+        self.kind == Kind::Volatile || self.site.has_unseeded_sample()
+    }
+}
+
 pub fn find(root: Query<'_>) -> Vec<Nondeterminism<'_>> {
     let mut found = Vec::new();
     let mut pending = vec![(*root, *root, root)];
@@ -72,6 +82,12 @@ pub fn find(root: Query<'_>) -> Vec<Nondeterminism<'_>> {
                     "a subquery's LIMIT or DISTINCT ON among tied rows",
                 );
             }
+        }
+        if (site.as_expr()).is_some_and(|it| calls::may_respell_an_interval(it, parent)) {
+            note(
+                Kind::Arbitrary,
+                "intervals, of which `1 day` equals `24 hours`",
+            );
         }
         let name = site.as_expr().and_then(Expr::bare_name);
         if let Some(name) = name.filter(|name| FunctionClass::ClockKeyword.has(name)) {

@@ -34,6 +34,7 @@ pub struct Policy {
 pub struct AuthorizedSelect {
     sql: String,
     tree: ParseTree,
+    outline: Outline,
     relations: BTreeSet<String>,
     has_known_shape: bool,
 }
@@ -69,20 +70,20 @@ impl Policy {
         sql: &str,
         serialize: impl Fn(&str) -> Result<String, Failure>,
     ) -> Result<AuthorizedSelect, Failure> {
-        let (select, outline) = self.check(sql, &serialize)?;
+        let select = self.check(sql, &serialize)?;
         let used = Vec::from_iter(self.views.iter().filter(|view| select.reads(view.name)));
         if used.is_empty() {
             return Ok(select);
         }
-        let expanded = views::expand(sql, &outline, select.tree.query(), &used);
-        Ok(self.check(&expanded, &serialize)?.0)
+        let expanded = views::expand(sql, &select.outline, select.tree.query(), &used);
+        self.check(&expanded, &serialize)
     }
 
     fn check(
         &self,
         sql: &str,
         serialize: impl Fn(&str) -> Result<String, Failure>,
-    ) -> Result<(AuthorizedSelect, Outline), Failure> {
+    ) -> Result<AuthorizedSelect, Failure> {
         let outline = screen::outline(sql)?;
         let tree = ParseTree::from_json(&serialize(sql)?)?;
         let root = tree.root();
@@ -94,13 +95,13 @@ impl Policy {
             Some([statement]) => walk::check(self, sql, statement)?,
             Some(_) => return Err(refusal::several_statements(outline.second_statement())),
         };
-        let select = AuthorizedSelect {
+        Ok(AuthorizedSelect {
             sql: sql.to_owned(),
             has_known_shape: tree.query().has_known_shape(),
             tree,
+            outline,
             relations,
-        };
-        Ok((select, outline))
+        })
     }
 }
 
@@ -108,6 +109,11 @@ impl AuthorizedSelect {
     /// The text to run: the statement as it was sent, with the views that it names defined in it.
     pub fn sql(&self) -> &str {
         &self.sql
+    }
+
+    /// The same text, in a form that can stand in parentheses if a line break follows it.
+    pub fn sql_without_semicolons(&self) -> &str {
+        &self.sql[self.outline.span(&self.sql)]
     }
 
     /// The typed view of its parse tree. It is `None` if DuckDB wrote the tree in a shape that the
@@ -123,6 +129,13 @@ impl AuthorizedSelect {
 
     pub fn reads_any_relation(&self) -> bool {
         !self.relations.is_empty()
+    }
+
+    /// Its text, with `clause` at what seems to be the end of its outermost `ORDER BY`.
+    pub fn with_text_after_order(&self, clause: &str) -> String {
+        let (before, after) = self.sql.split_at(self.outline.end_of_order(&self.sql));
+        // The clause has a line of its own, in case a comment stands before it.
+        format!("{before}\n{clause}\n{after}")
     }
 
     /// The size of its parse tree as JSON.

@@ -35,6 +35,8 @@ pub(crate) struct Outline {
     end: Option<Place>,
     /// The token after the first `WITH` or `WITH RECURSIVE`.
     first_cte: Option<Place>,
+    /// The first `LIMIT`, `OFFSET` or `FETCH` outside all brackets.
+    limit: Option<Place>,
 }
 
 /// Refuses a statement that is too large, too deeply nested, or plainly not a query.
@@ -84,6 +86,9 @@ pub(crate) fn outline(sql: &str) -> Result<Outline, Failure> {
             _ if matches!(keyword.as_str(), "PIVOT" | "PIVOT_WIDER") => {
                 outline.pivot.get_or_insert(place);
             }
+            _ if depth == 0 && matches!(keyword.as_str(), "LIMIT" | "OFFSET" | "FETCH") => {
+                outline.limit.get_or_insert(place);
+            }
             _ if depth == 0 && WRITES.contains(&keyword.as_str()) => {
                 outline.write.get_or_insert((keyword, place));
             }
@@ -105,6 +110,12 @@ impl Outline {
     pub(crate) fn span(&self, sql: &str) -> Range<usize> {
         let offset = |place: Option<Place>| place?.offset_in(sql);
         offset(self.first_token).unwrap_or(0)..offset(self.end).unwrap_or(sql.len())
+    }
+
+    /// Where the outermost `ORDER BY` ends, or would go. It is a guess, to be checked by parsing.
+    pub(crate) fn end_of_order(&self, sql: &str) -> usize {
+        let limit = self.limit.and_then(|place| place.offset_in(sql));
+        limit.unwrap_or_else(|| self.span(sql).end)
     }
 
     pub(crate) fn first_cte(&self, sql: &str) -> Option<usize> {

@@ -22,11 +22,12 @@ pub(super) fn expand(sql: &str, outline: &Outline, query: Query<'_>, views: &[&V
     // A materialised CTE would keep the statement's filters from the index.
     let define = |view: &&View| format!("{} AS NOT MATERIALIZED ({})", view.name, view.sql);
     let ctes = Vec::from_iter(views.iter().map(define)).join(", ");
-    let is_view = |(name, _)| views.iter().any(|it| it.name.eq_ignore_ascii_case(name));
+    let is_view = |name: &str| views.iter().any(|it| it.name.eq_ignore_ascii_case(name));
     let statement = &sql[outline.span(sql)];
 
     // `DESCRIBE` takes no `WITH`, and one `WITH` cannot define a name twice.
-    if query.from().is_some_and(Table::is_description) || query.ctes().any(is_view) {
+    if query.from().is_some_and(Table::is_description) || query.ctes().any(|cte| is_view(cte.name))
+    {
         return format!("WITH {ctes} FROM ({statement}\n)");
     }
     match outline

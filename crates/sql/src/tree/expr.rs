@@ -30,6 +30,10 @@ pub enum ExprKind {
     Lambda,
     Collate,
     Case,
+    Cast,
+    Coalesce,
+    /// `a[1]`, `a[1:2]` or `(a).b`.
+    Subscript,
     Exists,
     Subquery,
     Or,
@@ -64,6 +68,9 @@ impl<'t> Expr<'t> {
             ("LAMBDA", _) => ExprKind::Lambda,
             ("COLLATE", _) => ExprKind::Collate,
             ("CASE", _) => ExprKind::Case,
+            ("CAST", _) => ExprKind::Cast,
+            (_, "OPERATOR_COALESCE") => ExprKind::Coalesce,
+            (_, "ARRAY_EXTRACT" | "ARRAY_SLICE" | "STRUCT_EXTRACT") => ExprKind::Subscript,
             ("SUBQUERY", _) if self.get("subquery_type") == "EXISTS" => ExprKind::Exists,
             ("SUBQUERY", _) => ExprKind::Subquery,
             (_, "CONJUNCTION_OR") => ExprKind::Or,
@@ -91,6 +98,20 @@ impl<'t> Expr<'t> {
         arguments
             .filter_map(|argument| Self::at(&argument["expression"]))
             .collect()
+    }
+
+    /// The values that a `CASE` chooses among. Any other expression has none.
+    pub(crate) fn case_results(self) -> impl Iterator<Item = Self> {
+        let results = items(self.get("case_checks")).iter();
+        (results.map(|check| &check["then_expr"]))
+            .chain([self.get("else_expr")])
+            .filter_map(Self::at)
+    }
+
+    /// What a cast converts, and the name of its type in upper case.
+    pub(crate) fn cast(self) -> Option<(Self, String)> {
+        let type_name = self.get("type_expr")["type_name"].as_str()?;
+        Some((Self::at(self.get("child"))?, type_name.to_ascii_uppercase()))
     }
 
     /// The dotted parts of a column reference. Any other expression has none.
@@ -123,6 +144,21 @@ impl<'t> Expr<'t> {
         self.literal("STRING")
     }
 
+    /// A literal of any type, as it is written but without quotes.
+    pub(crate) fn literal_text(self) -> Option<&'t str> {
+        self.get("literal")["text"].as_str()
+    }
+
+    /// The table in `t.*`, which is empty for a bare star.
+    pub(crate) fn star_qualifier(self) -> &'t str {
+        text(self.get("relation_name"))
+    }
+
+    /// Whether it is the literal `NULL`.
+    pub(crate) fn is_null(self) -> bool {
+        self.get("literal")["kind"] == "NULL_LITERAL"
+    }
+
     /// The value of an integer literal.
     pub fn integer(self) -> Option<u64> {
         self.literal("INTEGER")?.replace('_', "").parse().ok()
@@ -135,7 +171,7 @@ impl<'t> Expr<'t> {
     }
 
     /// Whether it is a `*` or an `ALL` with no qualifier, pattern or list of exceptions.
-    pub(super) fn is_plain_star(self) -> bool {
+    pub(crate) fn is_plain_star(self) -> bool {
         let lists = [
             "exclude_list",
             "qualified_exclude_list",
@@ -176,19 +212,33 @@ impl<'t> Call<'t> {
         class.has(text(self.get("function_name")))
     }
 
+    /// Whether it merges rows, which the same function does not do over a window.
+    pub(crate) fn is_aggregate(self) -> bool {
+        let mut classes = FunctionClass::AGGREGATES.into_iter();
+        self.kind() == ExprKind::Call && classes.any(|class| self.is(class))
+    }
+
+    /// The keys of an aggregate's own `ORDER BY`.
+    pub(crate) fn input_order(self) -> impl Iterator<Item = Expr<'t>> {
+        let keys = items(&self.get("order_bys")["orders"]).iter();
+        keys.filter_map(|key| Expr::at(&key["expression"]))
+    }
+
     pub(crate) fn has_filter(self) -> bool {
         self.get("filter").is_object()
     }
 
+    pub(crate) fn argument_names(self) -> impl Iterator<Item = &'t str> {
+        (items(self.get("arguments")).iter()).map(|argument| text(&argument["name"]))
+    }
+
     pub fn has_named_argument(self) -> bool {
-        items(self.get("arguments"))
-            .iter()
-            .any(|argument| argument["name"] != "")
+        self.argument_names().any(|name| !name.is_empty())
     }
 
     /// Whether it is an aggregate with an `ORDER BY` among its arguments.
     pub fn orders_its_input(self) -> bool {
-        !items(&self.get("order_bys")["orders"]).is_empty()
+        self.input_order().next().is_some()
     }
 
     /// Whether it is a window function whose frame is bounded by `ROWS`.

@@ -100,6 +100,10 @@ impl<'t> Node<'t> {
         self.0["sample"].is_object()
     }
 
+    pub(crate) fn has_unseeded_sample(self) -> bool {
+        self.is_sampled() && self.0["sample"]["repeatable"] != true
+    }
+
     /// Whether both are the same place in the same tree.
     pub fn is_at(self, other: Node<'_>) -> bool {
         std::ptr::eq(self.0, other.0)

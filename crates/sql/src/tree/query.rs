@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::node::node_kind;
-use super::{Expr, Node, Table, items, text};
+use super::{Expr, Node, Table, items, text, texts};
 
 node_kind! {
     /// A `SELECT`, a set operation, or a recursive CTE's union.
@@ -27,6 +27,25 @@ pub struct SortKey<'t> {
     pub expr: Expr<'t>,
     pub descending: bool,
     pub nulls_first: bool,
+}
+
+/// One entry of a `WITH` clause.
+#[derive(Clone, Copy)]
+pub(crate) struct Cte<'t> {
+    pub name: &'t str,
+    pub query: Query<'t>,
+    definition: &'t Value,
+}
+
+impl<'t> Cte<'t> {
+    /// The names in `WITH t(a, b) AS …`.
+    pub fn column_names(self) -> impl Iterator<Item = &'t str> {
+        texts(&self.definition["aliases"])
+    }
+
+    pub fn is_materialized(self) -> bool {
+        self.definition["materialized"] == "CTE_MATERIALIZE_ALWAYS"
+    }
 }
 
 /// A `LIMIT`, an `OFFSET`, or both.
@@ -75,10 +94,9 @@ impl<'t> Query<'t> {
     /// operation. `UNION BY NAME` has none.
     pub fn leading_outputs(self) -> Vec<Expr<'t>> {
         let first_arm = |query: &Self| {
-            let is_by_name = query.get("setop_type") == "UNION_BY_NAME";
             Node(&query.get("children")[0])
                 .as_query()
-                .filter(|_| !is_by_name)
+                .filter(|_| !query.unites_by_name())
         };
         let innermost = std::iter::successors(Some(self), first_arm).last();
         innermost.unwrap_or(self).outputs()
@@ -117,10 +135,32 @@ impl<'t> Query<'t> {
         !items(self.get("key_targets")).is_empty()
     }
 
-    /// The name and the query of each CTE.
-    pub(crate) fn ctes(self) -> impl Iterator<Item = (&'t str, Node<'t>)> {
-        let ctes = items(&self.get("cte_map")["map"]).iter();
-        ctes.filter_map(|cte| Some((text(&cte["key"]), Node(cte).descendants().next()?)))
+    pub(crate) fn ctes(self) -> impl Iterator<Item = Cte<'t>> {
+        items(&self.get("cte_map")["map"]).iter().filter_map(|cte| {
+            Some(Cte {
+                name: text(&cte["key"]),
+                query: Node(&cte["value"]["query_node"]).as_query()?,
+                definition: &cte["value"],
+            })
+        })
+    }
+
+    /// The arms of a set operation or a recursive CTE whose values can be in its result.
+    pub(crate) fn giving_arms(self) -> Vec<Self> {
+        let only_first = matches!(text(self.get("setop_type")), "EXCEPT" | "INTERSECT");
+        let arms = items(self.get("children"))
+            .iter()
+            .chain([self.get("left"), self.get("right")]);
+        let arms = arms.filter_map(|arm| Node(arm).as_query());
+        arms.take(if only_first { 1 } else { usize::MAX }).collect()
+    }
+
+    pub(crate) fn unites_by_name(self) -> bool {
+        self.get("setop_type") == "UNION_BY_NAME"
+    }
+
+    pub(crate) fn is_recursive(self) -> bool {
+        self.get("type") == "RECURSIVE_CTE_NODE"
     }
 
     /// The arms of an `EXCEPT` whose rows are taken away.

@@ -1,7 +1,7 @@
 //! What a `FROM` clause reads.
 
 use super::node::node_kind;
-use super::{Node, items, text, texts};
+use super::{Expr, Node, items, text, texts};
 
 node_kind! {
     /// A relation, a join, a subquery, or anything else that can stand in `FROM`.
@@ -17,6 +17,9 @@ pub enum TableKind {
     Pivot,
     Describe,
     Summarize,
+    Subquery,
+    /// What a `SELECT` with no `FROM` reads.
+    Empty,
     Other,
 }
 
@@ -28,18 +31,42 @@ impl<'t> Table<'t> {
             "PIVOT" => TableKind::Pivot,
             "SHOW_REF" if self.get("show_type") == "SUMMARY" => TableKind::Summarize,
             "SHOW_REF" => TableKind::Describe,
+            "SUBQUERY" => TableKind::Subquery,
+            "EMPTY" => TableKind::Empty,
             _ => TableKind::Other,
         }
     }
 
     /// Whether it names a relation, or a CTE, called `name`.
     pub fn is_named(self, name: &str) -> bool {
-        self.kind() == TableKind::Named && text(self.get("table_name")).eq_ignore_ascii_case(name)
+        self.kind() == TableKind::Named && self.name().eq_ignore_ascii_case(name)
+    }
+
+    /// The name of the relation or the CTE that it names. Any other table has an empty one.
+    pub(crate) fn name(self) -> &'t str {
+        text(self.get("table_name"))
+    }
+
+    /// The names in `events e(a, b)`.
+    pub(crate) fn column_names(self) -> impl Iterator<Item = &'t str> {
+        texts(self.get("column_name_alias"))
+    }
+
+    /// The rows of a `VALUES` list. Any other table has none.
+    pub(crate) fn values(self) -> impl Iterator<Item = Vec<Expr<'t>>> {
+        (items(self.get("values")).iter()).map(|row| Expr::each(row).collect())
+    }
+
+    /// Whether it is a join that gives every column of both sides, left to right.
+    pub(crate) fn keeps_all_columns(self) -> bool {
+        !matches!(text(self.get("join_type")), "SEMI" | "ANTI")
+            && self.get("ref_type") != "NATURAL"
+            && items(self.get("using_columns")).is_empty()
     }
 
     /// Whether its alias has a list of columns, as in `events e(a, b)`.
     pub fn renames_columns(self) -> bool {
-        !items(self.get("column_name_alias")).is_empty()
+        self.column_names().next().is_some()
     }
 
     /// Whether it is a join that compares the column `name` without an expression that says so.

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use livefire_data_host::lookup::Event;
 use livefire_data_host::{QueryEngine, relation_names};
 use livefire_ledger::Query;
 use livefire_sql::{Expr, LiteralUse, Table};
 
 use super::evidence::cell_named;
-use super::lookup::Located;
 
 /// A query that returns addresses without their sourcetypes is judged by this many of them.
 const ADDRESSES_SAMPLED: usize = 10;
@@ -93,7 +93,7 @@ impl Coverage {
         self.unplaced.iter().map(|(address, _)| address.as_str())
     }
 
-    pub(super) fn place(&mut self, events: &HashMap<String, Located>) {
+    pub(super) fn place(&mut self, events: &HashMap<String, Event>) {
         for (address, attempt) in std::mem::take(&mut self.unplaced) {
             if let Some(event) = events.get(&address) {
                 self.record(&event.sourcetype, attempt);

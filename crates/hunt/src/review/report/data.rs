@@ -5,16 +5,21 @@ use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 use livefire_common::Failure;
-use livefire_data_host::QueryEngine;
+use livefire_data_host::lookup::Event;
+use livefire_data_host::{Caveat, QueryEngine};
 
 use super::coverage::Coverage;
-use super::evidence::Evidence;
-use super::lookup::{self, Located};
+use super::evidence::{Evidence, MAX_CELL_BYTES};
+use super::lookup;
 use super::replay::Replay;
 use crate::review::agents::Agents;
 use crate::review::history::{History, Submission, citations};
 
-/// A flag that was accepted, or that nobody has decided on yet.
+const MAX_EVENTS_SHOWN: usize = 10;
+/// The shown events share this much text, from which the parts around their indicators are cut.
+const EVENT_TEXT_BYTES: usize = 16 << 20;
+
+/// A flag that was accepted, or that nobody has decided on or corrected yet.
 pub(super) struct Finding<'h> {
     /// From 1, by severity and then confidence.
     pub(super) rank: usize,
@@ -36,15 +41,24 @@ pub(super) struct ReportData<'h> {
     pub(super) coverage: Result<Coverage, String>,
     /// The place in the history's attempts of each query id.
     pub(super) attempt_of_query: HashMap<&'h str, usize>,
+    /// The events that the findings show, by address, or why they could not be read.
+    pub(super) events: Result<HashMap<String, Event>, String>,
+    pub(super) caveats: Vec<Caveat>,
+    /// The path behind each prefix such as `#48`.
+    pub(super) numbered_files: HashMap<&'h str, &'h str>,
+    pub(super) verify_command: &'h str,
 }
 
 impl<'h> ReportData<'h> {
     /// `engine` is the hunt's own dataset, or why that is not at hand.
     pub(super) fn gather(
         history: &'h History,
-        engine: Result<&QueryEngine, String>,
+        engine: Result<&'h QueryEngine, String>,
         replay: Replay,
+        verify_command: &'h str,
     ) -> Result<Self, Failure> {
+        let provenance = engine.as_ref().ok().map(|it| it.dataset().provenance());
+        let findings = ranked_findings(history);
         let sourcetypes = engine
             .clone()
             .and_then(|engine| lookup::sourcetypes(engine).map_err(|failure| failure.message));
@@ -55,7 +69,14 @@ impl<'h> ReportData<'h> {
         let mut data = Self {
             history,
             agents: Agents::of(history),
-            findings: ranked_findings(history),
+            events: (engine.clone()).and_then(|engine| shown_events(&findings, engine)),
+            findings,
+            caveats: match provenance.filter(|it| it.sha256().is_some()) {
+                Some(provenance) => provenance.caveats(),
+                None => recorded_caveats(history),
+            },
+            numbered_files: provenance.map(|it| it.numbered_files()).unwrap_or_default(),
+            verify_command,
             replay,
             coverage: sourcetypes.map(Coverage::new),
             attempt_of_query: answered.collect(),
@@ -83,11 +104,11 @@ impl<'h> ReportData<'h> {
     }
 
     /// Asks the dataset about every address that the timeline or the coverage depends on.
-    fn locate_events(&mut self, engine: &QueryEngine) -> HashMap<String, Located> {
+    fn locate_events(&mut self, engine: &QueryEngine) -> HashMap<String, Event> {
         let mut addresses: BTreeSet<&str> =
             self.findings.iter().flat_map(Finding::addresses).collect();
         addresses.extend(self.coverage.iter().flat_map(Coverage::unplaced_addresses));
-        let events = lookup::events(engine, addresses).unwrap_or_else(|failure| {
+        let events = lookup::events(engine, addresses, 0).unwrap_or_else(|failure| {
             self.coverage = Err(failure.message);
             HashMap::new()
         });
@@ -98,14 +119,26 @@ impl<'h> ReportData<'h> {
     }
 }
 
+fn shown_events(
+    findings: &[Finding<'_>],
+    engine: &QueryEngine,
+) -> Result<HashMap<String, Event>, String> {
+    let addresses = BTreeSet::from_iter(findings.iter().flat_map(Finding::shown_addresses));
+    let raw_bytes = MAX_CELL_BYTES.max(EVENT_TEXT_BYTES / addresses.len().max(1));
+    lookup::events(engine, addresses, raw_bytes).map_err(|failure| failure.message)
+}
+
+fn recorded_caveats(history: &History) -> Vec<Caveat> {
+    let recorded = history.opened.iter().flat_map(|opened| &opened.caveats);
+    recorded
+        .filter_map(|it| serde_json::from_value(it.clone()).ok())
+        .collect()
+}
+
 fn ranked_findings(history: &History) -> Vec<Finding<'_>> {
     let mut merged_into: HashMap<&str, Vec<&Submission>> = HashMap::new();
     let mut standing = Vec::new();
-    for submission in history
-        .submissions
-        .iter()
-        .filter(|each| !each.is_rejected())
-    {
+    for submission in history.submissions.iter().filter(|each| each.stands()) {
         let decision = submission.decision.as_ref();
         match decision.and_then(|decision| decision.canonical_flag_id.as_deref()) {
             Some(canonical) => merged_into.entry(canonical).or_default().push(submission),
@@ -126,6 +159,24 @@ fn ranked_findings(history: &History) -> Vec<Finding<'_>> {
 }
 
 impl Finding<'_> {
+    /// The addresses whose events are shown. Those that a cited row misquotes come first.
+    pub(super) fn shown_addresses(&self) -> Vec<&str> {
+        let grounding = &self.submission.flag.grounding;
+        let misquoted = grounding
+            .raw_mismatches
+            .iter()
+            .map(|it| it.event_address.as_str());
+        let named = grounding
+            .event_addresses
+            .values()
+            .map(|(address, _)| address);
+        let mut seen = BTreeSet::new();
+        let distinct = misquoted
+            .chain(named)
+            .filter(|address| seen.insert(*address));
+        distinct.take(MAX_EVENTS_SHOWN).collect()
+    }
+
     fn own_addresses(&self) -> &[String] {
         &self.submission.flag.grounding.event_addresses.grounded
     }
@@ -154,11 +205,11 @@ impl Finding<'_> {
     }
 
     /// The dataset's times for its events, or else the times in its evidence rows.
-    fn event_times(&self, events: &HashMap<String, Located>) -> Vec<Timestamp> {
+    fn event_times(&self, events: &HashMap<String, Event>) -> Vec<Timestamp> {
         let addresses: BTreeSet<&str> = self.addresses().into_iter().collect();
         let mut times: Vec<Timestamp> = addresses
             .iter()
-            .filter_map(|address| events.get(*address)?.time)
+            .filter_map(|address| lookup::time_of(events.get(*address)?))
             .collect();
         if times.is_empty() {
             times.extend(

@@ -15,7 +15,7 @@ use crate::grounding::RowTexts;
 
 const MAX_ROWS: usize = 10;
 const MAX_COLUMNS: usize = 16;
-const MAX_CELL_BYTES: usize = 1600;
+pub(super) const MAX_CELL_BYTES: usize = 1600;
 /// No further row is added to a table that has this much text.
 const TABLE_BYTES: usize = 10_000;
 /// A blob is cut short, because its escapes are hard to read and `raw_bytes` repeats `raw`.
@@ -84,9 +84,7 @@ impl Evidence {
 
 /// Gives the text of `row` in the first column called `name`.
 pub(super) fn cell_named<'r>(name: &str, query: &Query, row: &'r [Value]) -> Option<&'r str> {
-    let mut columns = query.columns.iter();
-    let place = columns.position(|column| column.name.eq_ignore_ascii_case(name))?;
-    row.get(place)?.as_str()
+    row.get(query.column_named(name)?)?.as_str()
 }
 
 fn relevance(
@@ -94,10 +92,7 @@ fn relevance(
     addresses: &HashSet<&str>,
     indicators: &[Indicator],
 ) -> Relevance {
-    if texts
-        .iter()
-        .any(|text| addresses.contains(text) && texts.has(text))
-    {
+    if texts.whole().any(|(text, _)| addresses.contains(text)) {
         Relevance::HoldsAddress
     } else if indicators.iter().any(|indicator| texts.holds(indicator)) {
         Relevance::HoldsIndicator
@@ -113,7 +108,7 @@ fn times_in<'r>(query: &'r Query, row: &'r [Value]) -> impl Iterator<Item = Time
 }
 
 /// A time without a zone is UTC, as the engine's time zone is.
-pub(super) fn parse_time(cell: &Value) -> Option<Timestamp> {
+fn parse_time(cell: &Value) -> Option<Timestamp> {
     let text = cell.as_str()?;
     text.parse().or_else(|_| format!("{text}Z").parse()).ok()
 }
@@ -143,14 +138,19 @@ fn shown_rows<'r>(
                     Value::String(text) => text.clone(),
                     other => other.to_string(),
                 };
-                let part = window(&whole, indicators);
-                bytes += part.len();
-                let marks = matches(&part, indicators);
-                vec![Span::Quoted(part, marks)]
+                bytes += whole.len().min(MAX_CELL_BYTES);
+                vec![highlighted(&whole, indicators)]
             });
         shown.push(cells.collect());
     }
     shown
+}
+
+/// The part of `text` to show, with the indicators marked.
+pub(super) fn highlighted(text: &str, indicators: &[Indicator]) -> Span {
+    let part = window(text, indicators);
+    let marks = matches(&part, indicators);
+    Span::Quoted(part, marks)
 }
 
 /// Cuts a long text down to its start, or else to the part around its first indicator.

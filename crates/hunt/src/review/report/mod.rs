@@ -54,11 +54,13 @@ impl WrittenReport {
 }
 
 /// Replays the hunt's cited queries on `source`, and writes the report to `out`, whole or not at all.
+/// `verify_command` is the shell command with which its reader can verify the hunt, but for `--head`.
 pub fn write_report(
     ledger_dir: &Path,
     hunt_id: &str,
     source: &Source,
     limits: &Limits,
+    verify_command: &str,
     out: &Path,
 ) -> Result<WrittenReport, Failure> {
     let format = Format::of(out)?;
@@ -72,7 +74,7 @@ pub fn write_report(
         Some(opened) => engines.get(opened, true).map_err(|failure| failure.message),
         None => Err("the ledger is empty".to_owned()),
     };
-    let data = ReportData::gather(&history, engine, replay)?;
+    let data = ReportData::gather(&history, engine, replay, verify_command)?;
 
     let bytes = match format {
         Format::Html => html::render(&compose::document(&data)).into_bytes(),

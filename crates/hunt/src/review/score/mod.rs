@@ -27,7 +27,7 @@ pub fn score(ledger_dir: &Path, hunt_id: &str, answers: &Path) -> Result<Value, 
     let scorer = Scorer::new(&attacks, &history);
     let agents = Agents::of(&history);
     let submissions = history.submissions.iter();
-    let unrejected: Vec<_> = submissions.filter(|each| !each.is_rejected()).collect();
+    let standing: Vec<_> = submissions.filter(|each| each.stands()).collect();
 
     let hunt = json!({
         "hunt_id": hunt_id,
@@ -39,10 +39,10 @@ pub fn score(ledger_dir: &Path, hunt_id: &str, answers: &Path) -> Result<Value, 
         "queries": history.totals.queries,
         "failed_queries": history.totals.failed_queries,
         "rows_returned": agents.agents.iter().map(|agent| agent.rows_returned).sum::<u64>(),
-        "attacks": (0..attacks.len()).map(|place| scorer.attack(place, &unrejected)).collect::<Value>(),
+        "attacks": (0..attacks.len()).map(|place| scorer.attack(place, &standing)).collect::<Value>(),
         "agents": agents.agents.iter().map(|agent| scorer.agent(agent)).collect::<Value>(),
     });
-    Ok(merged([hunt, json!(scorer.scores(&unrejected)), spent]))
+    Ok(merged([hunt, json!(scorer.scores(&standing)), spent]))
 }
 
 /// How well some flags did. A ratio is none where there is nothing to divide by.
@@ -115,9 +115,9 @@ impl<'h> Scorer<'h> {
         merged([who, json!(self.scores(&agent.submissions)), spent])
     }
 
-    fn attack(&self, place: usize, unrejected: &[&Submission]) -> Value {
+    fn attack(&self, place: usize, standing: &[&Submission]) -> Value {
         let attack = &self.attacks[place];
-        let finders: Vec<&Submission> = (unrejected.iter().copied())
+        let finders: Vec<&Submission> = (standing.iter().copied())
             .filter(|each| self.found_by(each).contains(&place))
             .collect();
         let flags = || finders.iter().map(|each| &each.flag);

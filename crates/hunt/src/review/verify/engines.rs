@@ -37,7 +37,8 @@ impl<'a> Engines<'a> {
                 vacancy.insert(QueryEngine::open(self.source, options)?)
             }
         };
-        check_dataset(opened, engine).map(|()| &*engine)
+        check_dataset(opened, engine)?;
+        check_manifests(opened, engine, self.source).map(|()| &*engine)
     }
 
     /// An engine in either mode, which is one that is open already if there is one.
@@ -55,8 +56,7 @@ fn check_dataset(opened: &Opened, engine: &QueryEngine) -> Result<(), Failure> {
     {
         return Ok(());
     }
-    let mismatch = Failure::new(
-        Code::DatasetMismatch,
+    Err(mismatch(
         format!(
             "record 1 names the dataset {named} ({} rows in {} files), and the one bound is {} \
                  ({} rows in {files} files)",
@@ -66,9 +66,48 @@ fn check_dataset(opened: &Opened, engine: &QueryEngine) -> Result<(), Failure> {
             bound.rows(),
         ),
         "Bind the dataset that the hunt ran on, with --output-root, --catalogue or --demo.",
-    );
-    Err(Failure {
+    ))
+}
+
+/// The events are the same, so this checks what the dataset says of where they came from.
+fn check_manifests(opened: &Opened, engine: &QueryEngine, source: &Source) -> Result<(), Failure> {
+    let bound = engine.dataset();
+    let digests = [
+        (
+            "bronze_sha256",
+            &opened.bronze_sha256,
+            bound.bronze_sha256(),
+        ),
+        (
+            "provenance_sha256",
+            &opened.provenance_sha256,
+            bound.provenance().sha256(),
+        ),
+    ];
+    for (name, recorded, found) in digests {
+        // A snapshot may be published without its manifests.
+        let is_left_out = found.is_none() && matches!(source, Source::Catalogue { .. });
+        if let Some(recorded) = recorded
+            .as_deref()
+            .filter(|&it| Some(it) != found && !is_left_out)
+        {
+            return Err(mismatch(
+                format!(
+                    "record 1 names the {name} {}, and the dataset now has {}",
+                    excerpt(recorded, DIGEST_LENGTH),
+                    found.unwrap_or("none")
+                ),
+                "The events are the same, but the account of their origin in manifests/ is not. \
+                 Restore that folder, byte for byte, as it was during the hunt.",
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn mismatch(message: String, hint: &str) -> Failure {
+    Failure {
         stage: Stage::Dataset,
-        ..mismatch
-    })
+        ..Failure::new(Code::DatasetMismatch, message, hint)
+    }
 }

@@ -4,15 +4,18 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 
 use livefire_common::{Failure, quoted};
-use livefire_data_host::{Cancel, FlagValues, QueryEngine};
-use livefire_ledger::UngroundedReason::{self, EventsNotSearched, NotInCitedRows, NotInEvents};
+use livefire_data_host::lookup::Found;
+use livefire_data_host::{Cancel, QueryEngine};
+use livefire_ledger::UngroundedReason::{
+    self, EventsNotSearched, FromStatement, NotInCitedRows, NotInEvents,
+};
 use livefire_ledger::rule_versions::{Rule, changed_since};
 use livefire_ledger::{Grounding, Query};
 use livefire_logs::search::Term;
 
 use super::sql::unless_dataset_changed;
 use super::verdict::{FlagCheck, Judgement, Verdict};
-use crate::grounding::{RowTexts, Sightings, questions};
+use crate::grounding::{RowTexts, Sightings, Sources, search};
 use crate::review::history::{Submission, citations};
 
 /// Flags share a search of `events` up to as many indicators as one flag may have, so that no
@@ -32,20 +35,36 @@ impl<'a> GroundingCheck<'a> {
         Self { flags, citing }
     }
 
-    /// Notes what the query's rows hold for the flags that cite it. It returns false if none does.
-    pub fn look_in(&mut self, query: &Query) -> bool {
-        let Some(citing) = self.citing.get(query.query_id.as_str()) else {
-            return false;
-        };
-        let texts = RowTexts::of(query);
-        for &index in citing {
-            self.flags[index].look_in(query, &texts);
+    pub fn is_cited(&self, query: &Query) -> bool {
+        self.citing.contains_key(query.query_id.as_str())
+    }
+
+    /// Notes what the query's rows hold for the flags that cite it.
+    pub fn look_in(&mut self, query: &Query, engine: &QueryEngine) {
+        let (texts, mut sources) = (RowTexts::of(query), None);
+        for &index in self
+            .citing
+            .get(query.query_id.as_str())
+            .into_iter()
+            .flatten()
+        {
+            let flag = &mut self.flags[index];
+            let sources = (flag.record.is_tied_to_events()).then(|| {
+                &*sources.get_or_insert_with(|| Sources::of(query, engine, &Cancel::default()))
+            });
+            flag.look_in(query, &texts, sources);
         }
-        true
     }
 
     /// Lists the flags whose grounding is wrong, or could not be checked.
-    pub fn check(self, engine: &QueryEngine) -> Result<Vec<FlagCheck>, Failure> {
+    pub fn check(mut self, engine: &QueryEngine) -> Result<Vec<FlagCheck>, Failure> {
+        for flag in self
+            .flags
+            .iter_mut()
+            .filter(|it| it.record.is_tied_to_events())
+        {
+            flag.sightings.likely_events = flag.record.flag.search_hints.clone();
+        }
         let count = |flag: &Regrounded<'_>| flag.record.flag.grounding.indicators.values().count();
         let (mut problems, mut rest) = (Vec::new(), self.flags.as_slice());
         while !rest.is_empty() {
@@ -57,7 +76,7 @@ impl<'a> GroundingCheck<'a> {
             let batch;
             (batch, rest) = rest.split_at(fitting.count().max(1));
             let sightings = batch.iter().map(|flag| &flag.sightings);
-            let events = match engine.find(questions(sightings), &Cancel::default()) {
+            let events = match engine.find(search(sightings), &Cancel::default()) {
                 Ok(events) => Ok(events),
                 Err(failure) => Err(unless_dataset_changed(failure)?),
             };
@@ -100,13 +119,21 @@ impl<'a> Regrounded<'a> {
         Self {
             record,
             sightings: Sightings::new(&record.flag.claim),
-            rule_change: changed_since(&record.rule_versions, Rule::Grounding),
+            rule_change: changed_since(&record.rule_versions, Rule::Grounding).or_else(|| {
+                changed_since(&record.rule_versions, Rule::Lineage)
+                    .filter(|_| record.is_tied_to_events())
+            }),
             substrings: HashMap::new(),
         }
     }
 
-    fn look_in(&mut self, query: &Query, texts: &RowTexts<'_>) {
-        self.sightings.look_in(query, texts);
+    fn look_in(
+        &mut self,
+        query: &Query,
+        texts: &RowTexts<'_>,
+        sources: Option<&Result<Sources, Failure>>,
+    ) {
+        self.sightings.look_in(query, texts, sources);
         if self.rule_change.is_none() {
             return;
         }
@@ -119,13 +146,17 @@ impl<'a> Regrounded<'a> {
     }
 
     /// Gives the gravest finding about any of the flag's values.
-    fn problem(&self, events: Result<&FlagValues, &Failure>) -> Option<Judgement> {
+    fn problem(&self, events: Result<&Found, &Failure>) -> Option<Judgement> {
+        if let Some(failure) = &self.sightings.failure {
+            let reason = format!("its cited rows could not be traced: {}", failure.message);
+            return Some(Judgement::unverifiable(reason));
+        }
         let recorded = || values(&self.record.flag.grounding);
         // An honest search may have failed, and then it answered for no value.
         let was_searched = recorded().all(|(_, reason)| reason != Some(EventsNotSearched));
         let searched = events.ok().filter(|_| was_searched);
-        let expected = self.sightings.grounding(searched);
-        let expected: HashMap<_, _> = values(&expected).collect();
+        let grounding = self.sightings.grounding(searched);
+        let expected: HashMap<_, _> = values(&grounding).collect();
         let current = self.sightings.grounding(events.ok());
         let current: HashMap<_, _> = values(&current).collect();
 
@@ -142,9 +173,17 @@ impl<'a> Regrounded<'a> {
                 let reason = format!("`events` could not be searched: {}", failure.message);
                 return Some(Judgement::unverifiable(reason));
             }
+            if (said, found) == (Some(EventsNotSearched), Some(FromStatement)) {
+                let reason = format!(
+                    "its grounding says that a search failed, and {name} is the statement's own"
+                );
+                return Some(Judgement::unverifiable(reason));
+            }
             let claim = match (said, found) {
+                (Some(FromStatement), _) => "is the statement's own",
                 (Some(NotInCitedRows), _) => "is not in the cited rows",
                 (_, Some(NotInCitedRows)) => "is in the cited rows",
+                (_, Some(FromStatement)) => "is not the statement's own",
                 (_, Some(EventsNotSearched)) => "was searched for, though that search failed",
                 (Some(_), _) => "is not in `events`",
                 (None, _) => "is in `events`",
@@ -158,7 +197,46 @@ impl<'a> Regrounded<'a> {
                 _ => Judgement::differs(format!("its grounding wrongly says that {name} {claim}")),
             })
         });
-        problems.min_by_key(|problem| problem.verdict != Verdict::Differs)
+        let named_events = searched.and_then(|_| self.named_events_problem(&grounding));
+        (problems.chain(named_events).chain(self.invented_event()))
+            .min_by_key(|problem| problem.verdict != Verdict::Differs)
+    }
+
+    fn named_events_problem(&self, expected: &Grounding) -> Option<Judgement> {
+        let recorded = &self.record.flag.grounding;
+        // With no value to search for, the record does not show whether its search failed.
+        let was_searched =
+            values(recorded).any(|(_, reason)| matches!(reason, None | Some(NotInEvents)));
+        let says_nothing = recorded.in_named_events.is_none() && recorded.raw_mismatches.is_empty();
+        if says_nothing && !(was_searched && self.record.is_tied_to_events()) {
+            return None;
+        }
+        let wrong = if recorded.in_named_events != expected.in_named_events {
+            "which indicators its events hold"
+        } else if recorded.raw_mismatches != expected.raw_mismatches {
+            "which cited rows show another `raw` than their event's"
+        } else {
+            return None;
+        };
+        let reason = format!("its grounding is wrong about {wrong}");
+        Some(match &self.rule_change {
+            Some(change) => Judgement::unverifiable(format!("{reason}, but {change}")),
+            None => Judgement::differs(reason),
+        })
+    }
+
+    /// The record of such a flag is honest, but its evidence is not the dataset's.
+    fn invented_event(&self) -> Option<Judgement> {
+        let row = self
+            .sightings
+            .invented_event
+            .as_ref()
+            .filter(|_| self.record.stands())?;
+        Some(Judgement::unverifiable(format!(
+            "{} wrote a `raw` that is not that of the event {}",
+            row.query_id,
+            quoted(&row.event_address)
+        )))
     }
 
     /// Version 2 of the rule is stricter about what makes an address whole, and sees through more

@@ -12,13 +12,15 @@ mod changed_rules;
 mod engines;
 mod grounding;
 mod page;
+mod possible_answer;
 mod prefilter;
+mod repeat;
 mod replay;
 mod sql;
 mod tie_checks;
 mod verdict;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{panic, thread};
 
 use livefire_common::{Code, Failure};
@@ -43,6 +45,8 @@ pub struct VerifyOptions {
     pub strict: bool,
     /// The digest that the last record must have.
     pub head: Option<String>,
+    /// The folder of the files that the dataset was imported from.
+    pub originals: Option<PathBuf>,
 }
 
 /// Checks the chain and the rules, reruns queries, and grounds every flag again.
@@ -95,10 +99,22 @@ fn replay_hunt(
     engines: &mut Engines<'_>,
     options: &VerifyOptions,
 ) -> Result<Verification, Failure> {
+    let check_originals = |folder| {
+        let provenance = engines.any(&audit.opened)?.dataset().provenance();
+        provenance.check_originals(folder)
+    };
+    let originals = options
+        .originals
+        .as_deref()
+        .map(check_originals)
+        .transpose()?;
     let mut groundings = GroundingCheck::new(&audit.history.submissions);
     let mut queries = Vec::new();
     (audit.history).reread(Code::LedgerChanged, |_, record, query| {
-        let is_cited = groundings.look_in(query);
+        let is_cited = groundings.is_cited(query);
+        if is_cited {
+            groundings.look_in(query, engines.get(&audit.opened, query.settings.aids)?);
+        }
         let judgement = match Page::recorded(query) {
             // A record that contradicts itself gets its verdict whether or not it was to be rerun.
             Err(contradiction) => Judgement::differs(contradiction),
@@ -122,6 +138,7 @@ fn replay_hunt(
         engine,
         queries,
         flags,
+        originals,
         options.strict,
     ))
 }

@@ -102,6 +102,10 @@ impl<'a> Page<'a> {
         (self.caps.max_output_bytes as usize).saturating_sub(used)
     }
 
+    pub fn has_the_columns_of(&self, other: &Self) -> bool {
+        (&self.columns, self.cut.omitted_columns) == (&other.columns, other.cut.omitted_columns)
+    }
+
     pub fn is_identical_to(&self, other: &Self) -> bool {
         self.rows == other.rows
             && self.has_more_rows() == other.has_more_rows()

@@ -1,7 +1,7 @@
 //! What verification finds, and the document that says so.
 
 use livefire_common::{Code, Failure, json};
-use livefire_data_host::QueryEngine;
+use livefire_data_host::{Originals, QueryEngine};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -88,6 +88,11 @@ pub struct Verification {
     dataset_sha256: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     object_verification_skipped: bool,
+    /// It is absent if neither the hunt nor the dataset has a provenance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    provenance: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    originals: Option<Originals>,
     records: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     torn_tail_bytes: Option<u64>,
@@ -105,6 +110,7 @@ impl Verification {
         engine: &QueryEngine,
         queries: Vec<QueryCheck>,
         flag_problems: Vec<FlagCheck>,
+        originals: Option<Originals>,
         strict: bool,
     ) -> Self {
         let count = |verdict| {
@@ -115,6 +121,8 @@ impl Verification {
         };
         let verdicts = Map::from_iter(Verdict::ALL.map(|it| (json::name(&it), count(it).into())));
         let error = failure(&queries, &flag_problems, strict);
+        let error = error.or_else(|| originals.as_ref()?.failure());
+        let bound = engine.dataset().provenance().sha256();
         Self {
             verified: error.is_none(),
             error,
@@ -123,6 +131,13 @@ impl Verification {
             ledger_head_sha256: audit.head_sha256.clone(),
             dataset_sha256: audit.opened.dataset_sha256.clone(),
             object_verification_skipped: engine.dataset().verification_skipped(),
+            provenance: match (&audit.opened.provenance_sha256, bound) {
+                (Some(_), Some(_)) => Some("unchanged"),
+                (Some(_), None) => Some("not_available"),
+                (None, Some(_)) => Some("not_recorded"),
+                (None, None) => None,
+            },
+            originals,
             records: audit.history.records,
             torn_tail_bytes: audit.history.torn_tail_bytes,
             queries_not_rerun: audit.history.totals.queries - queries.len() as u64,

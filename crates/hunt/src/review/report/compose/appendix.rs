@@ -3,7 +3,7 @@
 use livefire_ledger::Disposition;
 use serde_json::Value;
 
-use super::{capped_list, link, severity_badge};
+use super::{capped_list, disposition_name, link, severity_badge};
 use crate::review::history::{Answered, Attempt, Submission};
 use crate::review::report::data::ReportData;
 use crate::review::report::document::{
@@ -24,9 +24,30 @@ pub(super) fn merged_and_rejected(data: &ReportData<'_>) -> Vec<Block> {
     let rejected: Vec<_> = data
         .history
         .flags_with(Disposition::Rejected)
+        .filter(|submission| submission.replaced_by.is_none())
         .map(flag_row)
         .collect();
+    let corrected = data.history.submissions.iter().filter_map(|submission| {
+        let correction = vec![code(submission.replaced_by.as_ref()?)];
+        let decision = vec![text(disposition_name(submission.disposition()))];
+        Some([flag_row(submission), vec![decision, correction]].concat())
+    });
+    let corrected = Vec::from_iter(corrected);
     let mut blocks = Vec::new();
+    if !corrected.is_empty() {
+        blocks.push(Block::Subheading("Corrected"));
+        let header = [
+            "Flag",
+            "Severity",
+            "Lead",
+            "Agent",
+            "Reason",
+            "Cites",
+            "Decision",
+            "Replaced by",
+        ];
+        blocks.push(list(&header, corrected));
+    }
     if !merged.is_empty() {
         blocks.push(Block::Subheading("Merged"));
         blocks.push(list(
@@ -176,17 +197,22 @@ pub(super) fn digests(data: &ReportData<'_>) -> Vec<Block> {
         ("Dataset", vec![text(size)]),
         ("Dataset SHA-256", vec![code(&opened.dataset_sha256)]),
         ("Bronze SHA-256", vec![bronze]),
-        ("Gates", gates(&opened.gates)),
+        (
+            "Provenance SHA-256",
+            vec![(opened.provenance_sha256.as_ref()).map_or_else(|| muted("not recorded"), code)],
+        ),
+        ("Gates", gates(&opened.gates, !data.caveats.is_empty())),
         (
             "Report written by",
             vec![text(concat!("livefire-data ", env!("CARGO_PKG_VERSION")))],
         ),
     ];
-    if history.is_sealed && history.fault.is_none() {
-        let command = format!(
-            "livefire-data verify --hunt-id {} --head {head}",
-            history.hunt_id
-        );
+    if history.fault.is_none() {
+        // An open hunt's head moves on.
+        let command = match history.is_sealed {
+            true => format!("{} --head {head}", data.verify_command),
+            false => data.verify_command.to_owned(),
+        };
         facts.push(("Check it yourself", vec![code(command)]));
     }
     vec![
@@ -199,14 +225,19 @@ pub(super) fn digests(data: &ReportData<'_>) -> Vec<Block> {
 }
 
 /// Lists the dataset's checks that had not passed when the hunt was opened.
-fn gates(gates: &Value) -> Line {
+fn gates(gates: &Value, has_caveats: bool) -> Line {
     let outcomes = gates.as_object().into_iter().flatten();
     let exceptions: Vec<Span> = outcomes
         .filter(|(_, outcome)| *outcome != "passed")
         .map(|(gate, outcome)| code(format!("{gate}: {}", outcome.as_str().unwrap_or("unknown"))))
         .collect();
-    if exceptions.is_empty() {
-        return vec![text("All passed")];
-    }
-    [vec![text("Passed, but for ")], separated(exceptions, ", ")].concat()
+    let mut line = match exceptions.is_empty() {
+        true => vec![text("All passed")],
+        false => [vec![text("Passed, but for ")], separated(exceptions, ", ")].concat(),
+    };
+    line.extend(
+        has_caveats
+            .then(|| text(". They check only what was imported: see the caveats in the summary.")),
+    );
+    line
 }

@@ -1,17 +1,16 @@
 //! One card per finding: the claim, its benign reading, its grounding and its evidence.
 
 use livefire_common::{excerpt, json};
-use livefire_ledger::{Claim, Flag, Grounded, Outcome, QueryReference, UngroundedReason};
+use livefire_ledger::{Claim, Outcome, QueryReference};
 
-use super::{disposition_name, heading, severity_badge, severity_tone};
+use super::{disposition_name, events, grounding, heading, severity_badge, severity_tone};
 use crate::review::report::data::{Finding, ReportData};
 use crate::review::report::document::{
-    Block, Card, Line, Span, Tone, badge, code, list, muted, note, paragraph, separated, text,
+    Block, Card, Line, Span, Tone, badge, code, muted, paragraph, separated, text,
 };
 use crate::review::report::evidence::Evidence;
-use crate::review::report::wording::{counted, number, period};
+use crate::review::report::wording::{counted, period};
 
-const MAX_ADDRESSES_LISTED: usize = 12;
 const MAX_STATEMENT_CHARACTERS: usize = 20_000;
 
 pub(super) fn cards(data: &ReportData<'_>) -> Vec<Block> {
@@ -30,7 +29,7 @@ fn card(data: &ReportData<'_>, finding: &Finding<'_>) -> Block {
         Block::Paragraph(labels(finding)),
         Block::Facts(facts(finding)),
     ];
-    blocks.extend(grounding(flag));
+    blocks.extend(grounding::blocks(finding.submission));
     if let Some((verdict, reason)) = data.replay.of_grounding(&flag.flag_id) {
         let line = vec![
             text("Checked again, this grounding: "),
@@ -39,7 +38,8 @@ fn card(data: &ReportData<'_>, finding: &Finding<'_>) -> Block {
         ];
         blocks.push(Block::Paragraph(line));
     }
-    blocks.push(Block::Subheading("Evidence"));
+    blocks.extend(events::blocks(data, finding));
+    blocks.push(Block::Subheading("Evidence, as the queries returned it"));
     for reference in &flag.query_references {
         blocks.extend(cited_query(
             data,
@@ -113,6 +113,16 @@ fn facts(finding: &Finding<'_>) -> Vec<(&'static str, Line)> {
             .map(|model| muted(format!(" · {model}"))),
     );
     facts.push(("Found by", finder));
+    if let Some(earlier) = &claim.replaces {
+        facts.push(("Corrects", vec![code(earlier)]));
+    }
+    if let Some(later) = &submission.replaced_by {
+        let line = vec![
+            badge(Tone::Warning, later),
+            text(" The lead accepted this flag all the same."),
+        ];
+        facts.push(("Corrected by", line));
+    }
     if !finding.merged.is_empty() {
         let merged = finding.merged.iter().map(|each| Span::Link {
             anchor: "leads".to_owned(),
@@ -130,75 +140,6 @@ fn classification(claim: &Claim) -> Line {
         line.push(text(claim.attack_techniques.join(", ")));
     }
     line
-}
-
-fn grounding(flag: &Flag) -> Vec<Block> {
-    let mut blocks = vec![Block::Subheading("Grounding")];
-    if flag.claim.indicators.is_empty() {
-        blocks.push(note("The flag names no indicators."));
-    } else {
-        let rows = flag.claim.indicators.iter().map(|indicator| {
-            let role = indicator.role.as_deref().map(text);
-            let verdict = grounding_badge(&flag.grounding.indicators, &indicator.value);
-            vec![
-                vec![code(&indicator.value)],
-                vec![text(&indicator.kind)],
-                Vec::from_iter(role),
-                vec![verdict],
-            ]
-        });
-        blocks.push(list(&["Indicator", "Kind", "Role", "Grounding"], rows));
-    }
-    blocks.extend(addresses(&flag.grounding.event_addresses));
-    blocks
-}
-
-fn grounding_badge(grounding: &Grounded, value: &str) -> Span {
-    match grounding.reason_against(value) {
-        None => badge(Tone::Good, "grounded"),
-        Some(UngroundedReason::NotInCitedRows) => {
-            badge(Tone::Warning, "ungrounded: not in the cited rows")
-        }
-        Some(UngroundedReason::NotInEvents) => badge(Tone::Bad, "ungrounded: not in the dataset"),
-        Some(UngroundedReason::EventsNotSearched) => {
-            badge(Tone::Warning, "ungrounded: dataset not searched")
-        }
-    }
-}
-
-fn addresses(grounding: &Grounded) -> Vec<Block> {
-    let grounded: Vec<&String> = grounding.grounded.iter().collect();
-    let ungrounded: Vec<&String> = grounding
-        .ungrounded
-        .iter()
-        .map(|each| &each.value)
-        .collect();
-    let lists = [
-        (Tone::Good, "grounded", grounded),
-        (Tone::Warning, "ungrounded", ungrounded),
-    ];
-    let lists = lists
-        .into_iter()
-        .filter(|(_, _, addresses)| !addresses.is_empty());
-    let lines = lists.map(|(tone, verdict, addresses)| {
-        let count = counted(addresses.len(), "event address");
-        let mut line = vec![badge(tone, format!("{count} {verdict}")), text(" ")];
-        line.extend(separated(
-            addresses
-                .iter()
-                .take(MAX_ADDRESSES_LISTED)
-                .map(|&address| code(address)),
-            ", ",
-        ));
-        if addresses.len() > MAX_ADDRESSES_LISTED {
-            line.push(text(format!(
-                " and {} more",
-                number(addresses.len() - MAX_ADDRESSES_LISTED)
-            )));
-        }
-        Block::Note(line)
-    });
-    lines.collect()
 }
 
 fn cited_query(

@@ -3,8 +3,11 @@
 //! Every paragraph starts with our own words, which the Markdown writer relies on.
 
 mod appendix;
+mod caveats;
 mod coverage;
+mod events;
 mod findings;
+mod grounding;
 mod summary;
 
 use livefire_common::json;

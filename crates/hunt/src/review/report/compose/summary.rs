@@ -3,7 +3,7 @@
 use livefire_common::json;
 use livefire_ledger::{Disposition, Severity};
 
-use super::{heading, link, severity_badge, severity_tone};
+use super::{caveats, heading, link, severity_badge, severity_tone};
 use crate::review::history::grounded_values;
 use crate::review::report::data::{Finding, ReportData};
 use crate::review::report::document::{
@@ -35,8 +35,11 @@ pub(super) fn overview(data: &ReportData<'_>) -> Vec<Block> {
         ));
     }
     blocks.push(note(
-        "Findings are the agents' readings, and stay model_submitted_unverified. Grounding and \
-         replay show that the evidence is in the dataset, not that the reading is right.",
+        "Findings are the agents' readings, and stay model_submitted_unverified. Replay shows that \
+         a statement gives the rows shown, and a statement can return anything. A grounded value is \
+         in those rows and in some event, not always one that the rows name. Only the events shown \
+         as the dataset has them owe nothing to the agent's SQL. None of this shows that a reading \
+         is right.",
     ));
     blocks
 }
@@ -64,6 +67,7 @@ fn warnings(data: &ReportData<'_>) -> Vec<Block> {
         ));
     }
     blocks.push(data.replay.notice());
+    blocks.extend(caveats::blocks(&data.caveats));
     blocks
 }
 
@@ -90,6 +94,17 @@ fn outcome(data: &ReportData<'_>) -> Block {
         let flags = counted(history.submissions.len(), "flag");
         sentences.push(format!(
             "Of {flags} submitted, the lead merged {merged} and rejected {rejected}."
+        ));
+    }
+    let corrected = history
+        .submissions
+        .iter()
+        .filter(|it| it.replaced_by.is_some())
+        .count();
+    if corrected > 0 {
+        sentences.push(format!(
+            "The agents corrected {}.",
+            counted(corrected, "flag")
         ));
     }
     let times = || data.findings.iter().flat_map(|finding| &finding.times);

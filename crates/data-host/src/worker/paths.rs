@@ -1,0 +1,123 @@
+//! Chooses the copy of the events that answers a statement, and the number of threads.
+
+use std::sync::Arc;
+
+use livefire_duck::{Connection, Database, Result};
+use livefire_index::{Wanted, connect_to_ordered_parquet};
+use livefire_ledger::{AnswerPath, Caps};
+use livefire_sql::AuthorizedSelect;
+
+use super::index::OptionalIndex;
+use super::lockdown;
+use super::plain_events::Files;
+use crate::encode::{self, Table};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Way {
+    /// All threads, on the index if that is likely to be quicker.
+    Parallel,
+    /// One thread, on an ordered scan of the index if that is likely to be quicker.
+    Serial,
+    /// One thread, on an ordered scan of Parquet.
+    OrderedParquet,
+}
+
+pub(super) struct Page {
+    pub table: Table,
+    pub path: AnswerPath,
+    pub was_scanned_in_order: bool,
+}
+
+pub(super) struct Paths {
+    /// `events` is the dataset's own files here.
+    pub plain: Connection,
+    pub index: OptionalIndex,
+    /// Only `verify` needs this.
+    ordered_parquet: Option<Connection>,
+    pub database: Arc<Database>,
+    pub files: Files,
+    threads: u64,
+    is_serial: bool,
+}
+
+impl Paths {
+    pub fn new(
+        database: Database,
+        plain: Connection,
+        files: Files,
+        index: OptionalIndex,
+        threads: u64,
+    ) -> Self {
+        Self {
+            plain,
+            index,
+            ordered_parquet: None,
+            database: Arc::new(database),
+            files,
+            threads,
+            is_serial: false,
+        }
+    }
+
+    pub fn first_page(&mut self, select: &AuthorizedSelect, caps: &Caps, way: Way) -> Result<Page> {
+        self.set_serial(way != Way::Parallel)?;
+        let execute = |connection: &Connection| encode::first_page(connection, select.sql(), caps);
+        let threads = self.threads as usize;
+        let (scanned, path) = match way {
+            Way::Parallel => (
+                self.index.answer(|it| it.run(select, execute)),
+                AnswerPath::Index,
+            ),
+            Way::Serial => (
+                (self.index).answer(|it| it.run_in_order(select, threads, execute)),
+                AnswerPath::Index,
+            ),
+            Way::OrderedParquet => (Some(execute(self.ordered_parquet()?)?), AnswerPath::Parquet),
+        };
+        Ok(match scanned {
+            Some(table) => Page {
+                table,
+                path,
+                was_scanned_in_order: way != Way::Parallel,
+            },
+            None => Page {
+                table: execute(&self.plain)?,
+                path: match self.index.holds_answer(select) {
+                    true => AnswerPath::Index,
+                    false => AnswerPath::Parquet,
+                },
+                was_scanned_in_order: false,
+            },
+        })
+    }
+
+    /// Has `execute` run a statement of ours that needs only the `wanted` events. It may be called
+    /// a second time, if the index fails.
+    pub fn look_up<T>(
+        &mut self,
+        wanted: Wanted<'_>,
+        mut execute: impl FnMut(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        self.set_serial(false)?;
+        let found = self.index.answer(|it| it.look_up(wanted, &mut execute));
+        found.map_or_else(|| execute(&self.plain), Ok)
+    }
+
+    /// Reading files in the background is turned off too, as it decides which task runs next.
+    pub fn set_serial(&mut self, is_serial: bool) -> Result<()> {
+        if is_serial != self.is_serial {
+            let threads = if is_serial { 1 } else { self.threads };
+            lockdown::set_threads(&self.plain, threads, !is_serial)?;
+            self.is_serial = is_serial;
+        }
+        Ok(())
+    }
+
+    fn ordered_parquet(&mut self) -> Result<&Connection> {
+        let Files { reader, rows } = &self.files;
+        Ok(match &mut self.ordered_parquet {
+            Some(connection) => connection,
+            empty => empty.insert(connect_to_ordered_parquet(&self.database, reader, *rows)?),
+        })
+    }
+}

@@ -1,0 +1,65 @@
+//! What the import left out or guessed, which bears on every finding and on every silence.
+
+use livefire_data_host::{Caveat, CaveatKind};
+
+use crate::review::report::document::{Block, Line, Tone, code, list, muted, text};
+use crate::review::report::wording::{counted, number};
+
+pub(super) fn blocks(caveats: &[Caveat]) -> Vec<Block> {
+    if caveats.is_empty() {
+        return Vec::new();
+    }
+    let is_loss =
+        |it: &Caveat| matches!(it.kind, CaveatKind::SkippedFiles | CaveatKind::PartialFiles);
+    let headline = match caveats.iter().any(is_loss) {
+        true => "The dataset does not hold all of the logs.",
+        false => "The dataset has caveats.",
+    };
+    let sentences = Vec::from_iter(
+        caveats
+            .iter()
+            .map(|it| format!("{}: {}.", name(it), counted(it.files, "file"))),
+    );
+    vec![
+        Block::Notice(Tone::Warning, headline, sentences.join(" ")),
+        list(
+            &["Caveat", "File", "What import said"],
+            caveats.iter().flat_map(rows),
+        ),
+    ]
+}
+
+fn name(caveat: &Caveat) -> String {
+    match caveat.kind {
+        CaveatKind::SkippedFiles => "Skipped",
+        CaveatKind::PartialFiles => "Only partly imported",
+        CaveatKind::EventsWithoutTime => {
+            return format!(
+                "{} with no time",
+                counted(caveat.events.unwrap_or(0), "event")
+            );
+        }
+        CaveatKind::GuessedYear => "Year guessed",
+        CaveatKind::GuessedZone => "Time zone guessed",
+        CaveatKind::GuessedDateOrder => "Order of day and month guessed or unknown",
+        CaveatKind::DoubtfulTimes => "Times in doubt",
+        CaveatKind::DoubtfulRecords => "Malformed or oversized records",
+        CaveatKind::UnreadableProvenance => "Provenance unreadable",
+    }
+    .to_owned()
+}
+
+fn rows(caveat: &Caveat) -> Vec<Vec<Line>> {
+    let row = |file, said| vec![vec![text(name(caveat))], vec![file], said];
+    let examples = caveat.examples.iter();
+    let mut rows = Vec::from_iter(examples.map(|it| row(code(&it.path), vec![text(&it.message)])));
+    let more = caveat.files.saturating_sub(caveat.examples.len());
+    if more > 0 {
+        let where_to_look = vec![muted("See the dataset's manifests/provenance.json.")];
+        rows.push(row(
+            muted(format!("and {} more", number(more))),
+            where_to_look,
+        ));
+    }
+    rows
+}

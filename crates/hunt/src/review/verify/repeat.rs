@@ -1,0 +1,81 @@
+//! Gives its verdict to a query that was run so that it can be repeated. The same way of running
+//! it must give the same rows, so there is nothing to excuse.
+
+use livefire_common::Failure;
+use livefire_data_host::{QueryEngine, Run, parse_size};
+use livefire_ledger::{AnswerPath, Caps, Execution, Query};
+
+use super::page::Page;
+use super::sql::{is_query_error, unless_dataset_changed};
+use super::verdict::{Judgement, Verdict};
+
+/// Below this cap on rows, the cap becomes the statement's `LIMIT`, and can decide ties.
+const ROWS_THAT_SHAPE_THE_PLAN: u64 = 2048;
+
+pub(super) fn judge(
+    engine: &QueryEngine,
+    query: &Query,
+    page: &Page<'_>,
+) -> Result<Judgement, Failure> {
+    let caps = Caps {
+        max_rows: (page.caps.max_rows).min(ROWS_THAT_SHAPE_THE_PLAN.max(query.row_count + 1)),
+        ..page.caps
+    };
+    let replay = |run, memory_limit| engine.replay(&query.statement, caps, run, memory_limit);
+    let run = match query.execution {
+        Some(Execution::OrderedScan) => Run::OnOrderedParquet,
+        _ => Run::Repeatably,
+    };
+    let fresh = match (replay(run, None), run) {
+        // The index skips events on which a filter would fail, and so does the ordered scan.
+        (Err(failure), Run::Repeatably)
+            if is_query_error(&failure) && query.answered_from == AnswerPath::Index =>
+        {
+            replay(Run::OnOrderedParquet, None).map_err(|_| failure)?
+        }
+        // No ordered scan can have answered, whatever the record says.
+        (Err(failure), Run::OnOrderedParquet) if is_query_error(&failure) => {
+            replay(Run::Repeatably, None)?
+        }
+        (outcome, _) => outcome?,
+    };
+    let judgement = compare(page, &Page::new(&fresh));
+
+    // The order within a large grouping or join depends on how much memory DuckDB plans with.
+    let ours = parse_size(&engine.options().limits.memory_limit);
+    let theirs = parse_size(&query.settings.memory_limit);
+    let shows_order = matches!(
+        fresh.execution,
+        Some(Execution::OneThread | Execution::OrderedScan)
+    );
+    if judgement.verdict == Verdict::Identical || !shows_order || theirs == ours {
+        return Ok(judgement);
+    }
+    match replay(run, theirs).map_err(unless_dataset_changed) {
+        Ok(fresh) => Ok(compare(page, &Page::new(&fresh))),
+        // It cannot have run under a limit that it fails under now.
+        Err(Ok(_)) if theirs < ours => Ok(judgement),
+        Err(Ok(failure) | Err(failure)) => Err(failure),
+    }
+}
+
+fn compare(retained: &Page<'_>, fresh: &Page<'_>) -> Judgement {
+    if !retained.has_the_columns_of(fresh) {
+        return Judgement::differs("the statement has other columns");
+    }
+    if retained.is_identical_to(fresh) {
+        return Judgement::IDENTICAL;
+    }
+    let mut pairs = retained.rows.iter().zip(fresh.rows);
+    Judgement::differs(match pairs.position(|(theirs, ours)| theirs != ours) {
+        Some(row) => format!("the statement gives another row as its row {}", row + 1),
+        None if retained.rows.len() == fresh.rows.len() => {
+            "the statement's result is cut in another way".to_owned()
+        }
+        None => format!(
+            "it has {} rows, where the statement gives {}",
+            retained.rows.len(),
+            fresh.rows.len()
+        ),
+    })
+}

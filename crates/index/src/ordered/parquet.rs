@@ -1,0 +1,197 @@
+//! The ordered scan of the dataset's own files, on which `verify` repeats one of the index.
+
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+
+use livefire_duck::{Connection, Database, Error, Expression, Output, Result, Table, Vector};
+use livefire_logs::search::is_disguised;
+use livefire_sql::quote_identifier;
+
+use super::{CHUNK_ROWS, Message, OrderedScan, Piece, Stop, keep_chunks_apart};
+use crate::build::{describe_columns, flags_of};
+use crate::filter::{Predicate, translate};
+use crate::format::flags::RowFlags;
+use crate::format::manifest::{Column, Layout};
+use crate::scan::{Sink, cheapest_first, is_within, may_mention};
+
+struct OrderedParquet(Arc<Files>);
+
+struct Files {
+    database: Arc<Database>,
+    /// What reads the files in a `FROM` clause.
+    reader: String,
+    columns: Vec<Column>,
+    rows: u64,
+}
+
+struct Plan(Predicate);
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self(Predicate::ALWAYS)
+    }
+}
+
+#[derive(Clone)]
+struct Selection {
+    predicate: Predicate,
+    columns: Vec<usize>,
+}
+
+/// A connection on which `events` is an ordered scan of the `rows` rows that `reader` gives.
+pub fn connect_to_ordered_parquet(
+    database: &Arc<Database>,
+    reader: &str,
+    rows: u64,
+) -> Result<Connection> {
+    let connection = database.connect()?;
+    let files = Files {
+        database: Arc::clone(database),
+        reader: reader.to_owned(),
+        columns: describe_columns(&connection, reader)?,
+        rows,
+    };
+    keep_chunks_apart(&connection, true)?;
+    connection.register_table("events", Arc::new(OrderedParquet(Arc::new(files))))?;
+    Ok(connection)
+}
+
+impl Table for OrderedParquet {
+    type Plan = Plan;
+    type Scan = Selection;
+    type Cursor = OrderedScan;
+
+    fn columns(&self) -> Vec<(String, String)> {
+        self.0.columns.iter().map(Column::declaration).collect()
+    }
+
+    fn row_count(&self) -> u64 {
+        self.0.rows
+    }
+
+    /// The rows that the index would skip are skipped here too, as a filter may fail on them.
+    fn offer(&self, plan: &mut Plan, filter: &Expression) -> bool {
+        let predicate = translate(filter, &self.0.columns).predicate;
+        plan.0 = Predicate::all([std::mem::take(plan).0, predicate]);
+        false
+    }
+
+    fn start(&self, plan: &Plan, columns: &[usize]) -> Result<Selection> {
+        let (mut predicate, columns) = (plan.0.clone(), columns.to_vec());
+        cheapest_first(&mut predicate, &self.0.columns);
+        Ok(Selection { predicate, columns })
+    }
+
+    fn fill(
+        &self,
+        selection: &Selection,
+        scan: &mut OrderedScan,
+        output: &mut Output,
+    ) -> Result<()> {
+        let mut fill = || {
+            if !scan.has_started() {
+                let (files, selection) = (Arc::clone(&self.0), selection.clone());
+                scan.add_reader(move |queue| files.read(&selection, queue).map_err(Stop::Failed))?;
+            }
+            scan.fill(output, usize::MAX)
+        };
+        fill().map_err(|stop| match stop {
+            Stop::Failed(error) => error,
+            Stop::Damaged(_) | Stop::TooLarge => Error::other("the events could not be read"),
+        })
+    }
+
+    fn batch(&self, _: &OrderedScan) -> u64 {
+        0
+    }
+}
+
+impl Files {
+    fn read(&self, selection: &Selection, queue: &SyncSender<Message>) -> Result<()> {
+        let declared = Vec::from_iter(selection.columns.iter().map(|&at| &self.columns[at]));
+        let names = Vec::from_iter(declared.iter().map(|it| quote_identifier(&it.name)));
+        let connection = self.database.connect()?;
+        let sql = format!("SELECT {} FROM {}", names.join(", "), self.reader);
+        let (mut result, mut first_position) = (connection.query(&sql, &[])?, 0);
+        while let Some(chunk) = result.next_chunk()? {
+            let vectors = chunk.vectors()?;
+            let words = declared.iter().zip(&vectors).map(|(column, vector)| {
+                let has_words = matches!(column.layout, Layout::FixedWidth | Layout::Absent);
+                has_words.then(|| vector.words()).transpose()
+            });
+            let batch = Batch {
+                selected: &selection.columns,
+                declared: &declared,
+                words: words.collect::<Result<_>>()?,
+                vectors,
+            };
+            let rows =
+                (0..chunk.row_count()).filter(|&row| batch.may_pass(&selection.predicate, row));
+            let chunk_of = |row: usize| (first_position + row as u64) / CHUNK_ROWS;
+            for rows in Vec::from_iter(rows).chunk_by(|&a, &b| chunk_of(a) == chunk_of(b)) {
+                let piece = batch.piece(chunk_of(rows[0]), rows)?;
+                if queue.send(Message::Rows(piece)).is_err() {
+                    return Ok(());
+                }
+            }
+            first_position += chunk.row_count() as u64;
+        }
+        Ok(())
+    }
+}
+
+/// Rows as DuckDB read them. Each list has an entry for each selected column.
+struct Batch<'a> {
+    selected: &'a [usize],
+    declared: &'a [&'a Column],
+    vectors: Vec<Vector<'a>>,
+    words: Vec<Option<Vec<Option<i64>>>>,
+}
+
+impl Batch<'_> {
+    fn piece(&self, chunk: u64, rows: &[usize]) -> Result<Piece> {
+        let mut piece = Piece::new(chunk, self.vectors.len());
+        for (at, (vector, words)) in self.vectors.iter().zip(&self.words).enumerate() {
+            let rows = rows.iter().copied();
+            match words {
+                Some(words) => piece.write_words(at, &Vec::from_iter(rows.map(|row| words[row]))),
+                None => piece.write_bytes(at, &Vec::from_iter(rows.map(|row| vector.bytes(row)))),
+            }?;
+        }
+        Ok(piece)
+    }
+
+    fn may_pass(&self, predicate: &Predicate, row: usize) -> bool {
+        // A test of a column that was not selected passes.
+        let place = |column: &usize| self.selected.iter().position(|it| it == column);
+        match predicate {
+            Predicate::All(members) => members.iter().all(|member| self.may_pass(member, row)),
+            Predicate::Any(members) => members.iter().any(|member| self.may_pass(member, row)),
+            Predicate::Within { column, ranges } => {
+                let words = place(column).and_then(|at| self.words[at].as_ref());
+                words.is_none_or(|words| words[row].is_some_and(|word| is_within(word, ranges)))
+            }
+            Predicate::Text(test) => place(&test.column)
+                .is_none_or(|at| (self.vectors[at].bytes(row)).is_some_and(|it| test.passes(it))),
+            Predicate::Mentions {
+                column,
+                literal,
+                never_skip,
+                ..
+            } => place(column).is_none_or(|at| {
+                self.vectors[at].bytes(row).is_some_and(|text| {
+                    if self.declared[at].layout != Layout::Text {
+                        return may_mention(text, literal);
+                    }
+                    literal.find(&text.to_ascii_lowercase()).is_some()
+                        || match *never_skip {
+                            // This spares parsing the event as JSON.
+                            RowFlags::DISGUISED => is_disguised(text),
+                            _ => flags_of(text).intersects(*never_skip),
+                        }
+                })
+            }),
+            Predicate::Member { .. } | Predicate::Long(_) => true,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Many indicators, which are looked for in one pass over a text.
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+use super::Indicator;
+use super::readings::hides_literal_text;
+
+/// Longer anchors would tell no more texts apart, and make the automaton larger.
+const MAX_ANCHOR_BYTES: usize = 24;
+
+/// A text that hides nothing can hold an indicator only if it holds the indicator's *anchor*, a
+/// part of its longest literal run. So only the indicators whose anchors are found are tested.
+pub struct IndicatorSet {
+    indicators: Vec<Indicator>,
+    anchors: Option<AhoCorasick>,
+    /// The place in `indicators` of each of the automaton's patterns.
+    anchored: Vec<usize>,
+    unanchored: Vec<usize>,
+}
+
+impl IndicatorSet {
+    pub fn new(values: &[&str]) -> Self {
+        let indicators = Vec::from_iter(values.iter().map(|value| Indicator::new(value)));
+        let anchor = |place: usize| {
+            let run = indicators[place].term.fragments.first()?.bytes();
+            Some(&run[run.len().saturating_sub(MAX_ANCHOR_BYTES)..])
+        };
+        let (anchored, unanchored): (Vec<_>, _) =
+            (0..indicators.len()).partition(|&place| anchor(place).is_some());
+        let anchors = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::DFA))
+            .build(anchored.iter().filter_map(|&place| anchor(place)));
+        Self {
+            anchors: anchors.ok(),
+            indicators,
+            anchored,
+            unanchored,
+        }
+    }
+
+    /// The places among the values of those that `text` holds, of those that are wanted.
+    pub fn found_in(&self, text: &str, is_wanted: impl Fn(usize) -> bool) -> Vec<usize> {
+        let mut candidates = self.unanchored.clone();
+        match self.anchors.as_ref().filter(|_| !hides_literal_text(text)) {
+            None => candidates.extend(&self.anchored),
+            Some(anchors) => {
+                for found in anchors.find_overlapping_iter(text) {
+                    let place = self.anchored[found.pattern()];
+                    if is_wanted(place) && !candidates.contains(&place) {
+                        candidates.push(place);
+                    }
+                }
+            }
+        }
+        candidates.retain(|&place| is_wanted(place) && self.indicators[place].is_in(text));
+        candidates
+    }
+}
