@@ -21,7 +21,7 @@ use crate::table::{Attempt, EventsTable};
 /// Each range that a top-N is tried on spans this many times the segments of the one before.
 const WINDOW_GROWTH: usize = 6;
 /// One thread of DuckDB's keeps up with no more readers than this.
-const MAX_READERS: usize = 4;
+const MAX_READERS: usize = 3;
 
 /// How much of a statement's result a caller took.
 pub trait PartialResult {

@@ -15,6 +15,8 @@ use crate::statement::{Filtering, ParquetAdvantages, is_clustered};
 
 /// Parquet answers if one chunk of an ordered scan holds more, since the chunk is copied twice.
 const MAX_ORDERED_CHUNK_BYTES: usize = 64 << 20;
+/// A segment has fewer pieces than this.
+const QUEUED_PIECES: usize = 128;
 
 /// How one run of a statement is to read the index, and what came of it.
 #[derive(Default)]
@@ -90,7 +92,9 @@ impl EventsTable {
             for reader in 0..readers {
                 let (index, scan) = (Arc::clone(&self.index), Arc::clone(scan));
                 let is_mine = move |segment| segment % readers == reader;
-                ordered.add_reader(move |queue| scan.read_ahead(&index, is_mine, queue))?;
+                ordered.add_reader(QUEUED_PIECES, move |queue| {
+                    scan.read_ahead(&index, is_mine, queue)
+                })?;
             }
         }
         ordered.fill(output, MAX_ORDERED_CHUNK_BYTES)

@@ -114,13 +114,15 @@ impl Executor {
             Remedy::Impossible(_) => {
                 return Ok((self.page(select, caps, parallel)?, Execution::Unrepeatable));
             }
-            Remedy::SortByEvent(keys) => Some(keys.clone()),
+            Remedy::SortByEvent(key) => Some(vec![key.clone()]),
             Remedy::SortByColumns => self.positions(select),
             Remedy::OneThread => None,
         };
         let authorize = |sql: &str| self.authorize(sql).ok();
-        if let Some(sorted) = keys.and_then(|keys| ties::broken_by(select, &keys, authorize)) {
-            match self.page(&sorted, caps, parallel) {
+        if let Some(sorted) =
+            keys.and_then(|keys| ties::broken_by(select, &keys, caps.max_rows, authorize))
+        {
+            match self.page_or_sort(&sorted, caps, parallel) {
                 // The keys may be at fault, and an error should quote the agent's own text.
                 Err(error) if error.kind == ErrorKind::Binding => {}
                 page => return Ok((page?, Execution::TiesBroken)),
@@ -148,7 +150,16 @@ impl Executor {
 
     fn page(&mut self, select: &AuthorizedSelect, caps: &Caps, way: Way) -> Result<Page, Error> {
         let limited = row_limit::tightened(select, caps.max_rows, |sql| self.authorize(sql).ok());
-        let limited = limited.as_ref().unwrap_or(select);
+        self.page_or_sort(limited.as_ref().unwrap_or(select), caps, way)
+    }
+
+    /// A top-N that runs out of memory is run again as a sort.
+    fn page_or_sort(
+        &mut self,
+        limited: &AuthorizedSelect,
+        caps: &Caps,
+        way: Way,
+    ) -> Result<Page, Error> {
         let page = self.paths.first_page(limited, caps, way);
         if matches!(&page, Err(error) if error.kind == ErrorKind::OutOfMemory)
             && let Some(sort) = row_limit::as_sort(limited)

@@ -13,7 +13,7 @@
 mod parquet;
 mod piece;
 
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
 use livefire_duck::{Connection, Error, Output};
@@ -21,9 +21,6 @@ use livefire_duck::{Connection, Error, Output};
 use crate::format::Damage;
 pub use parquet::connect_to_ordered_parquet;
 pub(crate) use piece::{CHUNK_ROWS, Piece};
-
-/// How many pieces a reader may be ahead, which is a segment's worth if few rows match.
-const QUEUED_PIECES: usize = 16;
 
 /// Why a reader could not go on.
 pub(crate) enum Stop {
@@ -38,6 +35,8 @@ pub(crate) enum Message {
     /// The next reader has the next rows, which are in this chunk or a later one.
     Handover {
         next_chunk: u64,
+        /// The reader waits until this is dropped, so it holds one segment at most.
+        _taken: Sender<()>,
     },
     Stopped(Stop),
 }
@@ -57,12 +56,13 @@ impl OrderedScan {
         !self.queues.is_empty()
     }
 
-    /// Starts a reader, which is to end when its queue is closed.
+    /// Starts a reader, which may be `queued_pieces` ahead, and is to end when its queue is closed.
     pub(crate) fn add_reader(
         &mut self,
+        queued_pieces: usize,
         read: impl FnOnce(&SyncSender<Message>) -> Result<(), Stop> + Send + 'static,
     ) -> Result<(), Stop> {
-        let (sender, queue) = sync_channel(QUEUED_PIECES);
+        let (sender, queue) = sync_channel(queued_pieces);
         let reader = thread::Builder::new().spawn(move || {
             if let Err(stop) = read(&sender) {
                 let _ = sender.send(Message::Stopped(stop));
@@ -86,7 +86,7 @@ impl OrderedScan {
                     break;
                 }
                 Ok(Message::Rows(piece)) => pieces.push(piece),
-                Ok(Message::Handover { next_chunk }) => {
+                Ok(Message::Handover { next_chunk, .. }) => {
                     self.turn = (self.turn + 1) % self.queues.len();
                     if is_complete(&pieces, next_chunk) {
                         break;

@@ -14,6 +14,8 @@ use crate::format::flags::RowFlags;
 use crate::format::manifest::{Column, Layout};
 use crate::scan::{Sink, cheapest_first, is_within, may_mention};
 
+const QUEUED_PIECES: usize = 4;
+
 struct OrderedParquet(Arc<Files>);
 
 struct Files {
@@ -91,7 +93,9 @@ impl Table for OrderedParquet {
         let mut fill = || {
             if !scan.has_started() {
                 let (files, selection) = (Arc::clone(&self.0), selection.clone());
-                scan.add_reader(move |queue| files.read(&selection, queue).map_err(Stop::Failed))?;
+                scan.add_reader(QUEUED_PIECES, move |queue| {
+                    files.read(&selection, queue).map_err(Stop::Failed)
+                })?;
             }
             scan.fill(output, usize::MAX)
         };

@@ -7,7 +7,7 @@ mod pages;
 mod rows;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::SyncSender;
+use std::sync::mpsc::{SyncSender, channel};
 
 use livefire_duck::Output;
 use memchr::memmem::Finder;
@@ -114,10 +114,14 @@ impl Scan {
                     }
                 }
             }
-            let next_chunk = end / CHUNK_ROWS;
-            if queue.send(Message::Handover { next_chunk }).is_err() {
+            let (next_chunk, (_taken, taken)) = (end / CHUNK_ROWS, channel());
+            if queue
+                .send(Message::Handover { next_chunk, _taken })
+                .is_err()
+            {
                 break;
             }
+            let _ = taken.recv();
         }
         Ok(())
     }

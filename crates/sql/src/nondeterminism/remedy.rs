@@ -9,15 +9,15 @@ use crate::{Call, Expr, ExprKind, FunctionClass, Query, TableKind, quote_identif
 
 /// DuckDB runs an `IN` with this many values as a join, whose rows have no order.
 const VALUES_FOR_A_JOIN: usize = 5;
-/// These order events as the dataset has them. Only the second is known to be unique.
-const EVENT_KEYS: [&str; 2] = ["row_id", "event_address"];
+/// This column numbers the events.
+const EVENT_NUMBER: &str = "row_id";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Remedy {
     /// Its rows and their order are the same on any number of threads.
     None,
-    /// Each row comes from one event, and these further sort keys tell events apart.
-    SortByEvent(Vec<String>),
+    /// Each row comes from one event, and this further sort key tells events apart.
+    SortByEvent(String),
     /// Only the order of its rows is open, and sorting by all its columns settles that.
     SortByColumns,
     OneThread,
@@ -36,17 +36,26 @@ pub fn remedy(root: Query<'_>, columns: &[&str]) -> Remedy {
         return Remedy::OneThread;
     };
     let is_sorted = !stage.order().is_empty();
+    let reads_nothing = root.from().is_some_and(|it| it.kind() == TableKind::Empty);
     if !only_order_is_open {
         Remedy::OneThread
     } else if stage.orders_by_all() {
         Remedy::None
-    } else if is_sorted && root.lists_events() && EVENT_KEYS.iter().all(|it| columns.contains(it)) {
+    } else if is_sorted && root.lists_events() && columns.contains(&EVENT_NUMBER) {
+        if stage
+            .order()
+            .iter()
+            .any(|key| tells_events_apart(key.expr, root))
+        {
+            return Remedy::None;
+        }
         let alias = root.from().map(|from| from.alias());
         let table = quote_identifier(alias.filter(|it| !it.is_empty()).unwrap_or("events"));
-        Remedy::SortByEvent(EVENT_KEYS.map(|key| format!("{table}.{key}")).into())
-    } else if is_sorted || root.is_grouped() || root.is_distinct() {
+        Remedy::SortByEvent(format!("{table}.{EVENT_NUMBER}"))
+    } else if is_sorted || root.is_grouped() && aggregates(root) {
+        // With no aggregate, DuckDB stops at the first distinct rows, and sorting would forbid that.
         Remedy::SortByColumns
-    } else if gives_one_row(root) || keeps_order_of_its_input(root) {
+    } else if aggregates(root) || reads_nothing || keeps_order_of_its_input(root) {
         Remedy::None
     } else {
         // Sorting would undo an order that the author expects, such as a subquery's.
@@ -64,6 +73,17 @@ impl Query<'_> {
             && !(self.is_grouped() || self.is_distinct() || self.having().is_some())
             && !self.calls().any(changes_rows)
     }
+}
+
+/// Whether a sort key is the number of the event, and not an output that took its name.
+fn tells_events_apart(key: Expr<'_>, root: Query<'_>) -> bool {
+    let takes_the_name = |output: &Expr<'_>| {
+        output.alias().eq_ignore_ascii_case(EVENT_NUMBER)
+            || output.exprs().any(Expr::renames_columns)
+    };
+    key.bare_name()
+        .is_some_and(|name| name.eq_ignore_ascii_case(EVENT_NUMBER))
+        && !root.outputs().iter().any(takes_the_name)
 }
 
 fn is_harmless(source: &Nondeterminism<'_>, root: Query<'_>, columns: &[&str]) -> bool {
@@ -85,12 +105,12 @@ fn is_harmless(source: &Nondeterminism<'_>, root: Query<'_>, columns: &[&str]) -
     }
 }
 
-fn gives_one_row(root: Query<'_>) -> bool {
-    let aggregates = |output: &Expr<'_>| {
+/// Whether an output is an aggregate. With no `GROUP BY`, the query then gives one row.
+fn aggregates(root: Query<'_>) -> bool {
+    let is_aggregate = |output: &Expr<'_>| {
         output.queries().next().is_none() && output.calls().any(Call::is_aggregate)
     };
-    root.from().is_some_and(|it| it.kind() == TableKind::Empty)
-        || root.outputs().iter().any(aggregates)
+    root.outputs().iter().any(is_aggregate)
 }
 
 /// Whether it only filters and computes, on one relation, through any subqueries and CTEs.

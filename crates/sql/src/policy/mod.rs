@@ -18,7 +18,7 @@ use serde_json::Value;
 use crate::tree::{ParseTree, Query};
 use refusal::Place;
 use screen::Outline;
-pub use screen::screen;
+pub use screen::{screen, with_text_after_order};
 pub use views::View;
 
 #[derive(Clone, Debug)]
@@ -129,13 +129,6 @@ impl AuthorizedSelect {
 
     pub fn reads_any_relation(&self) -> bool {
         !self.relations.is_empty()
-    }
-
-    /// Its text, with `clause` at what seems to be the end of its outermost `ORDER BY`.
-    pub fn with_text_after_order(&self, clause: &str) -> String {
-        let (before, after) = self.sql.split_at(self.outline.end_of_order(&self.sql));
-        // The clause has a line of its own, in case a comment stands before it.
-        format!("{before}\n{clause}\n{after}")
     }
 
     /// The size of its parse tree as JSON.

@@ -44,6 +44,16 @@ pub fn screen(sql: &str) -> Result<(), Failure> {
     outline(sql).map(drop)
 }
 
+/// `sql`, with `clause` where its outermost `ORDER BY` seems to end or would go. Only parsing the
+/// result can confirm the place.
+pub fn with_text_after_order(sql: &str, clause: &str) -> Option<String> {
+    let outline = outline(sql).ok()?;
+    let limit = outline.limit.and_then(|place| place.offset_in(sql));
+    let (before, after) = sql.split_at(limit.unwrap_or_else(|| outline.span(sql).end));
+    // The clause has a line of its own, in case a comment stands before it.
+    Some(format!("{before}\n{clause}\n{after}"))
+}
+
 pub(crate) fn outline(sql: &str) -> Result<Outline, Failure> {
     if sql.len() > MAX_STATEMENT_BYTES {
         return Err(refusal::too_large(sql.len()));
@@ -110,12 +120,6 @@ impl Outline {
     pub(crate) fn span(&self, sql: &str) -> Range<usize> {
         let offset = |place: Option<Place>| place?.offset_in(sql);
         offset(self.first_token).unwrap_or(0)..offset(self.end).unwrap_or(sql.len())
-    }
-
-    /// Where the outermost `ORDER BY` ends, or would go. It is a guess, to be checked by parsing.
-    pub(crate) fn end_of_order(&self, sql: &str) -> usize {
-        let limit = self.limit.and_then(|place| place.offset_in(sql));
-        limit.unwrap_or_else(|| self.span(sql).end)
     }
 
     pub(crate) fn first_cte(&self, sql: &str) -> Option<usize> {

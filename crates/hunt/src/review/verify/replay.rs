@@ -1,5 +1,7 @@
 //! Gives one recorded query its verdict, by the test that fits how it was run.
 
+use std::ops::ControlFlow;
+
 use livefire_common::{Failure, Stage};
 use livefire_data_host::QueryEngine;
 use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since};
@@ -32,7 +34,12 @@ pub(super) fn judge(
     {
         possible_answer::judge(engine, query, page)
     } else {
-        repeat::judge(engine, query, page)
+        match repeat::judge(engine, query, page) {
+            Ok(it) if it.verdict == Verdict::Differs && may_tie_on_row_id(engine, query) => {
+                possible_answer::judge(engine, query, page)
+            }
+            judged => judged,
+        }
     };
     let judged = judged.or_else(|failure| judge_failure(Runner(engine), &query.statement, failure));
     if judged
@@ -48,6 +55,23 @@ pub(super) fn judge(
         let reason = format!("the check could not finish: {}", first_line(&message));
         Ok(Judgement::unverifiable(reason))
     })
+}
+
+/// Ties are broken by `row_id`, which no gate holds to be unique in a dataset from another tool.
+fn may_tie_on_row_id(engine: &QueryEngine, query: &QueryRecord) -> bool {
+    let select = engine.parse(&query.statement).ok();
+    let root = select.as_ref().and_then(|select| select.query());
+    let sorts_events =
+        root.is_some_and(|it| it.lists_events() && !it.last_stage().order().is_empty());
+    let mut repeats = false;
+    if sorts_events {
+        let statement = "SELECT count(DISTINCT row_id) < count(*) FROM events";
+        let _ = engine.scan(statement, 1, |row| {
+            repeats = row[0] == true;
+            ControlFlow::Break(())
+        });
+    }
+    repeats
 }
 
 fn first_line(message: &str) -> &str {
