@@ -14,7 +14,7 @@ use crate::filter::{self, Predicate};
 use crate::format::Damage;
 use crate::format::segment::Zone;
 use crate::index::{Index, Unusable};
-use crate::ordered::keep_chunks_apart;
+use crate::ordered::{POSITION_COLUMNS, keep_chunks_apart};
 use crate::statement::{ParquetAdvantages, Statement, TopN};
 use crate::table::{Attempt, EventsTable};
 
@@ -107,7 +107,13 @@ impl Session {
         threads: usize,
         mut execute: impl FnMut(&Connection) -> livefire_duck::Result<T>,
     ) -> Result<Option<T>, Unusable> {
-        let Some(statement) = Statement::read(select, self.table.index.columns()) else {
+        let columns = self.table.index.columns();
+        let hides_positions = (columns.iter()).any(|column| {
+            POSITION_COLUMNS
+                .iter()
+                .any(|it| it.eq_ignore_ascii_case(&column.name))
+        });
+        let Some(statement) = Statement::read(select, columns).filter(|_| !hides_positions) else {
             return Ok(None);
         };
         let attempt = Attempt {

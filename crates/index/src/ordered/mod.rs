@@ -12,6 +12,7 @@
 
 mod parquet;
 mod piece;
+mod pushdown;
 
 use std::sync::mpsc::{Receiver, Sender, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
@@ -21,6 +22,9 @@ use livefire_duck::{Connection, Error, Output};
 use crate::format::Damage;
 pub use parquet::connect_to_ordered_parquet;
 pub(crate) use piece::{CHUNK_ROWS, Piece};
+
+/// DuckDB gives a row's place in Parquet under these names, unless the dataset has taken them.
+pub(crate) const POSITION_COLUMNS: [&str; 2] = ["file_index", "file_row_number"];
 
 /// Why a reader could not go on.
 pub(crate) enum Stop {

@@ -1,5 +1,6 @@
 //! The ordered scan of the dataset's own files, on which `verify` repeats one of the index.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
@@ -7,7 +8,9 @@ use livefire_duck::{Connection, Database, Error, Expression, Output, Result, Tab
 use livefire_logs::search::is_disguised;
 use livefire_sql::quote_identifier;
 
-use super::{CHUNK_ROWS, Message, OrderedScan, Piece, Stop, keep_chunks_apart};
+use super::{
+    CHUNK_ROWS, Message, OrderedScan, POSITION_COLUMNS, Piece, Stop, keep_chunks_apart, pushdown,
+};
 use crate::build::{describe_columns, flags_of};
 use crate::filter::{Predicate, translate};
 use crate::format::flags::RowFlags;
@@ -24,6 +27,8 @@ struct Files {
     reader: String,
     columns: Vec<Column>,
     rows: u64,
+    /// The position of each file's first event, by the file's number.
+    starts: HashMap<i64, u64>,
 }
 
 struct Plan(Predicate);
@@ -52,10 +57,28 @@ pub fn connect_to_ordered_parquet(
         reader: reader.to_owned(),
         columns: describe_columns(&connection, reader)?,
         rows,
+        starts: starts_of_files(&connection, reader)?,
     };
     keep_chunks_apart(&connection, true)?;
     connection.register_table("events", Arc::new(OrderedParquet(Arc::new(files))))?;
     Ok(connection)
+}
+
+fn starts_of_files(connection: &Connection, reader: &str) -> Result<HashMap<i64, u64>> {
+    let sql = format!(
+        "SELECT file_index, sum(count(*)) OVER (ORDER BY file_index) - count(*) FROM {reader} GROUP BY 1"
+    );
+    let start = |row: &Vec<Option<String>>| {
+        Some((
+            row[0].as_ref()?.parse().ok()?,
+            row[1].as_ref()?.parse().ok()?,
+        ))
+    };
+    Ok(connection
+        .query_text(&sql, &[])?
+        .iter()
+        .filter_map(start)
+        .collect())
 }
 
 impl Table for OrderedParquet {
@@ -115,10 +138,22 @@ impl Files {
         let declared = Vec::from_iter(selection.columns.iter().map(|&at| &self.columns[at]));
         let names = Vec::from_iter(declared.iter().map(|it| quote_identifier(&it.name)));
         let connection = self.database.connect()?;
-        let sql = format!("SELECT {} FROM {}", names.join(", "), self.reader);
-        let (mut result, mut first_position) = (connection.query(&sql, &[])?, 0);
+        let (condition, parameter) =
+            pushdown::condition(&selection.predicate, &self.columns, self.rows);
+        let (names, places) = (names.join(", "), POSITION_COLUMNS.join(", "));
+        let sql = format!(
+            "SELECT {names}, {places} FROM {} WHERE {condition}",
+            self.reader
+        );
+        let parameters = Vec::from_iter(parameter.as_deref());
+        let (mut result, mut last) = (connection.query(&sql, &parameters)?, None);
         while let Some(chunk) = result.next_chunk()? {
-            let vectors = chunk.vectors()?;
+            let mut vectors = chunk.vectors()?;
+            let positions = self.positions(&vectors.split_off(declared.len()))?;
+            if !last.iter().chain(&positions).is_sorted() {
+                return Err(Error::other("the events were read out of order"));
+            }
+            last = positions.last().copied().or(last);
             let words = declared.iter().zip(&vectors).map(|(column, vector)| {
                 let has_words = matches!(column.layout, Layout::FixedWidth | Layout::Absent);
                 has_words.then(|| vector.words()).transpose()
@@ -131,16 +166,22 @@ impl Files {
             };
             let rows =
                 (0..chunk.row_count()).filter(|&row| batch.may_pass(&selection.predicate, row));
-            let chunk_of = |row: usize| (first_position + row as u64) / CHUNK_ROWS;
+            let chunk_of = |row: usize| positions[row] / CHUNK_ROWS;
             for rows in Vec::from_iter(rows).chunk_by(|&a, &b| chunk_of(a) == chunk_of(b)) {
                 let piece = batch.piece(chunk_of(rows[0]), rows)?;
                 if queue.send(Message::Rows(piece)).is_err() {
                     return Ok(());
                 }
             }
-            first_position += chunk.row_count() as u64;
         }
         Ok(())
+    }
+
+    /// `places` are the [`POSITION_COLUMNS`].
+    fn positions(&self, places: &[Vector<'_>]) -> Result<Vec<u64>> {
+        let places = places[0].words()?.into_iter().zip(places[1].words()?);
+        let positions = places.map(|(file, row)| Some(self.starts.get(&file?)? + row? as u64));
+        (positions.collect::<Option<_>>()).ok_or_else(|| Error::other("an event has no position"))
     }
 }
 

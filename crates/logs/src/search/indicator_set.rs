@@ -3,6 +3,7 @@
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::Indicator;
+use super::grams::GramFilter;
 use super::readings::hides_literal_text;
 
 /// Longer anchors would tell no more texts apart, and make the automaton larger.
@@ -13,6 +14,8 @@ const MAX_ANCHOR_BYTES: usize = 24;
 pub struct IndicatorSet {
     indicators: Vec<Indicator>,
     anchors: Option<AhoCorasick>,
+    /// The automaton reads a byte at a time, so this first rules out most texts.
+    filter: GramFilter,
     /// The place in `indicators` of each of the automaton's patterns.
     anchored: Vec<usize>,
     unanchored: Vec<usize>,
@@ -23,16 +26,19 @@ impl IndicatorSet {
         let indicators = Vec::from_iter(values.iter().map(|value| Indicator::new(value)));
         let anchor = |place: usize| {
             let run = indicators[place].term.fragments.first()?.bytes();
-            Some(&run[run.len().saturating_sub(MAX_ANCHOR_BYTES)..])
+            let anchor = &run[run.len().saturating_sub(MAX_ANCHOR_BYTES)..];
+            Some(anchor).filter(|it| it.len() >= GramFilter::SHORTEST_PATTERN)
         };
         let (anchored, unanchored): (Vec<_>, _) =
             (0..indicators.len()).partition(|&place| anchor(place).is_some());
+        let patterns = Vec::from_iter(anchored.iter().filter_map(|&place| anchor(place)));
         let anchors = AhoCorasick::builder()
             .ascii_case_insensitive(true)
             .kind(Some(AhoCorasickKind::DFA))
-            .build(anchored.iter().filter_map(|&place| anchor(place)));
+            .build(&patterns);
         Self {
             anchors: anchors.ok(),
+            filter: GramFilter::new(&patterns),
             indicators,
             anchored,
             unanchored,
@@ -44,6 +50,7 @@ impl IndicatorSet {
         let mut candidates = self.unanchored.clone();
         match self.anchors.as_ref().filter(|_| !hides_literal_text(text)) {
             None => candidates.extend(&self.anchored),
+            Some(_) if !self.filter.may_match(text.as_bytes()) => {}
             Some(anchors) => {
                 for found in anchors.find_overlapping_iter(text) {
                     let place = self.anchored[found.pattern()];

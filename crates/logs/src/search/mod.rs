@@ -5,6 +5,7 @@
 //! avoids building them. An [`Indicator`] adds that an address counts only whole. [`is_plain`] and
 //! [`is_disguised`] tell an index which events it may skip.
 
+mod grams;
 mod indicator;
 mod indicator_set;
 pub(crate) mod readings;

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::{PIECES, STARTS, pieces, seeded};
 use crate::search::readings::{ASCII_IN_ANOTHER_CASE, find_in_readings, fold};
-use crate::search::{Indicator, Term, is_disguised, is_plain};
+use crate::search::{Indicator, IndicatorSet, Term, is_disguised, is_plain};
 use crate::{FieldName, fields};
 
 fn has_text(raw: &str, term: &str) -> bool {
@@ -244,6 +244,23 @@ proptest! {
     fn shortcuts_never_change_the_answer(raw in escaped_event(), term in pieces(3)) {
         let term = Term::new(&term);
         prop_assert_eq!(term.is_in(&raw), term.is_in_a_reading(&raw));
+    }
+
+    #[test]
+    fn a_set_finds_what_each_indicator_does(raw in escaped_event(), terms in [pieces(1), pieces(2), pieces(3)]) {
+        let decoded = fields(&raw, None).into_iter().map(|(_, value)| value.into_owned());
+        let values = Vec::from_iter(terms.into_iter().chain(decoded));
+        let values = Vec::from_iter(values.iter().map(String::as_str));
+        let mut found = IndicatorSet::new(&values).found_in(&raw, |_| true);
+        found.sort_unstable();
+        let is_held = |&place: &usize| Indicator::new(values[place]).is_in(&raw);
+        prop_assert_eq!(found, Vec::from_iter((0..values.len()).filter(is_held)));
+    }
+
+    #[test]
+    fn a_set_finds_a_value_of_any_length_at_any_place(before in ".{0,17}", value in "[a-zA-Z0-9_.]{1,40}", after in ".{0,9}") {
+        let text = format!("{before}{}{after}", value.to_uppercase());
+        prop_assert_eq!(IndicatorSet::new(&[&value]).found_in(&text, |_| true), [0]);
     }
 
     #[test]

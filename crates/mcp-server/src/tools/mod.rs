@@ -29,8 +29,8 @@ pub(crate) fn all(aids: bool) -> Vec<Tool> {
         Tool::new(
             "database_info",
             Access::Lookup,
-            "Start here: the log dataset's size and digests, the limits on replies, and this \
-             hunt's id and state.",
+            "Start here: the log dataset's size and digests, any `caveats` on what it lacks, the \
+             limits on replies, and this hunt's id and state.",
             |hunt, NoArguments {}, caller, _| hunt.database_info(caller),
         ),
         Tool::new(
@@ -66,8 +66,9 @@ pub(crate) fn all(aids: bool) -> Vec<Tool> {
             "submit_flag",
             Access::Write,
             "Record one finding, citing the queries that show it. Only flags count as findings; \
-             prose does not. A flag cannot be changed afterwards. The reply's `grounding` says \
-             which indicators and addresses the cited rows hold.",
+             prose does not. The reply's `grounding` says which indicators and addresses the \
+             cited rows hold; a value that the SQL itself prints does not count. To correct a \
+             flag, submit another with `replaces`.",
             HuntTools::submit_flag,
         ),
         Tool::new(
