@@ -71,13 +71,20 @@ def test_values_are_sorted_by_whether_the_cited_rows_hold_them(session):
     ],
 )
 def test_what_a_statement_made_up_grounds_nothing(session, statement, value):
-    assert verdict(session, statement, value) == "not_in_events"
+    assert verdict(session, statement, value) == "from_statement"
+
+
+@pytest.mark.parametrize("computed", ["md5(raw)", "reverse(host)", "left(raw, 9) || left(raw, 9)"])
+def test_what_a_statement_computed_from_events_is_searched_for(session, computed):
+    statement = f"SELECT {computed} FROM events WHERE {SERVICE} LIMIT 1"
+    assert verdict(session, statement, session.query(statement)["rows"][0][0]) == "not_in_events"
 
 
 def test_a_made_up_address_grounds_nothing(session):
     real = session.query(EVIDENCE)["rows"][0][0]
-    query = session.query(f"SELECT '99:1', '{real[1:]}', 'PutBucketAcl'")
-    addresses = ["99:1", real[1:], "PutBucketAcl"]
+    outputs = "'99' || event_address, event_address[2:], field(raw, 'eventName')"
+    query = session.query(f"SELECT {outputs} FROM ({EVIDENCE})")
+    addresses = [f"99{real}", real[1:], "PutBucketAcl"]
     found = grounding(session, [query["query_id"]], addresses=addresses)["event_addresses"]
     assert verdicts(found) == dict.fromkeys(addresses, "not_in_events")
 

@@ -14,7 +14,7 @@ def names_in(value):
     if isinstance(value, list):
         return {name for item in value for name in names_in(item)}
     if isinstance(value, dict):
-        described_elsewhere = ("gates", "rows", "truncation")
+        described_elsewhere = ("gates", "caveats", "rows", "truncation", "raw_mismatches")
         inner = [item for name, item in value.items() if name not in described_elsewhere]
         return set(value) | names_in(inner)
     return set()
@@ -30,7 +30,8 @@ def test_the_golden_ledger_passes_the_independent_checker():
 
 def test_the_docs_name_every_field():
     docs = (ROOT / "docs/ledger.md").read_text()
-    assert {name for name in names_in(check(GOLDEN)[0]) if f"`{name}`" not in docs} == set()
+    records = check(GOLDEN)[0] + check((ROOT / "tests/golden/hunt-0.2.0.jsonl").read_bytes())[0]
+    assert {name for name in names_in(records) if f"`{name}`" not in docs} == set()
 
 
 def test_the_checker_notices_edits_removals_and_forgeries():

@@ -156,7 +156,7 @@ def test_an_uncited_query_is_rerun_only_with_all(hunt):
 
 
 @pytest.mark.parametrize(
-    ("grounded", "not_in_events", "not_in_rows", "wrong"),
+    ("grounded", "in_rows", "not_in_rows", "wrong"),
     [
         (["web01", "made-up"], [], ["event 2203"], "made-up"),
         (["web01", "event 2203"], ["made-up"], [], "event 2203"),
@@ -164,8 +164,8 @@ def test_an_uncited_query_is_rerun_only_with_all(hunt):
         ([], ["made-up"], ["event 2203", "web01"], "web01"),
     ],
 )
-def test_a_forged_grounding_is_caught(hunt, grounded, not_in_events, not_in_rows, wrong):
-    ungrounded = [{"value": value, "reason": "not_in_events"} for value in not_in_events]
+def test_a_forged_grounding_is_caught(hunt, grounded, in_rows, not_in_rows, wrong):
+    ungrounded = [{"value": value, "reason": "from_statement"} for value in in_rows]
     ungrounded += [{"value": value, "reason": "not_in_cited_rows"} for value in not_in_rows]
     indicators = {"grounded": grounded, "ungrounded": ungrounded}
     hunt.forge(lambda records: records[FLAG]["grounding"].update(indicators=indicators))

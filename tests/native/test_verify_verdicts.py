@@ -1,4 +1,4 @@
-"""Which verdict each kind of query gets.
+"""Which verdict each kind of query gets, in a record that nothing made repeatable.
 
 Real reruns differ only now and then. So each case runs one statement and files its rows under
 another: a variant that settles the ties another way stands for an honest run, and a variant that
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from support.forger import altered, rewrite
+from support.forger import altered, as_first_release, rewrite
 from support.programs import Programs
 
 
@@ -350,6 +350,7 @@ def verdicts(tmp_path_factory, demo_dataset):
     def file_under_their_statements(records):
         for query, case in zip(records[1:], CASES.values(), strict=True):
             query["statement"] = case.statement
+            as_first_release(query)
             if case.edit:
                 case.edit(query)
 

@@ -62,7 +62,8 @@ def test_an_ipv6_address_counts_only_whole(hunter):
     assert reason(hunter, ACCESS, "indicators", "2001:db8::1:5") == "grounded"
     for part in ("2001:db8::1", "db8::1:5"):
         assert reason(hunter, ACCESS, "indicators", part) == "not_in_cited_rows"
-        assert reason(hunter, f"SELECT '{part}'", "indicators", part) == "not_in_events"
+        cut_out = ACCESS.replace("raw", f"regexp_extract(raw, '{part}')")
+        assert reason(hunter, cut_out, "indicators", part) == "not_in_events"
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,14 @@ def check_flag(flag, queries, keys):
         require(all(reference[name] == query[name] for name in COPIED), flag, "query_references")
 
 
+def check_replaces(flag, replaceable):
+    """`replaceable` holds the ids of the earlier flags that nothing has replaced."""
+    if "replaces" in flag:
+        require(flag["replaces"] in replaceable, flag, "replaces")
+        replaceable.remove(flag["replaces"])
+    replaceable.add(flag["flag_id"])
+
+
 def check_finalization(seal, flag_ids):
     decisions = seal["decisions"]
     require(seal["writer"]["role"] == "lead", seal, "role")
@@ -108,7 +116,7 @@ def check_finalization(seal, flag_ids):
 
 def check_rules(records):
     totals = dict.fromkeys(TOTAL_OF_KIND.values(), 0)
-    queries, flag_ids = {}, {}
+    queries, flag_ids, replaceable = {}, {}, set()
     for record in records:
         kind = record["kind"]
         if kind in TOTAL_OF_KIND:
@@ -125,6 +133,7 @@ def check_rules(records):
         elif kind == "flag":
             require(record["flag_id"] == f"flag-{totals['flags']:06}", record, "flag_id")
             check_flag(record, queries, flag_ids)
+            check_replaces(record, replaceable)
             flag_ids[record["client_submission_id"]] = record["flag_id"]
         elif kind == "finalization":
             require(record is records[-1], record, "a record follows the seal")

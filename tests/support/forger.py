@@ -71,3 +71,32 @@ def altered(cell):
     if isinstance(cell, dict):
         return {**cell, "forged": 1}
     return "§" + (cell or "")[2:]
+
+
+def forge_a_row(query):
+    """Change a cell in the middle of a query's rows, or give it a row if it has none."""
+    if not query["rows"]:
+        query["rows"].append([None] * len(query["columns"]))
+        return
+    row = query["rows"][len(query["rows"]) // 2]
+    column = len(query["rows"]) % len(row)
+    row[column] = altered(row[column])
+
+
+def forge_every_query(programs, hunt_id):
+    """The checks that `verify` does not call `differs`, once every query has a forged row."""
+
+    def edit(records):
+        for record in records:
+            if record["kind"] == "query":
+                forge_a_row(record)
+
+    rewrite(programs, hunt_id, edit)
+    checks = programs.data("verify", "--hunt-id", hunt_id, "--all", exits=1, timeout=900)["queries"]
+    assert not any("sha256" in it.get("reason", "") for it in checks), "the forger made a mistake"
+    return [check for check in checks if check["verdict"] != "differs"]
+
+
+def as_first_release(record):
+    """Make a query's record say, as release 0.1.0's do, that nothing made it repeatable."""
+    del record["execution"], record["rule_versions"]["execution"]
