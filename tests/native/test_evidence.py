@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.forger import rewrite
+from support.forger import as_first_release, rewrite
 from support.hunter import Hunter
 from support.hunts import decision, finalization, listed_flags
 from support.programs import flag
@@ -224,7 +224,10 @@ def test_an_old_flag_that_a_literal_grounded_still_verifies_and_the_report_says_
 
     rewrite(livefire, "h", as_grounded)
     assert problems(livefire, exits=1)[0]["verdict"] == "differs"
-    rewrite(livefire, "h", lambda records: records[-1].pop("rule_versions"))
+    # One flag of a new hunt cannot pass as an old one.
+    rewrite(livefire, "h", lambda records: as_first_release(records[-1:]))
+    assert problems(livefire, "--strict", exits=1)[0]["verdict"] == "unverifiable"
+    rewrite(livefire, "h", lambda records: as_first_release(records[:-1]))
     assert problems(livefire, "--strict") == []
     assert "An earlier release grounded this flag" in report(livefire)
 

@@ -109,6 +109,13 @@ def test_a_spoilt_provenance_is_a_caveat_and_no_refusal(case, content):
     assert [it["kind"] for it in case.data("info")["caveats"]] == ["unreadable_provenance"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_provenance_that_an_editor_saved_gives_the_same_caveats(case, encoding):
+    before = case.data("info")["caveats"]
+    case.provenance.write_text(case.provenance.read_text(), encoding, newline="\r\n")
+    assert case.data("info")["caveats"] == before
+
+
 def test_the_originals_are_checked_wherever_they_lie(case, tmp_path):
     matched = {"files_matched": len(FILES), "files_without_digest": 0, "problems": []}
     assert verify(case, "--originals", case.originals)["originals"] == matched

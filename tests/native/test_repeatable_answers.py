@@ -177,6 +177,20 @@ def test_nothing_that_a_new_record_says_of_its_run_excuses_a_forged_row(livefire
     assert livefire.data("verify", "--hunt-id=h", "--all", exits=1)["verdicts"]["differs"] == 2
 
 
+@pytest.mark.parametrize(("release", "verdict"), [(None, "differs"), ("0.1.0", "unverifiable")])
+def test_a_new_hunts_record_cannot_pass_as_an_old_one(livefire, release, verdict):
+    Hunter(livefire, "h").query("SELECT host, count(*) FROM events GROUP BY 1")
+
+    def edit(records):
+        as_first_release(records[1:])
+        records[1]["rows"].reverse()
+        records[1]["settings"]["versions"].update({"livefire": release} if release else {})
+
+    rewrite(livefire, "h", edit)
+    verified = livefire.data("verify", "--hunt-id=h", "--all", "--strict", exits=1)
+    assert verified["queries"][0]["verdict"] == verdict
+
+
 def test_a_replay_plans_with_the_memory_that_the_query_had(programs, tmp_path):
     programs.dataset = tmp_path / "dataset"
     programs.data("demo", programs.dataset, "--rows", "2000")
@@ -204,7 +218,7 @@ def test_an_old_record_that_groups_by_two_spellings_of_a_day_does_not_differ(liv
     assert not_identical(livefire) == []
 
     def as_another_thread_had_it(records):
-        as_first_release(records[1])
+        as_first_release(records)
         (row,) = records[1]["rows"]
         row[0] = ({"P1D", "PT24H"} - {row[0]}).pop()
 

@@ -348,9 +348,9 @@ def verdicts(tmp_path_factory, demo_dataset):
             clients[case.options].query(case.ran or case.statement)
 
     def file_under_their_statements(records):
+        as_first_release(records)
         for query, case in zip(records[1:], CASES.values(), strict=True):
             query["statement"] = case.statement
-            as_first_release(query)
             if case.edit:
                 case.edit(query)
 

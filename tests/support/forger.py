@@ -97,6 +97,8 @@ def forge_every_query(programs, hunt_id):
     return [check for check in checks if check["verdict"] != "differs"]
 
 
-def as_first_release(record):
-    """Make a query's record say, as release 0.1.0's do, that nothing made it repeatable."""
-    del record["execution"], record["rule_versions"]["execution"]
+def as_first_release(records):
+    """Make these records say, as release 0.1.0's do, that they predate repeatable answers."""
+    for record in records:
+        del record["rule_versions"]["execution"], record["rule_versions"]["lineage"]
+        record.pop("execution", None)

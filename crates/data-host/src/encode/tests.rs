@@ -27,6 +27,7 @@ fn completed(table: Table, caps: Caps, warnings: Vec<String>) -> (Query, usize) 
     let answered = Answered {
         table,
         warnings,
+        execution: livefire_ledger::Execution::AsWritten,
         path: AnswerPath::Parquet,
         index: None,
     };

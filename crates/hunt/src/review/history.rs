@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use livefire_common::{Code, Failure, excerpt};
-use livefire_ledger::rule_versions::{Rule, RuleVersions, stated};
+use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since, stated};
 use livefire_ledger::{
     Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, Totals, Writer,
 };
@@ -94,6 +94,8 @@ pub(crate) struct History {
     pub(crate) hunt_id: String,
     /// This is `None` while the ledger is still empty.
     pub(crate) opened: Option<Opened>,
+    /// The versions of the release that opened it.
+    pub(crate) rule_versions: RuleVersions,
     /// The times of the first record and of the last.
     pub(crate) period: Option<(Timestamp, Timestamp)>,
     pub(crate) records: usize,
@@ -171,7 +173,10 @@ impl History {
                 });
             }
             Body::Finalization(finalization) => return self.seal(finalization.decisions),
-            Body::Opened(opened) => return self.opened = Some(opened),
+            Body::Opened(opened) => {
+                self.rule_versions = record.rule_versions;
+                return self.opened = Some(opened);
+            }
             Body::Unknown => return,
         };
         self.attempts.push(Attempt {
@@ -245,6 +250,12 @@ impl History {
             (None, true) => "sealed",
             (None, false) => "open",
         }
+    }
+
+    /// Whether the release that opened the hunt had our version of `rule`. A record of another
+    /// version may then be a forger's, and gets no benefit of the doubt under `--strict`.
+    pub(crate) fn began_under(&self, rule: Rule) -> bool {
+        changed_since(&self.rule_versions, rule).is_none()
     }
 
     /// The flags with this disposition, in the order submitted.

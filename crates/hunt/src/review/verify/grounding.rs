@@ -16,7 +16,7 @@ use livefire_logs::search::Term;
 use super::sql::unless_dataset_changed;
 use super::verdict::{FlagCheck, Judgement, Verdict};
 use crate::grounding::{RowTexts, Sightings, Sources, search};
-use crate::review::history::{Submission, citations};
+use crate::review::history::{History, Submission, citations};
 
 /// Flags share a search of `events` up to as many indicators as one flag may have, so that no
 /// search is more work than a submission could be.
@@ -29,9 +29,13 @@ pub(super) struct GroundingCheck<'a> {
 }
 
 impl<'a> GroundingCheck<'a> {
-    pub fn new(records: &'a [Submission]) -> Self {
+    pub fn new(history: &'a History) -> Self {
+        let (records, is_new_hunt) = (&history.submissions, history.began_under(Rule::Lineage));
         let citing = citations(records);
-        let flags = records.iter().map(Regrounded::new).collect();
+        let flags = records
+            .iter()
+            .map(|it| Regrounded::new(it, is_new_hunt))
+            .collect();
         Self { flags, citing }
     }
 
@@ -49,7 +53,7 @@ impl<'a> GroundingCheck<'a> {
             .flatten()
         {
             let flag = &mut self.flags[index];
-            let sources = (flag.record.is_tied_to_events()).then(|| {
+            let sources = flag.uses_lineage.then(|| {
                 &*sources.get_or_insert_with(|| Sources::of(query, engine, &Cancel::default()))
             });
             flag.look_in(query, &texts, sources);
@@ -106,6 +110,8 @@ fn values(grounding: &Grounding) -> impl Iterator<Item = (Listed<'_>, Reason)> {
 /// A flag's record, and what its cited rows really hold.
 struct Regrounded<'a> {
     record: &'a Submission,
+    /// Whether to tell a statement's own values from the events'.
+    uses_lineage: bool,
     sightings: Sightings,
     /// The sentence that says so, if the flag was recorded under another version of the rule.
     rule_change: Option<String>,
@@ -115,13 +121,14 @@ struct Regrounded<'a> {
 }
 
 impl<'a> Regrounded<'a> {
-    fn new(record: &'a Submission) -> Self {
+    fn new(record: &'a Submission, is_new_hunt: bool) -> Self {
+        let uses_lineage = is_new_hunt || record.is_tied_to_events();
         Self {
             record,
+            uses_lineage,
             sightings: Sightings::new(&record.flag.claim),
             rule_change: changed_since(&record.rule_versions, Rule::Grounding).or_else(|| {
-                changed_since(&record.rule_versions, Rule::Lineage)
-                    .filter(|_| record.is_tied_to_events())
+                changed_since(&record.rule_versions, Rule::Lineage).filter(|_| uses_lineage)
             }),
             substrings: HashMap::new(),
         }
@@ -208,7 +215,7 @@ impl<'a> Regrounded<'a> {
         let was_searched =
             values(recorded).any(|(_, reason)| matches!(reason, None | Some(NotInEvents)));
         let says_nothing = recorded.in_named_events.is_none() && recorded.raw_mismatches.is_empty();
-        if says_nothing && !(was_searched && self.record.is_tied_to_events()) {
+        if says_nothing && !(was_searched && self.uses_lineage) {
             return None;
         }
         let wrong = if recorded.in_named_events != expected.in_named_events {
@@ -244,7 +251,7 @@ impl<'a> Regrounded<'a> {
     fn change_explains(&self, value: Listed<'a>, said: Reason, found: Reason) -> bool {
         let (text, is_event_address) = value;
         match (said, found) {
-            (_, Some(NotInCitedRows)) => self.substrings.contains_key(&value),
+            (_, Some(NotInCitedRows | FromStatement)) => self.substrings.contains_key(&value),
             (Some(NotInCitedRows), _) => self.substrings.get(&value) == Some(&false),
             _ if is_event_address => false,
             (Some(NotInEvents), None) => true,

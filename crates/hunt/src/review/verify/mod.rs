@@ -108,7 +108,7 @@ fn replay_hunt(
         .as_deref()
         .map(check_originals)
         .transpose()?;
-    let mut groundings = GroundingCheck::new(&audit.history.submissions);
+    let mut groundings = GroundingCheck::new(&audit.history);
     let mut queries = Vec::new();
     (audit.history).reread(Code::LedgerChanged, |_, record, query| {
         let is_cited = groundings.is_cited(query);
@@ -120,7 +120,7 @@ fn replay_hunt(
             Err(contradiction) => Judgement::differs(contradiction),
             Ok(page) if is_cited || options.all => {
                 let engine = engines.get(&audit.opened, query.settings.aids)?;
-                replay::judge(engine, query, &page, &record.rule_versions)?
+                replay::judge(engine, query, &page, &record.rule_versions, &audit.history)?
             }
             Ok(_) => return Ok(()),
         };

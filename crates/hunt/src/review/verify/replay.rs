@@ -12,12 +12,14 @@ use super::page::Page;
 use super::sql::{Runner, editable, is_query_error, unless_dataset_changed};
 use super::verdict::{Judgement, Verdict};
 use super::{changed_rules, possible_answer, repeat};
+use crate::review::history::History;
 
 pub(super) fn judge(
     engine: &QueryEngine,
     query: &QueryRecord,
     page: &Page<'_>,
     rule_versions: &RuleVersions,
+    history: &History,
 ) -> Result<Judgement, Failure> {
     // The statement decides this, since a forger could call any record unrepeatable.
     let is_unrepeatable = || {
@@ -29,18 +31,27 @@ pub(super) fn judge(
                 .any(|it| it.is_unrepeatable())
         })
     };
-    let judged = if changed_since(rule_versions, Rule::Execution).is_some()
-        || query.execution == Some(Execution::Unrepeatable) && is_unrepeatable()
-    {
-        possible_answer::judge(engine, query, page)
-    } else {
-        match repeat::judge(engine, query, page) {
-            Ok(it) if it.verdict == Verdict::Differs && may_tie_on_row_id(engine, query) => {
-                possible_answer::judge(engine, query, page)
+    let is_in_a_new_hunt = history.began_under(Rule::Execution);
+    let release = query.settings.versions.get("livefire");
+    let is_ours = is_in_a_new_hunt && release.is_some_and(|it| it == env!("CARGO_PKG_VERSION"));
+    let judged =
+        if let Some(change) = changed_since(rule_versions, Rule::Execution).filter(|_| !is_ours) {
+            possible_answer::judge(engine, query, page).map(|judgement| match judgement.verdict {
+                Verdict::Reordered | Verdict::Consistent if is_in_a_new_hunt => {
+                    Judgement::unverifiable(format!("its rows are a possible answer, but {change}"))
+                }
+                _ => judgement,
+            })
+        } else if query.execution == Some(Execution::Unrepeatable) && is_unrepeatable() {
+            possible_answer::judge(engine, query, page)
+        } else {
+            match repeat::judge(engine, query, page) {
+                Ok(it) if it.verdict == Verdict::Differs && may_tie_on_row_id(engine, query) => {
+                    possible_answer::judge(engine, query, page)
+                }
+                judged => judged,
             }
-            judged => judged,
-        }
-    };
+        };
     let judged = judged.or_else(|failure| judge_failure(Runner(engine), &query.statement, failure));
     if judged
         .as_ref()
