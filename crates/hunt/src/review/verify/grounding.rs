@@ -26,17 +26,19 @@ pub(super) struct GroundingCheck<'a> {
     flags: Vec<Regrounded<'a>>,
     /// The indexes into `flags` of those that cite each query id.
     citing: HashMap<&'a str, Vec<usize>>,
+    is_new_hunt: bool,
 }
 
 impl<'a> GroundingCheck<'a> {
     pub fn new(history: &'a History) -> Self {
-        let (records, is_new_hunt) = (&history.submissions, history.began_under(Rule::Lineage));
+        let records = &history.submissions;
         let citing = citations(records);
-        let flags = records
-            .iter()
-            .map(|it| Regrounded::new(it, is_new_hunt))
-            .collect();
-        Self { flags, citing }
+        let flags = records.iter().map(Regrounded::new).collect();
+        Self {
+            flags,
+            citing,
+            is_new_hunt: history.began_under(Rule::Lineage),
+        }
     }
 
     pub fn is_cited(&self, query: &Query) -> bool {
@@ -53,7 +55,7 @@ impl<'a> GroundingCheck<'a> {
             .flatten()
         {
             let flag = &mut self.flags[index];
-            let sources = flag.uses_lineage.then(|| {
+            let sources = (flag.record.is_tied_to_events()).then(|| {
                 &*sources.get_or_insert_with(|| Sources::of(query, engine, &Cancel::default()))
             });
             flag.look_in(query, &texts, sources);
@@ -85,8 +87,9 @@ impl<'a> GroundingCheck<'a> {
                 Err(failure) => Err(unless_dataset_changed(failure)?),
             };
             problems.extend(batch.iter().filter_map(|flag| {
+                let older_rule = || flag.older_rule().filter(|_| self.is_new_hunt);
                 Some(FlagCheck {
-                    judgement: flag.problem(events.as_ref())?,
+                    judgement: flag.problem(events.as_ref()).or_else(older_rule)?,
                     flag_id: flag.record.flag.flag_id.clone(),
                     record: flag.record.sequence,
                 })
@@ -110,8 +113,6 @@ fn values(grounding: &Grounding) -> impl Iterator<Item = (Listed<'_>, Reason)> {
 /// A flag's record, and what its cited rows really hold.
 struct Regrounded<'a> {
     record: &'a Submission,
-    /// Whether to tell a statement's own values from the events'.
-    uses_lineage: bool,
     sightings: Sightings,
     /// The sentence that says so, if the flag was recorded under another version of the rule.
     rule_change: Option<String>,
@@ -121,14 +122,13 @@ struct Regrounded<'a> {
 }
 
 impl<'a> Regrounded<'a> {
-    fn new(record: &'a Submission, is_new_hunt: bool) -> Self {
-        let uses_lineage = is_new_hunt || record.is_tied_to_events();
+    fn new(record: &'a Submission) -> Self {
         Self {
             record,
-            uses_lineage,
             sightings: Sightings::new(&record.flag.claim),
             rule_change: changed_since(&record.rule_versions, Rule::Grounding).or_else(|| {
-                changed_since(&record.rule_versions, Rule::Lineage).filter(|_| uses_lineage)
+                changed_since(&record.rule_versions, Rule::Lineage)
+                    .filter(|_| record.is_tied_to_events())
             }),
             substrings: HashMap::new(),
         }
@@ -215,7 +215,7 @@ impl<'a> Regrounded<'a> {
         let was_searched =
             values(recorded).any(|(_, reason)| matches!(reason, None | Some(NotInEvents)));
         let says_nothing = recorded.in_named_events.is_none() && recorded.raw_mismatches.is_empty();
-        if says_nothing && !(was_searched && self.uses_lineage) {
+        if says_nothing && !(was_searched && self.record.is_tied_to_events()) {
             return None;
         }
         let wrong = if recorded.in_named_events != expected.in_named_events {
@@ -230,6 +230,13 @@ impl<'a> Regrounded<'a> {
             Some(change) => Judgement::unverifiable(format!("{reason}, but {change}")),
             None => Judgement::differs(reason),
         })
+    }
+
+    /// A forger could claim the rule under which a statement's own values ground.
+    fn older_rule(&self) -> Option<Judgement> {
+        let change = changed_since(&self.record.rule_versions, Rule::Lineage)?;
+        let mut values = values(&self.record.flag.grounding);
+        (values.any(|(_, reason)| reason.is_none())).then(|| Judgement::unverifiable(change))
     }
 
     /// The record of such a flag is honest, but its evidence is not the dataset's.
@@ -251,7 +258,7 @@ impl<'a> Regrounded<'a> {
     fn change_explains(&self, value: Listed<'a>, said: Reason, found: Reason) -> bool {
         let (text, is_event_address) = value;
         match (said, found) {
-            (_, Some(NotInCitedRows | FromStatement)) => self.substrings.contains_key(&value),
+            (_, Some(NotInCitedRows)) => self.substrings.contains_key(&value),
             (Some(NotInCitedRows), _) => self.substrings.get(&value) == Some(&false),
             _ if is_event_address => false,
             (Some(NotInEvents), None) => true,
