@@ -32,3 +32,11 @@ def test_a_hunt_from_the_index_repeats_and_a_forged_row_differs(hunter, corpus, 
     verified = hunter.data("verify", "--hunt-id=h", "--all", "--strict", timeout=600)
     assert verified["verdicts"]["identical"] == len(ids)
     assert forge_every_query(hunter, "h") == []
+
+
+def test_threads_that_run_out_of_memory_do_not_decide_a_verdict(hunter):
+    statement = """
+        SELECT event_address FROM events WHERE json_valid(raw) AND (raw->>'EventID') = '4688'
+        AND sourcetype LIKE 'Json%' ORDER BY event_time LIMIT 5"""
+    hunter.data("--hunt-id=h", "query", "--statement", statement)
+    assert hunter.data("verify", "--hunt-id=h", "--all", "--strict", "--threads=16")["verified"]

@@ -21,6 +21,7 @@ from support.deployment import (
     tool,
     wait_until,
 )
+from support.hunter import verify_command_in
 from support.programs import ENDLESS_QUERY, ROOT, flag
 
 
@@ -104,6 +105,8 @@ def test_awkward_private_paths_work_for_the_server_and_the_cli(livefire, hardene
     run(*cli, "verify")
     run(*cli, "report", "--out", "report.html")
     assert (out / "report.html").stat().st_uid == os.geteuid()
+    printed = verify_command_in((out / "report.html").read_text())
+    assert json.loads(run("sh", "-c", printed).stdout)["verified"]
 
 
 def test_a_catalogue_is_mounted_beside_its_data(livefire, hardened, tmp_path):

@@ -77,6 +77,10 @@ def problems(programs, *options, exits=0):
         "SELECT v.raw FROM events e, (VALUES ('{0}')) v(raw) LIMIT 1",
         "SELECT * EXCLUDE (raw, raw_bytes) FROM ({other}), unnest(['{0}'])",
         "SELECT (SELECT '{0}') || host {other}",
+        "SELECT regexp_extract(raw, '(.)', ['{0}']) {other}",
+        'SELECT alias("{0}") FROM (SELECT host AS "{0}" {other})',
+        "SELECT host FROM (VALUES ('{0}')) i(host) LEFT JOIN events USING (host)",
+        "SELECT host FROM ({other}) FULL JOIN (VALUES ('{0}')) i(host) USING (host) ORDER BY raw NULLS FIRST",
         "SELECT value FROM ({other}), json_each('[\"{0}\"]')",
     ],
 )
@@ -110,6 +114,11 @@ def test_a_value_that_the_statement_wrote_does_not_ground_and_tells_nothing(sess
         "WITH t AS (SELECT *, '{0}' AS tag {holding}) SELECT tag, raw FROM t",
         "WITH wanted(v) AS (VALUES ('{0}')) SELECT v, raw FROM wanted JOIN events ON has_text(raw, v)",
         "SELECT '{0}', raw {holding} UNION ALL SELECT 'other', 'other'",
+        "SELECT coalesce(raw, upper('none')) {holding}",
+        "SELECT b, count(*) FROM (VALUES ('{0}')) i(b) JOIN"
+        " (SELECT regexp_extract(raw, '{0}') AS b FROM events) USING (b) GROUP BY 1",
+        "FROM (SELECT regexp_extract(raw, '{0}') AS b {holding})"
+        " NATURAL LEFT JOIN (VALUES ('{0}')) i(b)",
         "SELECT raw {holding} EXCEPT SELECT '{0}'",
         "SELECT unnest(regexp_extract_all(raw, '{0}')) AS k {holding}",
     ],
@@ -181,17 +190,54 @@ def test_an_invented_raw_under_a_real_address_is_pointed_out(lead, livefire, sta
 
 @pytest.mark.parametrize(
     "raw",
-    ["raw", "left(raw, 30) || '…'", "lower(raw)", r"regexp_replace(raw, '\s+', '  ', 'g')"],
+    [
+        "raw",
+        "raw_bytes",
+        "replace(raw, ' ', ' | ')",
+        "left(raw, 30) || '…'",
+        "lower(raw)",
+        r"regexp_replace(raw, '\s+', '  ', 'g')",
+    ],
 )
 def test_an_excerpt_of_the_event_is_no_mismatch(session, raw):
     reply = submit(session, f"SELECT event_address, {raw} AS raw FROM (FROM events LIMIT 90)")
     assert "raw_mismatches" not in reply["grounding"]
 
 
+PAIR = "FROM events a, events b WHERE a.row_id = 1 AND b.row_id = 900"
+
+
+def test_a_raw_may_belong_to_any_address_in_its_row(session):
+    reply = submit(session, f"SELECT a.event_address, b.event_address, a.raw, b.raw {PAIR}")
+    assert "raw_mismatches" not in reply["grounding"]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        f"SELECT a.event_address, b.raw {PAIR}",
+        f"SELECT event_address, replace(raw, 'sql', '') AS raw {OTHER}",
+    ],
+)
+def test_a_misquoted_event_fails_strict_until_its_flag_is_corrected(lead, livefire, statement):
+    first = submit(lead.client, statement)["flag_id"]
+    assert problems(livefire, "--strict", exits=1)[0]["flag_id"] == first
+    submit(lead.client, f"SELECT event_address, raw {OTHER}", replaces=first)
+    assert problems(livefire, "--strict") == []
+
+
+def test_a_time_that_the_statement_wrote_dates_no_finding(lead, livefire):
+    submit(lead.client, "SELECT TIMESTAMPTZ '1999-01-01' AS event_time")
+    assert "Jan 1999" not in report(livefire)
+    submit(lead.client, "SELECT min(event_time) FROM events")
+    assert "The evidence dates from" in report(livefire)
+
+
 def test_the_raw_of_another_event_is_pointed_out_and_is_no_invention(lead, livefire):
     statement = "SELECT min(event_address) AS event_address, max(raw) AS raw FROM events"
     assert len(submit(lead.client, statement)["grounding"]["raw_mismatches"]) == 1
     assert problems(livefire, "--strict") == []
+    assert "raw differs" in report(livefire).split("## Timeline")[0]
 
 
 @pytest.mark.parametrize(

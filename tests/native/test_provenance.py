@@ -1,7 +1,6 @@
 """The chain from a hunt reaches the files that its dataset was imported from."""
 
 import gzip
-import html
 import json
 import re
 import shutil
@@ -9,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support.hunter import Hunter
+from support.hunter import Hunter, verify_command_in
 from support.importing import import_files
 from support.programs import BIN
 
@@ -134,6 +133,14 @@ def test_a_changed_or_missing_original_is_named(case):
     ]
 
 
+def test_one_file_does_not_stand_for_two(programs):
+    programs.dataset = import_files(programs, {"a.log": SYSLOG, "b.log": SYSLOG}).root
+    Hunter(programs, "h").query("SELECT 1")
+    (programs.home / "logs-0/a.log").unlink()
+    originals = verify(programs, "--originals", programs.home / "logs-0", exits=1)["originals"]
+    assert originals["problems"] == [{"path": "a.log", "problem": "missing"}]
+
+
 def test_originals_need_a_folder_and_an_imported_dataset(case, demo_dataset):
     absent = verify(case, "--originals", case.home / "absent", exits=1)["error"]
     assert absent["code"] == "import_path_unreadable" and "absent" in absent["message"]
@@ -150,7 +157,7 @@ def test_the_report_names_the_file_behind_a_numbered_address(case):
 def test_the_reports_own_command_works_as_printed(case):
     moved = case.dataset.rename(case.home / "it's a $case")
     written = page(case, "--output-root", moved)
-    command = html.unescape(re.search(r"Check it yourself.*?<code.*?>(.*?)</code>", written)[1])
+    command = verify_command_in(written)
     shell = ["/bin/sh", "-c", command]
     done = subprocess.run(shell, env={"PATH": BIN}, cwd="/", capture_output=True, check=True)
     assert json.loads(done.stdout)["verified"] and "--head" in command

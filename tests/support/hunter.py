@@ -1,5 +1,8 @@
 """Short hunts for the tests of the review commands."""
 
+import html
+import re
+
 from support.hunts import listed_flags
 from support.programs import flag
 
@@ -60,3 +63,8 @@ def edit_ledger(programs, hunt_id, old, new):
     before = path.read_bytes()
     assert old in before
     path.write_bytes(before.replace(old, new, 1))
+
+
+def verify_command_in(page):
+    """The command that an HTML report tells its reader to run."""
+    return html.unescape(re.search(r"Check it yourself.*?<code.*?>(.*?)</code>", page)[1])

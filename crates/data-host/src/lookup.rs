@@ -26,10 +26,10 @@ pub struct Found {
     pub holders: BTreeMap<String, BTreeSet<String>>,
 }
 
-/// A row's `raw`, and the address that stands beside it.
+/// A row's `raw`, and the addresses that stand beside it. A join may give several.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ReturnedRaw {
-    pub event_address: String,
+    pub event_addresses: Vec<String>,
     pub raw: String,
     /// Whether a part of the event will do. It will not for a literal, which could be a guess.
     pub may_be_a_part: bool,

@@ -44,6 +44,8 @@ pub(crate) struct Setup {
 pub enum Run {
     /// In the quickest way that can be repeated.
     Repeatably,
+    /// The same on one thread, which takes the least memory.
+    Serially,
     /// The same, on the scan of Parquet that stands in for the index.
     OnOrderedParquet,
     /// With no sort key added, for a record that could not be repeated in any case.

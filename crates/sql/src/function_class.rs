@@ -46,7 +46,7 @@ pub enum FunctionClass {
     /// A function that picks from its first argument, as those of `Slicing` do. Nothing of its
     /// other arguments shows in the result.
     Picking,
-    /// A function that puts its arguments into its result as they are.
+    /// A function that puts its arguments into its result as they are, letter case aside.
     Assembling,
 }
 
@@ -132,8 +132,8 @@ impl FunctionClass {
             }
             Self::Assembling => {
                 "|| array_to_string array_value concat concat_ws format generate_series greatest \
-                 json_array json_object least list_pack list_value map printf range row \
-                 struct_pack"
+                 json_array json_object lcase least list_pack list_value lower map printf range \
+                 row struct_pack ucase upper"
             }
             Self::Membership => "array_contains array_has contains list_contains list_has",
         }

@@ -92,31 +92,37 @@ impl Events<'_> {
         Ok(events.into_values().collect())
     }
 
+    /// Gives the first address of each row whose text is that of none of its addresses.
     pub fn compare_raw(&mut self, rows: &[ReturnedRaw]) -> Result<BTreeSet<String>> {
-        let mut unmatched = BTreeMap::<_, Vec<_>>::new();
-        for row in rows {
-            unmatched
-                .entry(row.event_address.clone())
-                .or_default()
-                .push(row);
+        let mut rows_at = BTreeMap::<_, Vec<_>>::new();
+        for (place, row) in rows.iter().enumerate() {
+            for address in &row.event_addresses {
+                rows_at.entry(address.clone()).or_default().push(place);
+            }
         }
-        let addresses = unmatched.keys().cloned().collect();
+        let (addresses, mut is_matched) =
+            (rows_at.keys().cloned().collect(), vec![false; rows.len()]);
         self.each(&addresses, [self.text_of("raw")], |address, [raw]| {
-            if let Some(rows) = unmatched.get_mut(address) {
-                rows.retain(|row| {
-                    row.raw != raw && !(row.may_be_a_part && is_part_of(&row.raw, raw))
-                });
+            for &place in rows_at.get(address).into_iter().flatten() {
+                let row = &rows[place];
+                is_matched[place] |=
+                    row.raw == raw || row.may_be_a_part && is_part_of(&row.raw, raw);
             }
         })?;
-        unmatched.retain(|_, rows| !rows.is_empty());
-        Ok(unmatched.into_keys().collect())
+        let unmatched = rows
+            .iter()
+            .zip(is_matched)
+            .filter(|&(_, is_matched)| !is_matched);
+        Ok(unmatched
+            .filter_map(|(row, _)| row.event_addresses.first().cloned())
+            .collect())
     }
 }
 
-/// Hunters shorten events, tidy their white space and decode them, none of which adds anything.
+/// Hunters shorten events, tidy their white space or replace it by `|`, and decode them, none of which adds anything.
 fn is_part_of(returned: &str, raw: &str) -> bool {
     let returned = returned.trim_matches(['.', '…']);
-    let without_blanks = |text: &str| String::from_iter(text.split_whitespace());
+    let without_blanks = |text: &str| text.replace(|it: char| it.is_whitespace() || it == '|', "");
     Term::new(returned).is_in(raw)
         || Term::new(&without_blanks(returned)).is_in(&without_blanks(raw))
 }

@@ -107,7 +107,8 @@ impl Executor {
     ) -> Result<(Page, Execution), Error> {
         let (parallel, serial) = match run {
             Run::OnOrderedParquet => (Way::OrderedParquet, Way::OrderedParquet),
-            _ => (Way::Parallel, Way::Serial),
+            Run::Serially | Run::AsWrittenOnOneThread => (Way::Serial, Way::Serial),
+            Run::Repeatably => (Way::Parallel, Way::Serial),
         };
         let keys = match remedy {
             Remedy::None => return Ok((self.page(select, caps, parallel)?, Execution::AsWritten)),

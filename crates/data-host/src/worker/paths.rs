@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use livefire_duck::{Connection, Database, Result};
+use livefire_duck::{Connection, Database, ErrorKind, Result};
 use livefire_index::{Wanted, connect_to_ordered_parquet};
 use livefire_ledger::{AnswerPath, Caps};
 use livefire_sql::AuthorizedSelect;
@@ -91,8 +91,8 @@ impl Paths {
         })
     }
 
-    /// Has `execute` run a statement of ours that needs only the `wanted` events. It may be called
-    /// a second time, if the index fails.
+    /// Has `execute` run a statement of ours that needs only the `wanted` events. It is called
+    /// again if the index fails or memory runs out.
     pub fn look_up<T>(
         &mut self,
         wanted: Wanted<'_>,
@@ -100,7 +100,13 @@ impl Paths {
     ) -> Result<T> {
         self.set_serial(false)?;
         let found = self.index.answer(|it| it.look_up(wanted, &mut execute));
-        found.map_or_else(|| execute(&self.plain), Ok)
+        match found.map_or_else(|| execute(&self.plain), Ok) {
+            // Each thread holds its own share of `raw`.
+            Err(error) if error.kind == ErrorKind::OutOfMemory => {
+                self.set_serial(true).and_then(|()| execute(&self.plain))
+            }
+            outcome => outcome,
+        }
     }
 
     /// Reading files in the background is turned off too, as it decides which task runs next.

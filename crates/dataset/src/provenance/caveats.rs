@@ -10,6 +10,34 @@ use crate::layout::PROVENANCE_MANIFEST;
 const MAX_EXAMPLES: usize = 10;
 const MAX_EXAMPLE_CHARACTERS: usize = 200;
 
+/// The notes of import's that each caveat sums up.
+const TOPICS: [(CaveatKind, &[Topic]); 8] = [
+    (CaveatKind::SkippedFiles, &Topic::LOSSES),
+    (CaveatKind::PartialFiles, &Topic::LOSSES),
+    (CaveatKind::EventsWithoutTime, &[]),
+    (
+        CaveatKind::GuessedYear,
+        &[Topic::YearDoubtful, Topic::YearAssumed, Topic::ShortYear],
+    ),
+    (CaveatKind::GuessedZone, &[Topic::ZoneAssumed]),
+    (
+        CaveatKind::GuessedDateOrder,
+        &[Topic::AmbiguousDate, Topic::OrderAssumed],
+    ),
+    (
+        CaveatKind::DoubtfulTimes,
+        &[
+            Topic::TimesDisagree,
+            Topic::ClockChange,
+            Topic::TimeFieldMissing,
+        ],
+    ),
+    (
+        CaveatKind::DoubtfulRecords,
+        &[Topic::Malformed, Topic::Oversized, Topic::BadChecksum],
+    ),
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CaveatKind {
@@ -43,20 +71,11 @@ pub struct Example {
 
 impl Provenance {
     pub fn caveats(&self) -> Vec<Caveat> {
-        use CaveatKind::*;
-        let kinds = [
-            SkippedFiles,
-            PartialFiles,
-            EventsWithoutTime,
-            GuessedYear,
-            GuessedZone,
-            GuessedDateOrder,
-            DoubtfulTimes,
-            DoubtfulRecords,
-        ];
-        let of_files = kinds.map(|kind| {
+        use CaveatKind::{EventsWithoutTime, UnreadableProvenance};
+        let of_files = TOPICS.map(|(kind, topics)| {
             let inputs = self.inputs.iter();
-            let files = inputs.filter_map(|it| Some((it.path.as_str(), it.message_about(kind)?)));
+            let files =
+                inputs.filter_map(|it| Some((it.path.as_str(), it.message_about(kind, topics)?)));
             let timeless = self.inputs.iter().map(|it| it.events_without_time);
             let events = (kind == EventsWithoutTime).then(|| timeless.fold(0, u64::saturating_add));
             Caveat::new(kind, events, files.collect())
@@ -93,27 +112,16 @@ impl Caveat {
 
 impl Input {
     /// What import said of this file, if the caveat applies to it.
-    fn message_about(&self, kind: CaveatKind) -> Option<String> {
-        let topics: &[Topic] = match kind {
-            CaveatKind::SkippedFiles if self.events == 0 => &Topic::LOSSES,
-            CaveatKind::PartialFiles if self.events > 0 => &Topic::LOSSES,
+    fn message_about(&self, kind: CaveatKind, topics: &[Topic]) -> Option<String> {
+        match kind {
+            CaveatKind::SkippedFiles if self.events > 0 => return None,
+            CaveatKind::PartialFiles if self.events == 0 => return None,
             CaveatKind::EventsWithoutTime if self.events_without_time > 0 => {
                 let (timeless, all) = (self.events_without_time, self.events);
                 return Some(format!("event_time is NULL for {timeless} of {all}"));
             }
-            CaveatKind::GuessedYear => &[Topic::YearDoubtful, Topic::YearAssumed, Topic::ShortYear],
-            CaveatKind::GuessedZone => &[Topic::ZoneAssumed],
-            CaveatKind::GuessedDateOrder => &[Topic::AmbiguousDate, Topic::OrderAssumed],
-            CaveatKind::DoubtfulTimes => &[
-                Topic::TimesDisagree,
-                Topic::ClockChange,
-                Topic::TimeFieldMissing,
-            ],
-            CaveatKind::DoubtfulRecords => {
-                &[Topic::Malformed, Topic::Oversized, Topic::BadChecksum]
-            }
-            _ => return None,
-        };
+            _ => {}
+        }
         let mut notes = self.warnings.iter().chain(&self.assumptions);
         let note = notes.find(|note| topics.iter().any(|topic| json::name(topic) == note.code))?;
         Some(note.message.clone())

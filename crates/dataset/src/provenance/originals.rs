@@ -1,6 +1,6 @@
 //! Checks the files that a dataset was imported from against their recorded digests.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -39,7 +39,11 @@ impl Provenance {
         let found = list_inputs(&[folder.to_owned()])?;
         let by_name: HashMap<_, _> = found.iter().map(|it| (&it.name, &it.path)).collect();
         let mut by_size = HashMap::<_, Vec<_>>::new();
-        for file in found.iter().filter(|file| file.obstacle.is_none()) {
+        let recorded = HashSet::<_>::from_iter(self.inputs.iter().map(|it| &it.path));
+        for file in found
+            .iter()
+            .filter(|it| it.obstacle.is_none() && !recorded.contains(&it.name))
+        {
             by_size.entry(file.bytes).or_default().push(&file.path);
         }
         let mut digests = HashMap::new();

@@ -32,7 +32,7 @@ pub(crate) struct Sightings {
     /// The events behind the rows that held an indicator, where the search does well to start.
     pub(crate) likely_events: Vec<String>,
     raw_mismatches: Vec<RawMismatch>,
-    /// The first of those whose text or address the statement may have written.
+    /// The first of those that are more than a slip.
     pub(crate) invented_event: Option<RawMismatch>,
     /// Why the sources of some cited query are not known.
     pub(crate) failure: Option<Failure>,
@@ -93,7 +93,7 @@ impl Sightings {
                 .any(|it| each.counts(&value, it, sources));
             saw_more |= each.is_seen;
         }
-        if saw_more && let Some(column) = query.column_named("event_address") {
+        if saw_more && let Some(column) = query.columns_named("event_address").next() {
             let addresses = query.rows.iter().filter_map(|row| row[column].as_str());
             let room = MAX_LIKELY_EVENTS - self.likely_events.len();
             self.likely_events

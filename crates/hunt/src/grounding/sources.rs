@@ -8,6 +8,7 @@ use livefire_data_host::lookup::ReturnedRaw;
 use livefire_data_host::{Cancel, QueryEngine};
 use livefire_ledger::Query;
 use livefire_logs::search::Indicator;
+use livefire_logs::unescape_bytes;
 use livefire_sql::Origin;
 
 pub(crate) struct Sources {
@@ -15,8 +16,8 @@ pub(crate) struct Sources {
     origins: Vec<Origin>,
     /// The addresses that stand beside a `raw` which is not their event's.
     pub(super) raw_mismatches: BTreeSet<String>,
-    /// Whether the statement can have written part of such a `raw`, or its address. If not, it only
-    /// paired the values of different events, as two aggregates do.
+    /// This is false where a mismatch is a common slip: in `min(event_address), min(raw)`, each
+    /// aggregate takes a real value from an event of its own.
     pub(super) may_invent_events: bool,
 }
 
@@ -27,33 +28,51 @@ impl Sources {
         cancel: &Cancel,
     ) -> Result<Self, Failure> {
         let lineage = engine.lineage(query, cancel)?;
-        let mut sources = Self {
-            origins: lineage.origins,
-            raw_mismatches: BTreeSet::new(),
-            may_invent_events: false,
-        };
-        let columns = query
-            .column_named("event_address")
-            .zip(query.column_named("raw"));
-        let Some((address, raw)) = columns.filter(|_| !lineage.shows_events_as_they_are) else {
-            return Ok(sources);
-        };
-        let origins = [address, raw].map(|column| &sources.origins[column]);
-        let cut_cells = query.cut_cells();
-        let rows = query.rows.iter().enumerate();
-        let rows = rows.filter(|&(row, _)| !cut_cells.contains(&(row, address)));
-        let returned = rows.filter_map(|(_, cells)| {
-            Some(ReturnedRaw {
-                event_address: cells[address].as_str()?.to_owned(),
-                raw: cells[raw].as_str()?.to_owned(),
-                may_be_a_part: origins[1].may_be_evidence(),
-            })
-        });
-        sources.raw_mismatches = engine.compare_raw(returned.collect(), cancel)?;
-        sources.may_invent_events = origins
+        let origins = lineage.origins;
+        let (addresses, raws) = (
+            query.columns_named("event_address"),
+            query.columns_named("raw"),
+        );
+        let (addresses, raws) = (Vec::from_iter(addresses), Vec::from_iter(raws));
+        let (cut_cells, mut returned) = (query.cut_cells(), Vec::new());
+        for (row, cells) in query
+            .rows
             .iter()
-            .any(|it| !it.may_be_evidence() || it.literals().next().is_some());
-        Ok(sources)
+            .enumerate()
+            .filter(|_| !lineage.shows_events_as_they_are)
+        {
+            let whole = addresses
+                .iter()
+                .filter(|&&column| !cut_cells.contains(&(row, column)));
+            let beside =
+                Vec::from_iter(whole.filter_map(|&it| Some(cells[it].as_str()?.to_owned())));
+            returned.extend(
+                raws.iter()
+                    .filter(|_| !beside.is_empty())
+                    .filter_map(|&column| {
+                        let text = cells[column].as_str()?;
+                        Some(ReturnedRaw {
+                            event_addresses: beside.clone(),
+                            raw: match query.columns[column].sql_type.as_str() {
+                                "BLOB" => unescape_bytes(text).into_owned(),
+                                _ => text.to_owned(),
+                            },
+                            may_be_a_part: origins[column].may_be_evidence(),
+                        })
+                    }),
+            );
+        }
+        let mut compared = addresses
+            .iter()
+            .chain(&raws)
+            .map(|&column| &origins[column]);
+        let has_own_text =
+            compared.any(|it| !it.may_be_evidence() || it.literals().next().is_some());
+        Ok(Self {
+            raw_mismatches: engine.compare_raw(returned, cancel)?,
+            may_invent_events: has_own_text || !lineage.has_aggregates,
+            origins,
+        })
     }
 
     /// Whether the statement may itself have put `value` into `text`, which holds it. That is so if

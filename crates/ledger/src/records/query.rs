@@ -49,9 +49,9 @@ impl Query {
         }
     }
 
-    /// The place of the first column called `name`.
-    pub fn column_named(&self, name: &str) -> Option<usize> {
-        (self.columns.iter()).position(|column| column.name.eq_ignore_ascii_case(name))
+    /// The places of the columns called `name`.
+    pub fn columns_named(&self, name: &str) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(move |&at| self.columns[at].name.eq_ignore_ascii_case(name))
     }
 
     /// The row and the column of every shortened cell.

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Expr, Query};
+use crate::{Call, Expr, Query};
 use relations::Scope;
 
 /// A column with more literal text than this counts as wholly the statement's.
@@ -35,6 +35,7 @@ pub struct Lineage {
     pub origins: Vec<Origin>,
     /// Whether each row's `event_address` and `raw` can only be those of one event.
     pub shows_events_as_they_are: bool,
+    pub has_aggregates: bool,
 }
 
 impl Origin {
@@ -95,6 +96,7 @@ impl Lineage {
         };
         Self {
             origins: result.origins_of(names),
+            has_aggregates: root.is_some_and(|root| root.calls().any(Call::is_aggregate)),
             shows_events_as_they_are: root
                 .is_some_and(|root| root.lists_events() && root.outputs().iter().all(is_as_it_is)),
         }

@@ -111,6 +111,22 @@ impl Relation {
         self
     }
 
+    /// In `USING`, a list of values shows only those that the other side has. So where that side
+    /// is the dataset's, the list is a filter.
+    fn matched_with(&mut self, other: &Self, join: Table<'_>) {
+        for column in self
+            .columns
+            .iter_mut()
+            .filter(|it| !it.name.is_empty() && join.may_join_implicitly_on(&it.name))
+        {
+            if let Some(origin) = other.named(&column.name).filter(Origin::may_be_evidence)
+                && !column.origin.may_be_evidence()
+            {
+                column.origin = origin;
+            }
+        }
+    }
+
     /// `names` are the real columns, or the first of them.
     pub(super) fn origins_of(&self, names: &[String]) -> Vec<Origin> {
         let is_aligned = !self.is_inexact && self.columns.len() == names.len();
@@ -205,14 +221,7 @@ impl<'a> Scope<'a> {
         let relation = match table.kind() {
             TableKind::Empty => Relation::default(),
             TableKind::Named => self.named_table(table.name()),
-            TableKind::Join => {
-                let mut joined = Relation::default();
-                for side in table.children().filter_map(Node::as_table) {
-                    joined.append(self.with_input(joined.clone()).table(side));
-                }
-                joined.is_inexact |= !table.keeps_all_columns();
-                joined
-            }
+            TableKind::Join => self.join(table),
             TableKind::Subquery => (table.children().find_map(Node::as_query))
                 .map(|query| self.query(query))
                 .unwrap_or_default(),
@@ -226,6 +235,23 @@ impl<'a> Scope<'a> {
             name.inspect(|&name| name.clone_into(&mut column.table));
         }
         relation
+    }
+
+    fn join(&self, join: Table<'a>) -> Relation {
+        let mut sides = join.children().filter_map(Node::as_table);
+        let mut left = sides.next().map(|it| self.table(it)).unwrap_or_default();
+        let lateral = self.with_input(left.clone());
+        let mut right = sides.next().map(|it| lateral.table(it)).unwrap_or_default();
+        let [keeps_left, keeps_right] = join.keeps_unmatched();
+        if !keeps_left {
+            left.matched_with(&right, join);
+        }
+        if !keeps_right {
+            right.matched_with(&left, join);
+        }
+        left.append(right);
+        left.is_inexact |= !join.keeps_all_columns();
+        left
     }
 
     fn named_table(&self, name: &str) -> Relation {

@@ -45,54 +45,32 @@ impl<'a> Scope<'a> {
     }
 
     fn call(&self, call: Call<'a>) -> Origin {
-        let (name, operands) = (call.name(), call.operands());
-        // In `raw.lower()`, the first argument is written as a qualifier.
-        let mut qualifier = Vec::from_iter(call.name_path());
-        qualifier.pop();
-        let receiver =
-            (!qualifier.is_empty() && qualifier != ["main"]).then(|| self.reference(&qualifier));
-        let is_any = |classes: &[_]| classes.iter().any(|&class| call.is(class));
-        let is_replacement = matches!(name.as_str(), "replace" | "regexp_replace" | "translate");
-        let can_show = |position: usize| match name.as_str() {
-            "if" => position > 0,
-            _ if is_replacement => position == 0 || position == 2,
-            _ => position == 0 || !is_any(&[Slicing, Picking, BestRow]),
-        };
-        if let ("chr", [code]) = (name.as_str(), &operands[..])
-            && let Some(character) = code
-                .integer()
-                .and_then(|it| char::from_u32(it.try_into().ok()?))
-        {
+        if let Some(character) = character_of(call) {
             return Origin::literal(&character.to_string());
         }
-        if call.is(Integer) || Match::of_function(&name).is_some() && can_show(1) && !is_replacement
-        {
+        if shows_no_text(call) {
             return Origin::default();
         }
-        let keeps_text =
-            name == "if" || call.is_aggregate() || is_any(&[Assembling, Unnest, Slicing, Picking]);
-        let positions = usize::from(receiver.is_some())..;
-        let shown = operands
-            .into_iter()
-            .zip(positions)
-            .filter(|&(operand, position)| {
-                // A number that any other function takes is a length, a position or a term.
-                let is_number = operand.kind() == ExprKind::Constant && operand.string().is_none();
-                can_show(position) && (keeps_text || !is_number)
-            });
-        let takes_lambda = LAMBDA_SUFFIXES.iter().any(|it| name.ends_with(it));
-        let mut origins = Vec::from_iter(receiver);
-        for (operand, _) in shown {
-            origins.push(self.argument(operand, origins.first().filter(|_| takes_lambda)));
+        let takes_lambda = LAMBDA_SUFFIXES.iter().any(|it| call.name().ends_with(it));
+        let mut origins = Vec::from_iter(self.receiver(call));
+        let positions = origins.len()..;
+        for (operand, position) in call.operands().into_iter().zip(positions) {
+            if can_show(call, operand, position) {
+                origins.push(self.argument(operand, origins.first().filter(|_| takes_lambda)));
+            }
         }
         origins.extend(call.argument_names().map(Origin::literal));
         let mut origin = Origin::merged(origins);
-        let may_hide_a_value = |text: &str| {
-            text.chars().filter(|it| it.is_alphanumeric()).count() >= LETTERS_THAT_MAY_HIDE_A_VALUE
-        };
         origin.has_unknown_text |=
-            !origin.reads_dataset && !keeps_text && origin.literals().any(may_hide_a_value);
+            !origin.reads_dataset && !keeps_text(call) && origin.literals().any(may_hide_a_value);
         origin
+    }
+
+    /// In `raw.lower()`, the first argument is written as a qualifier.
+    fn receiver(&self, call: Call<'a>) -> Option<Origin> {
+        let mut qualifier = Vec::from_iter(call.name_path());
+        qualifier.pop();
+        (!qualifier.is_empty() && qualifier != ["main"]).then(|| self.reference(&qualifier))
     }
 
     /// `x -> …` is a function if it follows a list, whose origin is `first`. Elsewhere it reads JSON.
@@ -104,4 +82,60 @@ impl<'a> Scope<'a> {
             _ => self.value(operand),
         }
     }
+}
+
+/// The character that `chr(10)` spells.
+fn character_of(call: Call<'_>) -> Option<char> {
+    let code = call
+        .operands()
+        .first()?
+        .integer()
+        .filter(|_| call.name() == "chr")?;
+    char::from_u32(code.try_into().ok()?)
+}
+
+/// Whether it gives only a count, a position, a truth value or, as `alias` does, a column's name.
+fn shows_no_text(call: Call<'_>) -> bool {
+    let is_search = Match::of_function(&call.name()).is_some() && !picks(call) && !replaces(call);
+    is_search || call.is(Integer) || call.name() == "alias"
+}
+
+/// Whether anything of the argument at `position` can be in the result.
+fn can_show(call: Call<'_>, operand: Expr<'_>, position: usize) -> bool {
+    let is_constant = operand.kind() == ExprKind::Constant;
+    // A number that any other function takes is a length, a position or a term.
+    if is_constant && operand.string().is_none() && !keeps_text(call) {
+        return false;
+    }
+    match (call.name().as_str(), position) {
+        ("if", _) => position > 0,
+        // A list there names the members of a struct.
+        ("regexp_extract" | "regexp_extract_all", 2) => !is_constant,
+        _ if replaces(call) => position == 0 || position == 2,
+        _ => position == 0 || !picks(call),
+    }
+}
+
+fn picks(call: Call<'_>) -> bool {
+    call.is(Slicing) || call.is(Picking) || call.is(BestRow)
+}
+
+fn replaces(call: Call<'_>) -> bool {
+    matches!(
+        call.name().as_str(),
+        "replace" | "regexp_replace" | "translate"
+    )
+}
+
+/// Whether its result is made of its arguments or their parts, unchanged.
+fn keeps_text(call: Call<'_>) -> bool {
+    call.name() == "if"
+        || call.is_aggregate()
+        || call.is(Assembling)
+        || call.is(Unnest)
+        || picks(call)
+}
+
+fn may_hide_a_value(literal: &str) -> bool {
+    literal.chars().filter(|it| it.is_alphanumeric()).count() >= LETTERS_THAT_MAY_HIDE_A_VALUE
 }

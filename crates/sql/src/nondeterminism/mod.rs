@@ -83,12 +83,6 @@ pub fn find(root: Query<'_>) -> Vec<Nondeterminism<'_>> {
                 );
             }
         }
-        if (site.as_expr()).is_some_and(|it| calls::may_respell_an_interval(it, parent)) {
-            note(
-                Kind::Arbitrary,
-                "intervals, of which `1 day` equals `24 hours`",
-            );
-        }
         let name = site.as_expr().and_then(Expr::bare_name);
         if let Some(name) = name.filter(|name| FunctionClass::ClockKeyword.has(name)) {
             note(Kind::Volatile, name);
@@ -100,6 +94,12 @@ pub fn find(root: Query<'_>) -> Vec<Nondeterminism<'_>> {
             if calls::tells_ties_apart(call) {
                 note(Kind::Window, &format!("{}() over tied rows", call.name()));
             }
+        }
+        if (site.as_expr()).is_some_and(|it| calls::may_respell_an_interval(it, parent)) {
+            note(
+                Kind::Arbitrary,
+                "intervals, of which `1 day` equals `24 hours`",
+            );
         }
         let children = Vec::from_iter(site.children()).into_iter().rev();
         pending.extend(children.map(|child| (child, site, owner)));

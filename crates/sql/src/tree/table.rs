@@ -57,6 +57,17 @@ impl<'t> Table<'t> {
         (items(self.get("values")).iter()).map(|row| Expr::each(row).collect())
     }
 
+    /// Whether a join keeps the rows of its left side, and of its right, that have no partner.
+    pub(crate) fn keeps_unmatched(self) -> [bool; 2] {
+        match text(self.get("join_type")) {
+            _ if self.picks_one_partner() => [true; 2],
+            "INNER" | "SEMI" => [false; 2],
+            "LEFT" => [true, false],
+            "RIGHT" => [false, true],
+            _ => [true; 2],
+        }
+    }
+
     /// Whether it is a join that gives every column of both sides, left to right.
     pub(crate) fn keeps_all_columns(self) -> bool {
         !matches!(text(self.get("join_type")), "SEMI" | "ANTI")

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::Timestamp;
 use livefire_common::Failure;
 use livefire_data_host::lookup::Event;
-use livefire_data_host::{Caveat, QueryEngine};
+use livefire_data_host::{Cancel, Caveat, QueryEngine};
 
 use super::coverage::Coverage;
 use super::evidence::{Evidence, MAX_CELL_BYTES};
@@ -95,9 +95,14 @@ impl<'h> ReportData<'h> {
             if let (Ok(coverage), Some(engine)) = (&mut self.coverage, engine) {
                 coverage.add(attempt, query, engine);
             }
-            for &place in citing.get(query.query_id.as_str()).into_iter().flatten() {
+            let Some(places) = citing.get(query.query_id.as_str()) else {
+                return;
+            };
+            let lineage = engine.and_then(|it| it.lineage(query, &Cancel::default()).ok());
+            for &place in places {
                 let finding = &mut self.findings[place];
-                let evidence = Evidence::select(&finding.submission.flag.claim, query);
+                let evidence =
+                    Evidence::select(&finding.submission.flag.claim, query, lineage.as_ref());
                 finding.evidence.insert(query.query_id.clone(), evidence);
             }
         })

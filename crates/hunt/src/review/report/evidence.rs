@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use livefire_common::excerpt;
 use livefire_ledger::{Claim, Query};
 use livefire_logs::search::Indicator;
+use livefire_sql::Lineage;
 use serde_json::Value;
 
 use super::document::{Layout, Line, Span, Table, muted};
@@ -42,7 +43,8 @@ pub(super) struct Evidence {
 }
 
 impl Evidence {
-    pub(super) fn select(claim: &Claim, query: &Query) -> Self {
+    /// `lineage` is `None` without the dataset.
+    pub(super) fn select(claim: &Claim, query: &Query, lineage: Option<&Lineage>) -> Self {
         let indicators = Vec::from_iter(claim.indicator_values().into_iter().map(Indicator::new));
         let addresses: HashSet<&str> = claim.event_addresses.iter().map(String::as_str).collect();
         let cut_cells = query.cut_cells();
@@ -73,7 +75,9 @@ impl Evidence {
             },
             columns_left_out: query.columns.len().saturating_sub(MAX_COLUMNS),
             relevance: strongest,
-            times: best_rows().flat_map(|row| times_in(query, row)).collect(),
+            times: best_rows()
+                .flat_map(|row| times_in(query, row, lineage))
+                .collect(),
             addresses: best_rows()
                 .filter_map(|row| cell_named("event_address", query, row))
                 .map(str::to_owned)
@@ -84,7 +88,7 @@ impl Evidence {
 
 /// Gives the text of `row` in the first column called `name`.
 pub(super) fn cell_named<'r>(name: &str, query: &Query, row: &'r [Value]) -> Option<&'r str> {
-    row.get(query.column_named(name)?)?.as_str()
+    row.get(query.columns_named(name).next()?)?.as_str()
 }
 
 fn relevance(
@@ -101,10 +105,16 @@ fn relevance(
     }
 }
 
-fn times_in<'r>(query: &'r Query, row: &'r [Value]) -> impl Iterator<Item = Timestamp> + 'r {
-    let cells = query.columns.iter().zip(row);
-    let times = cells.filter(|(column, _)| column.sql_type.starts_with("TIMESTAMP"));
-    times.filter_map(|(_, cell)| parse_time(cell))
+/// A time that the statement itself wrote is no event's.
+fn times_in(query: &Query, row: &[Value], lineage: Option<&Lineage>) -> Vec<Timestamp> {
+    let is_time = |&column: &usize| {
+        query.columns[column].sql_type.starts_with("TIMESTAMP")
+            && lineage.is_none_or(|it| it.origins[column].may_be_evidence())
+    };
+    let columns = (0..row.len()).filter(is_time);
+    columns
+        .filter_map(|column| parse_time(&row[column]))
+        .collect()
 }
 
 /// A time without a zone is UTC, as the engine's time zone is.

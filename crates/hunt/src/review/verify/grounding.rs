@@ -247,7 +247,7 @@ impl<'a> Regrounded<'a> {
             .as_ref()
             .filter(|_| self.record.stands())?;
         Some(Judgement::unverifiable(format!(
-            "{} wrote a `raw` that is not that of the event {}",
+            "{} returned a `raw` that is not that of the event {}",
             row.query_id,
             quoted(&row.event_address)
         )))

@@ -1,7 +1,7 @@
 //! Gives its verdict to a query that was run so that it can be repeated. The same way of running
 //! it must give the same rows, so there is nothing to excuse.
 
-use livefire_common::Failure;
+use livefire_common::{Code, Failure};
 use livefire_data_host::{QueryEngine, Run, parse_size};
 use livefire_ledger::{AnswerPath, Caps, Execution, Query};
 
@@ -32,6 +32,10 @@ pub(super) fn judge(
             if is_query_error(&failure) && query.answered_from == AnswerPath::Index =>
         {
             replay(Run::OnOrderedParquet, None).map_err(|_| failure)?
+        }
+        // Each thread takes memory of its own, and our threads must not decide the verdict.
+        (Err(failure), Run::Repeatably) if failure.code == Code::OutOfMemory => {
+            replay(Run::Serially, None)?
         }
         // No ordered scan can have answered, whatever the record says.
         (Err(failure), Run::OnOrderedParquet) if is_query_error(&failure) => {

@@ -5,21 +5,33 @@ use livefire_data_host::{Caveat, CaveatKind};
 use crate::review::report::document::{Block, Line, Tone, code, list, muted, text};
 use crate::review::report::wording::{counted, number};
 
+/// Each lost file is worth a row, while guesses are much the same for every file.
+const MAX_ROWS_FOR_A_GUESS: usize = 3;
+
+fn is_loss(caveat: &Caveat) -> bool {
+    matches!(
+        caveat.kind,
+        CaveatKind::SkippedFiles | CaveatKind::PartialFiles
+    )
+}
+
 pub(super) fn blocks(caveats: &[Caveat]) -> Vec<Block> {
     if caveats.is_empty() {
         return Vec::new();
     }
-    let is_loss =
-        |it: &Caveat| matches!(it.kind, CaveatKind::SkippedFiles | CaveatKind::PartialFiles);
     let headline = match caveats.iter().any(is_loss) {
         true => "The dataset does not hold all of the logs.",
         false => "The dataset has caveats.",
     };
-    let sentences = Vec::from_iter(
-        caveats
-            .iter()
-            .map(|it| format!("{}: {}.", name(it), counted(it.files, "file"))),
-    );
+    let sentences = Vec::from_iter(caveats.iter().map(|caveat| {
+        let events = caveat.events.map(|it| format!("{} in ", number(it)));
+        format!(
+            "{}: {}{}.",
+            name(caveat),
+            events.unwrap_or_default(),
+            counted(caveat.files, "file")
+        )
+    }));
     vec![
         Block::Notice(Tone::Warning, headline, sentences.join(" ")),
         list(
@@ -29,16 +41,11 @@ pub(super) fn blocks(caveats: &[Caveat]) -> Vec<Block> {
     ]
 }
 
-fn name(caveat: &Caveat) -> String {
+fn name(caveat: &Caveat) -> &'static str {
     match caveat.kind {
         CaveatKind::SkippedFiles => "Skipped",
         CaveatKind::PartialFiles => "Only partly imported",
-        CaveatKind::EventsWithoutTime => {
-            return format!(
-                "{} with no time",
-                counted(caveat.events.unwrap_or(0), "event")
-            );
-        }
+        CaveatKind::EventsWithoutTime => "Events with no time",
         CaveatKind::GuessedYear => "Year guessed",
         CaveatKind::GuessedZone => "Time zone guessed",
         CaveatKind::GuessedDateOrder => "Order of day and month guessed or unknown",
@@ -46,14 +53,18 @@ fn name(caveat: &Caveat) -> String {
         CaveatKind::DoubtfulRecords => "Malformed or oversized records",
         CaveatKind::UnreadableProvenance => "Provenance unreadable",
     }
-    .to_owned()
 }
 
 fn rows(caveat: &Caveat) -> Vec<Vec<Line>> {
     let row = |file, said| vec![vec![text(name(caveat))], vec![file], said];
-    let examples = caveat.examples.iter();
+    let most = if is_loss(caveat) {
+        usize::MAX
+    } else {
+        MAX_ROWS_FOR_A_GUESS
+    };
+    let examples = caveat.examples.iter().take(most);
     let mut rows = Vec::from_iter(examples.map(|it| row(code(&it.path), vec![text(&it.message)])));
-    let more = caveat.files.saturating_sub(caveat.examples.len());
+    let more = caveat.files.saturating_sub(rows.len());
     if more > 0 {
         let where_to_look = vec![muted("See the dataset's manifests/provenance.json.")];
         rows.push(row(

@@ -176,7 +176,11 @@ fn ranking_row(data: &ReportData<'_>, finding: &Finding<'_>) -> Vec<Line> {
         data.replay.of_flag(&finding.submission.flag).badge(),
         text(&claim.agent_label),
     ];
-    cells.map(|cell| vec![cell]).to_vec()
+    let mut row = cells.map(|cell| vec![cell]).to_vec();
+    if !finding.submission.flag.grounding.raw_mismatches.is_empty() {
+        row[4].extend([text(" "), badge(Tone::Bad, "raw differs")]);
+    }
+    row
 }
 
 pub(super) fn timeline(data: &ReportData<'_>) -> Vec<Block> {
@@ -192,7 +196,7 @@ pub(super) fn timeline(data: &ReportData<'_>) -> Vec<Block> {
     let (first, last) = (lanes[0].first, lanes.iter().map(|lane| lane.last).max());
     let when = period(first, last.unwrap_or(first));
     let mut caption = vec![text(format!(
-        "Each dot is an event that a finding rests on: {when}."
+        "Each dot is an event that a finding rests on, or else a time in its cited rows: {when}."
     ))];
     if left_out > 0 {
         caption.push(text(format!(
