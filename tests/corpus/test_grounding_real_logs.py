@@ -29,4 +29,5 @@ def test_the_answer_keys_indicators_and_addresses_ground(programs, corpus):
             assert client.call("submit_flag", request)["grounding"] == {
                 "indicators": {"grounded": held, "ungrounded": absent},
                 "event_addresses": {"grounded": addresses, "ungrounded": []},
+                "in_named_events": held,
             }

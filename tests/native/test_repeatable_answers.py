@@ -201,6 +201,25 @@ def test_a_replay_plans_with_the_memory_that_the_query_had(programs, tmp_path):
     assert not_identical(programs, "--memory-limit=256MB") == []
 
 
+@pytest.mark.parametrize(
+    "narrowing", ["event_date >= '2024-03-02'", "host = 'a'", "row_id > 60", "row_id < 4000"]
+)
+def test_a_replay_that_skips_files_or_rows_keeps_the_events_order(programs, tmp_path, narrowing):
+    # The files differ in size, and one of them has few rows of the host.
+    def events(start, count, hosts):
+        ids = range(start, start + count)
+        columns = {"row_id": ids, "host": [hosts[n % len(hosts)] for n in ids]}
+        return pa.table({**columns, "raw": [f"event {n}" for n in ids]})
+
+    tables = [events(0, 50, "a"), events(50, 3000, "a" + "b" * 200), events(3050, 2000, "a")]
+    programs.dataset = write_dataset(tmp_path / "dataset", tables)
+    programs.data("index", "--index-dir", tmp_path / "index")
+    lead = Hunter(programs, "h", "lead", "--index-dir", tmp_path / "index")
+    lead.query(f"SELECT hash(list(raw)) FROM events WHERE {narrowing} AND raw LIKE 'e%'")
+    assert queries(programs)[0]["execution"] == "ordered_scan"
+    assert not_identical(programs) == []
+
+
 def test_an_answer_that_only_the_index_can_give_is_repeated(programs, indexed):
     programs.dataset, index = indexed
     lead = Hunter(programs, "h", "lead", "--index-dir", index)

@@ -24,7 +24,7 @@ pub use parquet::connect_to_ordered_parquet;
 pub(crate) use piece::{CHUNK_ROWS, Piece};
 
 /// DuckDB gives a row's place in Parquet under these names, unless the dataset has taken them.
-pub(crate) const POSITION_COLUMNS: [&str; 2] = ["file_index", "file_row_number"];
+pub(crate) const POSITION_COLUMNS: [&str; 3] = ["file_index", "filename", "file_row_number"];
 
 /// Why a reader could not go on.
 pub(crate) enum Stop {

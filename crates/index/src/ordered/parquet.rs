@@ -8,9 +8,7 @@ use livefire_duck::{Connection, Database, Error, Expression, Output, Result, Tab
 use livefire_logs::search::is_disguised;
 use livefire_sql::quote_identifier;
 
-use super::{
-    CHUNK_ROWS, Message, OrderedScan, POSITION_COLUMNS, Piece, Stop, keep_chunks_apart, pushdown,
-};
+use super::{CHUNK_ROWS, Message, OrderedScan, Piece, Stop, keep_chunks_apart, pushdown};
 use crate::build::{describe_columns, flags_of};
 use crate::filter::{Predicate, translate};
 use crate::format::flags::RowFlags;
@@ -27,8 +25,9 @@ struct Files {
     reader: String,
     columns: Vec<Column>,
     rows: u64,
-    /// The position of each file's first event, by the file's number.
-    starts: HashMap<i64, u64>,
+    /// The position of each file's first event, by the file's name. DuckDB numbers the files anew
+    /// when a filter rules some out.
+    starts: HashMap<Vec<u8>, u64>,
 }
 
 struct Plan(Predicate);
@@ -64,15 +63,13 @@ pub fn connect_to_ordered_parquet(
     Ok(connection)
 }
 
-fn starts_of_files(connection: &Connection, reader: &str) -> Result<HashMap<i64, u64>> {
+fn starts_of_files(connection: &Connection, reader: &str) -> Result<HashMap<Vec<u8>, u64>> {
     let sql = format!(
-        "SELECT file_index, sum(count(*)) OVER (ORDER BY file_index) - count(*) FROM {reader} GROUP BY 1"
+        "SELECT filename, sum(count(*)) OVER (ORDER BY file_index) - count(*)
+         FROM {reader} GROUP BY file_index, filename"
     );
     let start = |row: &Vec<Option<String>>| {
-        Some((
-            row[0].as_ref()?.parse().ok()?,
-            row[1].as_ref()?.parse().ok()?,
-        ))
+        Some((row[0].clone()?.into_bytes(), row[1].as_ref()?.parse().ok()?))
     };
     Ok(connection
         .query_text(&sql, &[])?
@@ -138,11 +135,13 @@ impl Files {
         let declared = Vec::from_iter(selection.columns.iter().map(|&at| &self.columns[at]));
         let names = Vec::from_iter(declared.iter().map(|it| quote_identifier(&it.name)));
         let connection = self.database.connect()?;
+        // After a join, merging small chunks lets large ones overtake them.
+        keep_chunks_apart(&connection, true)?;
         let (condition, parameter) =
             pushdown::condition(&selection.predicate, &self.columns, self.rows);
-        let (names, places) = (names.join(", "), POSITION_COLUMNS.join(", "));
+        let names = names.join(", ");
         let sql = format!(
-            "SELECT {names}, {places} FROM {} WHERE {condition}",
+            "SELECT {names}, filename, file_row_number FROM {} WHERE {condition}",
             self.reader
         );
         let parameters = Vec::from_iter(parameter.as_deref());
@@ -177,10 +176,20 @@ impl Files {
         Ok(())
     }
 
-    /// `places` are the [`POSITION_COLUMNS`].
+    /// `places` are each row's `filename` and `file_row_number`.
     fn positions(&self, places: &[Vector<'_>]) -> Result<Vec<u64>> {
-        let places = places[0].words()?.into_iter().zip(places[1].words()?);
-        let positions = places.map(|(file, row)| Some(self.starts.get(&file?)? + row? as u64));
+        let mut file = None;
+        let positions = places[1]
+            .words()?
+            .into_iter()
+            .enumerate()
+            .map(|(row, number)| {
+                let name = places[0].bytes(row)?;
+                if file.is_none_or(|(known, _)| known != name) {
+                    file = Some((name, self.starts.get(name)?));
+                }
+                Some(file?.1 + number? as u64)
+            });
         (positions.collect::<Option<_>>()).ok_or_else(|| Error::other("an event has no position"))
     }
 }

@@ -2,7 +2,7 @@
 //! it must give the same rows, so there is nothing to excuse.
 
 use livefire_common::{Code, Failure};
-use livefire_data_host::{QueryEngine, Run, parse_size};
+use livefire_data_host::{QueryEngine, Run, parse_size, relation_names};
 use livefire_ledger::{AnswerPath, Caps, Execution, Query};
 
 use super::page::Page;
@@ -22,8 +22,13 @@ pub(super) fn judge(
         ..page.caps
     };
     let replay = |run, memory_limit| engine.replay(&query.statement, caps, run, memory_limit);
+    // An ordered scan has no other relation, whatever the record says.
+    let reads_only_events = || {
+        let select = engine.parse(&query.statement);
+        select.is_ok_and(|select| !relation_names().any(|name| select.reads(name)))
+    };
     let run = match query.execution {
-        Some(Execution::OrderedScan) => Run::OnOrderedParquet,
+        Some(Execution::OrderedScan) if reads_only_events() => Run::OnOrderedParquet,
         _ => Run::Repeatably,
     };
     let fresh = match (replay(run, None), run) {
@@ -36,10 +41,6 @@ pub(super) fn judge(
         // Each thread takes memory of its own, and our threads must not decide the verdict.
         (Err(failure), Run::Repeatably) if failure.code == Code::OutOfMemory => {
             replay(Run::Serially, None)?
-        }
-        // No ordered scan can have answered, whatever the record says.
-        (Err(failure), Run::OnOrderedParquet) if is_query_error(&failure) => {
-            replay(Run::Repeatably, None)?
         }
         (outcome, _) => outcome?,
     };
