@@ -53,10 +53,11 @@ codes! {
         AddressesNotUnique, AnswerKeyWriteFailed, BronzeNotValid, CatalogueFormatNewer,
         CatalogueInvalid, CatalogueNotFound, ConversionNotPassed, DatasetChanged,
         DatasetDigestMismatch, DatasetEmpty, DatasetFileMissing, DatasetNotFound,
-        DatasetPathNotPlain, DatasetUnreadable, DatasetWriteFailed, OriginalsDiffer, OriginalsNotRecorded, DestinationNotEmpty,
+        DatasetPathNotPlain, DatasetUnreadable, DatasetWriteFailed, DestinationNotEmpty,
         DocumentTooLarge, FileCountMismatch, IndexUnsupported, ManifestInvalid, ManifestsDisagree,
-        NotAnOutputRoot, ObjectDigestMismatch, ObjectSizeMismatch, ParquetFileDamaged,
-        ParquetFileForeign, ParquetUnreadable, RowCountMismatch, TotalBytesMismatch;
+        NotAnOutputRoot, ObjectDigestMismatch, ObjectSizeMismatch, OriginalsDiffer,
+        OriginalsNotRecorded, ParquetFileDamaged, ParquetFileForeign, ParquetUnreadable,
+        RowCountMismatch, TotalBytesMismatch;
     Policy:
         ConstructNotSupported, FunctionNotAllowed, MultipleStatements, ParameterNotAllowed,
         PivotNeedsValues, RelationNotExposed, ShowNotAllowed, StatementEmpty, StatementNotSelect,

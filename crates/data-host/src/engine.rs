@@ -1,6 +1,6 @@
 //! The query engine's interface: a bound dataset, and the calls that its worker answers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
 use std::path::{self, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -265,7 +265,7 @@ impl QueryEngine {
         &self,
         addresses: BTreeSet<String>,
         raw_bytes: usize,
-    ) -> Result<Vec<Event>, Failure> {
+    ) -> Result<HashMap<String, Event>, Failure> {
         self.call(
             &Request::Events {
                 addresses,

@@ -28,4 +28,4 @@ pub use index_build::{BuiltIndex, build_index, default_index_dir};
 pub use limits::{Limits, parse_size};
 pub use livefire_dataset::{Caveat, CaveatKind, Originals, Source};
 pub use protocol::Run;
-pub use worker::run_worker_if_asked;
+pub use worker::{LARGEST_LIMIT, run_worker_if_asked};

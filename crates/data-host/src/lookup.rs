@@ -38,7 +38,6 @@ pub struct ReturnedRaw {
 /// An event as the dataset has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
-    pub address: String,
     pub time_micros: Option<i64>,
     pub host: String,
     pub sourcetype: String,

@@ -94,7 +94,7 @@ pub(crate) enum Request {
     Find(Search),
     /// The addresses beside another text than their event's answer it.
     CompareRaw(Vec<ReturnedRaw>),
-    /// A list of `Event` answers it.
+    /// Each `Event`, by its address, answers it.
     Events {
         addresses: BTreeSet<String>,
         raw_bytes: usize,

@@ -1,6 +1,6 @@
 //! Reads events by their addresses. The addresses are an agent's text.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use livefire_common::json;
 use livefire_duck::{Connection, Result};
@@ -22,8 +22,11 @@ pub(super) struct Events<'a> {
 impl Events<'_> {
     /// The SQL for a column as text, which is NULL if the dataset lacks it.
     pub fn text_of(&self, column: &str) -> String {
-        let column = if self.has(column) { column } else { "NULL" };
-        format!("{column}::VARCHAR")
+        format!("{}::VARCHAR", self.column_or_null(column))
+    }
+
+    fn column_or_null<'n>(&self, column: &'n str) -> &'n str {
+        if self.has(column) { column } else { "NULL" }
     }
 
     fn has(&self, column: &str) -> bool {
@@ -61,25 +64,24 @@ impl Events<'_> {
             })
     }
 
-    pub fn at(&mut self, addresses: &BTreeSet<String>, raw_bytes: usize) -> Result<Vec<Event>> {
-        let time = if self.has("event_time") {
-            "event_time"
-        } else {
-            "NULL"
-        };
+    pub fn at(
+        &mut self,
+        addresses: &BTreeSet<String>,
+        raw_bytes: usize,
+    ) -> Result<HashMap<String, Event>> {
+        let time = self.column_or_null("event_time");
         let outputs = [
             format!("epoch_us(TRY_CAST({time} AS TIMESTAMPTZ))::VARCHAR"),
             self.text_of("host"),
             self.text_of("sourcetype"),
             self.text_of(if raw_bytes > 0 { "raw" } else { "NULL" }),
         ];
-        let mut events = BTreeMap::new();
+        let mut events = HashMap::new();
         self.each(
             addresses,
             outputs,
             |address, [time, host, sourcetype, raw]| {
                 let event = Event {
-                    address: address.to_owned(),
                     time_micros: time.parse().ok(),
                     host: host.to_owned(),
                     sourcetype: sourcetype.to_owned(),
@@ -89,7 +91,7 @@ impl Events<'_> {
                 events.insert(address.to_owned(), event);
             },
         )?;
-        Ok(events.into_values().collect())
+        Ok(events)
     }
 
     /// Gives the first address of each row whose text is that of none of its addresses.
@@ -119,7 +121,8 @@ impl Events<'_> {
     }
 }
 
-/// Hunters shorten events, tidy their white space or replace it by `|`, and decode them, none of which adds anything.
+/// Hunters shorten events, tidy their white space or replace it by `|`, and decode them, none of
+/// which adds anything.
 fn is_part_of(returned: &str, raw: &str) -> bool {
     let returned = returned.trim_matches(['.', '…']);
     let without_blanks = |text: &str| text.replace(|it: char| it.is_whitespace() || it == '|', "");

@@ -15,6 +15,8 @@ mod row_limit;
 mod sandbox;
 mod ties;
 
+pub use row_limit::LARGEST_LIMIT;
+
 use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;

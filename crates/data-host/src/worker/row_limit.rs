@@ -9,7 +9,7 @@
 use livefire_sql::{AuthorizedSelect, Limit, Stage};
 
 /// Beyond this a top-N heap, which cannot spill, is no better than a sort.
-pub(super) const LARGEST_LIMIT: u64 = 2048;
+pub const LARGEST_LIMIT: u64 = 2048;
 /// Beyond this a second parse may cost more than it saves.
 const LONGEST_STATEMENT: usize = 32 << 10;
 

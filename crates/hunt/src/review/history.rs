@@ -157,9 +157,12 @@ impl History {
             }
             Body::FailedQuery(failed) => (failed.statement, failed.purpose, Err(failed.error)),
             Body::Flag(flag) => {
-                let is_replaced =
-                    |it: &&mut Submission| Some(&it.flag.flag_id) == flag.claim.replaces.as_ref();
-                if let Some(replaced) = self.submissions.iter_mut().find(is_replaced) {
+                if let Some(id) = &flag.claim.replaces
+                    && let Some(replaced) = self
+                        .submissions
+                        .iter_mut()
+                        .find(|it| &it.flag.flag_id == id)
+                {
                     replaced.replaced_by = Some(flag.flag_id.clone());
                 }
                 return self.submissions.push(Submission {

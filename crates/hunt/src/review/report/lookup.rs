@@ -35,11 +35,7 @@ pub(super) fn events(
     let plausible = addresses
         .into_iter()
         .filter(|it| it.len() <= MAX_ADDRESS_BYTES);
-    let events = engine.events(plausible.map(String::from).collect(), raw_bytes)?;
-    Ok(events
-        .into_iter()
-        .map(|it| (it.address.clone(), it))
-        .collect())
+    engine.events(plausible.map(String::from).collect(), raw_bytes)
 }
 
 pub(super) fn time_of(event: &Event) -> Option<Timestamp> {

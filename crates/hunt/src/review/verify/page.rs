@@ -7,6 +7,8 @@ use livefire_data_host::reply::{CUT_CELL_BYTES, MIN_OUTPUT_BYTES};
 use livefire_ledger::{Caps, Column, CutBy, Query, Truncation};
 use serde_json::Value;
 
+use super::verdict::Judgement;
+
 /// This exceeds what a reply reserves for its ids, digests and notes, as the lowest ceiling must.
 const ALLOWANCE_BYTES: usize = MIN_OUTPUT_BYTES;
 /// This exceeds a cell's entry in `cut_cells`, its comma, and the punctuation of its row.
@@ -102,11 +104,16 @@ impl<'a> Page<'a> {
         (self.caps.max_output_bytes as usize).saturating_sub(used)
     }
 
-    pub fn has_the_columns_of(&self, other: &Self) -> bool {
-        (&self.columns, self.cut.omitted_columns) == (&other.columns, other.cut.omitted_columns)
+    /// The verdict, if a rerun's page settles it however the statement was run.
+    pub fn plain_verdict(&self, fresh: &Self) -> Option<Judgement> {
+        if (&self.columns, self.cut.omitted_columns) != (&fresh.columns, fresh.cut.omitted_columns)
+        {
+            return Some(Judgement::differs("the statement has other columns"));
+        }
+        self.is_identical_to(fresh).then_some(Judgement::IDENTICAL)
     }
 
-    pub fn is_identical_to(&self, other: &Self) -> bool {
+    fn is_identical_to(&self, other: &Self) -> bool {
         self.rows == other.rows
             && self.has_more_rows() == other.has_more_rows()
             && (&self.cut_cells, self.cut.cell_bytes) == (&other.cut_cells, other.cut.cell_bytes)

@@ -56,11 +56,8 @@ fn compare(
     retained: &Page<'_>,
     fresh: &Page<'_>,
 ) -> Result<Judgement, Failure> {
-    if !retained.has_the_columns_of(fresh) {
-        return Ok(Judgement::differs("the statement has other columns"));
-    }
-    if retained.is_identical_to(fresh) {
-        return Ok(Judgement::IDENTICAL);
+    if let Some(judgement) = retained.plain_verdict(fresh) {
+        return Ok(judgement);
     }
     let select = runner.0.parse(statement)?;
     let query = editable(&select)?;

@@ -2,23 +2,21 @@
 //! it must give the same rows, so there is nothing to excuse.
 
 use livefire_common::{Code, Failure};
-use livefire_data_host::{QueryEngine, Run, parse_size, relation_names};
+use livefire_data_host::{LARGEST_LIMIT, QueryEngine, Run, parse_size, relation_names};
 use livefire_ledger::{AnswerPath, Caps, Execution, Query};
 
 use super::page::Page;
 use super::sql::{is_query_error, unless_dataset_changed};
 use super::verdict::{Judgement, Verdict};
 
-/// Below this cap on rows, the cap becomes the statement's `LIMIT`, and can decide ties.
-const ROWS_THAT_SHAPE_THE_PLAN: u64 = 2048;
-
 pub(super) fn judge(
     engine: &QueryEngine,
     query: &Query,
     page: &Page<'_>,
 ) -> Result<Judgement, Failure> {
+    // Below `LARGEST_LIMIT`, the cap on rows becomes the statement's `LIMIT`, and can decide ties.
     let caps = Caps {
-        max_rows: (page.caps.max_rows).min(ROWS_THAT_SHAPE_THE_PLAN.max(query.row_count + 1)),
+        max_rows: (page.caps.max_rows).min(LARGEST_LIMIT.max(query.row_count + 1)),
         ..page.caps
     };
     let replay = |run, memory_limit| engine.replay(&query.statement, caps, run, memory_limit);
@@ -65,11 +63,8 @@ pub(super) fn judge(
 }
 
 fn compare(retained: &Page<'_>, fresh: &Page<'_>) -> Judgement {
-    if !retained.has_the_columns_of(fresh) {
-        return Judgement::differs("the statement has other columns");
-    }
-    if retained.is_identical_to(fresh) {
-        return Judgement::IDENTICAL;
+    if let Some(judgement) = retained.plain_verdict(fresh) {
+        return judgement;
     }
     let mut pairs = retained.rows.iter().zip(fresh.rows);
     Judgement::differs(match pairs.position(|(theirs, ours)| theirs != ours) {

@@ -6,7 +6,7 @@ use livefire_common::{Failure, Stage};
 use livefire_data_host::QueryEngine;
 use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since};
 use livefire_ledger::{Execution, Query as QueryRecord};
-use livefire_sql::nondeterminism;
+use livefire_sql::{Query, nondeterminism};
 
 use super::page::Page;
 use super::sql::{Runner, editable, is_query_error, unless_dataset_changed};
@@ -23,9 +23,7 @@ pub(super) fn judge(
 ) -> Result<Judgement, Failure> {
     // The statement decides this, since a forger could call any record unrepeatable.
     let is_unrepeatable = || {
-        let select = engine.parse(&query.statement).ok();
-        let root = select.as_ref().and_then(|select| select.query());
-        root.is_some_and(|root| {
+        statement_is(engine, query, |root| {
             nondeterminism::find(root)
                 .iter()
                 .any(|it| it.is_unrepeatable())
@@ -68,12 +66,17 @@ pub(super) fn judge(
     })
 }
 
+/// A statement whose tree is unknown passes no test.
+fn statement_is(engine: &QueryEngine, query: &QueryRecord, test: fn(Query<'_>) -> bool) -> bool {
+    let select = engine.parse(&query.statement);
+    select.is_ok_and(|select| select.query().is_some_and(test))
+}
+
 /// Ties are broken by `row_id`, which no gate holds to be unique in a dataset from another tool.
 fn may_tie_on_row_id(engine: &QueryEngine, query: &QueryRecord) -> bool {
-    let select = engine.parse(&query.statement).ok();
-    let root = select.as_ref().and_then(|select| select.query());
-    let sorts_events =
-        root.is_some_and(|it| it.lists_events() && !it.last_stage().order().is_empty());
+    let sorts_events = statement_is(engine, query, |root| {
+        root.lists_events() && !root.last_stage().order().is_empty()
+    });
     let mut repeats = false;
     if sorts_events {
         let statement = "SELECT count(DISTINCT row_id) < count(*) FROM events";
