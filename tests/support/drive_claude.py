@@ -1,0 +1,163 @@
+#!/usr/bin/env python3
+"""Run real `claude -p` in the current directory, with a scripted model.
+
+Standard input is a JSON list of steps, run in order:
+  {"tool": NAME, "arguments": {...}}   call mcp__livefire__NAME
+  {"subagent": [STEP, ...]}            start one subagent and wait for it
+
+No flag names a server or grants a permission: the project's own files must.
+Prints {"session_id": ..., "tools": first offered to the lead, "calls": [...]}.
+Exits 1 if Claude Code fails or a script is unfinished. Runs in a new network
+namespace with loopback only, so it needs Linux, `unshare` and `ip`.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import threading
+import uuid
+from collections.abc import Generator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+Json = dict[str, Any]
+# A script yields the model's next content block and is sent Claude Code's next request.
+Script = Generator[Json, Json, Any]
+
+ENV = {
+    "ANTHROPIC_API_KEY": "dummy",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "0",
+    "DISABLE_AUTOUPDATER": "1",
+    "DISABLE_ERROR_REPORTING": "1",
+    "DISABLE_TELEMETRY": "1",
+    # Tool search stays on whatever the default is, so a test of alwaysLoad can fail.
+    "ENABLE_TOOL_SEARCH": "true",
+}
+
+# Each unfinished script is kept under the prompt that its agent was given.
+scripts: dict[str, Script] = {}
+offered: list[str] = []
+calls: list[Json] = []
+
+
+def ask(name: str, arguments: Json) -> Script:
+    """Issue one call; return whether it failed and the text the model got."""
+    call_id = f"toolu_{uuid.uuid4().hex}"
+    request = yield {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
+    blocks = [b for m in request["messages"] for b in m["content"] if isinstance(b, dict)]
+    result = next(block for block in blocks if block.get("tool_use_id") == call_id)
+    shown = result.get("content", "")
+    if not isinstance(shown, str):
+        shown = "\n".join(block.get("text") or json.dumps(block) for block in shown)
+    return {"is_error": result.get("is_error", False), "shown": shown}
+
+
+def play(agent: str, prompt: str, steps: list[Json]) -> Script:
+    """Act as one agent, from its first request to its final message."""
+    request = yield {}
+    if agent == "lead":
+        offered.extend(tool["name"] for tool in request["tools"] if not tool.get("defer_loading"))
+    for step in steps:
+        if "tool" in step:
+            result = yield from ask(f"mcp__livefire__{step['tool']}", step.get("arguments", {}))
+            calls.append({"agent": agent, "tool": step["tool"], **result})
+            continue
+        task = {"description": "Follow a script", "prompt": enrol("subagent", step["subagent"])}
+        task |= {"subagent_type": "general-purpose", "run_in_background": False}
+        result = yield from ask("Agent", task)
+        if task["prompt"] in scripts:
+            print(f"A subagent did not finish: {result['shown']}", file=sys.stderr)
+    del scripts[prompt]
+    yield {"type": "text", "text": "Finished."}
+
+
+def enrol(agent: str, steps: list[Json]) -> str:
+    """Ready a script; return its prompt, which no resumed history can hold."""
+    prompt = f"Follow the {agent} script {uuid.uuid4().hex}."
+    scripts[prompt] = play(agent, prompt, steps)
+    next(scripts[prompt])
+    return prompt
+
+
+def answer(request: Json) -> Json:
+    """Pick the next block. Side requests, such as for a title, offer no tools."""
+    said = json.dumps([message for message in request["messages"] if message["role"] == "user"])
+    for prompt, script in [*scripts.items()]:
+        if prompt in said and request.get("tools"):
+            return script.send(request)
+    return {"type": "text", "text": "Nothing is scripted."}
+
+
+class Model(BaseHTTPRequestHandler):
+    """The streaming Messages API, answered from each agent's script."""
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if self.path.partition("?")[0] != "/v1/messages":
+            self.send_error(404)
+            return
+        block = answer(request)
+        if block["type"] == "tool_use":
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+            block, reason = {**block, "input": {}}, "tool_use"
+        else:
+            delta = {"type": "text_delta", "text": block["text"]}
+            block, reason = {**block, "text": ""}, "end_turn"
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
+        message |= {"model": request["model"], "content": [], "usage": usage}
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for event in (
+            {"type": "message_start", "message": message},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
+            {"type": "message_stop"},
+        ):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Keep standard error for problems."""
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--claude", required=True, metavar="PATH")
+    parser.add_argument("--resume", metavar="SESSION_ID")
+    args = parser.parse_args()
+    if os.environ.get("DRIVE_CLAUDE_PID") != str(os.getpid()):
+        os.environ["DRIVE_CLAUDE_PID"] = str(os.getpid())
+        unshare = ["unshare", "-rn" if os.geteuid() else "-n"]
+        os.execvp("unshare", [*unshare, sys.executable, *sys.argv])
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+
+    prompt = enrol("lead", json.load(sys.stdin))
+    model = ThreadingHTTPServer(("127.0.0.1", 0), Model)
+    threading.Thread(target=model.serve_forever, daemon=True).start()
+    env = {
+        k: v
+        for k, v in os.environ.items()
+        if not k.startswith(("CLAUDE", "ANTHROPIC")) and not k.lower().endswith("_proxy")
+    }
+    env |= {**ENV, "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}"}
+    command = ["timeout", "--foreground", "-vk5", "300", args.claude, "-p", "--output-format=json"]
+    command += ["--resume", args.resume] if args.resume else []
+    claude = subprocess.run(command, env=env, input=prompt, stdout=subprocess.PIPE, text=True)
+    session_id = None if claude.returncode else json.loads(claude.stdout)["session_id"]
+    print(json.dumps({"session_id": session_id, "tools": offered, "calls": calls}, indent=2))
+    if claude.returncode or scripts:
+        print(f"{claude.stdout}exit {claude.returncode}; unfinished: {[*scripts]}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
