@@ -1,4 +1,4 @@
-//! The oracle is the `duckdb` crate, which reads the same engine through the older C API.
+//! The oracle is DuckDB's own cast to text, so that only the reading of text is taken on trust.
 
 use std::sync::Arc;
 
@@ -9,14 +9,8 @@ fn connect() -> Connection {
 }
 
 fn oracle(sql: &str) -> Vec<Vec<Option<String>>> {
-    let connection = duckdb::Connection::open_in_memory().unwrap();
     let as_text = format!("SELECT COLUMNS(*)::VARCHAR FROM ({sql})");
-    let mut statement = connection.prepare(&as_text).unwrap();
-    let rows = statement.query_map([], |row| {
-        let columns = 0..row.as_ref().column_count();
-        columns.map(|column| row.get(column)).collect()
-    });
-    rows.unwrap().map(|row| row.unwrap()).collect()
+    connect().query_text(&as_text, &[]).unwrap()
 }
 
 #[test]

@@ -7,15 +7,15 @@ mod honest;
 mod refusals;
 mod tree;
 
-use duckdb::Connection;
 use livefire_common::Failure;
+use livefire_duck::{Connection, Database};
 use livefire_sql::{AuthorizedSelect, Policy};
 
 thread_local! {
     static ENGINE: Connection = {
-        let engine = Connection::open_in_memory().unwrap();
+        let engine = Database::open(&[]).unwrap().connect().unwrap();
         engine
-            .execute_batch("CREATE VIEW events AS SELECT 1 AS row_id, 'h' AS host, 'x' AS raw")
+            .execute("CREATE VIEW events AS SELECT 1 AS row_id, 'h' AS host, 'x' AS raw")
             .unwrap();
         engine
     };
@@ -23,11 +23,7 @@ thread_local! {
 
 fn serialize(sql: &str) -> Result<String, Failure> {
     let serialize = "SELECT json_serialize_sql(?::VARCHAR)::VARCHAR";
-    Ok(ENGINE.with(|engine| {
-        engine
-            .query_row(serialize, [sql], |row| row.get(0))
-            .unwrap()
-    }))
+    Ok(engine_column_with(serialize, &[sql]).remove(0))
 }
 
 fn authorize(sql: &str) -> Result<AuthorizedSelect, Failure> {
@@ -35,11 +31,12 @@ fn authorize(sql: &str) -> Result<AuthorizedSelect, Failure> {
 }
 
 fn engine_column(sql: &str) -> Vec<String> {
-    ENGINE.with(|engine| {
-        let mut statement = engine.prepare(sql).expect(sql);
-        let rows = statement.query_map([], |row| row.get(0)).unwrap();
-        rows.map(Result::unwrap).collect()
-    })
+    engine_column_with(sql, &[])
+}
+
+fn engine_column_with(sql: &str, parameters: &[&str]) -> Vec<String> {
+    let rows = ENGINE.with(|engine| engine.query_text(sql, parameters).expect(sql));
+    Vec::from_iter(rows.into_iter().map(|mut row| row.remove(0).unwrap()))
 }
 
 /// The refusal's code, or "authorized".
