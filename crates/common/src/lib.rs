@@ -1,6 +1,7 @@
 //! What every other crate needs: the error document, safe handling of untrusted text, and files.
 
 mod code;
+mod counts;
 mod failure;
 pub mod files;
 pub mod json;
@@ -12,6 +13,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use sha2::{Digest, Sha256};
 
 pub use code::{Code, Stage};
+pub use counts::{counted, number};
 pub use failure::{Failure, invalid_argument};
 pub use temp_dir::LockedTempDir;
 pub use text::{excerpt, is_directive, is_unprintable, printable, printable_lines, quoted};

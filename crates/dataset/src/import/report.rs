@@ -3,6 +3,7 @@
 use std::fmt;
 
 use jiff::Timestamp;
+use livefire_common::counted;
 use livefire_common::printable;
 use serde::{Serialize, Serializer};
 
@@ -272,8 +273,4 @@ impl fmt::Display for FileReport {
         }
         Ok(())
     }
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
