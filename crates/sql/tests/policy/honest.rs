@@ -42,7 +42,7 @@ fn awkward_queries_are_authorized_and_run() {
     ] {
         assert_eq!(outcome(sql), "authorized", "{sql}");
         assert!(authorize(sql).unwrap().query().is_some(), "{sql}");
-        ENGINE.with(|engine| engine.execute_batch(sql)).expect(sql);
+        ENGINE.with(|engine| engine.execute(sql)).expect(sql);
     }
 }
 

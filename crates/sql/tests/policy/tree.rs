@@ -2,7 +2,7 @@
 
 use livefire_sql::{Policy, View};
 
-use crate::{ENGINE, authorize, engine_column, serialize};
+use crate::{authorize, engine_column, engine_column_with, serialize};
 
 #[test]
 fn a_tree_of_an_unknown_shape_may_run_but_is_not_interpreted() {
@@ -35,7 +35,7 @@ fn a_cte_hides_a_relation_only_where_it_is_in_scope() {
 fn stacked_modifiers_are_rendered_with_their_parentheses() {
     let deserialize = |tree: &str| {
         let sql = "SELECT json_deserialize_sql(?::JSON)";
-        Ok(ENGINE.with(|engine| engine.query_row(sql, [tree], |row| row.get(0)).unwrap()))
+        Ok(engine_column_with(sql, &[tree]).remove(0))
     };
     for sql in [
         "(FROM events ORDER BY 1 LIMIT 5) OFFSET 2",
