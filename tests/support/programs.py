@@ -1,9 +1,15 @@
 """Runs the two programs as a user would, with a home and a ledger of the test's own."""
 
+import contextlib
 import json
 import os
+import pty
 import subprocess
+import sys
+import termios
 from pathlib import Path
+
+import pytest
 
 from mcp_client import McpClient
 from smoke import TOOL_IS_READ_ONLY
@@ -27,7 +33,8 @@ class Programs:
         self._clients = []
 
     def env(self, extra=None):
-        env = {k: v for k, v in os.environ.items() if not k.startswith(("LIVEFIRE_", "XDG_"))}
+        ours = ("LIVEFIRE_", "XDG_", "CLAUDE_")
+        env = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
         env.update(HOME=self.home, LIVEFIRE_LEDGER_DIR=self.ledger_dir)
         if self.dataset:
             env["LIVEFIRE_OUTPUT_ROOT"] = self.dataset
@@ -59,6 +66,21 @@ class Programs:
         assert done.returncode == exits, f"{done.stdout[:2000]}\n{done.stderr[-2000:]}"
         return json.loads(done.stdout)
 
+    def at_terminal(self, *args, exits=0, columns=80, cwd=None):
+        """What `livefire-data` shows at a terminal, on both of its outputs."""
+        screen, device = pty.openpty()
+        termios.tcsetwinsize(device, (24, columns))
+        streams = {"stdin": device, "stdout": device, "stderr": device}
+        process = subprocess.Popen([CLI, *map(str, args)], env=self.env(), cwd=cwd, **streams)
+        os.close(device)
+        shown = b""
+        # Linux reports the end of a terminal's output as an error.
+        with open(screen, "rb", buffering=0) as output, contextlib.suppress(OSError):
+            while more := output.read(4096):
+                shown += more
+        assert process.wait() == exits, shown
+        return shown.decode().replace("\r\n", "\n")
+
     def refusal(self, *args, **options):
         """The `{code, stage, message, hint}` of a command that has to fail."""
         return self.data(*args, exits=1, **options)["error"]
@@ -89,3 +111,13 @@ def flag(query_ids, key="lead-1", **changes):
         "query_ids": query_ids,
         **changes,
     }
+
+
+def preloading(directory, c_source):
+    """The variable under which a program gets the functions of `c_source` in place of its own."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux has LD_PRELOAD")
+    library = directory / "preloaded.so"
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library]
+    subprocess.run(command, input=c_source, text=True, check=True)
+    return {"LD_PRELOAD": library}

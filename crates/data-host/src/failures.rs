@@ -56,3 +56,12 @@ pub(crate) fn not_started(cause: impl Display) -> Failure {
          limits on processes, open files and memory.",
     )
 }
+
+pub(crate) fn wrong_engine(cause: impl Display) -> Failure {
+    Failure {
+        hint: "Remove the other DuckDB library, or target/lib, and run `make build` again. \
+               `make build DUCKDB=source` needs no library."
+            .to_owned(),
+        ..not_started(cause)
+    }
+}

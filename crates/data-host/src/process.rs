@@ -63,6 +63,7 @@ struct Running {
 impl WorkerProcess {
     /// Starts a worker and tells it what to open, without waiting for it to do so.
     pub fn spawn(setup: &Setup) -> Result<Self, Failure> {
+        livefire_duck::check_version().map_err(failures::wrong_engine)?;
         Self::try_spawn(setup).map_err(failures::not_started)
     }
 

@@ -3,7 +3,7 @@
 use std::ptr;
 
 use crate::connection::Connection;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ffi::{call, copy_text, get, sys::*};
 
 pub struct Database {
@@ -19,6 +19,7 @@ unsafe impl Sync for Database {}
 impl Database {
     /// Opens an empty in-memory database. `options` are spelt as `SET` takes them.
     pub fn open(options: &[(&str, &str)]) -> Result<Self> {
+        check_version()?;
         let view = duckdb_v2_str::from;
         let views = options
             .iter()
@@ -67,6 +68,17 @@ impl Drop for Database {
             duckdb_v2_instance_destroy(&raw mut self.raw);
             duckdb_v2_environment_destroy(&raw mut self.environment);
         }
+    }
+}
+
+/// The C API that we use is declared unstable, so with any other version a call may be unsound.
+pub fn check_version() -> Result<()> {
+    const PINNED: &str = "v2.0.1";
+    match version() {
+        found if found == PINNED => Ok(()),
+        found => Err(Error::other(format!(
+            "this program needs DuckDB {PINNED}, and has loaded {found}"
+        ))),
     }
 }
 

@@ -25,7 +25,7 @@ mod vector;
 mod vector_writer;
 
 pub use connection::Connection;
-pub use database::{Database, version};
+pub use database::{Database, check_version, version};
 pub use error::{Error, ErrorKind, Result};
 pub use expression::{Comparison, Expression, Operator};
 pub use rows::{Chunk, Rows};
