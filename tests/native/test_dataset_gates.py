@@ -55,7 +55,7 @@ def test_unconfirmed_keys_may_be_missing_and_unknown_ones_present(programs, tiny
         ("validation", "row_count_valid", False, "bronze_not_valid", "false"),
         ("validation", "row_count_valid", ..., "manifest_invalid", "none"),
         ("validation", "rows", -1, "manifest_invalid", "-1"),
-        ("validation", "sha256", "abc", "manifest_invalid", '"abc"'),
+        ("validation", "bronze_sha256", "abc", "manifest_invalid", '"abc"'),
         ("validation", "event_addresses_unique", False, "addresses_not_unique", "false"),
         ("validation", "duplicate_event_addresses", 7, "addresses_not_unique", "7"),
         ("validation", "duplicate_addresses", 7, "addresses_not_unique", "7"),
@@ -259,3 +259,19 @@ def test_a_new_file_or_mode_after_binding_changes_nothing(programs, tiny):
     tiny.files[0].chmod(0o444)
     pq.write_table(events(20, host="late"), tiny.files[0].with_name("late.parquet"))
     assert client.query(HOSTS)["rows"] == [["web01", ROWS]]
+
+
+def test_a_vague_key_that_disagrees_is_noted_and_locks_nobody_out(programs, tiny):
+    tiny.edit("validation", sha256={"export": "x"}, duplicate_event_addresses=..., duplicates=12)
+    tiny.edit("parquet", parquet_bytes=..., compressed_bytes=1)
+    info = programs.data("info")
+    assert (info["bronze_sha256"], info["dataset_sha256"]) == (None, tiny.sha256())
+    assert {info["gates"][gate] for gate in ("no_duplicates_counted", "total_bytes")} == {
+        "not_reported"
+    }
+    assert [note.split("`")[1] for note in info["gate_notes"]] == [
+        "duplicates",
+        "sha256",
+        "compressed_bytes",
+    ]
+    assert programs.data("catalogue")["dataset_sha256"] == tiny.sha256()

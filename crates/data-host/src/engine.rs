@@ -90,6 +90,9 @@ impl QueryEngine {
             "duckdb_version": livefire_duck::version(),
             "landlock": self.landlock,
         });
+        if let notes @ [_, ..] = dataset.gate_notes() {
+            info["gate_notes"] = json!(notes);
+        }
         if let Some(digest) = dataset.provenance().sha256() {
             info["provenance_sha256"] = json!(digest);
         }

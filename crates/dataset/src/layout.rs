@@ -45,16 +45,16 @@ pub(crate) mod key {
         "event_address_duplicates",
         "duplicate_addresses",
         "duplicate_address_count",
-        "duplicate_count",
-        "duplicates",
     ];
+    /// The keys called loose may as well be about something else.
+    pub(crate) const LOOSE_DUPLICATE_COUNT: &[&str] = &["duplicate_count", "duplicates"];
     pub(crate) const BRONZE_DIGEST: &[&str] = &[
         "bronze_sha256",
         "bronze_export_sha256",
         "bronze_digest",
         "export_sha256",
     ];
-    /// These may name different things in one manifest, so they need not agree: the first one counts.
+    /// These need not agree with each other: the first that holds a digest counts.
     pub(crate) const LOOSE_BRONZE_DIGEST: &[&str] = &[
         "logical_sha256",
         "actual_sha256",

@@ -23,6 +23,7 @@ pub struct BoundDataset {
     described_in: PathBuf,
     rows_confirmed: AtomicBool,
     gates: Gates,
+    gate_notes: Vec<String>,
     provenance: Provenance,
 }
 
@@ -59,6 +60,7 @@ impl LocatedDataset {
             described_in: self.described_in,
             rows_confirmed: AtomicBool::new(false),
             gates: self.gates,
+            gate_notes: self.gate_notes,
             provenance: self.provenance,
         };
         dataset.check_unchanged()?;
@@ -94,6 +96,11 @@ impl BoundDataset {
 
     pub fn provenance(&self) -> &Provenance {
         &self.provenance
+    }
+
+    /// Why keys of the manifests were not used.
+    pub fn gate_notes(&self) -> &[String] {
+        &self.gate_notes
     }
 
     pub fn gates(&self) -> Gates {

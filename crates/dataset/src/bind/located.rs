@@ -27,6 +27,7 @@ pub struct LocatedDataset {
     pub(crate) expected_sha256: Option<String>,
     pub(crate) bronze_sha256: Option<String>,
     pub(crate) gates: Gates,
+    pub(crate) gate_notes: Vec<String>,
     pub(crate) provenance: Provenance,
 }
 
@@ -76,7 +77,7 @@ fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
         Document::parse(path.display().to_string(), &bytes)
     };
     let validation = manifest(VALIDATION_MANIFEST)?;
-    let manifests = Manifests::check(&validation, manifest(PARQUET_MANIFEST)?)?;
+    let mut manifests = Manifests::check(&validation, manifest(PARQUET_MANIFEST)?)?;
 
     let parquet = tree::descend(root, PARQUET, EntryKind::Directory)?;
     let files = (tree::event_files(root)?.into_iter())
@@ -110,6 +111,7 @@ fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
             plain_files: Outcome::Passed,
             ..Gates::default()
         },
+        gate_notes: manifests.notes.0,
         bronze_sha256: manifests.bronze_sha256,
         provenance: Provenance::read(root),
     })
@@ -155,6 +157,7 @@ fn from_catalogue(file: &Path, data_root: &Path, skip: bool) -> Result<LocatedDa
         described_in: file.to_path_buf(),
         bronze_sha256: catalogue.bronze_sha256,
         gates,
+        gate_notes: Vec::new(),
         // The data root may be a whole output directory.
         provenance: Provenance::read(data_root),
     })

@@ -1,18 +1,20 @@
 //! What the two open-bots manifests say, and the gates that read them.
 //!
 //! Only some of their keys are known for certain. The others are looked for under their likely
-//! spellings: an absent one is `not_reported`, and a wrong one is a refusal.
+//! spellings: an absent one is `not_reported`, and a wrong one is a refusal. But a spelling that
+//! could mean something else never refuses a dataset. Where it disagrees, it gets a note.
 
 use livefire_common::{Code, Failure};
 use serde_json::Value;
 
 use crate::bind::document::{Document, Member};
 use crate::layout::key::{
-    self, BRONZE_DIGEST, DUPLICATE_COUNT, LOOSE_BRONZE_DIGEST, LOOSE_PARQUET_BYTES, PARQUET_BYTES,
+    self, BRONZE_DIGEST, DUPLICATE_COUNT, LOOSE_BRONZE_DIGEST, LOOSE_DUPLICATE_COUNT,
+    LOOSE_PARQUET_BYTES, PARQUET_BYTES,
 };
 
-const REBUILD: &str = "The conversion did not finish cleanly. Run `make all` in open-bots again \
-                       (or `livefire-data import` for your own logs); do not edit the manifest.";
+const REBUILD: &str = "The conversion did not finish cleanly. Build the dataset again, with the \
+                       program that made it; do not edit the manifest.";
 const RECOPY: &str = "Files were added, lost or changed after the manifest was written. \
                       Copy the whole output directory again, or rebuild it.";
 
@@ -22,18 +24,51 @@ pub(crate) struct Manifests {
     pub(crate) rows: u64,
     pub(crate) bronze_sha256: Option<String>,
     pub(crate) duplicates_reported: bool,
+    pub(crate) notes: Notes,
+}
+
+/// Says which keys were set aside, and why.
+#[derive(Default)]
+pub(crate) struct Notes(pub(crate) Vec<String>);
+
+impl Notes {
+    /// The members that `fits` accepts. Each other one gets a note that it is not `wanted`.
+    fn keep<'a>(
+        &mut self,
+        mut members: Vec<Member<'a>>,
+        wanted: &str,
+        fits: impl Fn(Member) -> bool,
+    ) -> Vec<Member<'a>> {
+        for member in members.extract_if(.., |member| !fits(*member)) {
+            let file = member.file.rsplit('/').next().unwrap_or_default();
+            let found = Member { file, ..member }.expected(wanted);
+            self.0.push(format!(
+                "{found}. The key may mean something else, so it was not used."
+            ));
+        }
+        members
+    }
+
+    /// An object under an unconfirmed key has a layout that we do not know.
+    fn plain<'a>(&mut self, document: &'a Document, spellings: &[&str]) -> Vec<Member<'a>> {
+        self.keep(document.likely(spellings), "a single value", |member| {
+            !member.value.is_object()
+        })
+    }
 }
 
 impl Manifests {
     pub(crate) fn check(validation: &Document, parquet: Document) -> Result<Self, Failure> {
         let rows = check_bronze(validation)?;
-        let duplicates_reported = check_addresses(validation)?;
+        let mut notes = Notes::default();
+        let duplicates_reported = check_addresses(validation, &mut notes)?;
         check_conversion(&parquet, rows)?;
         Ok(Self {
-            bronze_sha256: bronze_digest(validation, &parquet)?,
+            bronze_sha256: bronze_digest(validation, &parquet, &mut notes)?,
             parquet,
             rows,
             duplicates_reported,
+            notes,
         })
     }
 
@@ -52,12 +87,16 @@ impl Manifests {
     }
 
     /// Returns false when the manifest reports no total.
-    pub(crate) fn check_total_bytes(&self, found: u64) -> Result<bool, Failure> {
-        let mut totals = self.parquet.likely(PARQUET_BYTES);
+    pub(crate) fn check_total_bytes(&mut self, found: u64) -> Result<bool, Failure> {
+        let mut totals = self.notes.plain(&self.parquet, PARQUET_BYTES);
         if totals.is_empty() {
             let payload = self.parquet.likely(&[key::RAW_BYTES]);
             totals = self.parquet.likely(LOOSE_PARQUET_BYTES);
             totals.retain(|total| payload.iter().all(|payload| payload.value != total.value));
+            let wanted = format!("the files' size, {found}");
+            totals = self
+                .notes
+                .keep(totals, &wanted, |total| total.count() == Ok(found));
         }
         for member in &totals {
             let (file, key, expected) = (member.file, member.key, member.count()?);
@@ -98,12 +137,14 @@ fn check_bronze(validation: &Document) -> Result<u64, Failure> {
 }
 
 /// Returns false when no count of duplicates is reported.
-fn check_addresses(validation: &Document) -> Result<bool, Failure> {
+fn check_addresses(validation: &Document, notes: &mut Notes) -> Result<bool, Failure> {
     let not_unique = |message| Failure::new(Code::AddressesNotUnique, message, REBUILD);
     if let Some(member) = other_than(validation, key::ADDRESSES_UNIQUE, true)? {
         return Err(not_unique(member.expected(true)));
     }
-    let counts = validation.likely(DUPLICATE_COUNT);
+    let mut counts = notes.plain(validation, DUPLICATE_COUNT);
+    let loose = validation.likely(LOOSE_DUPLICATE_COUNT);
+    counts.extend(notes.keep(loose, "0", |member| member.count() == Ok(0)));
     for member in &counts {
         if member.count()? != 0 {
             return Err(not_unique(member.expected(0)));
@@ -141,22 +182,34 @@ fn disagreement(message: String) -> Failure {
     )
 }
 
-fn bronze_digest(validation: &Document, parquet: &Document) -> Result<Option<String>, Failure> {
-    let mut named = validation.likely(BRONZE_DIGEST);
-    if named.is_empty() {
-        named = validation.likely(&[key::SHA256]);
-    }
-    named.extend(parquet.likely(BRONZE_DIGEST));
+fn bronze_digest(
+    validation: &Document,
+    parquet: &Document,
+    notes: &mut Notes,
+) -> Result<Option<String>, Failure> {
+    let named = [validation, parquet]
+        .map(|it| notes.plain(it, BRONZE_DIGEST))
+        .concat();
     let Some(first) = named.first() else {
-        let mut loose = validation.likely(LOOSE_BRONZE_DIGEST);
-        loose.extend(parquet.likely(LOOSE_BRONZE_DIGEST));
-        return loose.first().map(|member| member.sha256()).transpose();
+        let mut loose = validation.likely(&[key::SHA256]);
+        loose.extend(
+            [validation, parquet]
+                .map(|it| it.likely(LOOSE_BRONZE_DIGEST))
+                .concat(),
+        );
+        let digests = notes.keep(loose, "a SHA-256", |member| member.sha256().is_ok());
+        return digests.first().map(|member| member.sha256()).transpose();
     };
     let digest = first.sha256()?;
     for member in &named {
         if member.sha256()? != digest {
             return Err(disagreement(member.expected(&digest)));
         }
+    }
+    if validation.likely(BRONZE_DIGEST).is_empty() {
+        notes.keep(validation.likely(&[key::SHA256]), &digest, |member| {
+            member.sha256().as_ref() == Ok(&digest)
+        });
     }
     Ok(Some(digest))
 }
@@ -183,14 +236,14 @@ mod tests {
 
     #[test]
     fn unconfirmed_keys_may_be_missing_or_null() {
-        let manifests = with(r#""sha256": null, "duplicates": null,"#, "").unwrap();
+        let mut manifests = with(r#""sha256": null, "duplicates": null,"#, "").unwrap();
         assert_eq!(manifests.bronze_sha256, None);
         assert!(!manifests.duplicates_reported);
         assert_eq!(manifests.check_total_bytes(100), Ok(false));
     }
 
     #[test]
-    fn every_likely_spelling_is_enforced() {
+    fn every_plain_spelling_is_enforced() {
         for key in DUPLICATE_COUNT.iter().chain(&["duplicateEventAddresses"]) {
             assert!(
                 with(&format!(r#""{key}": 0,"#), "")
@@ -202,19 +255,15 @@ mod tests {
                 "addresses_not_unique"
             );
         }
-        for key in PARQUET_BYTES.iter().chain(LOOSE_PARQUET_BYTES) {
-            let manifests = with("", &format!(r#""{key}": 100,"#)).unwrap();
+        for key in PARQUET_BYTES {
+            let mut manifests = with("", &format!(r#""{key}": 100,"#)).unwrap();
             assert_eq!(manifests.check_total_bytes(100), Ok(true));
             assert_eq!(
                 code(manifests.check_total_bytes(101)),
                 "total_bytes_mismatch"
             );
         }
-        for key in BRONZE_DIGEST
-            .iter()
-            .chain(LOOSE_BRONZE_DIGEST)
-            .chain(&["sha256"])
-        {
+        for key in BRONZE_DIGEST {
             let manifests = with(&format!(r#""{key}": "{}","#, "AB".repeat(32)), "").unwrap();
             assert_eq!(manifests.bronze_sha256, Some("ab".repeat(32)));
             assert_eq!(
@@ -225,8 +274,43 @@ mod tests {
     }
 
     #[test]
+    fn a_vague_spelling_counts_where_it_agrees_and_is_otherwise_noted() {
+        let digest = format!(r#""{}""#, "ab".repeat(32));
+        let facts = [
+            (LOOSE_DUPLICATE_COUNT, "0"),
+            (LOOSE_PARQUET_BYTES, "100"),
+            (LOOSE_BRONZE_DIGEST, &digest),
+            (&[key::SHA256], &digest),
+        ];
+        for (keys, right) in facts {
+            for (key, value) in keys
+                .iter()
+                .flat_map(|key| [right, "7", "true", r#""x""#, r#"{"a": 1}"#].map(|it| (key, it)))
+            {
+                let member = format!(r#""{key}": {value},"#);
+                let in_parquet = keys == LOOSE_PARQUET_BYTES;
+                let mut manifests = if in_parquet {
+                    with("", &member)
+                } else {
+                    with(&member, "")
+                }
+                .unwrap();
+                let is_reported = manifests.check_total_bytes(100).unwrap()
+                    || manifests.duplicates_reported
+                    || manifests.bronze_sha256.is_some();
+                assert_eq!(is_reported, value == right, "{member}");
+                assert_eq!(
+                    manifests.notes.0.len(),
+                    usize::from(value != right),
+                    "{member}"
+                );
+            }
+        }
+    }
+
+    #[test]
     fn a_vague_total_that_is_the_payloads_is_not_the_files_size() {
-        let manifests = with("", r#""total_bytes": 900,"#).unwrap();
+        let mut manifests = with("", r#""total_bytes": 900,"#).unwrap();
         assert_eq!(manifests.check_total_bytes(100), Ok(false));
     }
 

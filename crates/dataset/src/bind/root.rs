@@ -9,7 +9,7 @@ use livefire_common::{Code, Failure};
 use crate::bind::tree::unreadable;
 use crate::layout::{MANIFESTS, PARTITION_PREFIX, VALIDATION_MANIFEST};
 
-const WHAT_TO_POINT_AT: &str = "Point --output-root at the open-bots output directory, the one that \
+const WHAT_TO_POINT_AT: &str = "Point --output-root at a dataset's directory, the one that \
     holds `manifests/` and `parquet/` (in a container, mount it at /data). `--demo` needs no dataset.";
 
 /// The real path of a directory that the operator named, which may be reached through symlinks.
