@@ -20,6 +20,8 @@ pub enum LedgerError {
     Replaced,
     #[error("another process has held its lock for {0} seconds")]
     Busy(u64),
+    #[error("this process was slow, and another has taken over its lock")]
+    LockLost,
     #[error("a record of {0} bytes is over the limit of {MAX_LINE_BYTES}")]
     RecordTooLarge(usize),
     #[error("the record would take it past its size limit of {0} bytes")]

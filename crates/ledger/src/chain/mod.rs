@@ -5,6 +5,7 @@
 
 mod error;
 mod line;
+mod lock;
 mod private_file;
 mod reader;
 mod seek;
@@ -12,7 +13,7 @@ mod writer;
 
 pub use error::LedgerError;
 pub use line::{Entry, Torn};
-pub use private_file::open_to_read;
+pub use private_file::{check_writable, open_to_read};
 pub use reader::ChainReader;
 pub use writer::{Ledger, Locked};
 

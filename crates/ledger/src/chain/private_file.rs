@@ -5,9 +5,10 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-use livefire_common::files::{self, OpenError};
+use livefire_common::files::{self, OpenError, Replacement};
 
 use crate::chain::LedgerError;
+use crate::chain::lock::{self, DirectoryLock};
 
 const FILE_MODE: u32 = 0o600;
 const GROUP_AND_OTHERS: u32 = 0o077;
@@ -36,6 +37,16 @@ pub(crate) fn open_to_append(path: &Path) -> Result<(File, Option<ErrorKind>), L
     // Whoever created the file may have died before its name reached the disk.
     files::sync_directory(directory)?;
     Ok((file, None))
+}
+
+/// Takes the steps of an append on a file that is removed again, and so begins no hunt.
+pub fn check_writable(directory: &Path) -> Result<(), LedgerError> {
+    files::create_private_directory(directory)?;
+    let path = directory.join("trial");
+    let trial = Replacement::begin(&path, FILE_MODE)?;
+    lock::flock(trial.draft())?;
+    let _lock = DirectoryLock::take(&path)?;
+    Ok(trial.write(b"\n")?)
 }
 
 /// Whether `path` still names the open file that `metadata` describes.

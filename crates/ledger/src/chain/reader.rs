@@ -24,6 +24,15 @@ impl<R: BufRead> ChainReader<R> {
         }
     }
 
+    /// Goes on after `checked`. `input` stands at its end.
+    pub(crate) fn after(checked: &Entry, input: R) -> Self {
+        Self {
+            offset: checked.end(),
+            link: Link::after(checked),
+            ..Self::new(input)
+        }
+    }
+
     /// The digest of the last record yielded.
     pub fn head_sha256(&self) -> Option<&str> {
         self.link.head_sha256()

@@ -7,8 +7,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::FileExt;
 
-use crate::chain::LedgerError;
 use crate::chain::line::{Entry, Line, Link, MAX_LINE_BYTES, too_long};
+use crate::chain::{ChainReader, LedgerError};
 
 const BLOCK_BYTES: usize = 8 << 10;
 const ENVELOPE_BYTES: usize = 256;
@@ -97,6 +97,15 @@ impl<'a> View<'a> {
             link.check(first)?;
         }
         Ok(first)
+    }
+
+    /// Checks every link after the record `checked`, and returns the last record.
+    pub(crate) fn check_chain(self, checked: Option<Entry>) -> Result<Option<Entry>, LedgerError> {
+        let mut records = match &checked {
+            Some(entry) => ChainReader::after(entry, self.input_at(entry.end())),
+            None => ChainReader::new(self.input_at(0)),
+        };
+        records.try_fold(checked, |_, entry| entry.map(Some))
     }
 
     /// Tells a file that grew from one that was written over. A record's start has its link.

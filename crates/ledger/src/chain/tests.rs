@@ -303,3 +303,20 @@ fn a_symbolic_link_is_never_followed() {
     assert!(matches!(Ledger::open(&path), Err(LedgerError::Unsafe(_))));
     assert!(matches!(open_to_read(&path), Err(LedgerError::Unsafe(_))));
 }
+
+#[test]
+fn a_writer_that_has_lost_its_lock_or_its_place_writes_nothing() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("h.jsonl");
+    let lose_lock = || std::fs::remove_dir_all(directory.path().join(".h.jsonl.lock")).unwrap();
+    let lose_place = || std::fs::write(&path, "{").unwrap();
+    for lose in [&lose_lock as &dyn Fn(), &lose_place] {
+        let mut ledger = Ledger::open(&path).unwrap();
+        let mut locked = ledger.lock().unwrap();
+        lose();
+        let before = std::fs::read(&path).unwrap();
+        let appended = locked.append(&serde_json::json!({}), u64::MAX);
+        assert!(matches!(appended, Err(LedgerError::LockLost)));
+        assert_eq!(std::fs::read(&path).unwrap(), before);
+    }
+}

@@ -1,23 +1,17 @@
 //! Appends: lock, read the end that others left, write, sync, unlock.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, ErrorKind, IoSlice, Write};
 use std::path::{Path, PathBuf};
-use std::thread;
-use std::time::{Duration, Instant};
 
 use rustix::process::{Resource, getrlimit};
 use serde::Serialize;
 
 use crate::chain::LedgerError;
 use crate::chain::line::{Entry, Link};
+use crate::chain::lock::{self, DirectoryLock};
 use crate::chain::private_file::{is_at, open_to_append};
 use crate::chain::seek::{Tip, View};
-
-/// A holder that dies frees the lock at once; this is for one that is paused.
-const LOCK_PATIENCE: Duration = Duration::from_secs(20);
-const FIRST_PAUSE: Duration = Duration::from_micros(100);
-const LONGEST_PAUSE: Duration = Duration::from_millis(2);
 
 /// One process's handle on a ledger that others may be writing too.
 pub struct Ledger {
@@ -25,6 +19,7 @@ pub struct Ledger {
     file: File,
     unwritable: Option<ErrorKind>,
     tip: Tip,
+    directory_lock: Option<DirectoryLock>,
 }
 
 impl Ledger {
@@ -36,15 +31,51 @@ impl Ledger {
             file,
             unwritable,
             tip: Tip::default(),
+            directory_lock: None,
         })
     }
 
     /// Shuts out every other writer, and catches up by reading only the last record.
     pub fn lock(&mut self) -> Result<Locked<'_>, LedgerError> {
-        wait_for_lock(&self.file)?;
+        let locked = self.lock_to_read()?;
+        match locked.0.lock_directory() {
+            // Only an append needs that lock, and it reports this error.
+            Ok(()) | Err(LedgerError::Io(_)) => {}
+            Err(error) => return Err(error),
+        }
+        locked.0.catch_up()?;
+        Ok(locked)
+    }
+
+    /// As [`Self::lock`], but quicker. Where `flock` excludes nobody, the file may grow meanwhile.
+    pub fn lock_to_read(&mut self) -> Result<Locked<'_>, LedgerError> {
+        lock::flock(&self.file)?;
         let locked = Locked(self);
         locked.0.catch_up()?;
         Ok(locked)
+    }
+
+    /// Checks every link after the record `checked`, and returns the last record. It needs no lock.
+    pub fn check_chain(&self, checked: Option<Entry>) -> Result<Option<Entry>, LedgerError> {
+        let (file, size) = (&self.file, self.file.metadata()?.len());
+        View { file, size }.check_chain(checked)
+    }
+
+    fn lock_directory(&mut self) -> Result<(), LedgerError> {
+        if self.directory_lock.is_none() && self.unwritable.is_none() {
+            self.directory_lock = match DirectoryLock::take(&self.path) {
+                // The user may have a ledger to write in a directory that is not theirs.
+                Err(LedgerError::Io(error)) if error.kind() == ErrorKind::PermissionDenied => None,
+                other => Some(other?),
+            };
+        }
+        Ok(())
+    }
+
+    /// Whether the file still ends where we think, and nobody has taken us for dead.
+    fn has_sole_use(&self) -> io::Result<bool> {
+        let is_held = self.directory_lock.iter().all(DirectoryLock::is_held);
+        Ok(is_held && self.file.metadata()?.len() == self.tip.size)
     }
 
     fn catch_up(&mut self) -> Result<(), LedgerError> {
@@ -65,22 +96,6 @@ impl Ledger {
             self.tip = view.tip()?;
         }
         Ok(())
-    }
-}
-
-fn wait_for_lock(file: &File) -> Result<(), LedgerError> {
-    let started = Instant::now();
-    let mut pause = FIRST_PAUSE;
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(()),
-            Err(TryLockError::Error(error)) => return Err(error.into()),
-            Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_PATIENCE => {
-                return Err(LedgerError::Busy(LOCK_PATIENCE.as_secs()));
-            }
-            Err(TryLockError::WouldBlock) => thread::sleep(pause),
-        }
-        pause = LONGEST_PAUSE.min(pause * 2);
     }
 }
 
@@ -117,6 +132,10 @@ impl Locked<'_> {
         self.view().search(from, reached)
     }
 
+    pub fn check_chain(&self, checked: Option<Entry>) -> Result<Option<Entry>, LedgerError> {
+        self.view().check_chain(checked)
+    }
+
     /// Appends `body`, a JSON object, unless the file would then be over `max_size` bytes.
     ///
     /// On `Ok` the record is synced, and survives a power cut. After an error or a crash it may be
@@ -136,7 +155,13 @@ impl Locked<'_> {
         if entry.end() > getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX) {
             return Err(io::Error::from(ErrorKind::FileTooLarge).into());
         }
+        ledger.lock_directory()?;
+        if !ledger.has_sole_use()? {
+            return Err(LedgerError::LockLost);
+        }
         let written = write_all(&ledger.file, [lead, entry.text.as_bytes(), b"\n"]);
+        // Others may append while this line is synced. The shorter the hold, the rarer a kill in it.
+        ledger.directory_lock = None;
         if let Err(error) = written.and_then(|()| ledger.file.sync_data()) {
             // Learn what reached the file, in case the caller appends again under this lock.
             let _ = ledger.catch_up();
@@ -159,6 +184,7 @@ impl Locked<'_> {
 
 impl Drop for Locked<'_> {
     fn drop(&mut self) {
+        self.0.directory_lock = None;
         // Should this fail, closing the file frees the lock.
         let _ = self.0.file.unlock();
     }

@@ -22,7 +22,7 @@ pub use query::{
 };
 pub use reader::HuntReader;
 pub use record::{Body, Head, Interface, Kind, Opened, Record, Role, Totals, Writer};
-pub use refusal::ledger_failure;
+pub use refusal::{hunt_not_found, ledger_failure};
 
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,9 @@ use std::io::{BufRead, BufReader, ErrorKind, Read, Take};
 use std::path::Path;
 
 use crate::{ChainReader, Entry, LedgerError, Torn, open_to_read};
-use livefire_common::{Code, Failure, excerpt};
+use livefire_common::{Failure, excerpt};
+
+use crate::hunt_not_found;
 
 use crate::records::refusal::ledger_failure;
 use crate::records::rules::Rules;
@@ -37,11 +39,7 @@ impl HuntReader {
                 Ok(Self::new(input, &name))
             }
             Err(LedgerError::Io(error)) if error.kind() == ErrorKind::NotFound => {
-                Err(Failure::new(
-                    Code::HuntNotFound,
-                    format!("there is no ledger {name}"),
-                    "Check --hunt-id and --ledger-dir; `livefire-data hunts` lists the hunts.",
-                ))
+                Err(hunt_not_found(&name))
             }
             Err(error) => Err(ledger_failure(&name, &error)),
         }

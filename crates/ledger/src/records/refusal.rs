@@ -7,6 +7,14 @@ use livefire_common::{Code, Failure, excerpt};
 
 const MAX_PROBLEM_CHARACTERS: usize = 400;
 
+pub fn hunt_not_found(name: &str) -> Failure {
+    Failure::new(
+        Code::HuntNotFound,
+        format!("there is no ledger {name}"),
+        "Check --hunt-id and --ledger-dir; `livefire-data hunts` lists the hunts.",
+    )
+}
+
 /// Explains a fault of the ledger that the user knows as `name`.
 pub fn ledger_failure(name: &str, error: &LedgerError) -> Failure {
     let problem = excerpt(&error.to_string(), MAX_PROBLEM_CHARACTERS);
@@ -27,7 +35,7 @@ pub fn ledger_failure(name: &str, error: &LedgerError) -> Failure {
             message,
             "Do not rely on this file. Restore it from a copy, or start another hunt.",
         ),
-        LedgerError::Busy(_) => Failure::new(
+        LedgerError::Busy(_) | LedgerError::LockLost => Failure::new(
             Code::LedgerBusy,
             message,
             "Send the request again. If this lasts, resume or end the paused process or container.",
