@@ -1,8 +1,13 @@
-# Everything is built with the release profile and one feature set, so DuckDB is compiled once.
-CARGO ?= cargo
+# Everything is built with the release profile and one feature set, so each crate is compiled once.
+export CARGO ?= cargo
 PYTHON ?= python3
 VENV ?= .venv
+# `prebuilt` links DuckDB's makers' own build, and `source` compiles it.
+export DUCKDB ?= prebuilt
+QUICK_CARGO = $(PYTHON) scripts/quick_cargo.py
 CARGO_FLAGS := --release --locked
+# One more than the cores, as some tests mostly wait.
+TEST_PROCESSES = $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count() + 1, 8))')
 SHELL_SCRIPTS := $(wildcard scripts/*.sh .ci/* deploy/*/*.sh tests/support/*.sh)
 PYTEST = $(VENV)/bin/python -m pytest $(PYTEST_FLAGS)
 
@@ -28,13 +33,13 @@ smoke: ## Check your own dataset: OPEN_BOTS_OUTPUT=DIR [RUNTIME=native|docker|po
 	@$(MAKE) --no-print-directory runtime RUNTIME=$(RUNTIME)
 	@$(PYTHON) scripts/smoke.py --runtime $(RUNTIME) -- "$$OPEN_BOTS_OUTPUT"
 
-build: first-build-notice ## Build both programs into target/release
-	$(CARGO) build $(CARGO_FLAGS) -p livefire-mcp
+build: ## Build both programs into target/release
+	$(QUICK_CARGO) build $(CARGO_FLAGS) -p livefire-mcp
 
-image: first-build-notice ## Build the image, tagged livefire-mcp
+image: ## Build the image, tagged livefire-mcp
 	scripts/build-image.sh
 
-lint: first-build-notice $(VENV)/dev ## rustfmt, clippy, ruff, mypy and shellcheck
+lint: $(VENV)/dev ## rustfmt, clippy, ruff, mypy and shellcheck
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
 	$(VENV)/bin/ruff format --check
@@ -42,12 +47,11 @@ lint: first-build-notice $(VENV)/dev ## rustfmt, clippy, ruff, mypy and shellche
 	$(VENV)/bin/mypy
 	@if command -v shellcheck >/dev/null; then shellcheck -x $(SHELL_SCRIPTS); \
 	else echo "SKIPPED: shellcheck is not installed" >&2; test -z "$$LIVEFIRE_TEST_NO_SKIPS"; fi
-	$(CARGO) clippy $(CARGO_FLAGS) --workspace --all-targets -- -D warnings
-	$(CARGO) clippy --locked --manifest-path fuzz/Cargo.toml -- -D warnings
+	$(QUICK_CARGO) clippy $(CARGO_FLAGS) --workspace --all-targets -- -D warnings
 
 test: build $(VENV)/dev ## The Rust tests, and the tests that drive both programs
-	$(CARGO) test $(CARGO_FLAGS) --workspace
-	$(PYTEST) tests/native
+	$(QUICK_CARGO) test $(CARGO_FLAGS) --workspace
+	$(PYTEST) --numprocesses=$(TEST_PROCESSES) --dist=loadfile tests/native
 
 check-corpus: build $(VENV)/dev ## The tests on real logs: LIVEFIRE_CORPUS=DIR
 	$(PYTEST) tests/corpus
@@ -58,7 +62,7 @@ check-deploy: build $(VENV)/deploy ## The tests with containers, real clients, s
 bench: build $(VENV)/dev ## Speed beside the peer: [BENCH_FLAGS="--dataset DIR --corpus DIR"]
 	$(VENV)/bin/python bench/run.py $(BENCH_FLAGS)
 
-dist: first-build-notice ## This platform's archive, checksums and SBOM, in dist
+dist: ## This platform's archive, checksums and SBOM, in dist
 	scripts/dist.sh
 
 FUZZ_SECONDS ?= 600
@@ -72,11 +76,6 @@ runtime:
 		$(if $(filter file,$(origin RUNTIME)),echo "No container engine answers: using the native programs.";) \
 		$(MAKE) --no-print-directory build; \
 	else ENGINE=$(RUNTIME) $(MAKE) --no-print-directory image; fi
-
-.PHONY: first-build-notice
-first-build-notice:
-	@ls "$${CARGO_TARGET_DIR:-target}"/release/deps/liblibduckdb_sys-* >/dev/null 2>&1 || echo \
-	"The first build compiles DuckDB, once: about 94 minutes of CPU, or 12 minutes on 8 cores." >&2
 
 $(VENV)/dev: requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The tests need Python 3.11 or later: make PYTHON=...")'

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds this platform's release into DIR (default: dist): an archive, its SBOM, the installer,
-# and their checksums. RELEASE_REPO=OWNER/REPO becomes the installer's default repository.
+# server.json and their checksums. RELEASE_REPO=OWNER/REPO is the repository that the last two name.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -42,9 +42,12 @@ COPYFILE_DISABLE=1 tar -czf "$dist/$name.tar.gz" -C "$work" "$name"
 python3 scripts/sbom.py --target "$target" --version "$version" >"$dist/$name.cdx.json"
 sed "s|^DEFAULT_REPO=.*|DEFAULT_REPO='$repo'|" scripts/install-codex.sh >"$dist/install-codex.sh"
 chmod 755 "$dist/install-codex.sh"
+# An image's name has no capitals.
+image=ghcr.io/$(tr '[:upper:]' '[:lower:]' <<<"${repo:-OWNER/REPO}")
+sed "s|ghcr.io/owner/repo|$image|; s|OWNER/REPO|${repo:-OWNER/REPO}|" server.json >"$dist/server.json"
 
 cd "$dist"
 checksum=(sha256sum)
 command -v sha256sum >/dev/null || checksum=(shasum -a 256)
-"${checksum[@]}" "$name.tar.gz" "$name.cdx.json" install-codex.sh >SHA256SUMS
+"${checksum[@]}" "$name.tar.gz" "$name.cdx.json" install-codex.sh server.json >SHA256SUMS
 echo "Built $dist/$name.tar.gz" >&2

@@ -65,6 +65,11 @@ Static Linux builds also hold the GNU C Library (LGPL-2.1-or-later; source at
 https://www.gnu.org/software/libc/), and libstdc++ and libgcc (GPL-3.0-or-later WITH
 GCC-exception-3.1). To link the programs against another C library, run scripts/build-static.sh
 in livefire-mcp's source.
+
+An image with files in /usr/local/lib has those libraries as shared ones, copied from the system
+that built it, and DuckDB as its makers build it for Python. That build also holds jemalloc
+(BSD-2-Clause), Copyright Jason Evans, Mozilla Foundation and Facebook, Inc., and nanobind
+(BSD-3-Clause), Copyright Wenzel Jakob.
 """
 
 

@@ -86,7 +86,9 @@ def unpack(wheel: Path) -> None:
         library.write_bytes(archive.read(MODULE))
     imported = run("list its symbols", "nm", "-D", "--undefined-only", library).split()
     # They are data, so a call to one would end the process instead of returning nonsense.
-    placeholders = [f"long {name}[128] = {{0}};" for name in imported if name.startswith(("Py", "_Py"))]
+    placeholders = [
+        f"long {name}[128] = {{0}};" for name in imported if name.startswith(("Py", "_Py"))
+    ]
     compiler = [*shlex.split(os.environ.get("CC") or "cc"), "-fPIC", "-xc", "-"]
     run("compile C", *compiler, "-c", "-o", "placeholders.o", stdin="\n".join(placeholders))
     (LIB_DIR / "libduckdb.so").write_text(f"INPUT(placeholders.o -l{LIBRARY})\n")

@@ -21,7 +21,7 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install 1.95.0 --profile minimal --component clippy,rustfmt && rustup default 1.95.0
-      # Without this cache, each run compiles DuckDB for about 94 CPU-minutes.
+      # Without this cache, each run compiles DuckDB for the static programs: about 94 CPU-minutes.
       - uses: Swatinem/rust-cache@v2
         with:
           cache-on-failure: true

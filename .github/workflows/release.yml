@@ -58,6 +58,7 @@ jobs:
       - name: Build the image from the archive's programs, and push it
         env:
           ARCH: ${{ matrix.arch }}
+          RELEASE_REPO: ${{ github.repository }}
           TOKEN: ${{ github.token }}
         run: |
           export IMAGE="ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}-$ARCH"
@@ -89,7 +90,7 @@ jobs:
       - name: Publish the archives, SBOMs, installer and checksums
         run: |
           mkdir release
-          cp platforms/*/livefire-mcp-* platforms/ubuntu-24.04/install-codex.sh release/
+          cp platforms/*/livefire-mcp-* platforms/ubuntu-24.04/{install-codex.sh,server.json} release/
           sort -u platforms/*/SHA256SUMS >release/SHA256SUMS
           (cd release && sha256sum --check SHA256SUMS)
           gh release create "$GITHUB_REF_NAME" release/* --repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 if (($# != 2)); then
-    echo "Usage: $0 STATIC_BINARIES_DIR NEW_ROOTFS_DIR" >&2
+    echo "Usage: $0 BINARIES_DIR NEW_ROOTFS_DIR" >&2
     exit 2
 fi
 binaries=$1 rootfs=$2
@@ -16,5 +16,16 @@ mkdir -p "$rootfs"/{data,etc,index,ledger,out,tmp,usr/local/bin} "$licenses"
 chmod 1777 "$rootfs"/{index,ledger,out,tmp}
 install -m 644 "$here"/rootfs/etc/* "$rootfs/etc/"
 install -m 755 "$binaries"/livefire-{mcp,data} "$rootfs/usr/local/bin/"
+# Programs that are not static get their loader at its own path, and their libraries in ../lib,
+# where they look first.
+if needed=$(LC_ALL=C ldd "$binaries/livefire-mcp" 2>/dev/null); then
+    while IFS= read -r line; do
+        if [[ $line =~ ^[[:space:]]*(/[^ ]*)\ (=\>|\(0x) ]]; then
+            install -D -m 755 "${BASH_REMATCH[1]}" "$rootfs${BASH_REMATCH[1]}"
+        elif [[ $line =~ ([^[:space:]]+)\ =\>\ (/.*)\ \(0x ]]; then
+            install -D -m 644 "${BASH_REMATCH[2]}" "$rootfs/usr/local/lib/${BASH_REMATCH[1]}"
+        fi
+    done <<<"$needed"
+fi
 install -m 644 "$here/../../LICENSE" "$licenses/"
 python3 "$here/../../scripts/notices.py" >"$licenses/THIRD-PARTY-NOTICES.txt"

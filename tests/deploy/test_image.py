@@ -37,6 +37,8 @@ def test_the_image_holds_two_programs_and_their_notices(image, tmp_path):
     config = inspect(image)["Config"]
     assert config["User"] == "65532:65532"
     assert config["Entrypoint"] == ["/usr/local/bin/livefire-mcp"]
+    listing = json.loads((ROOT / "server.json").read_text())
+    assert config["Labels"]["io.modelcontextprotocol.server.name"] == listing["name"]
     version = config["Labels"]["org.opencontainers.image.version"]
     assert (
         run("docker", "run", "--rm", "--network=none", image, "--version").stdout.split()[1]
@@ -50,7 +52,12 @@ def test_the_image_holds_two_programs_and_their_notices(image, tmp_path):
         run("docker", "rm", container)
     with tarfile.open(tmp_path / "files.tar") as files:
         programs = [f.name for f in files if f.isfile() and f.size and f.mode & 0o111]
+        # An image with DuckDB as a shared library also has the loader.
+        libraries = [name for name in files.getnames() if name.startswith("usr/local/lib/")]
+        programs = [name for name in programs if not (libraries and "/ld-linux-" in name)]
         assert sorted(programs) == ["usr/local/bin/livefire-data", "usr/local/bin/livefire-mcp"]
+        assert all(".so" in name for name in libraries)
+        assert not (libraries and os.environ.get("DUCKDB") == "source")
         assert {files.getmember(name).mode & 0o7777 for name in ("ledger", "out", "tmp")} == {
             0o1777
         }
@@ -171,6 +178,25 @@ def test_the_image_does_not_pass_off_its_mount_points_as_the_hosts(image, tmp_pa
     arguments = ["register", "codex", "--output-root", tmp_path]
     refusal = from_image(image, *arguments, engine_options=mount, exits=1).stdout
     assert json.loads(refusal)["error"]["stage"] == "dataset"
+
+
+def test_the_registrys_listing_starts_a_hardened_server(image, hardened, livefire, tmp_path):
+    listing = json.loads((ROOT / "server.json").read_text())
+    (package,) = listing["packages"]
+    version = inspect(image)["Config"]["Labels"]["org.opencontainers.image.version"]
+    assert listing["version"] == package["identifier"].rpartition(":")[2] == version
+
+    def words(arguments):
+        given = {"user": f"{os.geteuid()}:0", "dataset": livefire.dataset, "ledgers": tmp_path}
+        pairs = ((it["name"], it.get("value", "").format(**given)) for it in arguments)
+        return [word for pair in pairs for word in pair if word]
+
+    # A client adds the first two flags itself, and has to be able to pull the image.
+    command = ["docker", "run", "-i", "--rm", "--pull", "never"]
+    command += [*words(package["runtimeArguments"]), image, *words(package["packageArguments"])]
+    assert hardening(command) == hardening(hardened("server"))
+    with McpClient(command) as client:
+        assert client.query(COUNT)["rows"] == [[DEMO_ROWS]]
 
 
 def test_a_missing_image_is_never_pulled(livefire):

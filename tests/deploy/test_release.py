@@ -33,9 +33,15 @@ for pattern in args.pattern:
 """
 
 
+def require_duckdb_from_source():
+    if os.environ.get("DUCKDB") != "source":
+        pytest.skip("this compiles DuckDB; run `make check-deploy DUCKDB=source`")
+
+
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
+    require_duckdb_from_source()
     env = {**os.environ, "RELEASE_REPO": REPO}
     subprocess.run([ROOT / "scripts/dist.sh", folder], env=env, check=True)
     return folder
@@ -96,6 +102,9 @@ def test_the_release_holds_an_archive_an_sbom_and_true_checksums(release):
     versions = {component["name"]: component["version"] for component in bill["components"]}
     assert {"rmcp", "sqlparser", "libduckdb-sys"} <= versions.keys()
     assert "proptest" not in versions
+    listing = json.loads((release / "server.json").read_text())
+    assert listing["name"] == f"io.github.{REPO}"
+    assert listing["packages"][0]["identifier"] == f"ghcr.io/{REPO}:{VERSION}"
     assert "2.0.1" in [c["version"] for c in bill["components"] if c["name"] == "duckdb"]
 
 
@@ -153,6 +162,7 @@ def test_each_platform_asks_for_its_own_archive(machine, system, processor, caus
     ids=["path", "git"],
 )
 def test_cargo_install_gives_programs_that_run_anywhere(programs, tmp_path, source):
+    require_duckdb_from_source()
     # Sharing the target directory is what keeps this from compiling DuckDB again.
     options = ["--locked", "--root", tmp_path, "--target-dir", ROOT / "target"]
     subprocess.run(["cargo", "install", *options, *source], cwd=ROOT, check=True)

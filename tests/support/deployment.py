@@ -80,6 +80,7 @@ def run_flags(argv):
 def hardening(argv):
     """The flags that do not depend on who runs what with which engine."""
     personal = (
+        "--env ",
         "--mount ",
         "--user",
         "--ulimit ",

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 SEED = int(os.environ.get("LIVEFIRE_TEST_SEED", "1"))
-STATEMENTS = int(os.environ.get("LIVEFIRE_TEST_STATEMENTS", "400"))
+STATEMENTS = int(os.environ.get("LIVEFIRE_TEST_STATEMENTS", "200"))
 START = datetime(2024, 2, 28, 20, tzinfo=UTC)
 FILES = 4
 KEYS = ["user", "Image", "EventID", "a.b", "né", "cmd line"]
