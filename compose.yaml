@@ -10,6 +10,7 @@ x-hardened: &hardened
   user: ${LIVEFIRE_USER:-65532:65532}
   environment:
     LIVEFIRE_LEDGER_DISPLAY_DIR: ${LIVEFIRE_LEDGER_DIR:-}
+    CLAUDE_CODE_SESSION_ID: ${CLAUDE_CODE_SESSION_ID:-}
   stdin_open: true
   init: true
   network_mode: none

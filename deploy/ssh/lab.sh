@@ -106,6 +106,7 @@ Match Group $group
     PermitTTY no
     PermitUserRC no
     ClientAliveInterval 30
+    AcceptEnv CLAUDE_CODE_SESSION_ID
 SETTINGS
 }
 

@@ -166,6 +166,15 @@ def test_two_users_hunt_at_once_and_share_nothing(lab):
     assert "denied" in run(*lab.ssh(RED, key=BLUE), exits=255).stderr
 
 
+def test_claude_codes_session_reaches_the_lab(lab):
+    command = lab.register(RED)
+    env = {**os.environ, "CLAUDE_CODE_SESSION_ID": "resumed"}
+    for query_id in ("query-000001", "query-000002"):
+        with McpClient(command, env=env) as client:
+            assert client.query("SELECT 1")["query_id"] == query_id
+        wait_until_idle(RED)
+
+
 def test_the_forced_command_has_the_registrations_hardening(lab, hardened):
     with McpClient(lab.ssh(RED)):
         (podman, *_) = [p for p in processes_of(RED, "podman run") if p.cmdline()[1] == "run"]

@@ -62,7 +62,29 @@ def test_flags_and_demo_win_over_the_output_root_variable(programs, demo_dataset
     ):
         assert programs.data("info", *args, env=env)["dataset_sha256"] == digest
     assert programs.refusal("info", env={**nowhere, "LIVEFIRE_DEMO": "0"})["stage"] == "dataset"
+
+
+def test_only_those_who_have_open_bots_are_told_of_it(
+    programs, demo_dataset, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(programs.home)
+    for arguments in ([], ["--output-root=absent"], ["--output-root=."]):
+        error = programs.refusal("info", *arguments)
+        assert "open-bots" not in str(error) and "--output-root" in error["hint"]
+    (tmp_path / "open-bots/v3").mkdir(parents=True)
     assert "../open-bots/v3/output" in programs.refusal("info")["message"]
+    (tmp_path / "open-bots/v3/output").symlink_to(demo_dataset)
+    assert programs.data("info")["rows"]
+
+
+def test_a_command_cannot_leave_the_hunt_that_is_pinned_before_it(livefire):
+    query = ["query", "--statement", "SELECT 1"]
+    refused = livefire.run("--hunt-id", "pinned", *query, "--hunt-id=other")
+    assert refused.returncode == 2 and "pinned" in refused.stderr and "other" in refused.stderr
+    assert not livefire.ledger_dir.exists()
+    assert livefire.data("--hunt-id", "a", *query, "--hunt-id", "a")["hunt_id"] == "a"
+    assert livefire.data(*query, "--hunt-id", "b", env={"LIVEFIRE_HUNT_ID": "a"})["hunt_id"] == "b"
+    assert livefire.data("--hunt-id", "b", *query, env={"LIVEFIRE_HUNT_ID": "a"})["hunt_id"] == "b"
 
 
 @pytest.mark.parametrize(
@@ -132,6 +154,7 @@ def test_a_broken_request_is_an_error_document(livefire):
 
 
 def test_list_flags_does_not_wait_for_a_silent_input(livefire):
+    livefire.data("info", "--hunt-id", "h")
     command = [CLI, "list-flags", "--hunt-id", "h"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=livefire.env(), **pipes) as listing:

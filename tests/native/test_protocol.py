@@ -11,9 +11,11 @@ import time
 
 import psutil
 import pytest
+from jsonschema import Draft202012Validator
 from mcp import Client, StdioServerParameters
 
 from mcp_client import ProtocolError, ServerEnded
+from support import interface
 from support.programs import ENDLESS_QUERY, SERVER, TOOLS, flag
 
 MESSAGE_LIMIT = 16 << 20
@@ -266,3 +268,43 @@ def test_the_official_client_works_in_both_protocol_generations(livefire, mode, 
             assert (await client.call_tool("sql_query", {"statement": "DETACH x"})).is_error
 
     asyncio.run(hunt())
+
+
+def test_an_error_whose_id_is_unknown_has_none(livefire):
+    done = subprocess.run([SERVER], input=b"42\n", env=livefire.env(), capture_output=True)
+    assert set(json.loads(done.stdout)) == {"jsonrpc", "error"}
+
+
+def test_the_one_version_that_has_batches_gets_them(livefire):
+    def batch(*members):
+        return b"[" + b",".join(member.strip() for member in members) + b"]\n"
+
+    cancel = b'{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":4}}'
+    ready = b'{"jsonrpc":"2.0","method":"notifications/initialized"}'
+    data = INITIALIZE.replace(b"2025-06-18", b"2025-03-26") + batch(ready)
+    data += batch(call_line(1, "sql_query", {"statement": "SELECT 7"}), b"42", line(2, "ping"))
+    data += batch(line(3, "ping"), call_line(4, "sql_query", {"statement": ENDLESS_QUERY}), cancel)
+    data += batch() + batch(*[ready] * 101)
+    done = subprocess.run([SERVER], input=data, env=livefire.env(), capture_output=True)
+    answers = list(map(json.loads, done.stdout.splitlines()[1:]))
+    batches = [{it.get("id"): it for it in each} for each in answers if isinstance(each, list)]
+    alone, mixed = sorted(batches, key=len)
+    assert (set(alone), set(mixed)) == ({3}, {1, 2, None})
+    assert mixed[1]["result"]["structuredContent"]["rows"] == [[7]]
+    assert [each["error"]["code"] for each in answers if isinstance(each, dict)] == [-32600] * 2
+
+
+def test_every_reply_and_error_fits_its_tools_output_schema(programs, tmp_path):
+    replies = [(name.split(",")[0], it) for name, it in interface.replies(programs, tmp_path)]
+    client = programs.serve("--hunt-id=h", "--max-output-bytes=2048")
+    replies += [(name, client.call(name)) for name in ("database_info", "sql_schema", "list_flags")]
+    error = client.result("sql_query")["structuredContent"]
+    for tool in client.tools():
+        schema = tool["outputSchema"]
+        Draft202012Validator.check_schema(schema)
+        validator = Draft202012Validator(schema)
+        for reply in [error, *(reply for name, reply in replies if name == tool["name"])]:
+            validator.validate(reply)
+            assert set(reply) <= set(schema["properties"])
+        assert tool["title"] and reply is not error
+        assert not validator.is_valid({}) and not validator.is_valid({**reply, "truncated": "no"})

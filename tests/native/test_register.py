@@ -15,40 +15,10 @@ import yaml
 from mcp_client import McpClient
 from support.deployment import AWKWARD_NAME, COUNT, DEMO_ROWS, private_copy, run, run_flags
 from support.programs import CLI, SERVER, TOOLS
+from support.user import NATIVE, User
 
-NATIVE = ["--runtime", "native", "--no-index"]
+ADAPTER = {"lifecycle": "lazy-keep-alive", "directTools": TOOLS, "requestTimeoutMs": 70_000}
 MINE = b"# mine\r\nmodel   = \"any\"\r\n\r\n[mcp_servers.other]\r\ncommand = 'x' # keep\r\n"
-
-
-class User:
-    """Someone in a project directory, with only the programs that a test installs on PATH."""
-
-    def __init__(self, programs):
-        self.programs = programs
-        self.project = programs.home / "project"
-        self.bin = programs.home / "bin"
-        self.codex_config = programs.home / ".codex/config.toml"
-        for directory in (self.project, self.bin, self.codex_config.parent):
-            directory.mkdir()
-        self.install("codex", 'echo "$@" >"$HOME/codex-was-asked"')
-
-    def install(self, name, script):
-        (self.bin / name).write_text(f"#!/bin/sh\n{script}\n")
-        (self.bin / name).chmod(0o755)
-
-    def run(self, *arguments, exits=0, **variables):
-        unset = {"CODEX_HOME": None, "HERMES_HOME": None}
-        env = self.programs.env({"PATH": self.bin, **unset, **variables})
-        return run(CLI, *arguments, env=env, cwd=self.project, exits=exits)
-
-    def register(self, *arguments, **variables):
-        return json.loads(self.run("register", *arguments, **variables).stdout)
-
-    def refusal(self, *arguments):
-        return self.register(*arguments, exits=1)["error"]
-
-    def codex_servers(self):
-        return tomllib.loads(self.codex_config.read_text())["mcp_servers"]
 
 
 @pytest.fixture
@@ -215,9 +185,7 @@ def test_hermes_gets_soft_errors_and_keeps_its_yaml(user, tmp_path):
     assert "error" in result["structuredContent"] and not result.get("isError")
 
 
-@pytest.mark.parametrize(
-    ("client", "extras"), [("claude", {}), ("pi", {"lifecycle": "lazy", "directTools": TOOLS})]
-)
+@pytest.mark.parametrize(("client", "extras"), [("claude", {"alwaysLoad": True}), ("pi", ADAPTER)])
 def test_mcp_json_keeps_its_other_servers(user, client, extras):
     config = user.project / ".mcp.json"
     config.write_text('{\n\t"n": 1.10,\n\t"mcpServers": {\n\t\t"other": {"command":"x"}\n\t}\n}')
@@ -234,6 +202,8 @@ def test_mcp_json_keeps_its_other_servers(user, client, extras):
     [
         (["hermes", *NATIVE, "--project"], "config_location_unknown"),
         (["claude", *NATIVE, "--ledger-dir", "${HOME}"], "path_unusable"),
+        (["pi", *NATIVE, "--ledger-dir", "$env:HOME"], "path_unusable"),
+        (["pi", *NATIVE, "--ledger-dir", "{env:HOME}"], "path_unusable"),
         (["codex", *NATIVE, "--ledger-dir", "/dev/null/ledgers"], "directory_unwritable"),
         (["codex", *NATIVE, "--hunt-id", "../up"], "invalid_hunt_id"),
         (["codex", *NATIVE, "--host", "lab"], "launch_options_conflict"),

@@ -132,6 +132,7 @@ def main() -> int:
     )
     parser.add_argument("--claude", required=True, metavar="PATH")
     parser.add_argument("--resume", metavar="SESSION_ID")
+    parser.add_argument("--continue", action="store_true", dest="goes_on")
     args = parser.parse_args()
     if os.environ.get("DRIVE_CLAUDE_PID") != str(os.getpid()):
         os.environ["DRIVE_CLAUDE_PID"] = str(os.getpid())
@@ -150,6 +151,7 @@ def main() -> int:
     env |= {**ENV, "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}"}
     command = ["timeout", "--foreground", "-vk5", "300", args.claude, "-p", "--output-format=json"]
     command += ["--resume", args.resume] if args.resume else []
+    command += ["--continue"] if args.goes_on else []
     claude = subprocess.run(command, env=env, input=prompt, stdout=subprocess.PIPE, text=True)
     session_id = None if claude.returncode else json.loads(claude.stdout)["session_id"]
     print(json.dumps({"session_id": session_id, "tools": offered, "calls": calls}, indent=2))

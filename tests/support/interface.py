@@ -51,18 +51,22 @@ def command_line(*command):
     return described
 
 
-def commands():
+def command_names():
     listed = help_text(CLI).partition("Commands:\n")[2].partition("\n\n")[0]
-    names = [name for name in re.findall(r"^  ([a-z-]+)", listed, re.MULTILINE) if name != "help"]
-    return {
-        "livefire-mcp": command_line(SERVER),
-        "livefire-data": command_line(CLI),
-        **{f"livefire-data {name}": command_line(CLI, name) for name in names},
-    }
+    return [name for name in re.findall(r"^  ([a-z-]+)", listed, re.MULTILINE) if name != "help"]
+
+
+def commands():
+    described = {"livefire-mcp": command_line(SERVER), "livefire-data": command_line(CLI)}
+    for name in command_names():
+        command = described[f"livefire-data {name}"] = command_line(CLI, name)
+        # A command accepts the shared options that its help leaves out.
+        command["options"] = described["livefire-data"]["options"] | command["options"]
+    return described
 
 
 def variables():
-    return sorted(set(re.findall(r"\[env: (\w+)", help_text(SERVER))))
+    return sorted(set(re.findall(r"LIVEFIRE_\w+", help_text(SERVER))))
 
 
 def tools(programs, *options):

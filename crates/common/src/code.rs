@@ -40,7 +40,7 @@ macro_rules! codes {
 
 codes! {
     Request:
-        ClientCheckFailed, ConfigInaccessible, ConfigInvalid, ConfigLocationUnknown,
+        CallTimeout, ClientCheckFailed, ConfigInaccessible, ConfigInvalid, ConfigLocationUnknown,
         DemoRowsOutOfRange, DirectoryUnwritable, DuplicateDecision, FlagTooLarge, ImageMissing,
         ImportDecompressionLimit, ImportInterrupted, ImportNoEvents, ImportPathUnreadable,
         IndexDirInsideDataset, IndexDirOccupied, IndexDirUnknown, IndexDirUnwritable, InternalError,
@@ -67,8 +67,8 @@ codes! {
         IndexReadFailed, OutOfMemory, QueryCancelled, QueryFailed, QueryTimeout, ScratchUnavailable,
         WorkerCrashed, WorkerNotStarted;
     Ledger:
-        DatasetMismatch, HeadMismatch, HuntNotFound, HuntSealed, LedgerBroken, LedgerBusy,
-        LedgerChanged, LedgerDirUnknown, LedgerEmpty, LedgerFormatTooNew, LedgerFull,
+        DatasetMismatch, HeadMismatch, HuntMismatch, HuntNotFound, HuntSealed, LedgerBroken,
+        LedgerBusy, LedgerChanged, LedgerDirUnknown, LedgerEmpty, LedgerFormatTooNew, LedgerFull,
         LedgerUnavailable, NotALedger, RecordTooLarge, ReplayDiffers, ReplayTooComplex,
         ReplayUnverifiable, TooManyFlags;
 }

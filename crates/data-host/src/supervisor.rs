@@ -128,7 +128,7 @@ impl Supervisor {
         work: impl FnOnce(&WorkerProcess, Deadline) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         if cancel.is_cancelled() {
-            return Err(failures::cancelled());
+            return Err(cancel.reason());
         }
         self.dataset.check_unchanged()?;
         let worker = self.running_worker()?;
@@ -142,7 +142,7 @@ impl Supervisor {
             Some(Err(not_started)) => Err(without_paths(not_started)),
             None => {
                 worker.process.stop();
-                Err(failures::cancelled())
+                Err(cancel.reason())
             }
         };
         // A changed file outranks whatever the worker made of it, be that rows or an error.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use livefire_common::{Failure, LockedTempDir};
+use livefire_common::{Code, Failure, LockedTempDir};
 use livefire_data_host::{EngineOptions, QueryEngine};
 use livefire_dataset::Source;
 use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, HuntOptions, HuntTools, Interface};
@@ -30,6 +30,13 @@ pub(crate) fn locate(options: &Options) -> Result<LocatedSource, Failure> {
             data_root: data_root.clone(),
             skip_object_verification: options.skip_object_verification,
         }
+    } else if options.names_no_dataset() {
+        return Err(Failure::new(
+            Code::DatasetNotFound,
+            "no dataset was named",
+            "Pass --output-root DIR, or set LIVEFIRE_OUTPUT_ROOT. `livefire-data import` makes \
+             such a directory from your logs, and --demo needs none.",
+        ));
     } else {
         Source::OutputRoot(options.output_root().to_owned())
     };

@@ -10,16 +10,17 @@ use livefire_common::{Code, Failure};
 use livefire_data_host::Limits;
 use livefire_hunt::{Role, Sharing};
 
+const DEFAULT_CHECKOUT: &str = "../open-bots";
 const DEFAULT_OUTPUT_ROOT: &str = "../open-bots/v3/output";
 
 /// What the user gave. A limit is `None` where the default applies.
 #[derive(Args, Clone, Debug)]
 pub(crate) struct Options {
-    /// The open-bots output directory, or an imported dataset [default: ../open-bots/v3/output]
+    /// The dataset (or ../open-bots/v3/output)
     #[arg(long, shared("Dataset", "LIVEFIRE_OUTPUT_ROOT"), value_name = "DIR")]
     pub output_root: Option<PathBuf>,
 
-    /// Bind the snapshot that this catalogue lists (needs --data-root)
+    /// A snapshot's catalogue, with --data-root
     #[arg(long, shared("Dataset", "LIVEFIRE_CATALOGUE"), value_name = "FILE")]
     pub catalogue: Option<PathBuf>,
 
@@ -27,7 +28,7 @@ pub(crate) struct Options {
     #[arg(long, shared("Dataset", "LIVEFIRE_DATA_ROOT"), value_name = "DIR")]
     pub data_root: Option<PathBuf>,
 
-    /// Trust the catalogue's digests instead of hashing its objects
+    /// Trust the catalogue's digests
     #[arg(long, shared("Dataset", "LIVEFIRE_SKIP_OBJECT_VERIFICATION"))]
     pub skip_object_verification: bool,
 
@@ -35,36 +36,36 @@ pub(crate) struct Options {
     #[arg(long, shared("Dataset", "LIVEFIRE_DEMO"))]
     pub demo: bool,
 
-    /// The index that `livefire-data index` builds, for faster queries
+    /// The index, which makes queries fast
     #[arg(long, shared("Dataset", "LIVEFIRE_INDEX_DIR"), value_name = "DIR")]
     pub index_dir: Option<PathBuf>,
 
-    /// Offer the bare `events` table: no extra functions, relations, hints or warnings
+    /// Offer only the bare `events` table
     #[arg(long, shared("Dataset", "LIVEFIRE_NO_AIDS"))]
     pub no_aids: bool,
 
     // It is not global, because after `query` the same flag is the request, and not the ceiling.
-    /// Ceiling on a reply's rows [default: 100]
+    /// Most rows in a reply [default: 100]
     #[arg(long, shared("Limits", "LIVEFIRE_MAX_ROWS"), value_name = "N")]
     #[arg(global = false)]
     pub max_rows: Option<u64>,
 
-    /// Ceiling on a reply's whole JSON [default: 262144]
+    /// Most bytes in a reply [default: 262144]
     #[arg(long, shared("Limits", "LIVEFIRE_MAX_OUTPUT_BYTES"))]
     #[arg(value_name = "BYTES")]
     pub max_output_bytes: Option<u64>,
 
-    /// Ceiling on one cell [default: 32768]
+    /// Most bytes in a cell [default: 32768]
     #[arg(long, shared("Limits", "LIVEFIRE_MAX_CELL_BYTES"))]
     #[arg(value_name = "BYTES")]
     pub max_cell_bytes: Option<u64>,
 
-    /// How long a query may take [default: 60]
+    /// Longest time for a query [default: 60]
     #[arg(long, shared("Limits", "LIVEFIRE_QUERY_TIMEOUT_SECONDS"))]
-    #[arg(value_name = "SECONDS")]
+    #[arg(value_name = "N")]
     pub query_timeout_seconds: Option<u64>,
 
-    /// The engine's memory, in DuckDB's notation [default: 512MB]
+    /// The engine's memory [default: 512MB]
     #[arg(long, shared("Limits", "LIVEFIRE_MEMORY_LIMIT"), value_name = "SIZE")]
     pub memory_limit: Option<String>,
 
@@ -72,41 +73,41 @@ pub(crate) struct Options {
     #[arg(long, shared("Limits", "LIVEFIRE_THREADS"), value_name = "N")]
     pub threads: Option<u64>,
 
-    /// Ceiling on one hunt's ledger; a full one can still be sealed [default: 4294967296]
+    /// Most bytes in a ledger [default: 4 GiB]
     #[arg(long, shared("Limits", "LIVEFIRE_MAX_LEDGER_BYTES"))]
     #[arg(value_name = "BYTES")]
     pub max_ledger_bytes: Option<u64>,
 
-    /// Where ledgers are kept [default: $XDG_DATA_HOME or ~/.local/share, then livefire-mcp/hunts]
-    #[arg(long, shared("Hunt", "LIVEFIRE_LEDGER_DIR"), value_name = "DIR")]
+    /// Where they are (or in ~/.local/share)
+    #[arg(long, shared("Ledgers", "LIVEFIRE_LEDGER_DIR"), value_name = "DIR")]
     pub ledger_dir: Option<PathBuf>,
 
-    /// Where the user sees the ledger directory, when a container sees it elsewhere
-    #[arg(long, shared("Hunt", "LIVEFIRE_LEDGER_DISPLAY_DIR"))]
+    /// That directory outside the container
+    #[arg(long, shared("Ledgers", "LIVEFIRE_LEDGER_DISPLAY_DIR"))]
     #[arg(value_name = "DIR")]
     pub ledger_display_dir: Option<PathBuf>,
 
-    /// Create or join the named hunt
+    /// The hunt's name
     #[arg(long, shared("Hunt", "LIVEFIRE_HUNT_ID"), value_name = "NAME")]
     pub hunt_id: Option<String>,
 
-    /// Who shares a hunt that has no --hunt-id
+    /// Who shares a hunt
     #[arg(long, shared("Hunt", "LIVEFIRE_HUNT_SHARING"))]
-    #[arg(default_value = "session", value_parser = sharing_parser())]
+    #[arg(value_name = "WHO", default_value = "session", value_parser = sharing_parser())]
     pub hunt_sharing: Sharing,
 
-    /// Whether this process may seal its hunt
+    /// A worker cannot seal
     #[arg(long, shared("Hunt", "LIVEFIRE_ROLE"))]
     #[arg(default_value = "lead", value_parser = role_parser())]
     pub role: Role,
 
-    /// Send tool errors without `isError`, for clients that block a server after a few
+    /// Send tool errors without `isError`
     #[arg(long, shared("Hunt", "LIVEFIRE_SOFT_ERRORS"))]
     pub soft_errors: bool,
 }
 
 fn sharing_parser() -> impl TypedValueParser<Value = Sharing> {
-    let session = PossibleValue::new("session").help("All agents of one Codex session");
+    let session = PossibleValue::new("session").help("All agents of one client session");
     let process = PossibleValue::new("process").help("Nobody: each process has its own");
     PossibleValuesParser::new([session, process]).map(|name| match name.as_str() {
         "session" => Sharing::Session,
@@ -121,6 +122,13 @@ fn role_parser() -> impl TypedValueParser<Value = Role> {
         "lead" => Role::Lead,
         _ => Role::Worker,
     })
+}
+
+/// Makes `--help` as short as `-h`. The long form has several lines for each option.
+pub(crate) fn with_short_help(command: clap::Command) -> clap::Command {
+    let help = Arg::new("help").short('h').long("help").help("Print help");
+    let help = help.action(ArgAction::HelpShort).global(true);
+    command.disable_help_flag(true).arg(help)
 }
 
 /// Clap's derive macro calls this for each `shared(..)` above.
@@ -173,7 +181,7 @@ impl Options {
         match (&self.catalogue, &self.data_root) {
             (Some(_), None) => Err("--catalogue needs --data-root, the directory of its objects"),
             (None, Some(_)) if is_flag("data_root") => {
-                Err("--data-root needs --catalogue; for an open-bots directory use --output-root")
+                Err("--data-root needs --catalogue; for a dataset's directory use --output-root")
             }
             (None, _) if self.skip_object_verification => {
                 Err("--skip-object-verification works only with --catalogue")
@@ -186,6 +194,12 @@ impl Options {
         self.output_root
             .as_deref()
             .unwrap_or(Path::new(DEFAULT_OUTPUT_ROOT))
+    }
+
+    /// Whether no option names a dataset, and nothing suggests that the default one is meant.
+    pub(crate) fn names_no_dataset(&self) -> bool {
+        let is_named = self.output_root.is_some() || self.catalogue.is_some() || self.demo;
+        !is_named && !Path::new(DEFAULT_CHECKOUT).exists()
     }
 
     pub(crate) fn limits(&self) -> Limits {

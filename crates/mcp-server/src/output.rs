@@ -16,6 +16,8 @@ pub(crate) enum Outcome {
     FailedCheck(Value),
     /// Our own text as it is, such as a configuration to paste, and exit status 0.
     Text(String),
+    /// The same for a failure, and exit status 1.
+    FailedText(String),
 }
 
 impl Outcome {
@@ -54,6 +56,7 @@ pub(crate) fn print(result: Result<Outcome, Failure>) -> ExitCode {
     let pretty = stdout.is_terminal();
     let (text, status) = match result {
         Ok(Outcome::Text(text)) => (text, ExitCode::SUCCESS),
+        Ok(Outcome::FailedText(text)) => (text, ExitCode::FAILURE),
         Ok(Outcome::Document(document)) => (render(&document, pretty), ExitCode::SUCCESS),
         Ok(Outcome::FailedCheck(document)) => (render(&document, pretty), ExitCode::FAILURE),
         Err(failure) => (render(&error_document(&failure), pretty), ExitCode::FAILURE),

@@ -51,11 +51,7 @@ impl HuntLedger {
     /// Opens the file, creating it empty if need be.
     pub(crate) fn open(options: &HuntOptions, id: String) -> Result<Self, Failure> {
         let path = ledger_path(&options.ledger_dir, &id)?;
-        let shown_path = match &options.ledger_display_dir {
-            Some(directory) => ledger_path(directory, &id)?,
-            None => std::path::absolute(&path).unwrap_or_else(|_| path.clone()),
-        };
-        let shown_path = shown_path.display().to_string();
+        let shown_path = options.shown(&path);
         let ledger = Ledger::open(&path).map_err(|error| ledger_failure(&shown_path, &error))?;
         Ok(Self {
             id,
@@ -65,15 +61,48 @@ impl HuntLedger {
         })
     }
 
-    /// Runs `work` with the ledger locked and up to date.
-    pub(crate) fn locked<T>(
+    /// Runs `work`, which only reads, with the ledger up to date.
+    pub(crate) fn reading<T>(
         &self,
+        work: impl FnOnce(&mut LockedLedger) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        self.under(Ledger::lock_to_read, work)
+    }
+
+    /// Runs `work` with the ledger up to date, and every other writer shut out.
+    pub(crate) fn writing<T>(
+        &self,
+        work: impl FnOnce(&mut LockedLedger) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        self.under(Ledger::lock, work)
+    }
+
+    /// As [`Self::writing`], having checked every link. Most are checked before the lock is taken.
+    pub(crate) fn writing_if_unbroken<T>(
+        &self,
+        work: impl FnOnce(&mut LockedLedger) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let checked = self.explain(lock(&self.state).0.check_chain(None))?;
+        self.writing(|locked| {
+            self.explain(locked.ledger.check_chain(checked))?;
+            work(locked)
+        })
+    }
+
+    /// Writes the first record, or else checks that the hunt is about the same dataset.
+    pub(crate) fn join(&self, writer: &Writer, ours: &Opened) -> Result<(), Failure> {
+        self.writing(|ledger| ledger.join(writer, ours))
+    }
+
+    fn under<T>(
+        &self,
+        take_lock: fn(&mut Ledger) -> Result<Locked<'_>, LedgerError>,
         work: impl FnOnce(&mut LockedLedger) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         // A panic leaves nothing half done: what is remembered changes only after the file.
         let mut state = lock(&self.state);
         let (ledger, cache) = &mut *state;
-        let ledger = self.explain(ledger.lock())?;
+        let ledger = self.explain(take_lock(ledger))?;
         if let Some(last) = ledger.last()
             && last.sequence != cache.last_sequence
         {
@@ -96,7 +125,7 @@ impl HuntLedger {
             Code::HuntSealed,
             format!("hunt {} is sealed, and takes nothing more", self.id),
             "Stop and report; list_flags still works. To hunt again, the user starts or resumes a \
-             client session, whose lead calls database_info first, or gives another --hunt-id.",
+             client session, whose lead calls database_info with no hunt_id, or gives another --hunt-id.",
         )
     }
 
@@ -164,8 +193,7 @@ impl LockedLedger<'_> {
         Ok(Some(Seal::new(last, self.hunt.read(last)?)))
     }
 
-    /// Writes the first record, or else checks that the hunt is about the same dataset.
-    pub(crate) fn join(&mut self, writer: &Writer, ours: &Opened) -> Result<(), Failure> {
+    fn join(&mut self, writer: &Writer, ours: &Opened) -> Result<(), Failure> {
         let Some(first) = self.hunt.explain(self.ledger.first())? else {
             return self.append(Kind::Opened, writer, ours).map(drop);
         };

@@ -36,14 +36,19 @@ impl HuntTools {
                 let hunt = self.hunt_for(caller, never_a_repeat)?;
                 reply["hunt_id"] = json!(hunt.id);
                 reply["ledger_path"] = json!(hunt.shown_path);
-                reply["ledger_state"] = hunt.locked(|ledger| Ok(ledger.state()))?.into();
+                reply["ledger_state"] = hunt.reading(|ledger| Ok(ledger.state()))?.into();
             }
             Ok(merged([reply, self.engine.info()]))
         })
     }
 
-    pub fn sql_schema(&self) -> Result<Value, Failure> {
-        self.within_ceiling(RAISE_THE_CEILING, || Ok(self.engine.schema().clone()))
+    pub fn sql_schema(&self, caller: &Caller) -> Result<Value, Failure> {
+        self.within_ceiling(RAISE_THE_CEILING, || {
+            if caller.hunt_id.is_some() {
+                self.hunt_for(caller, never_a_repeat)?;
+            }
+            Ok(self.engine.schema().clone())
+        })
     }
 
     pub fn sql_query(
@@ -72,6 +77,7 @@ impl HuntTools {
     ) -> Result<Value, Failure> {
         self.within_ceiling("The flag is accepted, and whole in the ledger.", || {
             let claim = normalise::claim(args)?;
+            self.unless_hunt_exists(|| claim.cited_numbers(0))?;
             let hunt = self.hunt_for(caller, |ledger| submit_flag::is_repeat(ledger, &claim))?;
             let writer = self.resolver.writer(caller);
             submit_flag::submit(&hunt, &self.engine, &writer, claim, cancel)
@@ -80,9 +86,10 @@ impl HuntTools {
 
     pub fn list_flags(&self, args: ListFlagsArgs, caller: &Caller) -> Result<Value, Failure> {
         self.within_ceiling(RAISE_THE_CEILING, || {
+            self.resolver.check_commands_hunt_exists()?;
             let hunt = self.hunt_for(caller, never_a_repeat)?;
             let cursor = args.cursor.as_deref();
-            hunt.locked(|ledger| list_flags::page(&hunt, ledger, cursor, self.ceiling()))
+            hunt.reading(|ledger| list_flags::page(&hunt, ledger, cursor, self.ceiling()))
         })
     }
 
@@ -91,10 +98,34 @@ impl HuntTools {
             let writer = self.resolver.writer(caller);
             writer.role.check_may_finalize()?;
             let request = normalise::finalization(args)?;
+            self.unless_hunt_exists(|| request.check(0))?;
             let hunt =
                 self.hunt_for(caller, |ledger| finalize_flags::is_repeat(ledger, &request))?;
-            hunt.locked(|ledger| finalize_flags::finalize(&hunt, ledger, &writer, request))
+            hunt.writing_if_unbroken(|ledger| {
+                finalize_flags::finalize(&hunt, ledger, &writer, request)
+            })
         })
+    }
+
+    /// Proves that a record could be written, and begins no hunt.
+    pub fn check_ledger_writable(&self) -> Result<(), Failure> {
+        self.resolver.check_writable()
+    }
+
+    /// Refuses what a new hunt would refuse, so that a mistyped `--hunt-id` leaves no ledger.
+    fn unless_hunt_exists<T>(
+        &self,
+        check_in_new_hunt: impl FnOnce() -> Result<T, Failure>,
+    ) -> Result<(), Failure> {
+        self.resolver
+            .check_commands_hunt_exists()
+            .or_else(|missing| {
+                check_in_new_hunt().map(drop).map_err(|refusal| Failure {
+                    message: format!("{}; {}", refusal.message, missing.message),
+                    hint: missing.hint,
+                    ..refusal
+                })
+            })
     }
 
     fn hunt_for(

@@ -1,6 +1,6 @@
 //! What the operator chose, and what the client says of each call.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use livefire_ledger::{Interface, Role};
 
@@ -18,6 +18,20 @@ pub struct HuntOptions {
     pub max_ledger_bytes: u64,
 }
 
+impl HuntOptions {
+    /// `path`, which is `ledger_dir` or lies in it, as the user sees it.
+    pub(crate) fn shown(&self, path: &Path) -> String {
+        let shown = match (
+            &self.ledger_display_dir,
+            path.strip_prefix(&self.ledger_dir),
+        ) {
+            (Some(directory), Ok(name)) => directory.join(name),
+            _ => std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
+        };
+        shown.display().to_string()
+    }
+}
+
 /// Who shares a hunt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Sharing {
@@ -31,7 +45,11 @@ pub enum Sharing {
 /// Who is calling, as far as the client says. All of it is untrusted text.
 #[derive(Clone, Debug, Default)]
 pub struct Caller {
+    /// The hunt that the call names, if any.
+    pub hunt_id: Option<String>,
     pub session_id: Option<String>,
+    /// Whether the same conversation may come back under another `session_id`.
+    pub session_may_change: bool,
     pub thread_id: Option<String>,
     pub parent_thread_id: Option<String>,
     pub model: Option<String>,

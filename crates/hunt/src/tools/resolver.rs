@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
+use std::io::ErrorKind;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
-use livefire_common::{Failure, excerpt, lock, sha256_hex};
-use livefire_ledger::{Interface, Opened, Role, Writer, check_hunt_id, ledger_path};
+use livefire_common::{Code, Failure, excerpt, lock, quoted, sha256_hex};
+use livefire_ledger::{Interface, Opened, Role, Writer, check_hunt_id};
+use livefire_ledger::{check_writable, hunt_not_found, ledger_failure, ledger_path};
 
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 use crate::tools::{Caller, HuntOptions, Sharing};
@@ -28,7 +30,10 @@ pub(crate) struct HuntResolver {
 }
 
 enum HuntKey {
-    Fixed(String),
+    /// The operator chose the hunt, or chose that it is shared with nobody.
+    Pinned(String),
+    /// Nothing says which hunt this is, so the process has one of its own.
+    Own(String),
     /// A session has one hunt after another. This is the first one's id.
     Session(String),
 }
@@ -50,6 +55,26 @@ impl HuntResolver {
         self.options.interface == Interface::Mcp || self.options.hunt_id.is_some()
     }
 
+    /// A server begins its hunt with any call. A command's `--hunt-id` may be mistyped.
+    pub(crate) fn check_commands_hunt_exists(&self) -> Result<(), Failure> {
+        let (Interface::Cli, Some(id)) = (self.options.interface, &self.options.hunt_id) else {
+            return Ok(());
+        };
+        let path = ledger_path(&self.options.ledger_dir, id)?;
+        match path.symlink_metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Err(hunt_not_found(&self.options.shown(&path)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn check_writable(&self) -> Result<(), Failure> {
+        let directory = &self.options.ledger_dir;
+        let name = format!("directory {}", self.options.shown(directory));
+        check_writable(directory).map_err(|error| ledger_failure(&name, &error))
+    }
+
     pub(crate) fn writer(&self, caller: &Caller) -> Writer {
         let kept = |said: &Option<String>| Some(excerpt(said.as_ref()?, MAX_CALLER_CHARACTERS));
         Writer {
@@ -67,7 +92,8 @@ impl HuntResolver {
         }
     }
 
-    /// The caller's hunt, joined or begun at its first call and the same from then on.
+    /// The caller's hunt, joined or begun at its first call and the same from then on. A call
+    /// that names a hunt gets that one, or a refusal.
     ///
     /// `is_repeat` tells whether a sealed hunt has answered this very request before: a restarted
     /// lead that only resends it gets that answer, and does not begin the next hunt.
@@ -78,32 +104,94 @@ impl HuntResolver {
         is_repeat: impl FnOnce(&mut LockedLedger) -> Result<bool, Failure>,
     ) -> Result<Arc<HuntLedger>, Failure> {
         let hunt_key = self.hunt_key(caller);
-        let (HuntKey::Fixed(key) | HuntKey::Session(key)) = &hunt_key;
+        let (HuntKey::Pinned(key) | HuntKey::Own(key) | HuntKey::Session(key)) = &hunt_key;
         let mut joined = lock(&self.joined);
-        if let Some(hunt) = joined.get(key) {
+        let current = joined.get(key);
+        let named = caller.hunt_id.as_ref();
+        if let Some(hunt) = current.filter(|hunt| named.is_none_or(|named| *named == hunt.id)) {
             return Ok(Arc::clone(hunt));
         }
         let writer = self.writer(caller);
-        let hunt = match &hunt_key {
-            HuntKey::Fixed(id) => HuntLedger::open(&self.options, id.clone())?,
-            HuntKey::Session(first) => {
+        let hunt = match (&hunt_key, named) {
+            (HuntKey::Pinned(id), Some(named)) if named != id => {
+                return Err(mismatch(named, id, "its options allow no other"));
+            }
+            (HuntKey::Pinned(id), _) | (HuntKey::Own(id), None) => {
+                HuntLedger::open(&self.options, id.clone())?
+            }
+            (_, Some(named)) => {
+                let hunt = self.open_named(named, &hunt_key, caller)?;
+                // Nothing can be added to it, so the process stays free for its next hunt.
+                if sealed_at(&hunt)?.is_some() {
+                    hunt.join(&writer, &opening(named))?;
+                    return Ok(Arc::new(hunt));
+                }
+                // Otherwise a flag could mean one hunt's query, and get the other's.
+                if let Some(current) = current
+                    && current.reading(|ledger| Ok(ledger.totals().queries > 0))?
+                {
+                    let why = "has given out query ids of that one since it was started";
+                    return Err(mismatch(named, &current.id, why));
+                }
+                hunt
+            }
+            (HuntKey::Session(first), None) => {
                 let number = self.current_number(first);
                 let current = HuntLedger::open(&self.options, numbered(first, number))?;
                 let is_over = sealed_at(&current)?.is_some_and(|time| !self.was_running_at(time));
                 if !is_over || writer.role == Role::Worker {
                     current
-                } else if current.locked(is_repeat)? {
+                } else if current.reading(is_repeat)? {
                     return Ok(Arc::new(current));
                 } else {
                     HuntLedger::open(&self.options, numbered(first, number + 1))?
                 }
             }
         };
-        hunt.locked(|ledger| ledger.join(&writer, &opening(&hunt.id)))?;
+        hunt.join(&writer, &opening(&hunt.id))?;
         if joined.len() >= MAX_JOINED_HUNTS {
             joined.clear();
         }
-        Ok(Arc::clone(joined.entry(key.clone()).or_insert(hunt.into())))
+        let hunt = Arc::new(hunt);
+        joined.insert(key.clone(), Arc::clone(&hunt));
+        Ok(hunt)
+    }
+
+    /// Opens a hunt that an earlier process in this one's place could have begun. It never begins
+    /// one, as the ids would start again.
+    fn open_named(
+        &self,
+        named: &str,
+        key: &HuntKey,
+        caller: &Caller,
+    ) -> Result<HuntLedger, Failure> {
+        let refuse = |code, problem: &str| {
+            let message = format!("the `hunt_id` {} {problem}", quoted(named));
+            let hint = "Check it against your earlier replies. If it is right, tell the user that \
+                        the hunt is out of reach. To go on in another, call database_info with no \
+                        hunt_id, and run your queries again: their old ids mean nothing there.";
+            Err(Failure::new(code, message, hint))
+        };
+        let may_join = match key {
+            HuntKey::Session(ours) if caller.session_may_change => {
+                named.get(..ours.len()).is_some_and(|first| {
+                    is_generated(first, "session", &[SESSION_DIGEST_DIGITS])
+                        && is_numbered(first, named)
+                })
+            }
+            HuntKey::Session(first) => is_numbered(first, named),
+            _ => is_generated(named, "hunt", &[8, 6, 16]),
+        };
+        if !may_join {
+            return refuse(Code::HuntMismatch, "is no hunt that this server may join");
+        }
+        match ledger_path(&self.options.ledger_dir, named)?.symlink_metadata() {
+            Ok(found) if found.len() == 0 => refuse(Code::HuntNotFound, "has an empty ledger"),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                refuse(Code::HuntNotFound, "has no ledger here")
+            }
+            _ => HuntLedger::open(&self.options, named.to_owned()),
+        }
     }
 
     fn hunt_key(&self, caller: &Caller) -> HuntKey {
@@ -111,10 +199,10 @@ impl HuntResolver {
         let shares =
             self.options.sharing == Sharing::Session || self.options.interface == Interface::Cli;
         match (&self.options.hunt_id, &caller.session_id) {
-            (Some(name), _) if shares => HuntKey::Fixed(name.clone()),
+            (Some(name), _) if shares => HuntKey::Pinned(name.clone()),
             (Some(name), _) => {
                 let prefix = &name[..name.len().min(MAX_PREFIX_BYTES)];
-                HuntKey::Fixed(format!("{prefix}-{}", self.writer_id))
+                HuntKey::Pinned(format!("{prefix}-{}", self.writer_id))
             }
             (None, Some(session)) if shares => {
                 let digest = sha256_hex(session.as_bytes());
@@ -122,7 +210,11 @@ impl HuntResolver {
             }
             (None, _) => {
                 let started = self.started.strftime("%Y%m%d-%H%M%S");
-                HuntKey::Fixed(format!("hunt-{started}-{}", self.writer_id))
+                let id = format!("hunt-{started}-{}", self.writer_id);
+                match shares {
+                    true => HuntKey::Own(id),
+                    false => HuntKey::Pinned(id),
+                }
             }
         }
     }
@@ -162,6 +254,37 @@ fn numbered(first: &str, number: u64) -> String {
     }
 }
 
+fn is_numbered(first: &str, id: &str) -> bool {
+    let number = id
+        .strip_prefix(first)
+        .and_then(|rest| rest.strip_prefix('-'));
+    numbered(first, number.and_then(|it| it.parse().ok()).unwrap_or(1)) == id
+}
+
+/// Whether `id` is `prefix` and groups of hex digits, as the ids that we make are. Nobody can guess
+/// one of those, so only a caller who was in that hunt can name it.
+fn is_generated(id: &str, prefix: &str, group_lengths: &[usize]) -> bool {
+    let mut parts = id.split('-');
+    let is_hex = |part: &str| part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    parts.next() == Some(prefix)
+        && parts.clone().all(is_hex)
+        && parts.map(str::len).eq(group_lengths.iter().copied())
+}
+
+fn mismatch(named: &str, ours: &str, why: &str) -> Failure {
+    Failure::new(
+        Code::HuntMismatch,
+        format!(
+            "the `hunt_id` is {}, but this server is in hunt {ours}, and {why}",
+            quoted(named)
+        ),
+        format!(
+            "The same query id means another query in each hunt. Run the queries that you cite \
+             again with the hunt_id {ours}, and tell the user that the other hunt is apart."
+        ),
+    )
+}
+
 fn sealed_at(hunt: &HuntLedger) -> Result<Option<Timestamp>, Failure> {
-    hunt.locked(|ledger| Ok(ledger.seal()?.map(|seal| seal.time)))
+    hunt.reading(|ledger| Ok(ledger.seal()?.map(|seal| seal.time)))
 }

@@ -33,17 +33,17 @@ pub(crate) fn recorded(
     args: &QueryArgs,
     cancel: &Cancel,
 ) -> Result<Value, Failure> {
-    hunt.locked(|ledger| ledger.check_takes(Kind::Query))?;
+    hunt.reading(|ledger| ledger.check_takes(Kind::Query))?;
     let started = Instant::now();
     let mut query = match run(engine, args, cancel) {
         Ok(query) => query,
         Err(error) => {
             let record = failed_record(engine, args, started.elapsed(), error);
-            hunt.locked(|ledger| ledger.append(Kind::FailedQuery, writer, &record).map(drop))?;
+            hunt.writing(|ledger| ledger.append(Kind::FailedQuery, writer, &record).map(drop))?;
             return Err(record.error);
         }
     };
-    hunt.locked(|ledger| {
+    hunt.writing(|ledger| {
         query.query_id = Series::Query.id(ledger.totals().queries + 1);
         ledger.append(Kind::Query, writer, &query).map(drop)
     })?;

@@ -26,7 +26,7 @@ pub(crate) fn submit(
     claim: Claim,
     cancel: &Cancel,
 ) -> Result<Value, Failure> {
-    let cited = match hunt.locked(|ledger| admit(ledger, &claim))? {
+    let cited = match hunt.reading(|ledger| admit(ledger, &claim))? {
         Admission::Repeat(first) => return Ok(reply(hunt, &first)),
         Admission::New(cited) => cited,
     };
@@ -36,7 +36,7 @@ pub(crate) fn submit(
     let (mut query_references, mut warnings) = (Vec::new(), Vec::new());
     let mut sightings = Sightings::new(&claim);
     for number in cited {
-        let entry = hunt.locked(|ledger| ledger.find(Series::Query, number, 0))?;
+        let entry = hunt.reading(|ledger| ledger.find(Series::Query, number, 0))?;
         let query: Query = hunt.read(&entry)?;
         let sources = Sources::of(&query, engine, cancel);
         if let Some(failure) = sources.as_ref().err().filter(|it| is_fatal(it)) {
@@ -57,7 +57,7 @@ pub(crate) fn submit(
         .map(|found| search_hints(&grounding, &found))
         .unwrap_or_default();
     warnings.extend(advice(&grounding));
-    hunt.locked(|ledger| {
+    hunt.writing(|ledger| {
         // The lock was free meanwhile, so another agent may have sealed the hunt or used the key.
         if let Admission::Repeat(first) = admit(ledger, &claim)? {
             return Ok(reply(hunt, &first));

@@ -1,6 +1,6 @@
 //! `livefire-data import`.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -77,7 +77,11 @@ pub(crate) fn run(args: Args) -> Result<Outcome, Failure> {
         "To hunt in it, pass --output-root {}",
         printable(&output_root)
     );
-    let _ = writeln!(io::stderr(), "{report}{next_step}");
+    // At a terminal, the summary has the next step.
+    let _ = match io::stdout().is_terminal() {
+        true => write!(io::stderr(), "{report}"),
+        false => writeln!(io::stderr(), "{report}{next_step}"),
+    };
 
     let (report, inputs_not_listed) = report.abridged(LISTED_INPUTS);
     Outcome::document(Imported {

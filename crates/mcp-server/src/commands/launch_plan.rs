@@ -62,7 +62,7 @@ enum Runtime {
     Kubectl,
 }
 
-fn server_name(name: &str) -> Result<String, &'static str> {
+pub(crate) fn server_name(name: &str) -> Result<String, &'static str> {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
     if name.len() <= 40 && name.bytes().all(is_plain) {
         not_an_option(name)

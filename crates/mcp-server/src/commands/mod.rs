@@ -2,25 +2,33 @@
 
 mod completions;
 mod dataset;
+mod help;
 mod host_files;
 mod import;
 mod launch_command;
 mod launch_plan;
+mod next_command;
 mod register;
 mod review;
+mod summary;
 mod tools;
 
-use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
-use livefire_common::Failure;
+use std::io::{self, IsTerminal};
 
-use crate::options::Options;
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
+use livefire_common::{Failure, printable, quoted};
+
+use self::summary::Summary;
+use crate::options::{Options, with_short_help};
 use crate::output::Outcome;
 
+const AFTER_HELP: &str = "\
+Each option has a variable: --max-rows is LIVEFIRE_MAX_ROWS. Piped, a command prints JSON. \
+It exits 0 on success, 1 with an error document, and 2 on wrong usage.";
+
 /// Query a log dataset, keep a hunt's ledger, and review it afterwards.
-///
-/// Prints one JSON document. Exits 0 on success, 1 with an error document, and 2 on wrong usage.
 #[derive(Parser)]
-#[command(name = "livefire-data", version)]
+#[command(name = "livefire-data", version, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -36,28 +44,30 @@ enum Command {
     Schema,
     /// Run one read-only SELECT
     Query(tools::QueryArgs),
-    /// Record a finding, given as JSON on standard input (needs --hunt-id)
+    /// Record a finding, from JSON on standard input
     SubmitFlag,
-    /// List a hunt's flags (needs --hunt-id)
+    /// List a hunt's flags
     ListFlags(tools::ListFlagsArgs),
-    /// Decide on every flag and seal the hunt, from JSON on standard input (needs --hunt-id)
+    /// Decide on each flag and seal, from JSON on standard input
     FinalizeFlags,
     /// List the hunts in the ledger directory
     Hunts,
-    /// Write a hunt up as HTML, Markdown or an indicator CSV (needs --hunt-id)
+    /// Write a hunt up as HTML, Markdown or an indicator CSV
     Report(review::ReportArgs),
-    /// Check a hunt's ledger and rerun its queries (needs --hunt-id)
+    /// Check a hunt's ledger and rerun its queries
     Verify(review::VerifyArgs),
-    /// Score a hunt against an answer key (needs --hunt-id)
+    /// Score a hunt against an answer key
     Score(review::ScoreArgs),
     /// Write out the synthetic demo dataset and its answer key
     Demo(dataset::DemoArgs),
-    /// Bind the dataset, and register the server with Codex, Hermes, Pi or Claude Code
+    /// Register the server with Codex, Hermes, Pi or Claude Code
     Register(register::Args),
-    /// Print the hardened command line of the server or the CLI, for scripts
+    /// Remove what `register` wrote
+    Unregister(register::UnregisterArgs),
+    /// Print the hardened command line, for scripts
     #[command(name = "launch-command")]
     Launch(launch_command::Args),
-    /// Build the index that makes queries fast, in --index-dir or the user's cache directory
+    /// Build the index, in --index-dir or your cache directory
     Index,
     /// Turn log files into a dataset
     Import(import::Args),
@@ -68,6 +78,18 @@ enum Command {
 }
 
 impl Command {
+    /// How a person at a terminal sees the outcome, if not as JSON.
+    fn summary(&self) -> Option<Summary> {
+        match self {
+            Self::Hunts => Some(summary::hunts),
+            Self::Import(_) => Some(summary::import),
+            Self::Register(_) => Some(summary::register),
+            Self::Unregister(_) => Some(summary::unregister),
+            Self::Verify(_) => Some(summary::verify),
+            _ => None,
+        }
+    }
+
     fn run(self, options: &Options) -> Result<Outcome, Failure> {
         match self {
             Self::Info => tools::without_input("database_info", options),
@@ -82,6 +104,7 @@ impl Command {
             Self::Verify(args) => review::verify(args, options),
             Self::Demo(args) => dataset::demo(&args),
             Self::Register(args) => register::run(&args, options),
+            Self::Unregister(args) => register::unregister(&args),
             Self::Launch(args) => launch_command::run(&args, options),
             Self::Index => dataset::index(options),
             Self::Import(args) => import::run(args),
@@ -105,18 +128,23 @@ const HUNT_COMMANDS: [&str; 6] = [
 const TRAILING_MAX_ROWS: &str = "trailing_max_rows";
 
 fn command_line() -> clap::Command {
-    Cli::command().mut_subcommands(|command| {
-        if command.get_name() == "query" {
-            return command;
-        }
-        command.arg(
+    let root = with_short_help(Cli::command().mut_args(|arg| arg.hide_env(true)));
+    let shared = root
+        .get_arguments()
+        .filter(|arg| arg.is_global_set() && arg.get_id() != "help");
+    let shared = Vec::from_iter(shared.cloned());
+    root.mut_subcommands(|command| {
+        let name = command.get_name().to_owned();
+        let trailing_max_rows = (name != "query").then(|| {
             Arg::new(TRAILING_MAX_ROWS)
                 .long("max-rows")
                 .value_name("N")
                 .value_parser(value_parser!(u64))
-                .help("Ceiling on a reply's rows [default: 100]")
-                .help_heading("Limits"),
-        )
+                .help("Most rows in a reply [default: 100]")
+                .help_heading("Limits")
+        });
+        let shared = shared.iter().cloned().chain(trailing_max_rows);
+        command.args(shared.map(|option| help::for_command(option, &name)))
     })
 }
 
@@ -126,6 +154,9 @@ fn parse(command_line: &mut clap::Command) -> Result<Cli, clap::Error> {
     if let Some((name, after)) = matches.subcommand() {
         if let Ok(Some(&ceiling)) = after.try_get_one::<u64>(TRAILING_MAX_ROWS) {
             cli.options.max_rows = Some(ceiling);
+        }
+        if cli.options.hunt_id.is_some() {
+            check_one_hunt_id()?;
         }
         if HUNT_COMMANDS.contains(&name) && cli.options.hunt_id.is_none() {
             return Err(clap::Error::raw(
@@ -138,12 +169,52 @@ fn parse(command_line: &mut clap::Command) -> Result<Cli, clap::Error> {
     Ok(cli)
 }
 
+/// Clap lets an option after the command override the same one before it. For `--hunt-id`, that
+/// would let an agent leave the hunt that its operator has pinned.
+fn check_one_hunt_id() -> Result<(), clap::Error> {
+    let local = |arg: Arg| arg.global(false).env(None);
+    let apart = command_line().mut_arg("hunt_id", local);
+    let matches = apart
+        .mut_subcommands(|command| command.mut_arg("hunt_id", local))
+        .try_get_matches()?;
+    let after = matches
+        .subcommand()
+        .and_then(|(_, after)| after.get_one::<String>("hunt_id"));
+    match matches.get_one::<String>("hunt_id").zip(after) {
+        Some((before, after)) if before != after => Err(clap::Error::raw(
+            clap::error::ErrorKind::ArgumentConflict,
+            format!(
+                "--hunt-id is both {} and {}; give one",
+                printable(&quoted(before)),
+                printable(&quoted(after))
+            ),
+        )),
+        _ => Ok(()),
+    }
+}
+
 /// Runs the command that the process's arguments name. Wrong usage ends the process.
 pub(crate) fn run() -> Result<Outcome, Failure> {
     let mut command_line = command_line();
     let cli =
         parse(&mut command_line).unwrap_or_else(|error| error.format(&mut command_line).exit());
-    cli.command.run(&cli.options)
+    let summary = cli.command.summary().filter(|_| io::stdout().is_terminal());
+    let outcome = cli.command.run(&cli.options);
+    let Some(summarize) = summary else {
+        return outcome;
+    };
+    let text = |document| summary::text(&summarize(&document, &cli.options));
+    Ok(match outcome {
+        Ok(Outcome::Document(document)) => Outcome::Text(text(document)),
+        Ok(Outcome::FailedCheck(document)) => Outcome::FailedText(text(document)),
+        Ok(text) => text,
+        Err(Failure {
+            code,
+            message,
+            hint,
+            ..
+        }) => Outcome::FailedText(summary::text(&[format!("Error ({code}): {message}"), hint])),
+    })
 }
 
 #[cfg(test)]

@@ -1,11 +1,11 @@
 //! `livefire-data hunts`, `verify`, `report` and `score`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use livefire_common::Failure;
 use livefire_hunt::VerifyOptions;
 
-use crate::launch::{CLI_COMMAND_VARIABLE, Launch, shell_line};
+use super::next_command::command_for;
 use crate::open_dataset;
 use crate::options::Options;
 use crate::output::Outcome;
@@ -65,38 +65,16 @@ pub(crate) struct ReportArgs {
 pub(crate) fn report(args: &ReportArgs, options: &Options) -> Result<Outcome, Failure> {
     let located = open_dataset::locate(options)?;
     let ledger_dir = options.ledger_dir()?;
+    let hunt_id = options.hunt_id.as_deref().unwrap_or_default();
     let written = livefire_hunt::write_report(
         &ledger_dir,
-        options.hunt_id.as_deref().unwrap_or_default(),
+        hunt_id,
         &located.source,
         &options.limits(),
-        &verify_command(options, &ledger_dir),
+        &command_for("livefire-data", options, &["verify", "--hunt-id", hunt_id]),
         &args.out,
     )?;
     Outcome::check(!written.has_broken_ledger(), written)
-}
-
-/// The command that verifies the same hunt on the same dataset, from any directory.
-fn verify_command(options: &Options, ledger_dir: &Path) -> String {
-    let hunt_id = options.hunt_id.clone().unwrap_or_default();
-    let verify = shell_line(&["verify".to_owned(), "--hunt-id".to_owned(), hunt_id]);
-    if let Ok(container) = std::env::var(CLI_COMMAND_VARIABLE) {
-        return format!("{container} {verify}");
-    }
-    let absolute = |path: &Path| {
-        let absolute = std::path::absolute(path);
-        absolute.as_deref().unwrap_or(path).display().to_string()
-    };
-    let mut launch = Launch::new("livefire-data", &[]);
-    match (&options.catalogue, &options.data_root) {
-        _ if options.demo => launch.flag("--demo"),
-        (Some(file), Some(root)) => {
-            (launch.option("--catalogue", absolute(file))).option("--data-root", absolute(root))
-        }
-        _ => launch.option("--output-root", absolute(options.output_root())),
-    };
-    launch.option("--ledger-dir", absolute(ledger_dir));
-    format!("{} {verify}", shell_line(&launch.argv()))
 }
 
 #[derive(clap::Args)]

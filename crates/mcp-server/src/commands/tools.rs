@@ -78,7 +78,7 @@ fn call(name: &str, arguments: Value, options: &Options) -> Result<Outcome, Fail
     let call = tool.parse(arguments)?;
     let dataset = OpenDataset::open(options)?;
     let hunt = dataset.tools(options, Interface::Cli)?;
-    call(&hunt, &Caller::default(), &Cancel::default()).map(Outcome::Document)
+    call(&hunt, Caller::default(), &Cancel::default()).map(Outcome::Document)
 }
 
 /// Reads the JSON on standard input. No input is an empty request.

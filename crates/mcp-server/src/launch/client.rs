@@ -14,9 +14,9 @@ pub enum Client {
     Codex,
     /// Hermes Agent: $HERMES_HOME/config.yaml
     Hermes,
-    /// Pi, with pi-mcp-adapter: ./.mcp.json
+    /// Pi: ./.pi/mcp.json, and ./.mcp.json for pi-mcp-adapter
     Pi,
-    /// Claude Code: ./.mcp.json
+    /// Claude Code: ./.mcp.json and ./.claude/settings.local.json
     Claude,
 }
 
@@ -68,11 +68,11 @@ impl Client {
             Self::Codex => format!("Restart Codex and look for `{name}` under /mcp."),
             Self::Hermes => format!("Restart Hermes; `hermes mcp test {name}` lists the tools."),
             Self::Pi => format!(
-                "Restart Pi (with pi-mcp-adapter) in this directory, and look for `{name}` under /mcp."
+                "Restart Pi in this directory, trust the project, and look for `{name}` under /mcp."
             ),
-            Self::Claude => format!(
-                "Restart Claude Code in this directory, approve `{name}`, and look for it under /mcp."
-            ),
+            Self::Claude => {
+                format!("Restart Claude Code in this directory, and look for `{name}` under /mcp.")
+            }
         }
     }
 }

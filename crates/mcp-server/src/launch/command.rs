@@ -49,6 +49,11 @@ impl Launch {
     }
 }
 
+/// The word after the first `flag`.
+pub(crate) fn value_of<'a>(words: &'a [String], flag: &str) -> Option<&'a str> {
+    Some(&words.windows(2).find(|pair| pair[0] == flag)?[1])
+}
+
 /// `words` as one line that a POSIX shell splits into the same words.
 pub fn shell_line(words: &[String]) -> String {
     // Only a NUL is refused, and no argument or path can hold one.

@@ -1,4 +1,4 @@
-//! Replacing a user's configuration file, and putting it back.
+//! Replacing a user's configuration files, and putting them back.
 
 use std::fs::{self, File};
 use std::io;
@@ -8,8 +8,52 @@ use std::path::{Path, PathBuf};
 use livefire_common::files::{Replacement, create_private_directory, parent_of};
 use livefire_common::{Code, Failure};
 
+/// The edits that were made to a client's files, so that a later failure can take them back.
+#[derive(Default)]
+pub(crate) struct Edits(Vec<(PathBuf, Option<String>)>);
+
+impl Edits {
+    /// Runs `work`. If it fails, each file that it has edited is put back.
+    pub(crate) fn all_or_none<T>(
+        work: impl FnOnce(&mut Self) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let mut edits = Self::default();
+        work(&mut edits).or_else(|failure| {
+            for (path, original) in edits.0.iter().rev() {
+                ConfigFile::open(path)?.restore(original.as_deref())?;
+            }
+            Err(failure)
+        })
+    }
+
+    /// Replaces a file's text with what `edit` makes of it. Returns whether that is other text.
+    pub(crate) fn apply(
+        &mut self,
+        path: &Path,
+        edit: impl FnOnce(&str) -> Result<String, String>,
+    ) -> Result<bool, Failure> {
+        let file = ConfigFile::open(path)?;
+        let text = file.original.as_deref().unwrap_or_default();
+        let edited = edit(text).map_err(|cause| not_editable(path, &cause))?;
+        if edited == text {
+            return Ok(false);
+        }
+        file.replace(&edited)?;
+        self.0.push((path.to_owned(), file.original));
+        Ok(true)
+    }
+}
+
+pub(crate) fn not_editable(path: &Path, cause: &str) -> Failure {
+    Failure::new(
+        Code::ConfigInvalid,
+        format!("cannot edit `{}`: {cause}", path.display()),
+        "The file is unchanged. Mend it, or edit it by hand; `register --print` shows the entry.",
+    )
+}
+
 /// Locked against other registrations for as long as it lives.
-pub(crate) struct ConfigFile {
+struct ConfigFile {
     /// Past any symlinks, so that a file kept with the user's dotfiles stays there.
     path: PathBuf,
     original: Option<String>,
@@ -17,7 +61,7 @@ pub(crate) struct ConfigFile {
 }
 
 impl ConfigFile {
-    pub(crate) fn open(path: &Path) -> Result<Self, Failure> {
+    fn open(path: &Path) -> Result<Self, Failure> {
         Self::try_open(path).map_err(|error| inaccessible(path, &error))
     }
 
@@ -43,12 +87,8 @@ impl ConfigFile {
         })
     }
 
-    pub(crate) fn text(&self) -> &str {
-        self.original.as_deref().unwrap_or_default()
-    }
-
     /// After a crash the file holds the old text or the new one, whole, with its mode and owner.
-    pub(crate) fn replace(&self, text: &str) -> Result<(), Failure> {
+    fn replace(&self, text: &str) -> Result<(), Failure> {
         self.try_replace(text)
             .map_err(|error| inaccessible(&self.path, &error))
     }
@@ -64,8 +104,8 @@ impl ConfigFile {
         replacement.commit()
     }
 
-    pub(crate) fn restore(&self) -> Result<(), Failure> {
-        match &self.original {
+    fn restore(&self, original: Option<&str>) -> Result<(), Failure> {
+        match original {
             Some(text) => self.replace(text),
             None => fs::remove_file(&self.path).map_err(|error| inaccessible(&self.path, &error)),
         }

@@ -18,6 +18,8 @@ pub struct ContainerEngine {
     rootless: bool,
     selinux: bool,
     needs_runc: bool,
+    /// Docker's `userns-remap` gives a container ids that own none of the user's files.
+    remaps_users: bool,
     uid: u32,
     gid: u32,
 }
@@ -34,6 +36,7 @@ impl ContainerEngine {
             rootless: is_podman && uid != 0,
             selinux: label.contains(":container_t:"),
             needs_runc: false,
+            remaps_users: false,
             uid,
             gid: rustix::process::getegid().as_raw(),
         }
@@ -65,6 +68,7 @@ impl ContainerEngine {
             let has = |name: &str| options.iter().any(|option| option == name);
             self.rootless = has("name=rootless");
             self.selinux = has("name=selinux");
+            self.remaps_users = has("name=userns");
         } else if let Some(rootless) = info["host"]["security"]["rootless"].as_bool() {
             let host = &info["host"];
             self.is_podman = true;
@@ -117,6 +121,9 @@ impl ContainerEngine {
                 .option("--ulimit", "nofile=4096:4096")
                 .option("--ulimit", "nproc=4096:4096"),
         };
+        if self.remaps_users {
+            run.option("--userns", "host");
+        }
         if self.needs_runc {
             run.option("--runtime", "runc");
         }
@@ -146,6 +153,7 @@ mod tests {
         let docker = |options: &[&str]| identity("docker", json!({ "SecurityOptions": options }));
         assert_eq!(docker(&["name=seccomp,profile=builtin"]), "--user 1000:100");
         assert_eq!(docker(&["name=rootless"]), "--user 0:0");
+        assert_eq!(docker(&["name=userns"]), "--user 1000:100 --userns host");
         assert_eq!(
             docker(&["name=selinux"]),
             "--user 1000:100 --security-opt label=disable"

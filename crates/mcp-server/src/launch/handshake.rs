@@ -1,4 +1,5 @@
-//! Starts a server once, as a client would, to see its tools. No hunt is begun.
+//! Starts a server once, as a client would, to see its tools and try its ledger directory.
+//! No hunt is begun.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{ChildStdin, ChildStdout, Stdio};
@@ -10,13 +11,14 @@ use serde_json::{Value, json};
 
 use crate::launch::command::{Launch, shell_line};
 use crate::launch::process::{COMMAND_TIMEOUT, Capture, not_started, wait_or_kill};
+use crate::mcp::CHECK_LEDGER;
 use crate::tools;
 
 const MAX_REPLY_BYTES: u64 = 4 << 20;
 const TIME_TO_EXIT: Duration = Duration::from_secs(10);
 
-pub(crate) fn expect_our_tools(launch: &Launch, startup: Duration) -> Result<(), Failure> {
-    start_and_check(launch, startup.max(COMMAND_TIMEOUT)).map_err(|cause| {
+pub(crate) fn check_server(launch: &Launch, startup: Duration) -> Result<(), Failure> {
+    let ledger_fault = start_and_check(launch, startup.max(COMMAND_TIMEOUT)).map_err(|cause| {
         Failure::new(
             Code::ServerCheckFailed,
             format!("`{}` did not serve our tools: {cause}", launch.program),
@@ -25,10 +27,21 @@ pub(crate) fn expect_our_tools(launch: &Launch, startup: Duration) -> Result<(),
                 shell_line(&launch.argv())
             ),
         )
+    })?;
+    ledger_fault.map_or(Ok(()), |cause| {
+        Err(Failure::new(
+            Code::DirectoryUnwritable,
+            format!("the server could not keep a ledger: {cause}"),
+            "The configuration is unchanged. Choose a --ledger-dir that the server's user can \
+             write, and that the container engine may share. In a lab, tell its operator.",
+        ))
     })
 }
 
-fn start_and_check(launch: &Launch, timeout: Duration) -> Result<(), String> {
+/// Why the server cannot write a ledger, if it cannot.
+type LedgerFault = Option<String>;
+
+fn start_and_check(launch: &Launch, timeout: Duration) -> Result<LedgerFault, String> {
     let (errors, stderr) = Capture::new().map_err(|error| format!("no temporary file: {error}"))?;
     let mut command = launch.command();
     command
@@ -49,7 +62,7 @@ fn start_and_check(launch: &Launch, timeout: Duration) -> Result<(), String> {
         .map_err(|cause| errors.explain(&cause))
 }
 
-fn check_tools(input: ChildStdin, output: ChildStdout) -> Result<(), String> {
+fn check_tools(input: ChildStdin, output: ChildStdout) -> Result<LedgerFault, String> {
     let mut session = Session {
         input,
         output: BufReader::new(output.take(MAX_REPLY_BYTES)),
@@ -57,18 +70,19 @@ fn check_tools(input: ChildStdin, output: ChildStdout) -> Result<(), String> {
     let client = json!({ "name": "livefire-data", "version": env!("CARGO_PKG_VERSION") });
     let hello =
         json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
-    session.request(1, "initialize", hello)?;
+    let server = session.request(1, "initialize", hello)?;
     session.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
     let listed = session.request(2, "tools/list", json!({}))?;
 
     let served = listed["tools"].as_array().into_iter().flatten();
     let names: Vec<_> = served.filter_map(|tool| tool["name"].as_str()).collect();
     // A later release, in an image or a lab, may have more tools than this one knows.
-    if tools::names().iter().all(|tool| names.contains(tool)) {
-        Ok(())
-    } else {
-        Err(format!("its tools are {names:?}"))
+    if !tools::names().iter().all(|tool| names.contains(tool)) {
+        return Err(format!("its tools are {names:?}"));
     }
+    // An earlier release cannot be asked.
+    let offer = server["capabilities"]["experimental"].get(CHECK_LEDGER);
+    Ok(offer.and_then(|_| session.request(3, CHECK_LEDGER, json!({})).err()))
 }
 
 struct Session<Output> {

@@ -1,10 +1,13 @@
 //! Starting our programs on this machine: natively, or in a container.
 
+use std::path::{Path, PathBuf};
+
 use livefire_common::{Code, Failure};
 
-use crate::launch::command::{Launch, shell_line};
+use crate::launch::command::{Launch, shell_line, value_of};
 use crate::launch::container::Container;
 use crate::launch::host_path::HostPath;
+use crate::mcp::SESSION_VARIABLE;
 
 #[derive(Clone, Debug)]
 pub enum Dataset {
@@ -87,6 +90,8 @@ impl LocalOptions {
                 );
             }
             launch.option("--entrypoint", "/usr/local/bin/livefire-data");
+        } else {
+            launch.option("--env", SESSION_VARIABLE);
         }
         launch.flag(&container.image);
         let shown = self
@@ -150,6 +155,28 @@ fn read_only(source: &HostPath, mount_point: &str) -> String {
     bind(source, mount_point) + ",readonly"
 }
 
+/// The host's path that `word` mounts with [`read_only`] at `mount_point`.
+fn mounted_at(word: &str, mount_point: &str) -> Option<String> {
+    let field = word
+        .strip_prefix("type=bind,")?
+        .strip_suffix(&format!(",dst={mount_point},readonly"))?;
+    match field.strip_prefix("\"src=") {
+        Some(quoted) => Some(quoted.strip_suffix('"')?.replace("\"\"", "\"")),
+        None => Some(field.strip_prefix("src=")?.to_owned()),
+    }
+}
+
+/// The dataset that one of these command lines serves, in words.
+pub(crate) fn dataset_of(words: &[String]) -> Option<String> {
+    if words.iter().any(|word| word == "--demo") {
+        return Some("the demo".to_owned());
+    }
+    let seen = value_of(words, "--catalogue").or_else(|| value_of(words, "--output-root"))?;
+    let on_host = words.iter().find_map(|word| mounted_at(word, seen));
+    let path = PathBuf::from_iter(Path::new(on_host.as_deref().unwrap_or(seen)));
+    Some(path.display().to_string())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -160,6 +187,10 @@ mod tests {
         assert_eq!(
             read_only(&path, DATA),
             r#"type=bind,"src=/a,dst=/etc,""b"": c",dst=/data,readonly"#
+        );
+        assert_eq!(
+            mounted_at(&read_only(&path, DATA), DATA).unwrap(),
+            path.as_str()
         );
     }
 }

@@ -4,6 +4,7 @@
 //! puts one into a [`Client`]'s configuration.
 
 mod client;
+mod client_files;
 mod codex;
 mod command;
 mod config_file;
@@ -24,5 +25,5 @@ pub use container_engine::ContainerEngine;
 pub use host_path::HostPath;
 pub use local::{CLI_COMMAND_VARIABLE, Dataset, LocalOptions, Program};
 pub use process::is_installed;
-pub use registration::{Installed, Registration};
+pub use registration::{Registration, uninstall};
 pub use remote::{over_kubectl, over_ssh};

@@ -1,24 +1,24 @@
 //! One server's entry in one client's configuration.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use livefire_common::{Code, Failure};
 use serde_json::{Map, Value, json};
 
 use crate::launch::client::Client;
+use crate::launch::client_files::ClientFile;
 use crate::launch::command::Launch;
-use crate::launch::config_file::ConfigFile;
+use crate::launch::config_file::{Edits, not_editable};
 use crate::launch::edit::{Entry, toml_value};
 use crate::launch::process::is_installed;
-use crate::launch::{codex, handshake};
+use crate::launch::{codex, handshake, local, remote};
+use crate::mcp::CLIENT_MARGIN;
 use crate::tools;
 
 const MIN_STARTUP_SECONDS: u64 = 30;
 /// A server hashes the dataset as it starts, perhaps beside ten others on a slow disk.
 const SLOWEST_HASHING_BYTES_PER_SECOND: u64 = 20_000_000;
-/// Lets our own timeout error reach the model before the client gives up.
-const REPLY_MARGIN_SECONDS: u64 = 10;
 
 pub struct Registration {
     client: Client,
@@ -27,12 +27,12 @@ pub struct Registration {
     startup: Duration,
 }
 
-/// What `install` could check besides the server's tools.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Installed {
-    ConfirmedByCodex,
-    CodexMissing,
-    Written,
+/// What `install` did.
+#[derive(Default)]
+pub struct Installed {
+    pub files: Vec<PathBuf>,
+    pub is_confirmed_by_client: bool,
+    pub notes: Vec<String>,
 }
 
 impl Registration {
@@ -43,11 +43,9 @@ impl Registration {
         dataset_bytes: u64,
         query_timeout_seconds: u64,
     ) -> Result<Self, Failure> {
-        if client != Client::Codex {
-            refuse_placeholders(&launch)?;
-        }
+        refuse_placeholders(client, &launch)?;
         let startup = (dataset_bytes / SLOWEST_HASHING_BYTES_PER_SECOND).max(MIN_STARTUP_SECONDS);
-        let call = query_timeout_seconds.saturating_add(REPLY_MARGIN_SECONDS);
+        let call = query_timeout_seconds.saturating_add(CLIENT_MARGIN.as_secs());
         let mut settings = vec![
             ("command", json!(launch.program)),
             ("args", json!(launch.args)),
@@ -72,10 +70,15 @@ impl Registration {
                 ("supports_parallel_tool_calls", json!(false)),
             ],
             Client::Pi => vec![
-                ("lifecycle", json!("lazy")),
+                // With "lazy", the adapter stops a server that has been idle for ten minutes.
+                ("lifecycle", json!("lazy-keep-alive")),
                 ("directTools", json!(tools::names())),
+                ("requestTimeoutMs", json!(call.saturating_mul(1000))),
+                ("exposure", json!("direct")),
+                ("timeout", json!(call)),
             ],
-            Client::Claude => vec![],
+            // Otherwise the tools are behind a search.
+            Client::Claude => vec![("alwaysLoad", json!(true))],
         });
         Ok(Self {
             client,
@@ -88,9 +91,16 @@ impl Registration {
         })
     }
 
-    /// A configuration that holds this registration alone.
-    pub fn snippet(&self) -> Result<String, Failure> {
-        self.edit("", Path::new("the registration"))
+    /// Each of the client's files, with the text that holds this registration alone.
+    pub fn snippets(&self, project: bool) -> Result<Vec<(PathBuf, String)>, Failure> {
+        let snippet = |file: ClientFile| match file.with("", &self.entry) {
+            Ok(text) => Ok((file.path, text)),
+            Err(cause) => Err(not_editable(&file.path, &cause)),
+        };
+        ClientFile::all_of(self.client, project)?
+            .into_iter()
+            .map(snippet)
+            .collect()
     }
 
     /// The settings as Codex's `-c` arguments.
@@ -104,48 +114,95 @@ impl Registration {
             .collect()
     }
 
-    /// Starts the server once, then writes the entry. On an error the file is as it was.
+    /// Starts the server once, then writes the entry. On an error the files are as they were.
     pub fn install(&self, project: bool) -> Result<Installed, Failure> {
-        let path = self.client.config_path(project)?;
-        handshake::expect_our_tools(&self.launch, self.startup)?;
-        let file = ConfigFile::open(&path)?;
-        file.replace(&self.edit(file.text(), &path)?)?;
-        if self.client != Client::Codex {
-            return Ok(Installed::Written);
-        }
-        if !is_installed("codex") {
-            return Ok(Installed::CodexMissing);
-        }
-        let project = path.ancestors().nth(2).filter(|_| project);
-        let Err(cause) = codex::confirm(&self.entry.name, &self.launch, project) else {
-            return Ok(Installed::ConfirmedByCodex);
+        let files = ClientFile::all_of(self.client, project)?;
+        handshake::check_server(&self.launch, self.startup)?;
+        let mut installed = Installed::default();
+        Edits::all_or_none(|edits| {
+            for file in &files {
+                edits.apply(&file.path, |text| {
+                    let edited = file.with(text, &self.entry)?;
+                    let [old, new] =
+                        [text, &edited].map(|it| file.command_line(it, &self.entry.name));
+                    installed.notes.extend(
+                        old?.zip(new?)
+                            .and_then(|(old, new)| self.replacement_note(&old, &new)),
+                    );
+                    Ok(edited)
+                })?;
+                installed.files.push(file.path.clone());
+            }
+            installed.notes.dedup();
+            if self.client == Client::Codex && !is_installed("codex") {
+                let note = "`codex` is not on PATH, so `codex mcp get` could not confirm the registration.";
+                installed.notes.push(note.to_owned());
+            } else if self.client == Client::Codex {
+                self.confirm_with_codex(&files[0].path, project)?;
+                installed.is_confirmed_by_client = true;
+            }
+            Ok(installed)
+        })
+    }
+
+    fn replacement_note(&self, old: &[String], new: &[String]) -> Option<String> {
+        let earlier = match dataset_of(old) {
+            Some(dataset) if dataset_of(new).as_ref() == Some(&dataset) => return None,
+            Some(dataset) => format!("another dataset ({dataset})"),
+            None if old == new => return None,
+            None => format!(
+                "another server ({})",
+                old.first().map_or("with no command", String::as_str)
+            ),
         };
-        file.restore()?;
-        Err(Failure::new(
-            Code::ClientCheckFailed,
-            format!(
-                "`codex mcp get {}` did not confirm it: {cause}",
-                self.entry.name
-            ),
-            format!(
-                "`{}` is as it was. Update Codex, or mend what `codex mcp list` reports.",
-                path.display()
-            ),
+        Some(format!(
+            "This replaced the entry `{}` for {earlier}. To keep both, register each under a \
+             --name of its own.",
+            self.entry.name
         ))
     }
 
-    fn edit(&self, text: &str, path: &Path) -> Result<String, Failure> {
-        self.client
-            .format()
-            .set_entry(text, &self.entry)
-            .map_err(|cause| {
-                Failure::new(
-                    Code::ConfigInvalid,
-                    format!("cannot edit `{}`: {cause}", path.display()),
-                    "The file is unchanged. Mend it, or paste what --print shows.",
-                )
-            })
+    fn confirm_with_codex(&self, path: &Path, project: bool) -> Result<(), Failure> {
+        let (name, project) = (
+            &self.entry.name,
+            path.ancestors().nth(2).filter(|_| project),
+        );
+        codex::confirm(name, &self.launch, project).map_err(|cause| {
+            Failure::new(
+                Code::ClientCheckFailed,
+                format!("`codex mcp get {name}` did not confirm it: {cause}"),
+                format!(
+                    "`{}` is as it was. Update Codex, or mend what `codex mcp list` reports.",
+                    path.display()
+                ),
+            )
+        })
     }
+}
+
+/// Removes the server `name` from the client's files, and returns those that have changed.
+pub fn uninstall(client: Client, name: &str, project: bool) -> Result<Vec<PathBuf>, Failure> {
+    let mut changed = Vec::new();
+    Edits::all_or_none(|edits| {
+        for file in ClientFile::all_of(client, project)? {
+            let remove = |text: &str| match file.command_line(text, name)? {
+                // Every command line that `register` writes has our name in it.
+                Some(words) if !words.iter().any(|word| word.contains("livefire")) => {
+                    Err(format!("its `{name}` is not a server of livefire-mcp"))
+                }
+                _ => file.without(text, name),
+            };
+            if file.path.exists() && edits.apply(&file.path, remove)? {
+                changed.push(file.path);
+            }
+        }
+        Ok(changed)
+    })
+}
+
+/// The dataset that one of our command lines serves, in words.
+fn dataset_of(words: &[String]) -> Option<String> {
+    remote::lab_of(words).or_else(|| local::dataset_of(words))
 }
 
 /// Hermes passes on `XDG_*` by itself, and other variables only by value.
@@ -164,14 +221,21 @@ fn hermes_environment(launch: &Launch) -> Value {
     Value::Object(set.collect::<Map<_, _>>())
 }
 
-/// These clients put a variable's value in the place of `${NAME}`, and have no escape for it.
-fn refuse_placeholders(launch: &Launch) -> Result<(), Failure> {
-    match launch.argv().iter().find(|word| word.contains("${")) {
-        None => Ok(()),
-        Some(word) => Err(Failure::new(
-            Code::PathUnusable,
-            format!("the client would read `${{` in `{word}` as a variable"),
-            "Rename that directory, or give a symlink to it.",
-        )),
+/// Clients put a variable's value in the place of these, and have no escape for them.
+fn refuse_placeholders(client: Client, launch: &Launch) -> Result<(), Failure> {
+    let placeholders: &[&str] = match client {
+        Client::Codex => &[],
+        Client::Hermes | Client::Claude => &["${"],
+        Client::Pi => &["${", "$env:", "{env:"],
+    };
+    for word in launch.argv() {
+        if let Some(found) = placeholders.iter().find(|it| word.contains(*it)) {
+            return Err(Failure::new(
+                Code::PathUnusable,
+                format!("the client would read `{found}` in `{word}` as a variable"),
+                "Rename that directory, or give a symlink to it.",
+            ));
+        }
     }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Reaching a lab's server, as `deploy/` sets it up.
 
-use crate::launch::command::{Launch, shell_line};
+use crate::launch::command::{Launch, shell_line, value_of};
+use crate::mcp::SESSION_VARIABLE;
 
 /// Through a lab's forced command, which reads `options` from the command that ssh sends.
 pub fn over_ssh(destination: &str, ssh_options: &[String], options: &[String]) -> Launch {
@@ -12,6 +13,7 @@ pub fn over_ssh(destination: &str, ssh_options: &[String], options: &[String]) -
     }
     ssh.option("-o", "BatchMode=yes")
         .option("-o", "ServerAliveInterval=30")
+        .option("-o", format!("SendEnv={SESSION_VARIABLE}"))
         .option("--", destination)
         .option("livefire-mcp", shell_line(options));
     ssh
@@ -32,4 +34,14 @@ pub fn over_kubectl(namespace: &str, context: Option<&str>, options: &[String]) 
         .option("--", "/usr/local/bin/livefire-mcp");
     kubectl.args.extend_from_slice(options);
     kubectl
+}
+
+/// The lab that one of these command lines reaches, in words.
+pub(crate) fn lab_of(words: &[String]) -> Option<String> {
+    let place = match words.first()?.as_str() {
+        "ssh" => value_of(words, "--")?,
+        "kubectl" => value_of(words, "--namespace")?,
+        _ => return None,
+    };
+    Some(format!("that of the lab {place}"))
 }

@@ -1,20 +1,22 @@
 //! Answers MCP's requests from the table of tools.
 
+use std::pin::Pin;
 use std::sync::Arc;
 
 use livefire_hunt::HuntTools;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest, CustomResult,
+    ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+    ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::caller;
-use super::calls::Calls;
+use super::calls::{Calls, Progress};
 use crate::options::Options;
 use crate::output::error_document;
-use crate::tools::{self, Access, Tool};
+use crate::tools::{self, Access, Tool, output_schema};
 
 /// Codex may show only the first 250 characters.
 const INSTRUCTIONS: &str = "\
@@ -23,12 +25,17 @@ database_info and sql_schema, query `events` with sql_query, and record each fin
 submit_flag, citing its query ids.
 Every query and flag goes into a ledger that reviewers replay, so claim only what the rows show, \
 and give the benign reading too. Finding nothing is a valid result. Agents of one hunt share \
-query ids and flags; when all are done, the lead reads list_flags and calls finalize_flags once.";
+query ids and flags; when all are done, the lead reads list_flags and calls finalize_flags once.
+Pass the hunt_id of the first reply in every later call, so that a restarted server keeps the hunt.";
+
+/// A request of our own, and the experimental capability that announces it. `register` sends it.
+pub(crate) const CHECK_LEDGER: &str = "livefire/checkLedger";
 
 pub(super) struct Handler {
     tools: Vec<Tool>,
     hunt: Arc<HuntTools>,
     calls: Arc<Calls>,
+    aids: bool,
     soft_errors: bool,
 }
 
@@ -38,25 +45,52 @@ impl Handler {
             tools: tools::all(!options.no_aids),
             hunt: Arc::new(hunt),
             calls,
+            aids: !options.no_aids,
             soft_errors: options.soft_errors,
         }
     }
 }
 
-fn describe(tool: &Tool) -> rmcp::model::Tool {
+fn describe(tool: &Tool, aids: bool) -> rmcp::model::Tool {
     let annotations = ToolAnnotations::new()
         .read_only(tool.access != Access::Write)
         .destructive(false)
         .idempotent(true)
         .open_world(false);
     let schema = rmcp::model::object(tool.input_schema.clone());
-    rmcp::model::Tool::new(tool.name, tool.description, schema).with_annotations(annotations)
+    rmcp::model::Tool::new(tool.name, tool.description, schema)
+        .with_title(tool.title)
+        .with_raw_output_schema(rmcp::model::object(output_schema::of(tool.name, aids)).into())
+        .with_annotations(annotations)
+}
+
+/// What sends a call's progress, if the client has asked for that.
+fn progress_reporter(
+    context: &RequestContext<RoleServer>,
+) -> Option<impl Fn(Progress) -> Pin<Box<dyn Future<Output = ()> + Send>>> {
+    let token = context.meta.get_progress_token()?;
+    Some(
+        move |progress: Progress| -> Pin<Box<dyn Future<Output = ()> + Send>> {
+            let message = match progress.is_running {
+                true => "Running",
+                false => "Waiting for earlier calls",
+            };
+            let seconds = progress.elapsed.as_secs() as f64;
+            let notification =
+                ProgressNotificationParam::new(token.clone(), seconds).with_message(message);
+            let peer = context.peer.clone();
+            Box::pin(async move { drop(peer.notify_progress(notification).await) })
+        },
+    )
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let server = Implementation::new("livefire-mcp", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let server = Implementation::new("livefire-mcp", env!("CARGO_PKG_VERSION"))
+            .with_title("Livefire threat hunts");
+        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        capabilities.experimental = Some([(CHECK_LEDGER.to_owned(), Default::default())].into());
+        ServerConfig::new(capabilities)
             .with_server_info(server)
             .with_instructions(INSTRUCTIONS)
     }
@@ -66,8 +100,29 @@ impl ServerHandler for Handler {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.tools.iter().map(describe);
+        let tools = self.tools.iter().map(|tool| describe(tool, self.aids));
         Ok(ListToolsResult::with_all_items(tools.collect()))
+    }
+
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        if request.method != CHECK_LEDGER {
+            return Err(ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                request.method,
+                None,
+            ));
+        }
+        match self.hunt.check_ledger_writable() {
+            Ok(()) => Ok(CustomResult::new(serde_json::json!({}))),
+            Err(failure) => Err(ErrorData::internal_error(
+                failure.message.clone(),
+                Some(error_document(&failure)),
+            )),
+        }
     }
 
     async fn call_tool(
@@ -82,9 +137,10 @@ impl ServerHandler for Handler {
         let reply = match tool.parse(request.arguments.unwrap_or_default().into()) {
             Ok(call) => {
                 let (hunt, caller) = (Arc::clone(&self.hunt), caller::of(&context));
-                let work = move |cancel: &_| call(&hunt, &caller, cancel);
+                let work = move |cancel: &_| call(&hunt, caller, cancel);
                 let cancelled = context.ct.cancelled();
-                self.calls.run(tool.access, cancelled, work).await
+                let report = progress_reporter(&context);
+                self.calls.run(tool.access, cancelled, report, work).await
             }
             Err(failure) => Err(failure),
         };

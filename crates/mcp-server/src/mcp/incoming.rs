@@ -7,6 +7,7 @@ use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage, RequestId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::batches::MAX_BATCH_MESSAGES;
 use crate::output::error_document;
 use crate::tools::{MAX_MESSAGE_BYTES, message_too_large};
 
@@ -17,6 +18,7 @@ pub(super) enum Line {
     Message(Box<ClientJsonRpcMessage>),
     /// The line is no request. This is the JSON-RPC error to answer it with.
     Refused(Value),
+    Batch(Vec<Line>),
     Ignored,
 }
 
@@ -48,32 +50,55 @@ fn parse(line: &[u8]) -> Line {
     if line.is_empty() {
         return Line::Ignored;
     }
-    let refuse = |code, cause: &str| {
-        let failure = Failure::new(
-            Code::InvalidMessage,
-            format!("the line is not a JSON-RPC 2.0 request: {cause}"),
-            "Send one JSON-RPC object per line, in UTF-8; batches are not supported.",
-        );
-        Line::Refused(error_answer(skim_id(line), code, &failure))
-    };
-    let mut message: Value = match serde_json::from_slice(line) {
-        Ok(message) => message,
-        Err(error) => return refuse(ErrorCode::PARSE_ERROR, &error.to_string()),
-    };
+    match serde_json::from_slice(line) {
+        Err(error) => Line::Refused(refusal(
+            skim_id(line),
+            ErrorCode::PARSE_ERROR,
+            &error.to_string(),
+        )),
+        Ok(Value::Array(messages)) if (1..=MAX_BATCH_MESSAGES).contains(&messages.len()) => {
+            Line::Batch(messages.into_iter().map(classify).collect())
+        }
+        Ok(Value::Array(_)) => Line::Refused(batch_refusal()),
+        Ok(message) => classify(message),
+    }
+}
+
+pub(super) fn batch_refusal() -> Value {
+    let cause = format!(
+        "batches are only for protocol version 2025-03-26, and have 1 to {MAX_BATCH_MESSAGES} messages"
+    );
+    refusal(None, ErrorCode::INVALID_REQUEST, &cause)
+}
+
+fn refusal(id: Option<RequestId>, code: ErrorCode, cause: &str) -> Value {
+    let failure = Failure::new(
+        Code::InvalidMessage,
+        format!("the line is not a JSON-RPC 2.0 request: {cause}"),
+        "Send one JSON-RPC object per line, in UTF-8.",
+    );
+    error_answer(id, code, &failure)
+}
+
+fn classify(mut message: Value) -> Line {
     // We send no requests, so an answer belongs to nothing.
     if message.get("method").is_none() && message.get("result").or(message.get("error")).is_some() {
         return Line::Ignored;
     }
     let is_notification = message.get("id").is_none() && message["method"].is_string();
+    let id = message
+        .get("method")
+        .and_then(|_| RequestId::deserialize(&message["id"]).ok());
     unwrap_arguments(&mut message);
     match serde_json::from_value(message) {
         Ok(request @ JsonRpcMessage::Request(_)) => Line::Message(Box::new(request)),
         Ok(notification) if is_notification => Line::Message(Box::new(notification)),
         Err(_) if is_notification => Line::Ignored,
-        _ => refuse(
+        _ => Line::Refused(refusal(
+            id,
             ErrorCode::INVALID_REQUEST,
             "check its `jsonrpc`, `id`, `method` and `params`",
-        ),
+        )),
     }
 }
 
@@ -92,22 +117,25 @@ fn unwrap_arguments(message: &mut Value) {
 
 /// The id of a request that we cannot take, so that its sender is not left waiting. Skipping the
 /// other fields needs neither memory nor valid UTF-8.
-fn skim_id(message: impl Read) -> Value {
+fn skim_id(message: impl Read) -> Option<RequestId> {
     #[derive(Deserialize)]
     struct Envelope {
         id: RequestId,
         #[serde(rename = "method")]
         _method: serde::de::IgnoredAny,
     }
-    serde_json::from_reader(message).map_or(Value::Null, |envelope: Envelope| {
-        envelope.id.into_json_value()
-    })
+    let envelope: Envelope = serde_json::from_reader(message).ok()?;
+    Some(envelope.id)
 }
 
-pub(super) fn error_answer(id: Value, code: ErrorCode, failure: &Failure) -> Value {
+/// MCP allows no null id, so an unknown one is left out.
+pub(super) fn error_answer(id: Option<RequestId>, code: ErrorCode, failure: &Failure) -> Value {
     let error =
         json!({ "code": code, "message": failure.to_string(), "data": error_document(failure) });
-    json!({ "jsonrpc": "2.0", "id": id, "error": error })
+    match id {
+        Some(id) => json!({ "jsonrpc": "2.0", "id": id, "error": error }),
+        None => json!({ "jsonrpc": "2.0", "error": error }),
+    }
 }
 
 /// Reads up to and including the next newline.

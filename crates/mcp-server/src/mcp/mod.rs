@@ -1,5 +1,6 @@
 //! The `livefire-mcp` program: one MCP session over standard input and output.
 
+mod batches;
 mod caller;
 mod calls;
 mod handler;
@@ -20,11 +21,14 @@ use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+pub(crate) use self::caller::SESSION_VARIABLE;
+pub(crate) use self::calls::CLIENT_MARGIN;
 use self::calls::Calls;
+pub(crate) use self::handler::CHECK_LEDGER;
 use self::handler::Handler;
 use self::transport::Stdio;
 use crate::open_dataset::OpenDataset;
-use crate::options::Options;
+use crate::options::{Options, with_short_help};
 use crate::output::internal_error;
 use crate::signals::{exit_as_if_killed, on_signal};
 
@@ -42,7 +46,7 @@ struct Cli {
 }
 
 pub(crate) fn command_line() -> clap::Command {
-    Cli::command()
+    with_short_help(Cli::command())
 }
 
 fn parse_options() -> Options {
@@ -93,7 +97,9 @@ fn serve(options: &Options, dataset: &SharedDataset) -> io::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()?;
-    let calls = Arc::new(Calls::default());
+    let calls = Arc::new(Calls::new(Duration::from_secs(
+        options.limits().query_timeout_seconds,
+    )));
     let stdio = Stdio::start(Arc::clone(&calls))?;
     let status = match dataset.open(options) {
         Ok(tools) => runtime.block_on(run_session(Handler::new(tools, calls, options), stdio)),
@@ -130,7 +136,7 @@ async fn tell_client(failure: &Failure, mut stdio: Stdio) {
         let JsonRpcMessage::Request(request) = message else {
             continue;
         };
-        let id = request.id.into_json_value();
+        let id = Some(request.id);
         let sent = transport::write_message(&incoming::error_answer(
             id,
             ErrorCode::INTERNAL_ERROR,

@@ -1,19 +1,24 @@
 //! Standard input and output as an `rmcp` transport.
 
+use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use rmcp::RoleServer;
-use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, ProtocolVersion,
+    ServerJsonRpcMessage, ServerResult,
+};
 use rmcp::transport::Transport;
 use serde::Serialize;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 
+use super::batches::Batches;
 use super::calls::Calls;
-use super::incoming::{Line, read_line};
+use super::incoming::{Line, batch_refusal, read_line};
 
 /// How long calls in flight may go on after the end of input, so that piping requests works.
 const GRACE: Duration = Duration::from_secs(5);
@@ -22,6 +27,10 @@ pub(super) struct Stdio {
     lines: mpsc::UnboundedReceiver<Line>,
     calls: Arc<Calls>,
     grace_ends: Option<Instant>,
+    takes_batches: bool,
+    batches: Batches,
+    /// The messages that are read, and not passed on yet.
+    unread: VecDeque<ClientJsonRpcMessage>,
 }
 
 impl Stdio {
@@ -44,7 +53,71 @@ impl Stdio {
             lines,
             calls,
             grace_ends: None,
+            takes_batches: false,
+            batches: Batches::default(),
+            unread: VecDeque::new(),
         })
+    }
+
+    fn accept(&mut self, line: Line) {
+        match line {
+            Line::Message(message) => self.unread.push_back(*message),
+            Line::Refused(answer) => drop(self.write(&answer)),
+            Line::Batch(_) if !self.takes_batches => drop(self.write(&batch_refusal())),
+            Line::Batch(members) => {
+                let (mut requests, mut refusals) = (Vec::new(), Vec::new());
+                for member in members {
+                    if let Line::Message(message) = &member
+                        && let JsonRpcMessage::Request(request) = &**message
+                    {
+                        requests.push(request.id.clone());
+                    }
+                    match member {
+                        Line::Refused(answer) => refusals.push(answer),
+                        other => self.accept(other),
+                    }
+                }
+                self.batches.begin(requests, refusals);
+            }
+            Line::Ignored => {}
+        }
+    }
+
+    /// The next message that is read already. A cancelled request gets no answer, so its batch
+    /// must not wait for one.
+    fn next_unread(&mut self) -> Option<ClientJsonRpcMessage> {
+        let message = self.unread.pop_front();
+        if let Some(JsonRpcMessage::Notification(sent)) = &message
+            && let ClientNotification::CancelledNotification(cancelled) = &sent.notification
+            && let Some(id) = &cancelled.params.request_id
+        {
+            self.batches.settle(id);
+        }
+        drop(self.write_finished_batches());
+        message
+    }
+
+    fn answer(&mut self, message: &ServerJsonRpcMessage) -> io::Result<()> {
+        let id = match message {
+            JsonRpcMessage::Response(response) => {
+                if let ServerResult::InitializeResult(agreed) = &response.result {
+                    self.takes_batches = agreed.protocol_version == ProtocolVersion::V_2025_03_26;
+                }
+                Some(&response.id)
+            }
+            JsonRpcMessage::Error(error) => error.id.as_ref(),
+            _ => None,
+        };
+        match id.and_then(|id| self.batches.settle(id)) {
+            Some(answers) => answers.push(serde_json::to_value(message)?),
+            None => return self.write(message),
+        }
+        self.write_finished_batches()
+    }
+
+    fn write_finished_batches(&mut self) -> io::Result<()> {
+        let finished = self.batches.take_finished();
+        finished.iter().try_for_each(|answers| self.write(answers))
     }
 
     /// A client that no longer takes output is gone, even if something holds our input open.
@@ -73,15 +146,17 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        std::future::ready(self.write(&message))
+        std::future::ready(self.answer(&message))
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        while let Some(line) = self.lines.recv().await {
-            match line {
-                Line::Message(message) => return Some(*message),
-                Line::Refused(answer) => drop(self.write(&answer)),
-                Line::Ignored => {}
+        loop {
+            if let Some(message) = self.next_unread() {
+                return Some(message);
+            }
+            match self.lines.recv().await {
+                Some(line) => self.accept(line),
+                None => break,
             }
         }
         let grace_ends = *self

@@ -7,8 +7,11 @@ use serde_json::{Map, Value};
 /// How much of a wrong name or value an error repeats.
 const MAX_QUOTED_CHARS: usize = 300;
 
-pub(super) fn parse<T: DeserializeOwned>(given: Value, schema: &Value) -> Result<T, Failure> {
-    let arguments = coerce(given, schema, "")?;
+pub(super) fn coerce_request(given: Value, schema: &Value) -> Result<Value, Failure> {
+    coerce(given, schema, "")
+}
+
+pub(super) fn read<T: DeserializeOwned>(arguments: &Value) -> Result<T, Failure> {
     serde_path_to_error::deserialize(arguments).map_err(|error| {
         let path = error.path().to_string();
         let hint = "Correct that field and call again; the tool's input schema gives its bounds.";

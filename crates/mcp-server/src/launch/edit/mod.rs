@@ -1,9 +1,9 @@
-//! Sets one server's entry in a configuration's text, and leaves every other byte alone.
+//! Reads, sets or removes one server's entry in a configuration's text, and leaves every other byte alone.
 //!
 //! Parsers only say where things are: printing a parsed file again would lose comments, line ends
 //! or spelling. Each edit is parsed afterwards, and refused if anything else changed its meaning.
 
-mod json;
+pub(crate) mod json;
 #[cfg(test)]
 mod tests;
 mod toml;
@@ -36,14 +36,45 @@ pub(crate) enum Format {
 impl Format {
     /// The new text, or why there can be none.
     pub(crate) fn set_entry(self, text: &str, entry: &Entry) -> Result<String, String> {
-        let body = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let edited = match self {
-            Self::Toml => toml::set_entry(body, entry),
-            Self::Yaml => yaml::set_entry(body, entry),
-            Self::Json => json::set_entry(body, entry),
-        }?;
-        Ok(text[..text.len() - body.len()].to_owned() + &edited)
+        match self {
+            Self::Toml => after_bom(text, |body| toml::set_entry(body, entry)),
+            Self::Yaml => after_bom(text, |body| yaml::set_entry(body, entry)),
+            Self::Json => json::set_server(text, &entry.name, Some(&entry.object())),
+        }
     }
+
+    pub(crate) fn remove_entry(self, text: &str, name: &str) -> Result<String, String> {
+        match self {
+            Self::Toml => after_bom(text, |body| toml::remove_entry(body, name)),
+            Self::Yaml => after_bom(text, |body| yaml::remove_entry(body, name)),
+            Self::Json => json::set_server(text, name, None),
+        }
+    }
+
+    /// The `command` and the `args` of the server `name`, if there is one.
+    pub(crate) fn command_line(
+        self,
+        text: &str,
+        name: &str,
+    ) -> Result<Option<Vec<String>>, String> {
+        match self {
+            Self::Toml => toml::command_line(without_bom(text), name),
+            Self::Yaml => yaml::command_line(without_bom(text), name),
+            Self::Json => json::command_line(text, name),
+        }
+    }
+}
+
+fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+fn after_bom(
+    text: &str,
+    edit: impl FnOnce(&str) -> Result<String, String>,
+) -> Result<String, String> {
+    let body = without_bom(text);
+    Ok(text[..text.len() - body.len()].to_owned() + &edit(body)?)
 }
 
 /// A string that TOML, YAML and JSON all read alike.
@@ -84,7 +115,7 @@ fn inline(value: &Value, assign: &str) -> String {
 }
 
 impl Entry {
-    fn object(&self) -> Value {
+    pub(crate) fn object(&self) -> Value {
         self.settings.iter().cloned().collect()
     }
 
@@ -137,4 +168,16 @@ fn splice_lines(text: &str, range: Range<usize>, lines: &[String]) -> String {
 
 fn splice(text: &str, range: Range<usize>, replacement: &str) -> String {
     [&text[..range.start], replacement, &text[range.end..]].concat()
+}
+
+/// `text` without the member at `range` of a `{ … }`, and without one of the commas beside it.
+fn remove_member(text: &str, range: Range<usize>) -> String {
+    let (before, after) = (&text[..range.start], &text[range.end..]);
+    match (
+        after.trim_start().strip_prefix(','),
+        before.trim_end().strip_suffix(','),
+    ) {
+        (Some(after), _) => [before, after.trim_start_matches(' ')].concat(),
+        (None, before_comma) => [before_comma.unwrap_or(before), after].concat(),
+    }
 }

@@ -24,6 +24,16 @@ fn assert_edits(format: Format, ours: &str, cases: &[(&str, &str)]) {
             Ok(&after),
             "again: {before}"
         );
+        let removed = format.remove_entry(&after, "livefire").expect(&after);
+        assert_eq!(
+            format.command_line(&after, "livefire"),
+            Ok(Some(vec!["new".to_owned()]))
+        );
+        assert_eq!(
+            format.command_line(&removed, "livefire"),
+            Ok(None),
+            "{after}"
+        );
         if before.contains('\n') {
             let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
             assert_eq!(

@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use serde_json::Value;
-use toml_edit::{Document, InlineTable, Item, Table, TableLike};
+use toml_edit::{Document, InlineTable, Item, Key, Table, TableLike};
 
-use super::{Entry, TOO_UNUSUAL, inline, line_end, line_start, splice, splice_lines};
+use super::{
+    Entry, TOO_UNUSUAL, inline, line_end, line_start, remove_member, splice, splice_lines,
+};
 
 const SERVERS: &str = "mcp_servers";
 const ASSIGN: &str = " = ";
@@ -14,8 +16,8 @@ pub(crate) fn value(value: &Value) -> String {
     inline(value, ASSIGN)
 }
 
-pub(super) fn set_entry(text: &str, entry: &Entry) -> Result<String, String> {
-    let old = Document::parse(text).map_err(|error| {
+fn parse(text: &str) -> Result<Document<&str>, String> {
+    Document::parse(text).map_err(|error| {
         let before = error
             .span()
             .and_then(|span| text.get(..span.start))
@@ -25,7 +27,64 @@ pub(super) fn set_entry(text: &str, entry: &Entry) -> Result<String, String> {
             before.split('\n').count(),
             error.message()
         )
-    })?;
+    })
+}
+
+pub(super) fn command_line(text: &str, name: &str) -> Result<Option<Vec<String>>, String> {
+    let document = parse(text)?;
+    let server = document.get(SERVERS).and_then(|servers| servers.get(name));
+    Ok(server.map(|server| {
+        let args = server
+            .get("args")
+            .and_then(Item::as_array)
+            .into_iter()
+            .flatten();
+        let words = server
+            .get("command")
+            .and_then(Item::as_value)
+            .into_iter()
+            .chain(args);
+        words
+            .filter_map(|word| word.as_str())
+            .map(str::to_owned)
+            .collect()
+    }))
+}
+
+pub(super) fn remove_entry(text: &str, name: &str) -> Result<String, String> {
+    let old = parse(text)?;
+    let edited = match old.get(SERVERS) {
+        Some(Item::Table(servers)) if servers.contains_key(name) => {
+            let statements = statements_of(text, &servers[name]);
+            let was_last = statements.last().is_some_and(|it| it.end == text.len());
+            let remove = |text: String, lines| splice(&text, lines, "");
+            let mut rest = statements.into_iter().rev().fold(text.to_owned(), remove);
+            // The blank line that `append` puts before an entry goes too.
+            if was_last {
+                rest.truncate(line_end(&rest, rest.trim_end().len()));
+            }
+            rest
+        }
+        Some(Item::Value(toml_edit::Value::InlineTable(servers))) if servers.contains_key(name) => {
+            let span = |(key, item): (&Key, &Item)| Some(key.span()?.start..item.span()?.end);
+            remove_member(
+                text,
+                servers
+                    .get_key_value(name)
+                    .and_then(span)
+                    .ok_or(TOO_UNUSUAL)?,
+            )
+        }
+        _ => text.to_owned(),
+    };
+    match command_line(&edited, name) {
+        Ok(None) => keeps_the_rest(&old, edited, name),
+        _ => Err(TOO_UNUSUAL.to_owned()),
+    }
+}
+
+pub(super) fn set_entry(text: &str, entry: &Entry) -> Result<String, String> {
+    let old = parse(text)?;
     let edited = match old.get(SERVERS) {
         None => append(text, entry),
         Some(Item::Table(servers)) => set_in_table(text, servers, entry),
@@ -34,8 +93,12 @@ pub(super) fn set_entry(text: &str, entry: &Entry) -> Result<String, String> {
         }
         Some(_) => return Err(format!("`{SERVERS}` is not a table")),
     };
+    keeps_the_rest(&old, edited, &entry.name)
+}
+
+fn keeps_the_rest(old: &Document<&str>, edited: String, name: &str) -> Result<String, String> {
     let new = Document::parse(&edited).map_err(|_| TOO_UNUSUAL)?;
-    let ours = [SERVERS, entry.name.as_str()];
+    let ours = [SERVERS, name];
     if values_but(old.as_table(), &ours) != values_but(new.as_table(), &ours) {
         return Err(TOO_UNUSUAL.to_owned());
     }
@@ -67,11 +130,8 @@ fn set_in_table(text: &str, servers: &Table, entry: &Entry) -> String {
     let header = earlier
         .as_table()
         .and_then(|table| header_line(text, table));
-    let mut statements = Vec::new();
-    collect_statements(text, earlier, &mut statements);
-    statements.sort_by_key(|lines| lines.start);
     let mut edited = text.to_owned();
-    for lines in statements.into_iter().rev() {
+    for lines in statements_of(text, earlier).into_iter().rev() {
         edited = if header.as_ref() == Some(&lines) {
             splice_lines(&edited, lines, &section(entry))
         } else {
@@ -91,6 +151,13 @@ fn header_line(text: &str, table: &Table) -> Option<Range<usize>> {
         .filter(|_| !table.is_implicit() && !table.is_dotted())?
         .start;
     Some(line_start(text, start)..line_end(text, start))
+}
+
+fn statements_of(text: &str, item: &Item) -> Vec<Range<usize>> {
+    let mut statements = Vec::new();
+    collect_statements(text, item, &mut statements);
+    statements.sort_by_key(|lines| lines.start);
+    statements
 }
 
 /// The whole lines of each header and assignment under `item`: a line holds at most one.

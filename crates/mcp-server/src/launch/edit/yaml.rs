@@ -2,11 +2,14 @@
 //!
 //! `yamlpatch` will not do: it refuses an empty file, and writes LF into one that has CRLF.
 
+use std::ops::Range;
+
 use serde_json::{Value, json};
 
 use super::yaml_tree::{Content, Node, parse};
 use super::{
-    Entry, TOO_UNUSUAL, inline, line_end, line_start, splice, splice_lines, string_literal,
+    Entry, TOO_UNUSUAL, inline, line_end, line_start, remove_member, splice, splice_lines,
+    string_literal,
 };
 
 const SERVERS: &str = "mcp_servers";
@@ -24,6 +27,37 @@ pub(super) fn set_entry(text: &str, entry: &Entry) -> Result<String, String> {
         Ok(edited)
     } else {
         Err(TOO_UNUSUAL.to_owned())
+    }
+}
+
+pub(super) fn command_line(text: &str, name: &str) -> Result<Option<Vec<String>>, String> {
+    Ok(Parts::of(parse(text)?, name).ours.map(|mut server| {
+        let words = ["command", "args"]
+            .into_iter()
+            .filter_map(|key| server.take(key));
+        words.flat_map(Node::into_scalars).collect()
+    }))
+}
+
+pub(super) fn remove_entry(text: &str, name: &str) -> Result<String, String> {
+    let old = parse(text)?;
+    let servers = old.get(SERVERS).map(|(_, servers)| servers);
+    let Some((servers, (key, ours))) = servers.and_then(|it| Some((it, it.get(name)?))) else {
+        return Ok(text.to_owned());
+    };
+    let edited = if is_flow(text, servers) {
+        remove_member(text, key.span.start..ours.span.end)
+    } else if servers.entries().len() > 1 {
+        splice(text, lines_of(text, servers, name).ok_or(TOO_UNUSUAL)?, "")
+    } else {
+        // With no server left, the key would have null as its value.
+        splice(text, lines_of(text, &old, SERVERS).ok_or(TOO_UNUSUAL)?, "")
+    };
+    let new = parse(&edited).map_err(|_| TOO_UNUSUAL)?;
+    let [old, new] = [old, new].map(|root| Parts::of(root, name));
+    match new.ours.is_none() && old.others() == new.others() {
+        true => Ok(edited),
+        false => Err(TOO_UNUSUAL.to_owned()),
     }
 }
 
@@ -64,7 +98,7 @@ fn edit(text: &str, root: &Node, entry: &Entry) -> Result<String, String> {
     if !root.is_null() && !matches!(root.content, Content::Mapping(_)) {
         return Err("it does not hold a YAML mapping".to_owned());
     }
-    let Some((key, servers)) = root.entries().iter().find(|(key, _)| key.is_key(SERVERS)) else {
+    let Some((key, servers)) = root.get(SERVERS) else {
         return Ok(add_servers(text, root, entry));
     };
     let is_mapping = matches!(servers.content, Content::Mapping(_));
@@ -116,13 +150,17 @@ fn fill_empty_servers(text: &str, key: &Node, servers: &Node, entry: &Entry) -> 
 }
 
 fn set_in_block(text: &str, key: &Node, servers: &Node, indent: usize, entry: &Entry) -> String {
-    let mut keys = servers.entries().iter().map(|(key, _)| key);
-    let Some(earlier) = keys.find(|key| key.is_key(&entry.name)) else {
-        let below = line_end(text, key.span.start);
-        return splice_lines(text, below..below, &block(entry, indent));
-    };
+    let below = line_end(text, key.span.start);
+    let lines = lines_of(text, servers, &entry.name).unwrap_or(below..below);
+    splice_lines(text, lines, &block(entry, indent))
+}
+
+/// The whole lines of the key `name` and its value, in a block mapping.
+fn lines_of(text: &str, mapping: &Node, name: &str) -> Option<Range<usize>> {
+    let mut keys = mapping.entries().iter().map(|(key, _)| key);
+    let earlier = keys.find(|key| key.is_key(name))?;
     let start = line_start(text, earlier.span.start);
-    let next = keys.next().map_or(servers.span.end, |next| next.span.start);
+    let next = keys.next().map_or(mapping.span.end, |next| next.span.start);
     let mut end = if next == text.len() {
         next
     } else {
@@ -135,12 +173,12 @@ fn set_in_block(text: &str, key: &Node, servers: &Node, indent: usize, entry: &E
         }
         end -= line.len();
     }
-    splice_lines(text, start..end, &block(entry, indent))
+    Some(start..end)
 }
 
 fn set_in_flow(text: &str, mapping: &Node, name: &str, value: &Value) -> String {
     let value = inline(value, ASSIGN);
-    if let Some((_, earlier)) = mapping.entries().iter().find(|(key, _)| key.is_key(name)) {
+    if let Some((_, earlier)) = mapping.get(name) {
         return splice(text, earlier.span.clone(), &value);
     }
     let inside = mapping.span.start + 1;

@@ -38,6 +38,20 @@ impl Node {
             if matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL"))
     }
 
+    /// A mapping's key `name`, and its value.
+    pub(super) fn get(&self, name: &str) -> Option<&(Node, Node)> {
+        self.entries().iter().find(|(key, _)| key.is_key(name))
+    }
+
+    /// The text of a scalar, or of each scalar in a sequence.
+    pub(super) fn into_scalars(self) -> Vec<String> {
+        match self.content {
+            Content::Scalar(text, _) => vec![text],
+            Content::Sequence(items) => items.into_iter().flat_map(Self::into_scalars).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Removes and returns a mapping's value for `name`.
     pub(super) fn take(&mut self, name: &str) -> Option<Node> {
         let Content::Mapping(entries) = &mut self.content else {

@@ -1,0 +1,53 @@
+//! Which of the shared options each command's help lists. Every command accepts them all.
+
+use clap::Arg;
+
+use super::HUNT_COMMANDS;
+
+const DATASET: &str = "output_root catalogue data_root skip_object_verification demo";
+const ENGINE: &str = "query_timeout_seconds memory_limit threads";
+const HUNT: &str = "ledger_dir hunt_id";
+const REPLY: &str = "max_output_bytes ledger_display_dir";
+
+/// Whether the shared option `id` changes what `command` does.
+fn applies(id: &str, command: &str) -> bool {
+    let lists: &[&str] = match command {
+        "info" => &[DATASET, HUNT, REPLY, "index_dir no_aids"],
+        "schema" => &[DATASET, "no_aids max_output_bytes"],
+        "query" => &[
+            DATASET,
+            ENGINE,
+            HUNT,
+            "index_dir no_aids max_output_bytes max_cell_bytes max_ledger_bytes",
+        ],
+        "submit-flag" => &[
+            DATASET,
+            ENGINE,
+            HUNT,
+            "index_dir max_output_bytes max_ledger_bytes role",
+        ],
+        "list-flags" => &[DATASET, HUNT, REPLY],
+        "finalize-flags" => &[DATASET, HUNT, "max_output_bytes role"],
+        "hunts" => &["ledger_dir ledger_display_dir"],
+        "report" | "verify" => &[DATASET, ENGINE, HUNT],
+        "score" => &[HUNT],
+        "index" => &[DATASET, "index_dir memory_limit threads"],
+        "catalogue" => &[DATASET],
+        // These pass every option on to the server.
+        "register" | "launch-command" => return true,
+        _ => &[],
+    };
+    lists
+        .iter()
+        .flat_map(|list| list.split(' '))
+        .any(|listed| listed == id)
+}
+
+/// A shared option as `command` has it.
+pub(super) fn for_command(option: Arg, command: &str) -> Arg {
+    let is_hidden = !applies(option.get_id().as_str(), command);
+    if option.get_id() == "hunt_id" && HUNT_COMMANDS.contains(&command) {
+        return option.help("The hunt's name (required)");
+    }
+    option.hide(is_hidden)
+}
