@@ -110,7 +110,7 @@ case ${1-} in
     -h | --help) usage && exit ;;
     '' | -*) usage >&2 && exit 2 ;;
 esac
-[[ -d $1 ]] || fail "$1 is not a directory. Name an open-bots output directory, or an imported dataset."
+[[ -d $1 ]] || fail "$1 is not a directory. Name the dataset's directory."
 dataset=$(absolute "$1")
 shift
 [[ ${1-} != -- ]] || shift

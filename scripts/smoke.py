@@ -140,7 +140,7 @@ def smoke(dataset: Path, runtime: str, ledger_dir: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dataset", type=Path, help="an open-bots output directory")
+    parser.add_argument("dataset", type=Path, help="the dataset's directory")
     parser.add_argument("--runtime", choices=RUNTIMES, default="native")
     args = parser.parse_args()
     print(f"Smoke test of {args.dataset} ({args.runtime})", flush=True)
