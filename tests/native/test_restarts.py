@@ -1,9 +1,11 @@
 """A hunt survives its server, or the caller is told that it did not."""
 
+import time
+
 import pytest
 
 from support.hunts import accept_all, checked_records, decision, finalization, lead, ledger_of
-from support.programs import TOOLS, flag
+from support.programs import ENDLESS_QUERY, TOOLS, flag
 
 SESSION = "CLAUDE_CODE_SESSION_ID"
 FIRST = "SELECT 'before the restart'"
@@ -48,6 +50,18 @@ def test_a_flag_from_before_a_restart_never_gets_another_query_as_its_evidence(l
     assert ledgers(livefire) == before
 
 
+def test_a_running_query_keeps_its_server_in_its_hunt(livefire):
+    hunt_id = begin(livefire)
+    server = livefire.serve()
+    running = server.send_call("sql_query", {"statement": ENDLESS_QUERY})
+    while len(list(livefire.ledger_dir.glob("*.jsonl"))) < 2:
+        time.sleep(0.01)
+    assert server.refusal("list_flags", {"hunt_id": hunt_id})["code"] == "hunt_mismatch"
+    server.notify("notifications/cancelled", {"requestId": running})
+    # The query got no id, so the way back is open again.
+    assert server.query(LATER, hunt_id=hunt_id)["query_id"] == "query-000002"
+
+
 def test_a_server_that_has_given_out_no_id_can_still_go_back(livefire):
     hunt_id = begin(livefire)
     server = livefire.serve()
@@ -79,10 +93,10 @@ def test_a_call_names_only_a_hunt_that_its_server_might_have_joined(livefire, fi
 
 
 def test_a_hunt_whose_ledger_is_gone_is_not_begun_again(livefire):
-    for client in ({}, {"meta": lead()}):
-        hunt_id = begin(livefire, **client)
+    for options, client in [([], {}), ([], {"meta": lead()}), (["--hunt-id=pinned"], {})]:
+        hunt_id = begin(livefire, *options, **client)
         ledger_of(livefire, hunt_id).unlink()
-        server = livefire.serve(**client)
+        server = livefire.serve(*options, **client)
         assert server.refusal("database_info", {"hunt_id": hunt_id})["code"] == "hunt_not_found"
         assert server.refusal("database_info", {"hunt_id": "../x"})["code"] == "hunt_mismatch"
         assert ledgers(livefire) == {}
@@ -90,7 +104,7 @@ def test_a_hunt_whose_ledger_is_gone_is_not_begun_again(livefire):
 
 def test_an_empty_hunt_id_names_nothing(livefire):
     server = livefire.serve("--hunt-id", "h")
-    for hunt_id in ("h", " h ", "", None):
+    for hunt_id in ("", None, "h", " h "):
         assert server.call("database_info", {"hunt_id": hunt_id, "dummy": 1})["hunt_id"] == "h"
 
 

@@ -4,7 +4,8 @@
 //! of many. The lock is held for a look or an append, never while a query runs.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use livefire_common::{Code, Failure, excerpt, lock};
 use livefire_ledger::{Entry, Ledger, LedgerError, Locked};
@@ -24,6 +25,25 @@ pub(crate) struct HuntLedger {
     pub(crate) shown_path: String,
     max_bytes: u64,
     state: Mutex<(Ledger, LedgerCache)>,
+    running_queries: AtomicUsize,
+}
+
+/// A query of this process that has its hunt, and has no id yet.
+pub(crate) struct RunningQuery {
+    pub(crate) hunt: Arc<HuntLedger>,
+}
+
+impl RunningQuery {
+    pub(crate) fn new(hunt: Arc<HuntLedger>) -> Self {
+        hunt.running_queries.fetch_add(1, Ordering::SeqCst);
+        Self { hunt }
+    }
+}
+
+impl Drop for RunningQuery {
+    fn drop(&mut self) {
+        self.hunt.running_queries.fetch_sub(1, Ordering::SeqCst);
+    }
 }
 
 /// What this process has read already. A ledger only grows, so none of it goes stale.
@@ -58,7 +78,14 @@ impl HuntLedger {
             shown_path,
             max_bytes: options.max_ledger_bytes,
             state: Mutex::new((ledger, LedgerCache::default())),
+            running_queries: AtomicUsize::new(0),
         })
+    }
+
+    /// Whether a query has an id of this hunt, or is about to get one.
+    pub(crate) fn gives_query_ids(&self) -> Result<bool, Failure> {
+        Ok(self.running_queries.load(Ordering::SeqCst) > 0
+            || self.reading(|ledger| Ok(ledger.totals().queries > 0))?)
     }
 
     /// Runs `work`, which only reads, with the ledger up to date.

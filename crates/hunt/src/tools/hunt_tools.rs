@@ -59,9 +59,10 @@ impl HuntTools {
     ) -> Result<Value, Failure> {
         // The engine has cut the rows already, leaving room for the ids.
         let reply = if self.resolver.keeps_ledger() {
-            self.hunt_for(caller, never_a_repeat).and_then(|hunt| {
+            let running = self.resolver.begin_query(caller, |id| self.opening(id));
+            running.and_then(|running| {
                 let writer = self.resolver.writer(caller);
-                sql_query::recorded(&hunt, &self.engine, &writer, &args, cancel)
+                sql_query::recorded(&running.hunt, &self.engine, &writer, &args, cancel)
             })
         } else {
             sql_query::unrecorded(&self.engine, &args, cancel)
@@ -133,8 +134,14 @@ impl HuntTools {
         caller: &Caller,
         is_repeat: impl FnOnce(&mut LockedLedger) -> Result<bool, Failure>,
     ) -> Result<Arc<HuntLedger>, Failure> {
+        self.resolver
+            .hunt_for(caller, |id| self.opening(id), is_repeat)
+    }
+
+    /// The first record of a hunt on this dataset.
+    fn opening(&self, hunt_id: &str) -> Opened {
         let dataset = self.engine.dataset();
-        let opening = |hunt_id: &str| Opened {
+        Opened {
             hunt_id: hunt_id.to_owned(),
             dataset_sha256: dataset.dataset_sha256().to_owned(),
             bronze_sha256: dataset.bronze_sha256().map(str::to_owned),
@@ -145,8 +152,7 @@ impl HuntTools {
             caveats: (dataset.provenance().caveats().iter())
                 .map(|it| json!(it))
                 .collect(),
-        };
-        self.resolver.hunt_for(caller, opening, is_repeat)
+        }
     }
 
     fn ceiling(&self) -> usize {

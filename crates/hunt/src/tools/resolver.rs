@@ -10,7 +10,7 @@ use livefire_common::{Code, Failure, excerpt, lock, quoted, sha256_hex};
 use livefire_ledger::{Interface, Opened, Role, Writer, check_hunt_id};
 use livefire_ledger::{check_writable, hunt_not_found, ledger_failure, ledger_path};
 
-use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
+use crate::tools::hunt_ledger::{HuntLedger, LockedLedger, RunningQuery};
 use crate::tools::{Caller, HuntOptions, Sharing};
 
 /// The longest piece of metadata that is kept of what a client says of itself.
@@ -25,9 +25,11 @@ pub(crate) struct HuntResolver {
     options: HuntOptions,
     started: Timestamp,
     writer_id: String,
-    /// By the id of the hunt, or of the session's first hunt.
-    joined: Mutex<HashMap<String, Arc<HuntLedger>>>,
+    joined: Mutex<JoinedHunts>,
 }
+
+/// By the id of the hunt, or of the session's first hunt.
+type JoinedHunts = HashMap<String, Arc<HuntLedger>>;
 
 enum HuntKey {
     /// The operator chose the hunt, or chose that it is shared with nobody.
@@ -103,9 +105,29 @@ impl HuntResolver {
         opening: impl FnOnce(&str) -> Opened,
         is_repeat: impl FnOnce(&mut LockedLedger) -> Result<bool, Failure>,
     ) -> Result<Arc<HuntLedger>, Failure> {
+        self.resolve(&mut lock(&self.joined), caller, opening, is_repeat)
+    }
+
+    /// As [`Self::hunt_for`]. No other call takes the process out of that hunt while the query runs.
+    pub(crate) fn begin_query(
+        &self,
+        caller: &Caller,
+        opening: impl FnOnce(&str) -> Opened,
+    ) -> Result<RunningQuery, Failure> {
+        let mut joined = lock(&self.joined);
+        let hunt = self.resolve(&mut joined, caller, opening, |_| Ok(false))?;
+        Ok(RunningQuery::new(hunt))
+    }
+
+    fn resolve(
+        &self,
+        joined: &mut JoinedHunts,
+        caller: &Caller,
+        opening: impl FnOnce(&str) -> Opened,
+        is_repeat: impl FnOnce(&mut LockedLedger) -> Result<bool, Failure>,
+    ) -> Result<Arc<HuntLedger>, Failure> {
         let hunt_key = self.hunt_key(caller);
         let (HuntKey::Pinned(key) | HuntKey::Own(key) | HuntKey::Session(key)) = &hunt_key;
-        let mut joined = lock(&self.joined);
         let current = joined.get(key);
         let named = caller.hunt_id.as_ref();
         if let Some(hunt) = current.filter(|hunt| named.is_none_or(|named| *named == hunt.id)) {
@@ -116,7 +138,7 @@ impl HuntResolver {
             (HuntKey::Pinned(id), Some(named)) if named != id => {
                 return Err(mismatch(named, id, "its options allow no other"));
             }
-            (HuntKey::Pinned(id), _) | (HuntKey::Own(id), None) => {
+            (HuntKey::Pinned(id) | HuntKey::Own(id), None) => {
                 HuntLedger::open(&self.options, id.clone())?
             }
             (_, Some(named)) => {
@@ -128,7 +150,7 @@ impl HuntResolver {
                 }
                 // Otherwise a flag could mean one hunt's query, and get the other's.
                 if let Some(current) = current
-                    && current.reading(|ledger| Ok(ledger.totals().queries > 0))?
+                    && current.gives_query_ids()?
                 {
                     let why = "has given out query ids of that one since it was started";
                     return Err(mismatch(named, &current.id, why));
@@ -167,9 +189,9 @@ impl HuntResolver {
     ) -> Result<HuntLedger, Failure> {
         let refuse = |code, problem: &str| {
             let message = format!("the `hunt_id` {} {problem}", quoted(named));
-            let hint = "Check it against your earlier replies. If it is right, tell the user that \
-                        the hunt is out of reach. To go on in another, call database_info with no \
-                        hunt_id, and run your queries again: their old ids mean nothing there.";
+            let hint = "If an earlier reply gave you this id, tell the user that the hunt is out of \
+                        reach. To begin one, call database_info with no hunt_id. Query ids from \
+                        before mean nothing there, so run the queries again.";
             Err(Failure::new(code, message, hint))
         };
         let may_join = match key {
@@ -180,7 +202,8 @@ impl HuntResolver {
                 })
             }
             HuntKey::Session(first) => is_numbered(first, named),
-            _ => is_generated(named, "hunt", &[8, 6, 16]),
+            HuntKey::Pinned(id) => id == named,
+            HuntKey::Own(_) => is_generated(named, "hunt", &[8, 6, 16]),
         };
         if !may_join {
             return refuse(Code::HuntMismatch, "is no hunt that this server may join");
