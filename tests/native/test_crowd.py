@@ -21,8 +21,21 @@ def test_eleven_processes_lose_nothing_while_some_are_killed(livefire):
     assert_verifies(livefire, hunt_together(livefire, start_with(livefire)))
 
 
+# Directories keep their locks, or these servers would remove other tests' scratch as orphaned.
+FLOCK_EXCLUDES_NOBODY = """
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int flock(int file, int operation) {
+    struct stat found;
+    fstat(file, &found);
+    return S_ISDIR(found.st_mode) ? syscall(SYS_flock, file, operation) : 0;
+}
+"""
+
+
 def test_nothing_is_lost_where_flock_excludes_nobody(livefire, tmp_path):
-    env = preloading(tmp_path, "int flock(int file, int operation) { return 0; }")
+    env = preloading(tmp_path, FLOCK_EXCLUDES_NOBODY)
     livefire.data("info", "--hunt-id=h")
     with ledger_of(livefire, "h").open() as ledger:
         # A server whose flock worked would get no further than this.
