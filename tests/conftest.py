@@ -33,6 +33,12 @@ def demo_dataset(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def other_dataset():
+    """A small dataset with another digest than the demo's."""
+    return Path(__file__).parent / "golden/import-v1/dataset"
+
+
+@pytest.fixture(scope="session")
 def corpus():
     """The folder of real logs, questions and samples, which is not part of the repository."""
     folder = Path(os.environ.get("LIVEFIRE_CORPUS", ""))

@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from support.deployment import AWKWARD_NAME, private_copy, run
+from support.hunts import finalization
 from support.programs import SERVER
 from support.user import NATIVE, User
 
@@ -145,3 +146,35 @@ def test_the_hook_refuses_only_a_subagent(user, settings):
     (hook,) = json.loads(settings.read_text())["hooks"]["PreToolUse"][0]["hooks"]
     for sent, status in [({"agent_id": "a"}, 2), ({"tool_input": {"reason": '"agent_id":'}}, 0)]:
         run("sh", "-c", hook["command"], stdin=json.dumps(sent), exits=status)
+
+
+def test_pis_file_may_be_a_link_to_the_shared_one(user):
+    user.register("claude", *NATIVE)
+    claudes = entry(user)
+    (user.project / ".pi").mkdir()
+    (user.project / ".pi/mcp.json").symlink_to("../.mcp.json")
+    user.register("pi", *NATIVE)
+    assert entry(user).items() > claudes.items()
+    unregister(user, "pi")
+    assert entry(user) == claudes
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("disableAllHooks", True), ("disabledMcpjsonServers", ["livefire"])]
+)
+def test_a_setting_that_defeats_the_registration_is_named(user, settings, key, value):
+    settings.write_text(json.dumps({key: value}))
+    (note,) = user.register("claude", *NATIVE)["notes"]
+    assert key in note and json.loads(settings.read_text())[key] == value
+
+
+def test_a_pinned_hunt_that_can_take_no_query_is_named(user, other_dataset):
+    def notes(*options):
+        return " ".join(user.register("hermes", *NATIVE, "--hunt-id=h", *options)["notes"])
+
+    assert notes() == ""
+    user.programs.data("info", "--hunt-id=h")
+    assert notes() == ""
+    assert "is about another dataset" in notes("--output-root", other_dataset, "--name=other")
+    user.programs.data("finalize-flags", "--hunt-id=h", stdin=finalization())
+    assert "is sealed" in notes() and notes("--hunt-sharing=process") == ""

@@ -60,6 +60,12 @@ def test_each_summary_ends_in_a_command_that_works(programs, tmp_path):
     assert (tmp_path / "first.html").exists()
 
 
+def test_hunts_proposes_to_verify_a_hunt_of_the_named_dataset(livefire, other_dataset):
+    livefire.data("info", "--hunt-id=ours")
+    livefire.data("info", "--hunt-id=latest", "--output-root", other_dataset)
+    assert next_command(livefire.at_terminal("hunts"))[-1] == "ours"
+
+
 def test_a_failure_is_told_in_words_and_keeps_its_status(livefire):
     shown = livefire.at_terminal("verify", "--hunt-id=h", exits=1)
     assert "hunt_not_found" in shown and "livefire-data hunts" in shown and "{" not in shown

@@ -32,6 +32,11 @@ pub fn list_hunts(ledger_dir: &Path, display_dir: &Path) -> Result<Value, Failur
     Ok(json!({"ledger_dir": display_dir.to_string_lossy(), "hunts": hunts}))
 }
 
+/// One hunt, as [`list_hunts`] has it.
+pub fn describe_hunt(ledger_dir: &Path, hunt_id: &str) -> Value {
+    describe(ledger_dir, ledger_dir, hunt_id).1
+}
+
 fn hunt_ids(ledger_dir: &Path) -> io::Result<Vec<String>> {
     let entries = match fs::read_dir(ledger_dir) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),

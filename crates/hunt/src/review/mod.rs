@@ -7,7 +7,7 @@ mod report;
 mod score;
 mod verify;
 
-pub use hunts::list_hunts;
+pub use hunts::{describe_hunt, list_hunts};
 pub use report::{WrittenReport, write_report};
 pub use score::score;
 pub use verify::{Verification, VerifyOptions, verify};

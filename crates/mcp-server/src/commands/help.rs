@@ -3,6 +3,7 @@
 use clap::Arg;
 
 use super::HUNT_COMMANDS;
+use crate::launch::Client;
 
 const DATASET: &str = "output_root catalogue data_root skip_object_verification demo";
 const ENGINE: &str = "query_timeout_seconds memory_limit threads";
@@ -48,6 +49,10 @@ pub(super) fn for_command(option: Arg, command: &str) -> Arg {
     let is_hidden = !applies(option.get_id().as_str(), command);
     if option.get_id() == "hunt_id" && HUNT_COMMANDS.contains(&command) {
         return option.help("The hunt's name (required)");
+    }
+    if option.get_id() == "max_output_bytes" && command == "register" {
+        let default = Client::MAX_OUTPUT_BYTES;
+        return option.help(format!("Most bytes in a reply [default: {default}]"));
     }
     option.hide(is_hidden)
 }

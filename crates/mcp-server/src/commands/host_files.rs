@@ -8,6 +8,7 @@ use livefire_common::files::create_private_directory;
 use livefire_common::{Code, Failure};
 use livefire_data_host::{EngineOptions, QueryEngine};
 use livefire_dataset::Source;
+use livefire_hunt::Sharing;
 use serde::Serialize;
 
 use super::launch_plan::conflict;
@@ -36,6 +37,30 @@ pub(crate) struct HostFiles {
     pub notes: Vec<String>,
 }
 
+impl HostFiles {
+    /// Tells of a pinned hunt in which the server could answer no query.
+    pub(crate) fn note_unusable_hunt(&mut self, options: &Options) {
+        let (Some(hunt_id), Some(ours), Ok(directory), Sharing::Session) = (
+            &options.hunt_id,
+            &self.dataset_sha256,
+            options.ledger_dir(),
+            options.hunt_sharing,
+        ) else {
+            return;
+        };
+        let hunt = livefire_hunt::describe_hunt(&directory, hunt_id);
+        let problem = match hunt["dataset_sha256"].as_str() {
+            Some(theirs) if theirs != ours => "is about another dataset",
+            _ if hunt["ledger_state"] == "sealed" => "is sealed",
+            _ => return,
+        };
+        self.notes.push(format!(
+            "The hunt `{hunt_id}` {problem}, so every query will be refused. Register with \
+             another --hunt-id."
+        ));
+    }
+}
+
 /// A dataset that has passed the gates. Nothing has been made for it yet.
 pub(crate) struct ValidatedDataset {
     located: LocatedSource,
@@ -60,7 +85,7 @@ impl ValidatedDataset {
         let ledger_dir = options.ledger_dir()?;
         files.ledger_dir = Some(HostPath::new(&ledger_dir)?);
         if mode == Mode::Apply {
-            create_writable(&ledger_dir)?;
+            create_writable(&ledger_dir, "--ledger-dir")?;
         } else if !ledger_dir.is_dir() {
             files
                 .notes
@@ -211,7 +236,7 @@ pub(crate) fn local(
 }
 
 /// An engine refuses to mount what is missing, and a hunt should not be the first to try a write.
-pub(crate) fn create_writable(directory: &Path) -> Result<(), Failure> {
+pub(crate) fn create_writable(directory: &Path, flag: &str) -> Result<(), Failure> {
     let writable = || Ok(rustix::fs::access(directory, rustix::fs::Access::WRITE_OK)?);
     create_private_directory(directory)
         .and_then(|()| writable())
@@ -219,7 +244,7 @@ pub(crate) fn create_writable(directory: &Path) -> Result<(), Failure> {
             Failure::new(
                 Code::DirectoryUnwritable,
                 format!("cannot write in `{}`: {error}", directory.display()),
-                "Choose a directory of your own with --ledger-dir or --out-dir.",
+                format!("Choose a directory of your own with {flag}."),
             )
         })
 }

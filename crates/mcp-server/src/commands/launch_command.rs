@@ -48,7 +48,7 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
         }
         (What::Cli, out_dir) => {
             if let Some(directory) = out_dir.as_deref().filter(|_| !in_image()) {
-                create_writable(directory)?;
+                create_writable(directory, "--out-dir")?;
             }
             let out_dir = out_dir.as_deref().map(HostPath::new).transpose()?;
             Program::Cli { out_dir }

@@ -59,6 +59,7 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
     let LaunchPlan { launch, mut files } =
         args.launch
             .plan(options, &Program::Server, Some(client), mode)?;
+    files.note_unusable_hunt(options);
     let timeout = options.limits().query_timeout_seconds;
     let registration = Registration::new(client, name, launch, files.dataset_bytes, timeout)?;
 

@@ -2,11 +2,14 @@
 //!
 //! A summary is made from that JSON, so the two cannot disagree.
 
+use std::collections::HashSet;
+
 use livefire_common::{counted, printable};
 use serde_json::Value;
 
 use super::next_command::command_for;
 use crate::launch::{is_installed, shell_line};
+use crate::open_dataset::OpenDataset;
 use crate::options::Options;
 
 const MAX_LISTED_HUNTS: usize = 10;
@@ -103,9 +106,10 @@ pub(crate) fn hunts(document: &Value, options: &Options) -> Vec<String> {
         let about = match hunt.get("error") {
             Some(error) => format!("{}: {}", word(&error["code"]), word(&error["message"])),
             None => format!(
-                "{:<6}  {:.16} UTC  {}, {}",
+                "{:<6}  {:.16} UTC  dataset {:.8}  {}, {}",
                 word(&hunt["ledger_state"]),
                 word(&hunt["last_record_at"]).replace('T', " "),
+                word(&hunt["dataset_sha256"]),
                 counted(&hunt["queries"], "query"),
                 counted(&hunt["flags"], "flag"),
             ),
@@ -118,15 +122,29 @@ pub(crate) fn hunts(document: &Value, options: &Options) -> Vec<String> {
             hunts.len() - listed.len()
         ));
     }
-    let Some(latest) = hunts
-        .iter()
-        .find(|hunt| hunt["ledger_state"] != "unreadable")
-    else {
+    // All datasets share the default ledger directory, and `verify` needs the hunt's own.
+    // Binding hashes every file, so it is done only where there is a choice.
+    let datasets = hunts.iter().filter_map(|it| it["dataset_sha256"].as_str());
+    let has_choice = HashSet::<&str>::from_iter(datasets).len() > 1;
+    let bound = has_choice
+        .then(|| OpenDataset::open(options).ok())
+        .flatten();
+    let ours = bound
+        .as_ref()
+        .map(|it| it.engine.dataset().dataset_sha256());
+    let latest = hunts.iter().find(|hunt| {
+        let theirs = hunt["dataset_sha256"].as_str();
+        theirs.is_some() && (ours.is_none() || theirs == ours)
+    });
+    let Some(latest) = latest else {
         return lines;
     };
-    let purpose = match options.names_no_dataset() {
-        true => "check the latest, with the directory of its dataset as DATASET",
-        false => "check the latest",
+    let purpose = match ours {
+        Some(_) => "check the latest on this dataset",
+        None if options.names_no_dataset() => {
+            "check the latest, with the directory of its dataset as DATASET"
+        }
+        None => "check the latest",
     };
     let verify = ["verify", "--hunt-id", word(&latest["hunt_id"])];
     with_next(lines, purpose, &command_for(&program(), options, &verify))

@@ -48,6 +48,9 @@ impl ClientFile {
             Some(_) => Kind::SharedServers(client),
             None => Kind::Servers(client.format()),
         };
+        // A link may make one file of the two, and a second edit would undo the first.
+        let target = path.canonicalize().ok();
+        let second = second.filter(|it| target.is_none() || it.path.canonicalize().ok() != target);
         Ok([Self { path, kind }].into_iter().chain(second).collect())
     }
 
@@ -62,6 +65,23 @@ impl ClientFile {
             Kind::SharedServers(_) => Format::Json.command_line(text, name),
             Kind::ClaudeSettings => Ok(None),
         }
+    }
+
+    /// What in `text` defeats the registration, and is the user's to change.
+    pub(crate) fn note(&self, text: &str, name: &str) -> Option<String> {
+        let Kind::ClaudeSettings = self.kind else {
+            return None;
+        };
+        let settings = json::parse(text).ok()?;
+        let declined = settings["disabledMcpjsonServers"].as_array();
+        let problem = if declined.is_some_and(|names| names.contains(&json!(name))) {
+            "lists the server in `disabledMcpjsonServers`, so Claude Code will not start it"
+        } else if settings["disableAllHooks"] == true {
+            "sets `disableAllHooks`, so subagents can seal the hunt"
+        } else {
+            return None;
+        };
+        Some(format!("`{}` {problem}.", self.path.display()))
     }
 
     pub(crate) fn with(&self, text: &str, entry: &Entry) -> Result<String, String> {

@@ -129,6 +129,7 @@ impl Registration {
                         old?.zip(new?)
                             .and_then(|(old, new)| self.replacement_note(&old, &new)),
                     );
+                    installed.notes.extend(file.note(text, &self.entry.name));
                     Ok(edited)
                 })?;
                 installed.files.push(file.path.clone());

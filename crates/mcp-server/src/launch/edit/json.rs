@@ -100,7 +100,7 @@ fn edit_object(
     })
 }
 
-fn parse(text: &str) -> Result<Value, String> {
+pub(crate) fn parse(text: &str) -> Result<Value, String> {
     match without_bom(text) {
         blank if blank.trim().is_empty() => Ok(Value::Null),
         body => serde_json::from_str(body).map_err(|error| format!("it is not JSON: {error}")),
