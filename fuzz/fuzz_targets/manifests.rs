@@ -36,7 +36,7 @@ fuzz_target!(|input: &[u8]| {
 
 fn manifests(validation: &[u8], parquet: &[u8]) -> Result<(), Failure> {
     let parse = |bytes| Document::parse("FILE".to_owned(), bytes);
-    let passed = Manifests::check(&parse(validation)?, parse(parquet)?)?;
+    let mut passed = Manifests::check(&parse(validation)?, parse(parquet)?)?;
 
     let plain: serde_json::Value = serde_json::from_str(&document::decode(validation))
         .expect("a manifest that passed is JSON");
