@@ -8,6 +8,7 @@ pub mod json;
 mod temp_dir;
 mod text;
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use sha2::{Digest, Sha256};
@@ -21,6 +22,11 @@ pub use text::{excerpt, is_directive, is_unprintable, printable, printable_lines
 /// The SHA-256 of `bytes` in lower-case hex, which is how every digest is written.
 pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+/// Sixteen hex digits that nobody can guess, as the operating system keys the hasher.
+pub fn random_hex() -> String {
+    format!("{:016x}", RandomState::new().hash_one(()))
 }
 
 /// Ignores poisoning: our mutexes guard values that are consistent after every single step.

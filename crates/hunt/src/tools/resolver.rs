@@ -1,12 +1,11 @@
 //! Which hunt a call belongs to, and who its records say wrote them.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
-use livefire_common::{Code, Failure, excerpt, lock, quoted, sha256_hex};
+use livefire_common::{Code, Failure, excerpt, lock, quoted, random_hex, sha256_hex};
 use livefire_ledger::{Interface, Opened, Role, Writer, check_hunt_id};
 use livefire_ledger::{check_writable, hunt_not_found, ledger_failure, ledger_path};
 
@@ -46,8 +45,8 @@ impl HuntResolver {
         Ok(Self {
             options,
             started: Timestamp::now(),
-            // Keyed by the operating system. Process ids repeat from container to container.
-            writer_id: format!("{:016x}", RandomState::new().hash_one(())),
+            // Process ids repeat from container to container.
+            writer_id: random_hex(),
             joined: Mutex::default(),
         })
     }

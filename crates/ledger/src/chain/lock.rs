@@ -6,13 +6,13 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use livefire_common::files::parent_of;
+use livefire_common::random_hex;
 
 use crate::chain::LedgerError;
 
@@ -81,7 +81,7 @@ impl DirectoryLock {
     }
 
     fn enter(directory: &Path) -> io::Result<Option<Self>> {
-        let name = format!("{HOLDER_PREFIX}{:016x}", RandomState::new().hash_one(()));
+        let name = format!("{HOLDER_PREFIX}{}", random_hex());
         let lock = Self {
             holder: directory.join(&name),
         };

@@ -3,9 +3,7 @@
 //! That function reads JSON only 256 levels deep, and writes stacked modifiers without their
 //! parentheses. So such parts are replaced by placeholders, rendered apart, and pasted back in.
 
-use std::hash::{BuildHasher, RandomState};
-
-use livefire_common::Failure;
+use livefire_common::{Failure, random_hex};
 use serde_json::{Value, json};
 
 use super::{Node, Query, text};
@@ -30,7 +28,7 @@ impl Query<'_> {
         deserialize: &impl Fn(&str) -> Result<String, Failure>,
     ) -> Result<String, Failure> {
         // The names are random, so that no statement holds them.
-        let stem = format!("part_{:x}", RandomState::new().hash_one(()));
+        let stem = format!("part_{}", random_hex());
         let (mut query, mut parts) = (self.copy().0, Vec::new());
         take_parts(&mut query, 0, &stem, &mut parts);
 
