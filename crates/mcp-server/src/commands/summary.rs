@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::next_command::command_for;
 use crate::launch::{is_installed, shell_line};
-use crate::open_dataset::OpenDataset;
+use crate::open_dataset::locate;
 use crate::options::Options;
 
 const MAX_LISTED_HUNTS: usize = 10;
@@ -126,15 +126,10 @@ pub(crate) fn hunts(document: &Value, options: &Options) -> Vec<String> {
     // Binding hashes every file, so it is done only where there is a choice.
     let datasets = hunts.iter().filter_map(|it| it["dataset_sha256"].as_str());
     let has_choice = HashSet::<&str>::from_iter(datasets).len() > 1;
-    let bound = has_choice
-        .then(|| OpenDataset::open(options).ok())
-        .flatten();
-    let ours = bound
-        .as_ref()
-        .map(|it| it.engine.dataset().dataset_sha256());
+    let ours = has_choice.then(|| dataset_sha256(options)).flatten();
     let latest = hunts.iter().find(|hunt| {
         let theirs = hunt["dataset_sha256"].as_str();
-        theirs.is_some() && (ours.is_none() || theirs == ours)
+        theirs.is_some() && (ours.is_none() || theirs == ours.as_deref())
     });
     let Some(latest) = latest else {
         return lines;
@@ -148,6 +143,13 @@ pub(crate) fn hunts(document: &Value, options: &Options) -> Vec<String> {
     };
     let verify = ["verify", "--hunt-id", word(&latest["hunt_id"])];
     with_next(lines, purpose, &command_for(&program(), options, &verify))
+}
+
+/// The digest of the dataset that the options name, if it binds.
+fn dataset_sha256(options: &Options) -> Option<String> {
+    let located = locate(options).ok()?;
+    let dataset = livefire_dataset::bind(&located.source).ok()?;
+    Some(dataset.dataset_sha256().to_owned())
 }
 
 pub(crate) fn verify(document: &Value, options: &Options) -> Vec<String> {
