@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use livefire_common::{Code, Failure};
 use serde::Serialize;
 
-use crate::launch::edit::Format;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Client {
@@ -27,14 +25,6 @@ impl Client {
     /// Hermes blocks a server for a minute after three `isError` results in a row.
     pub fn needs_soft_errors(self) -> bool {
         self == Self::Hermes
-    }
-
-    pub(crate) fn format(self) -> Format {
-        match self {
-            Self::Codex => Format::Toml,
-            Self::Hermes => Format::Yaml,
-            Self::Pi | Self::Claude => Format::Json,
-        }
     }
 
     /// `project` asks for the working directory's file instead of the user's.

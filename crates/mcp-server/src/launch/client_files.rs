@@ -35,19 +35,22 @@ impl ClientFile {
     /// The first is at [`Client::config_path`].
     pub(crate) fn all_of(client: Client, project: bool) -> Result<Vec<Self>, Failure> {
         let path = client.config_path(project)?;
-        let second = match client {
-            Client::Codex | Client::Hermes => None,
-            Client::Pi => Some((".pi/mcp.json", Kind::Servers(Format::Json))),
-            Client::Claude => Some((".claude/settings.local.json", Kind::ClaudeSettings)),
+        let (kind, second) = match client {
+            Client::Codex => (Kind::Servers(Format::Toml), None),
+            Client::Hermes => (Kind::Servers(Format::Yaml), None),
+            Client::Pi => (
+                Kind::SharedServers(client),
+                Some((".pi/mcp.json", Kind::Servers(Format::Json))),
+            ),
+            Client::Claude => (
+                Kind::SharedServers(client),
+                Some((".claude/settings.local.json", Kind::ClaudeSettings)),
+            ),
         };
         let second = second.map(|(name, kind)| Self {
             path: path.with_file_name(name),
             kind,
         });
-        let kind = match second {
-            Some(_) => Kind::SharedServers(client),
-            None => Kind::Servers(client.format()),
-        };
         // A link may make one file of the two, and a second edit would undo the first.
         let target = path.canonicalize().ok();
         let second = second.filter(|it| target.is_none() || it.path.canonicalize().ok() != target);
