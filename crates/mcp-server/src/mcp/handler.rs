@@ -1,16 +1,15 @@
 //! Answers MCP's requests from the table of tools.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
 use livefire_hunt::HuntTools;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest, CustomResult,
     ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
-    ServerCapabilities, ServerConfig, ToolAnnotations,
+    ProgressToken, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 
 use super::caller;
 use super::calls::{Calls, Progress};
@@ -64,24 +63,14 @@ fn describe(tool: &Tool, aids: bool) -> rmcp::model::Tool {
         .with_annotations(annotations)
 }
 
-/// What sends a call's progress, if the client has asked for that.
-fn progress_reporter(
-    context: &RequestContext<RoleServer>,
-) -> Option<impl Fn(Progress) -> Pin<Box<dyn Future<Output = ()> + Send>>> {
-    let token = context.meta.get_progress_token()?;
-    Some(
-        move |progress: Progress| -> Pin<Box<dyn Future<Output = ()> + Send>> {
-            let message = match progress.is_running {
-                true => "Running",
-                false => "Waiting for earlier calls",
-            };
-            let seconds = progress.elapsed.as_secs() as f64;
-            let notification =
-                ProgressNotificationParam::new(token.clone(), seconds).with_message(message);
-            let peer = context.peer.clone();
-            Box::pin(async move { drop(peer.notify_progress(notification).await) })
-        },
-    )
+async fn send_progress(peer: &Peer<RoleServer>, token: &ProgressToken, progress: Progress) {
+    let message = match progress.is_running {
+        true => "Running",
+        false => "Waiting for earlier calls",
+    };
+    let seconds = progress.elapsed.as_secs() as f64;
+    let notification = ProgressNotificationParam::new(token.clone(), seconds).with_message(message);
+    let _ = peer.notify_progress(notification).await;
 }
 
 impl ServerHandler for Handler {
@@ -139,7 +128,10 @@ impl ServerHandler for Handler {
                 let (hunt, caller) = (Arc::clone(&self.hunt), caller::of(&context));
                 let work = move |cancel: &_| call(&hunt, caller, cancel);
                 let cancelled = context.ct.cancelled();
-                let report = progress_reporter(&context);
+                let (peer, token) = (&context.peer, context.meta.get_progress_token());
+                let report = token
+                    .as_ref()
+                    .map(|token| move |progress| send_progress(peer, token, progress));
                 self.calls.run(tool.access, cancelled, report, work).await
             }
             Err(failure) => Err(failure),
