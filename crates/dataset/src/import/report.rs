@@ -3,8 +3,7 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use livefire_common::counted;
-use livefire_common::printable;
+use livefire_common::{counted, printable};
 use serde::{Serialize, Serializer};
 
 use crate::import::notes::{Note, Notes, Topic};

@@ -7,9 +7,7 @@ use std::path::Path;
 use crate::{ChainReader, Entry, LedgerError, Torn, open_to_read};
 use livefire_common::{Failure, excerpt};
 
-use crate::hunt_not_found;
-
-use crate::records::refusal::ledger_failure;
+use crate::records::refusal::{hunt_not_found, ledger_failure};
 use crate::records::rules::Rules;
 use crate::records::{Body, Record, ledger_path};
 

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use livefire_common::json;
+use livefire_common::{counted, json, number};
 use livefire_ledger::Flag;
 
 use super::document::{Block, Span, Tone, badge};
-use super::wording::{counted, number};
 use crate::review::history::History;
 use crate::review::verify::{Engines, Verdict, Verification, VerifyOptions, verify_on};
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use livefire_common::{excerpt, json, printable_lines};
+use livefire_common::{counted, excerpt, json, printable_lines};
 use maud::{Markup, html};
 
 use super::document::Lane;
-use super::wording::{counted, period};
+use super::wording::period;
 
 const WIDTH: i64 = 1000;
 const PLOT_LEFT: i64 = 400;

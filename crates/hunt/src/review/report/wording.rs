@@ -1,7 +1,6 @@
-//! Numbers and times as a report spells them.
+//! Times as a report spells them.
 
 use jiff::Timestamp;
-pub(super) use livefire_common::{counted, number};
 
 /// Writes a period to the minute, naming the day once where it can.
 pub(super) fn period(first: Timestamp, last: Timestamp) -> String {

@@ -1,5 +1,6 @@
 //! The last sections: merged and rejected flags, failed queries, and the digests of the inputs.
 
+use livefire_common::{counted, number};
 use livefire_ledger::Disposition;
 use serde_json::Value;
 
@@ -9,7 +10,6 @@ use crate::review::report::data::ReportData;
 use crate::review::report::document::{
     Block, Line, Span, code, list, muted, note, paragraph, separated, text,
 };
-use crate::review::report::wording::{counted, number};
 
 pub(super) fn merged_and_rejected(data: &ReportData<'_>) -> Vec<Block> {
     let merged = data.findings.iter().flat_map(|finding| {

@@ -1,9 +1,9 @@
 //! What the import left out or guessed, which bears on every finding and on every silence.
 
+use livefire_common::{counted, number};
 use livefire_data_host::{Caveat, CaveatKind};
 
 use crate::review::report::document::{Block, Line, Tone, code, list, muted, text};
-use crate::review::report::wording::{counted, number};
 
 /// Each lost file is worth a row, while guesses are much the same for every file.
 const MAX_ROWS_FOR_A_GUESS: usize = 3;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use livefire_common::excerpt;
+use livefire_common::{counted, excerpt, number};
 
 use super::capped_list;
 use crate::review::history::citations;
@@ -11,7 +11,6 @@ use crate::review::report::data::ReportData;
 use crate::review::report::document::{
     Block, Layout, Line, Table, Tone, badge, code, muted, note, paragraph, text,
 };
-use crate::review::report::wording::{counted, number};
 
 /// Further agents share the last column.
 const MAX_AGENT_COLUMNS: usize = 20;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use livefire_common::counted;
 use livefire_data_host::lookup::Event;
 use livefire_ledger::RawMismatch;
 use livefire_logs::search::Indicator;
@@ -12,7 +13,6 @@ use crate::review::report::document::{
 };
 use crate::review::report::evidence::highlighted;
 use crate::review::report::lookup::time_of;
-use crate::review::report::wording::counted;
 
 pub(super) fn blocks(data: &ReportData<'_>, finding: &Finding<'_>) -> Vec<Block> {
     let flag = &finding.submission.flag;

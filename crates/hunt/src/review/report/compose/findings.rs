@@ -1,6 +1,6 @@
 //! One card per finding: the claim, its benign reading, its grounding and its evidence.
 
-use livefire_common::{excerpt, json};
+use livefire_common::{counted, excerpt, json};
 use livefire_ledger::{Claim, Outcome, QueryReference};
 
 use super::{disposition_name, events, grounding, heading, severity_badge, severity_tone};
@@ -9,7 +9,7 @@ use crate::review::report::document::{
     Block, Card, Line, Span, Tone, badge, code, muted, paragraph, separated, text,
 };
 use crate::review::report::evidence::Evidence;
-use crate::review::report::wording::{counted, period};
+use crate::review::report::wording::period;
 
 const MAX_STATEMENT_CHARACTERS: usize = 20_000;
 

@@ -1,12 +1,12 @@
 //! The part of a finding's card that says where its values were found.
 
+use livefire_common::{counted, number};
 use livefire_ledger::{Grounded, UngroundedReason};
 
 use crate::review::history::Submission;
 use crate::review::report::document::{
     Block, Span, Tone, badge, code, list, note, separated, text,
 };
-use crate::review::report::wording::{counted, number};
 
 const MAX_ADDRESSES_LISTED: usize = 12;
 

@@ -10,12 +10,12 @@ mod findings;
 mod grounding;
 mod summary;
 
-use livefire_common::json;
+use livefire_common::{counted, json, number};
 use livefire_ledger::{Disposition, Severity};
 
 use super::data::{Finding, ReportData};
 use super::document::{Block, Document, Line, Section, Span, Tone, badge, list, note};
-use super::wording::{counted, number, period};
+use super::wording::period;
 
 /// Longer lists are cut, and say so: the ledger has the rest.
 const MAX_LIST_ROWS: usize = 200;

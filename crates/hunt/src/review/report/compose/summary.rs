@@ -1,6 +1,6 @@
 //! The first screen: how far the report can be trusted, what was found, and when it happened.
 
-use livefire_common::json;
+use livefire_common::{counted, json, number};
 use livefire_ledger::{Disposition, Severity};
 
 use super::{caveats, heading, link, severity_badge, severity_tone};
@@ -9,7 +9,7 @@ use crate::review::report::data::{Finding, ReportData};
 use crate::review::report::document::{
     Block, Lane, Line, Tone, badge, list, muted, note, paragraph, separated, text,
 };
-use crate::review::report::wording::{counted, number, period};
+use crate::review::report::wording::period;
 
 const MAX_LANES: usize = 60;
 
