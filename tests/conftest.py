@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from support.programs import Programs
+from support.user import User
 
 
 @pytest.hookimpl(wrapper=True)
@@ -60,6 +61,11 @@ def livefire(programs, demo_dataset):
     """The two programs on the demo dataset."""
     programs.dataset = demo_dataset
     return programs
+
+
+@pytest.fixture
+def user(livefire):
+    return User(livefire)
 
 
 @pytest.fixture(scope="module")

@@ -8,15 +8,10 @@ import pytest
 from support.deployment import AWKWARD_NAME, private_copy, run
 from support.hunts import finalization
 from support.programs import SERVER
-from support.user import NATIVE, User
+from support.user import NATIVE
 
 MCP_JSON = '{\n  "mcpServers": {\n    "other": { "command": "x" }\n  }\n}\n'
 SETTINGS = '{\n  "permissions": {\n    "allow": [\n      "Bash(ls)"\n    ]\n  }\n}\n'
-
-
-@pytest.fixture
-def user(livefire):
-    return User(livefire)
 
 
 def read(user, name):

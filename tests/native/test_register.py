@@ -15,15 +15,10 @@ import yaml
 from mcp_client import McpClient
 from support.deployment import AWKWARD_NAME, COUNT, DEMO_ROWS, private_copy, run, run_flags
 from support.programs import CLI, SERVER, TOOLS
-from support.user import NATIVE, User
+from support.user import NATIVE
 
 ADAPTER = {"lifecycle": "lazy-keep-alive", "directTools": TOOLS, "requestTimeoutMs": 70_000}
 MINE = b"# mine\r\nmodel   = \"any\"\r\n\r\n[mcp_servers.other]\r\ncommand = 'x' # keep\r\n"
-
-
-@pytest.fixture
-def user(livefire):
-    return User(livefire)
 
 
 def start(server):
