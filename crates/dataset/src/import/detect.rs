@@ -13,53 +13,12 @@ const SAMPLE_LINES: usize = 100;
 /// How far down a format may first show itself, below titles and comments.
 const OPENING_LINES: usize = 12;
 
-/// Signatures of what may well hold logs, but cannot be read as it is.
-const PACKAGES: [(usize, &[u8], &str); 8] = [
-    (
-        0,
-        b"PK\x03\x04",
-        "a ZIP archive or an Excel workbook; unpack it, or save it as CSV",
-    ),
-    (257, b"ustar", "a tar archive; unpack it first"),
-    (4, b"1AY&SY", "a bzip2 archive; unpack it first"),
-    (0, b"\xfd7zXZ", "an xz archive; unpack it first"),
-    (
-        0,
-        b"\x28\xb5\x2f\xfd",
-        "a Zstandard archive; unpack it first",
-    ),
-    (0, b"7z\xbc\xaf", "a 7-Zip archive; unpack it first"),
-    (
-        0,
-        b"\x1f\x8b",
-        "gzip that is damaged or nested too deep; unpack it first",
-    ),
-    (
-        0,
-        b"LPKSHHRH",
-        "a systemd journal; export it with `journalctl --file FILE -o json`",
-    ),
-];
-
 /// Leaves the window at the start of the text, with its line ending set. An error says what the
 /// file is instead of a log.
 pub(crate) fn detect(window: &mut Window<'_>, file_name: &str) -> Result<FileFormat, &'static str> {
     let head = window.peek(HEAD_BYTES);
     if head.starts_with(b"ElfFile\0") {
         return Ok(FileFormat::Evtx);
-    }
-    let is_at = |offset: usize, magic| {
-        head.get(offset..)
-            .is_some_and(|rest| rest.starts_with(magic))
-    };
-    // A text log may mention `ustar`; a tar header has NULs too.
-    let is_package =
-        |offset, magic| is_at(offset, magic) && (offset < 8 || head[..offset].contains(&0));
-    if let Some((.., what)) = PACKAGES
-        .iter()
-        .find(|(offset, magic, _)| is_package(*offset, *magic))
-    {
-        return Err(what);
     }
     // `copytruncate` leaves a hole at the start of a log.
     if window.skip(|byte| byte == 0).is_none() && window.position.column > 0 {

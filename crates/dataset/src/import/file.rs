@@ -4,35 +4,25 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 
-use jiff::Timestamp;
 use livefire_common::{Code, Failure, is_directive};
-use livefire_logs::time::ParsedTime;
-use livefire_logs::{FieldName, Format};
 use sha2::{Digest, Sha256};
 
-use crate::import::detect::detect;
-use crate::import::formats::FileFormat;
 use crate::import::inputs::Input;
 use crate::import::limits::EXPANSION_RATIO;
+use crate::import::log::Log;
 use crate::import::notes::{Notes, Topic};
 use crate::import::options::Options;
 use crate::import::progress::Progress;
-use crate::import::record::{EventMeta, Output, Record};
 use crate::import::report::FileReport;
-use crate::import::time::{DateEvidence, TimeResolver};
-use crate::import::unpack::{EXPANDS_TOO_FAR, inspected, unpack};
+use crate::import::unpack::{EXPANDS_TOO_FAR, inspected, unpack, unreadable_package};
 use crate::import::window::Window;
-use crate::write::{Address, DatasetWriter, Event};
-
-const UNKNOWN_HOST: &str = "unknown";
+use crate::write::DatasetWriter;
 
 pub(crate) struct FileImport<'a> {
     pub(crate) input: &'a Input,
     /// Its place in the manifest, from 1.
     pub(crate) number: usize,
     pub(crate) options: &'a Options,
-    /// `options.time_field`, prepared once.
-    pub(crate) time_field: Option<&'a FieldName>,
     pub(crate) progress: &'a Progress<'a>,
 }
 
@@ -66,10 +56,6 @@ impl FileImport<'_> {
         }
     }
 
-    fn file_name(&self) -> &str {
-        self.input.name.rsplit('/').next().unwrap_or_default()
-    }
-
     fn read(
         &self,
         file: &File,
@@ -86,9 +72,17 @@ impl FileImport<'_> {
         let mut content = unpack(&mut hashed);
         report.gzip = content.is_gzipped;
         report.encoding = content.encoding.map(encoding_rs::Encoding::name);
-        match detect(&mut content.window, self.file_name()) {
-            Ok(format) => self.store(format, file, &mut content.window, writer, report, notes)?,
-            Err(what) => notes.add_general(Topic::NotALog, format!("not imported: it is {what}")),
+        let modified = file.metadata().and_then(|metadata| metadata.modified());
+        let modified = modified.ok().and_then(|time| time.try_into().ok());
+        let log = Log {
+            name: &self.input.name,
+            modified: modified.unwrap_or_default(),
+            options: self.options,
+            reopen: &|read| read(&mut unpack(self.pass(file)).window),
+        };
+        match unreadable_package(content.window.peek(1024)) {
+            Some(what) => notes.not_a_log(what),
+            None => log.store(&mut content.window, writer, report, notes)?,
         }
         self.progress.check_interrupt()?;
         self.note_early_end(&content.window, content.is_gzipped, notes)?;
@@ -139,147 +133,6 @@ impl FileImport<'_> {
             format!("{fault}; what came before that was imported"),
         );
         Ok(())
-    }
-
-    fn store(
-        &self,
-        format: FileFormat,
-        file: &File,
-        window: &mut Window<'_>,
-        writer: &mut DatasetWriter,
-        report: &mut FileReport,
-        notes: &mut Notes,
-    ) -> Result<(), Failure> {
-        let modified = file
-            .metadata()
-            .and_then(|metadata| metadata.modified())
-            .ok();
-        let modified = modified.and_then(|time| Timestamp::try_from(time).ok());
-        let gather_evidence = || self.evidence(file);
-        let mut resolver = TimeResolver::new(
-            self.options,
-            modified.unwrap_or_default(),
-            format.date_order(),
-            &gather_evidence,
-        );
-        report.format = Some(format.name());
-
-        let origin = report.address_prefix.clone();
-        let accept = &mut |mut record: Record<'_>, notes: &mut Notes| {
-            let line = record.position.line;
-            self.choose_time(&mut record, format, notes);
-            let Record {
-                position,
-                bytes,
-                text,
-                meta,
-            } = record;
-            let time_micros = meta
-                .time
-                .and_then(|time| resolver.resolve(time, line, notes));
-            if time_micros.is_none() {
-                notes.add(Topic::NoTime, line, || {
-                    "events with no readable time were kept, with a NULL event_time".to_owned()
-                });
-            }
-            let sourcetype = self
-                .options
-                .sourcetype
-                .as_ref()
-                .or(meta.sourcetype.as_ref());
-            let event = Event {
-                address: Address {
-                    origin: &origin,
-                    position: line,
-                    offset: position.column,
-                },
-                time_micros,
-                host: self
-                    .options
-                    .host
-                    .as_deref()
-                    .or(meta.host.as_deref())
-                    .unwrap_or(UNKNOWN_HOST),
-                source: meta.source.as_deref().unwrap_or(&self.input.name),
-                sourcetype: sourcetype.map_or(format.sourcetype(), String::as_str),
-                raw_bytes: bytes,
-                raw: text,
-            };
-            report.count(&event, meta.time_field.as_deref());
-            writer.push(event)
-        };
-        format.read(window, &mut self.output(accept, notes))
-    }
-
-    fn output<'a>(
-        &'a self,
-        accept: &'a mut crate::import::record::Accept<'a>,
-        notes: &'a mut Notes,
-    ) -> Output<'a> {
-        Output {
-            accept,
-            notes,
-            file_name: self.file_name(),
-            options: self.options,
-        }
-    }
-
-    /// Applies `--time-field` to a record whose reader has not found that field.
-    fn choose_time(&self, record: &mut Record<'_>, format: FileFormat, notes: &mut Notes) {
-        let Some(name) = self
-            .options
-            .time_field
-            .as_ref()
-            .filter(|_| !record.meta.has_chosen_time)
-        else {
-            return;
-        };
-        let raw = record
-            .text
-            .map_or_else(|| String::from_utf8_lossy(record.bytes), Into::into);
-        let EventMeta {
-            time,
-            time_field,
-            sourcetype,
-            ..
-        } = &mut record.meta;
-        if let Some(value) = self.time_field.and_then(|field| field.read(&raw, None)) {
-            let is_utc = crate::import::names::contains(name.as_bytes(), "utc");
-            *time = ParsedTime::from_value(value.as_bytes())
-                .map(|time| if is_utc { time.in_utc() } else { time });
-            *time_field = Some(name.clone());
-            return;
-        }
-        // A known product's own time is still right; a guess at a record's is what was overruled.
-        if sourcetype.is_none()
-            && matches!(
-                format,
-                FileFormat::Events(Format::Json) | FileFormat::Table(_)
-            )
-        {
-            *time = None;
-        }
-        notes.add(Topic::TimeFieldMissing, record.position.line, || {
-            format!("events have no field `{name}`, which --time-field names")
-        });
-    }
-
-    /// Reads the file once more, only for its times.
-    fn evidence(&self, file: &File) -> DateEvidence {
-        let mut evidence = DateEvidence::default();
-        let mut window = unpack(self.pass(file)).window;
-        if let Ok(format) = detect(&mut window, self.file_name()) {
-            let accept = &mut |mut record: Record<'_>, notes: &mut Notes| {
-                self.choose_time(&mut record, format, notes);
-                if let Some(time) = record.meta.time {
-                    evidence.observe(time);
-                }
-                Ok(())
-            };
-            // Readers fail only when `accept` does.
-            let _ = format.read(&mut window, &mut self.output(accept, &mut Notes::default()));
-        }
-        evidence
     }
 
     fn pass<'a>(&'a self, file: &'a File) -> Pass<'a> {

@@ -11,6 +11,7 @@ mod formats;
 mod gzip;
 mod inputs;
 mod limits;
+mod log;
 mod names;
 mod notes;
 mod options;
@@ -25,7 +26,6 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use livefire_common::{Code, Failure};
-use livefire_logs::FieldName;
 
 use crate::write::DatasetWriter;
 use file::FileImport;
@@ -49,7 +49,6 @@ pub fn import(
     let bytes = inputs.iter().map(|input| input.bytes).sum();
     let progress = &Progress::start(inputs.len(), bytes, interrupted);
 
-    let time_field = options.time_field.as_deref().map(FieldName::new);
     let mut files = Vec::with_capacity(inputs.len());
     for (input, number) in inputs.iter().zip(1..) {
         files.push(
@@ -57,7 +56,6 @@ pub fn import(
                 input,
                 number,
                 options,
-                time_field: time_field.as_ref(),
                 progress,
             }
             .run(&mut writer)?,

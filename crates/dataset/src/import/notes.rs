@@ -87,6 +87,10 @@ impl Notes {
         self.notes.insert(topic, note);
     }
 
+    pub(crate) fn not_a_log(&mut self, what: &str) {
+        self.add_general(Topic::NotALog, format!("not imported: it is {what}"));
+    }
+
     /// Records text that is left out because it describes the events, such as a title.
     pub(crate) fn not_an_event(&mut self, line: u64, text: &[u8]) {
         const QUOTED_TEXTS: u64 = 10;

@@ -15,6 +15,34 @@ const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 /// The kind of the error that stops an archive which expands beyond the limit.
 pub(crate) const EXPANDS_TOO_FAR: ErrorKind = ErrorKind::FileTooLarge;
 
+/// Signatures of what may well hold logs, but cannot be read as it is.
+const PACKAGES: [(usize, &[u8], &str); 8] = [
+    (
+        0,
+        b"PK\x03\x04",
+        "a ZIP archive or an Excel workbook; unpack it, or save it as CSV",
+    ),
+    (257, b"ustar", "a tar archive; unpack it first"),
+    (4, b"1AY&SY", "a bzip2 archive; unpack it first"),
+    (0, b"\xfd7zXZ", "an xz archive; unpack it first"),
+    (
+        0,
+        b"\x28\xb5\x2f\xfd",
+        "a Zstandard archive; unpack it first",
+    ),
+    (0, b"7z\xbc\xaf", "a 7-Zip archive; unpack it first"),
+    (
+        0,
+        b"\x1f\x8b",
+        "gzip that is damaged or nested too deep; unpack it first",
+    ),
+    (
+        0,
+        b"LPKSHHRH",
+        "a systemd journal; export it with `journalctl --file FILE -o json`",
+    ),
+];
+
 type Stream<'a> = Box<dyn Read + 'a>;
 
 pub(crate) struct Content<'a> {
@@ -55,6 +83,23 @@ pub(crate) fn unpack<'a>(file: impl Read + 'a) -> Content<'a> {
         is_gzipped: layers > 0,
         encoding,
     }
+}
+
+/// What the content is, if it may well hold logs but cannot be read as it is.
+pub(crate) fn unreadable_package(head: &[u8]) -> Option<&'static str> {
+    let is_at = |offset: usize, magic| {
+        head.get(offset..)
+            .is_some_and(|rest| rest.starts_with(magic))
+    };
+    // A text log may mention `ustar`; a tar header has NULs too.
+    let is_package =
+        |offset, magic| is_at(offset, magic) && (offset < 8 || head[..offset].contains(&0));
+    let mut packages = PACKAGES.iter();
+    Some(
+        packages
+            .find(|(offset, magic, _)| is_package(*offset, *magic))?
+            .2,
+    )
 }
 
 /// The first bytes, and a stream that still has them, and any error met among them.
