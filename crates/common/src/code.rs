@@ -42,7 +42,8 @@ codes! {
     Request:
         CallTimeout, ClientCheckFailed, ConfigInaccessible, ConfigInvalid, ConfigLocationUnknown,
         DemoRowsOutOfRange, DirectoryUnwritable, DuplicateDecision, FlagTooLarge, ImageMissing,
-        ImportDecompressionLimit, ImportInterrupted, ImportNoEvents, ImportPathUnreadable,
+        ImportDecompressionLimit, ImportIncomplete, ImportInterrupted, ImportNoEvents,
+        ImportPathUnreadable, ImportPlanInvalid,
         IndexDirInsideDataset, IndexDirOccupied, IndexDirUnknown, IndexDirUnwritable, InternalError,
         InvalidAnswerKey, InvalidArgument, InvalidHuntId, InvalidJson, InvalidLimit, InvalidMerge,
         InvalidMessage, LaunchOptionsConflict, MessageTooLarge, MissingDecision, PathUnusable,

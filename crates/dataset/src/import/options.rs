@@ -15,6 +15,9 @@ pub struct Options {
     pub sourcetype: Option<String>,
     pub host: Option<String>,
     pub time_field: Option<String>,
+    /// Seconds that are added to every time, to correct a clock that was wrong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock_offset: Option<i64>,
 }
 
 /// How to read a date such as `01/02/03`.

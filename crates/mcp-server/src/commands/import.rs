@@ -67,6 +67,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome, Failure> {
         sourcetype: args.sourcetype,
         host: args.host,
         time_field: args.time_field,
+        clock_offset: None,
     };
     let interrupted = watch_for_interrupt().map_err(internal_error)?;
     let report = import(&args.paths, &args.into, &options, &interrupted)?;
