@@ -85,7 +85,7 @@ def test_skipping_verification_skips_nothing_else(programs, snapshot, damage, co
     [
         (lambda it: it.update(rows=ROWS + 1), "row_count_mismatch"),
         (lambda it: it.update(dataset_sha256="0" * 64), "dataset_digest_mismatch"),
-        (lambda it: it.update(format_version=2, objects={}), "catalogue_format_newer"),
+        (lambda it: it.update(format_version=3, objects={}), "catalogue_format_newer"),
         (lambda it: it.pop("dataset_sha256"), "catalogue_invalid"),
         (lambda it: it["objects"].pop(), "dataset_digest_mismatch"),
         (lambda it: it["objects"].clear(), "catalogue_invalid"),

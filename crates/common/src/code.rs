@@ -51,9 +51,9 @@ codes! {
         SubmissionIdConflict, TooManyCalls, UnknownFlag, UnknownQuery, UnknownReportFormat,
         WorkerCannotFinalize;
     Dataset:
-        AddressesNotUnique, AnswerKeyWriteFailed, BronzeNotValid, CatalogueFormatNewer,
-        CatalogueInvalid, CatalogueNotFound, ConversionNotPassed, DatasetChanged,
-        DatasetDigestMismatch, DatasetEmpty, DatasetFileMissing, DatasetNotFound,
+        AddressesNotUnique, AnswerKeyWriteFailed, AppendConflict, AppendUnsupported, BronzeNotValid,
+        CatalogueFormatNewer, CatalogueInvalid, CatalogueNotFound, ConversionNotPassed,
+        DatasetChanged, DatasetDigestMismatch, DatasetEmpty, DatasetFileMissing, DatasetNotFound,
         DatasetPathNotPlain, DatasetUnreadable, DatasetWriteFailed, DestinationNotEmpty,
         DocumentTooLarge, FileCountMismatch, IndexUnsupported, ManifestInvalid, ManifestsDisagree,
         NotAnOutputRoot, ObjectDigestMismatch, ObjectSizeMismatch, OriginalsDiffer,

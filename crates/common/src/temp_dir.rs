@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
-use crate::{Code, Failure};
+use crate::{Code, Failure, random_hex};
 
 /// A directory that is removed on drop, unless it has been renamed.
 ///
@@ -84,7 +84,10 @@ fn remove_orphans(parent: &Path, prefix: &str) {
             && directory.metadata().is_ok_and(|found| found.uid() == user)
             && directory.try_lock().is_ok()
         {
-            let _ = fs::remove_dir_all(entry.path());
+            // Where a lock excludes nobody, the owner may be alive and about to rename the
+            // directory into place. Only one rename succeeds, so it never publishes a part.
+            let swept = parent.join(format!("{prefix}{}", random_hex()));
+            let _ = fs::rename(entry.path(), &swept).and_then(|()| fs::remove_dir_all(swept));
         }
     }
 }

@@ -13,6 +13,28 @@ pub(crate) const EVENTS: &str = "parquet/events";
 /// The start of the name of each day's directory in [`EVENTS`].
 pub(crate) const PARTITION_PREFIX: &str = "event_date=";
 
+/// The start of the name of an appended batch's directory in [`EVENTS`]. It sorts after
+/// [`PARTITION_PREFIX`], so an append only adds to the end of the dataset's order.
+const BATCH_PREFIX: &str = "import-";
+/// The names of further batches would not sort by their numbers.
+pub(crate) const MAX_BATCHES: usize = 99_999;
+
+/// The directory of an appended batch, which holds its days and its own [`MANIFESTS`]. Batches
+/// count from 1, and the first has no such directory.
+pub(crate) fn batch_name(number: usize) -> String {
+    format!("{BATCH_PREFIX}{number:05}")
+}
+
+/// The number of the batch that holds a file, whose path is relative to [`PARQUET`].
+pub(crate) fn batch_of(relative_path: &str) -> usize {
+    let appended = || {
+        let (name, _) = relative_path.strip_prefix("events/")?.split_once('/')?;
+        let number = name.strip_prefix(BATCH_PREFIX)?.parse().ok()?;
+        ((2..=MAX_BATCHES).contains(&number) && name == batch_name(number)).then_some(number)
+    };
+    appended().unwrap_or(1)
+}
+
 /// The columns of `events`, in the order that the Parquet files store them.
 pub const EVENT_COLUMNS: [&str; 8] = [
     "event_address",
@@ -37,6 +59,8 @@ pub(crate) mod key {
     pub(crate) const STATUS: &str = "status";
     pub(crate) const PARQUET_FILES: &str = "parquet_files";
     pub(crate) const RAW_BYTES: &str = "raw_bytes";
+    /// In an appended batch's `parquet.json`, the `dataset_sha256` that it was added to.
+    pub(crate) const EARLIER_DATASET: &str = "earlier_dataset_sha256";
 
     pub(crate) const DUPLICATE_COUNT: &[&str] = &[
         "duplicate_event_addresses",

@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use livefire_common::{Code, Failure, lock, printable};
 use serde_json::{Value, json};
 
-use crate::bind::catalogue::{Catalogue, Object};
+use crate::bind::catalogue::{Catalogue, Object, Snapshot};
 use crate::bind::fingerprint::{FileStatus, sha256_of, sha256_of_each};
 use crate::bind::gates::{Gates, Outcome};
 use crate::bind::located::LocatedDataset;
+use crate::layout::batch_of;
 use crate::provenance::Provenance;
 
 /// Files that passed the gates. Only binding builds one.
@@ -55,7 +56,7 @@ impl LocatedDataset {
             files.push((file.path, file.status));
         }
         let dataset = BoundDataset {
-            catalogue: Catalogue::of(objects, self.rows, self.bronze_sha256),
+            catalogue: Catalogue::of(objects, self.rows, self.bronze_sha256, self.earlier),
             files: Mutex::new(files),
             described_in: self.described_in,
             rows_confirmed: AtomicBool::new(false),
@@ -67,6 +68,7 @@ impl LocatedDataset {
         if let Some(expected) = self.expected_sha256 {
             dataset.confirm_digest(&expected)?;
         }
+        dataset.confirm_snapshots()?;
         Ok(dataset)
     }
 }
@@ -96,6 +98,34 @@ impl BoundDataset {
 
     pub fn provenance(&self) -> &Provenance {
         &self.provenance
+    }
+
+    /// What the dataset was before each append, oldest first.
+    pub fn earlier_snapshots(&self) -> &[Snapshot] {
+        &self.catalogue.earlier_snapshots
+    }
+
+    /// The dataset as it was when it had this digest, if it has been appended to since. No file
+    /// is hashed again, and the gate `row_count` is still to be run.
+    pub fn earlier(&self, dataset_sha256: &str) -> Option<Self> {
+        let mut snapshots = self.earlier_snapshots().iter().enumerate();
+        let (place, snapshot) = snapshots.find(|(_, it)| it.dataset_sha256 == dataset_sha256)?;
+        let objects = &self.catalogue.objects[..snapshot.parquet_files];
+        let batches = objects.iter().map(|object| batch_of(&object.path)).max()?;
+        Some(Self {
+            files: Mutex::new(lock(&self.files)[..objects.len()].to_vec()),
+            catalogue: Catalogue::of(
+                objects.to_vec(),
+                snapshot.rows,
+                snapshot.bronze_sha256.clone(),
+                self.earlier_snapshots()[..place].to_vec(),
+            ),
+            described_in: self.described_in.clone(),
+            rows_confirmed: AtomicBool::new(false),
+            gates: self.gates.clone(),
+            gate_notes: self.gate_notes.clone(),
+            provenance: self.provenance.of_first(batches),
+        })
     }
 
     /// Why keys of the manifests were not used.
@@ -132,6 +162,26 @@ impl BoundDataset {
             ));
         }
         Ok(())
+    }
+
+    /// A batch of another dataset could repeat this one's addresses.
+    fn confirm_snapshots(&self) -> Result<(), Failure> {
+        let Some((snapshot, found)) = self.catalogue.altered_snapshot() else {
+            return Ok(());
+        };
+        let (expected, later) = (
+            &snapshot.dataset_sha256,
+            &self.catalogue.objects[snapshot.parquet_files].path,
+        );
+        Err(Failure::new(
+            Code::DatasetDigestMismatch,
+            format!(
+                "the batch with {later} was appended to the `dataset_sha256` {expected}, but the \
+                 files before it give {found}"
+            ),
+            "An earlier file has changed, or the batch is another dataset's. Copy the whole \
+             dataset again.",
+        ))
     }
 
     /// This is the gate `row_count`. `counted` is DuckDB's count of the rows.

@@ -6,7 +6,9 @@ use sha2::{Digest, Sha256};
 
 use crate::bind::document::{decode, normal_sha256};
 
-const FORMAT_VERSION: u64 = 1;
+/// Only the catalogue of an appended dataset has this version. A release that knows no batches
+/// would read the provenance of the first alone.
+const FORMAT_VERSION: u64 = 2;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Catalogue {
@@ -17,13 +19,31 @@ pub(crate) struct Catalogue {
     pub(crate) rows: u64,
     /// Sorted by path.
     pub(crate) objects: Vec<Object>,
+    /// The dataset before each append, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) earlier_snapshots: Vec<Snapshot>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+/// A dataset as it was after one of its batches. Its files are the first `parquet_files` ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub dataset_sha256: String,
+    pub bronze_sha256: Option<String>,
+    pub rows: u64,
+    pub parquet_files: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Object {
     pub(crate) path: String,
     pub(crate) bytes: u64,
     pub(crate) sha256: String,
+}
+
+impl Object {
+    fn line(&self) -> String {
+        format!("{}\t{}\t{}\n", self.path, self.bytes, self.sha256)
+    }
 }
 
 fn first_version() -> u64 {
@@ -38,22 +58,41 @@ pub(crate) fn is_plain_relative(path: &str) -> bool {
 
 impl Catalogue {
     /// `dataset_sha256` covers one `path TAB bytes TAB sha256 LF` line per object, in byte order of path.
-    pub(crate) fn of(mut objects: Vec<Object>, rows: u64, bronze_sha256: Option<String>) -> Self {
+    pub(crate) fn of(
+        mut objects: Vec<Object>,
+        rows: u64,
+        bronze_sha256: Option<String>,
+        earlier_snapshots: Vec<Snapshot>,
+    ) -> Self {
         objects.sort_by(|a, b| a.path.cmp(&b.path));
         let mut digest = Sha256::new();
         for object in &objects {
-            digest.update(format!(
-                "{}\t{}\t{}\n",
-                object.path, object.bytes, object.sha256
-            ));
+            digest.update(object.line());
         }
         Self {
-            format_version: FORMAT_VERSION,
+            format_version: match earlier_snapshots.is_empty() {
+                true => first_version(),
+                false => FORMAT_VERSION,
+            },
             dataset_sha256: hex::encode(digest.finalize()),
             bronze_sha256,
             rows,
             objects,
+            earlier_snapshots,
         }
+    }
+
+    /// The first earlier snapshot whose files give another digest than it states, and that digest.
+    pub(crate) fn altered_snapshot(&self) -> Option<(&Snapshot, String)> {
+        let (mut digest, mut lines, mut hashed) = (Sha256::new(), self.objects.iter(), 0);
+        self.earlier_snapshots.iter().find_map(|snapshot| {
+            for object in lines.by_ref().take(snapshot.parquet_files - hashed) {
+                digest.update(object.line());
+            }
+            hashed = snapshot.parquet_files;
+            let found = hex::encode(digest.clone().finalize());
+            (found != snapshot.dataset_sha256).then_some((snapshot, found))
+        })
     }
 
     /// `dataset_sha256` is as written: binding compares it last, so that a wrong object is named first.
@@ -81,15 +120,41 @@ impl Catalogue {
             object.sha256 = digest(&object.path, &object.sha256)?;
         }
         let expected = digest("`dataset_sha256`", &written.dataset_sha256)?;
-        let bronze = written.bronze_sha256.as_deref();
-        let bronze = bronze.map(|text| digest("`bronze_sha256`", text));
+        let bronze = |text: &Option<String>| {
+            let normal = text.as_deref().map(|text| digest("`bronze_sha256`", text));
+            normal.transpose()
+        };
+        for snapshot in &mut written.earlier_snapshots {
+            snapshot.dataset_sha256 = digest("`dataset_sha256`", &snapshot.dataset_sha256)?;
+            snapshot.bronze_sha256 = bronze(&snapshot.bronze_sha256)?;
+        }
 
-        let catalogue = Self::of(written.objects, written.rows, bronze.transpose()?);
+        let catalogue = Self::of(
+            written.objects,
+            written.rows,
+            bronze(&written.bronze_sha256)?,
+            written.earlier_snapshots,
+        );
         catalogue.check_objects_are_distinct(name)?;
+        catalogue.check_snapshots_grow(name)?;
         Ok(Self {
             dataset_sha256: expected,
             ..catalogue
         })
+    }
+
+    fn check_snapshots_grow(&self, name: &str) -> Result<(), Failure> {
+        let earlier = self.earlier_snapshots.iter();
+        let sizes = earlier.map(|snapshot| (snapshot.parquet_files, snapshot.rows));
+        let whole = (self.objects.len(), self.rows);
+        let sizes = [(0, 0)].into_iter().chain(sizes).chain([whole]);
+        if !sizes.is_sorted_by(|before, after| before.0 < after.0 && before.1 <= after.1) {
+            return Err(invalid(format!(
+                "{name}: expected each of `earlier_snapshots` to be a part of the next, found \
+                 one that is not"
+            )));
+        }
+        Ok(())
     }
 
     fn check_objects_are_distinct(&self, name: &str) -> Result<(), Failure> {
@@ -140,7 +205,8 @@ mod tests {
     #[test]
     fn format_1_is_read_and_written_as_it_was_released() {
         let catalogue = Catalogue::parse("golden", GOLDEN.as_bytes()).unwrap();
-        let computed = Catalogue::of(catalogue.objects, catalogue.rows, catalogue.bronze_sha256);
+        let (rows, bronze) = (catalogue.rows, catalogue.bronze_sha256);
+        let computed = Catalogue::of(catalogue.objects, rows, bronze, Vec::new());
         let written = serde_json::to_string_pretty(&computed).unwrap();
         assert_eq!(written, GOLDEN.trim_end());
     }

@@ -94,6 +94,15 @@ pub(crate) fn check_alike(files: &[(&Path, &ColumnTypes)]) -> Result<(), Failure
 }
 
 impl ColumnTypes {
+    /// Whether a file of our writer's could stand beside this one.
+    pub(crate) fn are_as_written(&self) -> bool {
+        let written = EVENT_COLUMNS.map(|name| match name {
+            "row_id" | "event_time" => Some("INT64"),
+            _ => Some("BYTE_ARRAY"),
+        });
+        self.0.iter().map(Option::as_deref).eq(written)
+    }
+
     fn known_columns(&self) -> usize {
         self.0.iter().flatten().count()
     }

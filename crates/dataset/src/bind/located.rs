@@ -6,15 +6,14 @@ use std::path::{Path, PathBuf};
 use livefire_common::{Code, Failure};
 
 use crate::bind::Source;
-use crate::bind::catalogue::Catalogue;
-use crate::bind::document::Document;
+use crate::bind::batches::{self, joint_digest};
+use crate::bind::catalogue::{Catalogue, Snapshot};
 use crate::bind::fingerprint::FileStatus;
 use crate::bind::footer::{self, ColumnTypes};
 use crate::bind::gates::{Gates, Outcome};
-use crate::bind::manifest::Manifests;
 use crate::bind::root;
 use crate::bind::tree::{self, EntryKind, unreadable};
-use crate::layout::{PARQUET, PARQUET_MANIFEST, VALIDATION_MANIFEST};
+use crate::layout::{PARQUET, PARQUET_MANIFEST, batch_of};
 use crate::provenance::Provenance;
 
 /// A dataset whose files are known. An engine may open its files while [`Self::bind`] hashes them.
@@ -26,6 +25,8 @@ pub struct LocatedDataset {
     /// What the catalogue says, in catalogue mode.
     pub(crate) expected_sha256: Option<String>,
     pub(crate) bronze_sha256: Option<String>,
+    /// What the manifests or the catalogue say that the dataset was before each append.
+    pub(crate) earlier: Vec<Snapshot>,
     pub(crate) gates: Gates,
     pub(crate) gate_notes: Vec<String>,
     pub(crate) provenance: Provenance,
@@ -37,7 +38,7 @@ pub(crate) struct LocatedFile {
     pub(crate) status: FileStatus,
     /// What the catalogue says, in catalogue mode.
     pub(crate) listed_sha256: Option<String>,
-    column_types: ColumnTypes,
+    pub(crate) column_types: ColumnTypes,
 }
 
 /// Runs every gate but `file_digests` and `row_count`.
@@ -71,49 +72,61 @@ impl LocatedDataset {
 }
 
 fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
-    let manifest = |relative| {
-        let path = tree::descend(root, relative, EntryKind::File)?;
-        let bytes = tree::read_document(&path, tree::open_regular(&path)?)?;
-        Document::parse(path.display().to_string(), &bytes)
-    };
-    let validation = manifest(VALIDATION_MANIFEST)?;
-    let mut manifests = Manifests::check(&validation, manifest(PARQUET_MANIFEST)?)?;
-
+    let mut batches = batches::read(root)?;
     let parquet = tree::descend(root, PARQUET, EntryKind::Directory)?;
-    let files = (tree::event_files(root)?.into_iter())
-        .map(|relative| inspect(parquet.join(&relative), relative))
+    let files = (batches.iter().flat_map(|batch| &batch.files))
+        .map(|relative| inspect(parquet.join(relative), relative.clone()))
         .collect::<Result<Vec<_>, _>>()?;
     // One bad file also upsets the totals, and its name says more than they do.
     check_alike(&files)?;
-    manifests.check_file_count(files.len() as u64)?;
-    let total_bytes = files.iter().map(|file| file.status.bytes).sum();
-    let total_reported = manifests.check_total_bytes(total_bytes)?;
-    if files.is_empty() {
-        return Err(Failure::new(
-            Code::DatasetEmpty,
-            format!("{}: expected Parquet files, found none", parquet.display()),
-            "There is nothing to query. Build the dataset again from logs that hold events.",
-        ));
+
+    let (mut rows, mut file_count, mut total_reported) = (0_u64, 0, true);
+    let (mut earlier, mut bronze_digests) = (Vec::new(), Vec::new());
+    for batch in &mut batches {
+        earlier.extend(batch.earlier_sha256.take().map(|dataset_sha256| Snapshot {
+            dataset_sha256,
+            bronze_sha256: joint_digest(&bronze_digests),
+            rows,
+            parquet_files: file_count,
+        }));
+        let (manifests, its_files) = (&mut batch.manifests, &files[file_count..]);
+        let its_files = &its_files[..batch.files.len()];
+        manifests.check_file_count(its_files.len() as u64)?;
+        let total_bytes = its_files.iter().map(|file| file.status.bytes).sum();
+        total_reported &= manifests.check_total_bytes(total_bytes)?;
+        if its_files.is_empty() {
+            return Err(Failure::new(
+                Code::DatasetEmpty,
+                format!("{}: expected Parquet files, found none", parquet.display()),
+                "There is nothing to query. Build the dataset again from logs that hold events.",
+            ));
+        }
+        bronze_digests.push(manifests.bronze_sha256.take());
+        rows = rows.saturating_add(manifests.rows);
+        file_count += its_files.len();
     }
 
+    let manifests = || batches.iter().map(|batch| &batch.manifests);
+    let duplicates_reported = manifests().all(|it| it.duplicates_reported);
     Ok(LocatedDataset {
         files,
-        rows: manifests.rows,
+        rows,
         expected_sha256: None,
         described_in: root.join(PARQUET_MANIFEST),
         gates: Gates {
             bronze_valid: Outcome::Passed,
             addresses_unique: Outcome::Passed,
-            no_duplicates_counted: Outcome::passed_if(manifests.duplicates_reported),
+            no_duplicates_counted: Outcome::passed_if(duplicates_reported),
             conversion_passed: Outcome::Passed,
             file_count: Outcome::Passed,
             total_bytes: Outcome::passed_if(total_reported),
             plain_files: Outcome::Passed,
             ..Gates::default()
         },
-        gate_notes: manifests.notes.0,
-        bronze_sha256: manifests.bronze_sha256,
-        provenance: Provenance::read(root),
+        gate_notes: manifests().flat_map(|it| it.notes.0.clone()).collect(),
+        bronze_sha256: joint_digest(&bronze_digests),
+        earlier,
+        provenance: Provenance::read(root, batches.len()),
     })
 }
 
@@ -150,16 +163,18 @@ fn from_catalogue(file: &Path, data_root: &Path, skip: bool) -> Result<LocatedDa
     if skip {
         gates.file_digests = Outcome::Skipped;
     }
+    let batches = files.iter().map(|file| batch_of(&file.relative_path)).max();
     Ok(LocatedDataset {
         files,
         rows: catalogue.rows,
         expected_sha256: Some(catalogue.dataset_sha256),
         described_in: file.to_path_buf(),
         bronze_sha256: catalogue.bronze_sha256,
+        earlier: catalogue.earlier_snapshots,
         gates,
         gate_notes: Vec::new(),
         // The data root may be a whole output directory.
-        provenance: Provenance::read(data_root),
+        provenance: Provenance::read(data_root, batches.unwrap_or(1)),
     })
 }
 

@@ -1,6 +1,7 @@
 //! Binds a dataset: finds its Parquet files, checks them against their manifests or catalogue,
 //! and hashes them. `docs/datasets.md` describes the gates and the digests.
 
+pub(crate) mod batches;
 mod bound;
 mod catalogue;
 mod document;
@@ -17,6 +18,7 @@ use std::path::PathBuf;
 use livefire_common::Failure;
 
 pub use bound::BoundDataset;
+pub use catalogue::Snapshot;
 pub use located::{LocatedDataset, locate};
 
 /// Where the operator says that the dataset is.

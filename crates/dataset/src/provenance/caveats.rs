@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Input, Provenance};
 use crate::import::Topic;
-use crate::layout::PROVENANCE_MANIFEST;
 
 const MAX_EXAMPLES: usize = 10;
 const MAX_EXAMPLE_CHARACTERS: usize = 200;
@@ -80,10 +79,8 @@ impl Provenance {
             let events = (kind == EventsWithoutTime).then(|| timeless.fold(0, u64::saturating_add));
             Caveat::new(kind, events, files.collect())
         });
-        let fault = self
-            .fault
-            .iter()
-            .map(|fault| (PROVENANCE_MANIFEST, fault.clone()));
+        let faults = self.faults.iter();
+        let fault = faults.map(|(manifest, fault)| (manifest.as_str(), fault.clone()));
         let all =
             of_files
                 .into_iter()

@@ -1,4 +1,5 @@
 //! Reads `manifests/provenance.json`, which says what files a dataset was imported from.
+//! Each appended batch has one of its own.
 //!
 //! A dataset needs none, and other tools may write anything there, so nothing here refuses one.
 
@@ -7,26 +8,29 @@ mod originals;
 
 use std::collections::HashMap;
 use std::io::{BufReader, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use livefire_common::Failure;
 use serde::Deserialize;
 
+use crate::bind::batches::joint_digest;
 use crate::bind::fingerprint::sha256_of;
 use crate::bind::tree::{self, EntryKind};
 use crate::import::FORMAT_NAME;
-use crate::layout::PROVENANCE_MANIFEST;
+use crate::layout::{EVENTS, PROVENANCE_MANIFEST, batch_name};
 pub use caveats::{Caveat, CaveatKind};
 pub use originals::Originals;
 
 #[derive(Debug, Default)]
 pub struct Provenance {
-    /// The digest of the manifest's bytes, if there is one that can be read.
+    root: PathBuf,
+    /// The digest of the manifests' bytes, if every batch has one that can be read.
     sha256: Option<String>,
+    /// The inputs of all batches, in order.
     inputs: Vec<Input>,
-    /// Why a manifest that is there says nothing.
-    fault: Option<String>,
+    /// Each manifest that says nothing, and why.
+    faults: Vec<(String, String)>,
 }
 
 #[derive(Deserialize)]
@@ -39,12 +43,13 @@ struct Manifest {
 /// The members of import's report on one file that are read back.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-struct Input {
-    path: String,
-    address_prefix: String,
-    sha256: Option<String>,
-    bytes: u64,
-    events: u64,
+pub(crate) struct Input {
+    pub(crate) path: String,
+    status: String,
+    pub(crate) address_prefix: String,
+    pub(crate) sha256: Option<String>,
+    pub(crate) bytes: u64,
+    pub(crate) events: u64,
     events_without_time: u64,
     warnings: Vec<Note>,
     assumptions: Vec<Note>,
@@ -56,34 +61,72 @@ struct Note {
     message: String,
 }
 
+impl Input {
+    /// Whether it is in the dataset, in whole or in part.
+    pub(crate) fn was_imported(&self) -> bool {
+        self.events > 0 || matches!(self.status.as_str(), "imported" | "partial")
+    }
+}
+
 impl Provenance {
-    pub(crate) fn read(root: &Path) -> Self {
+    /// Reads the manifests of the first `batches` batches of the dataset at `root`.
+    pub(crate) fn read(root: &Path, batches: usize) -> Self {
+        let mut provenance = Self {
+            root: root.to_owned(),
+            ..Self::default()
+        };
         let found = root.join(PROVENANCE_MANIFEST).symlink_metadata();
-        let mut provenance = Self::default();
-        if !found.is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-            let outcome = provenance.fill(root);
-            provenance.fault = outcome
-                .unwrap_or_else(|failure| Some(format!("it cannot be read ({})", failure.code)));
+        if found.is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            return provenance;
         }
+        let mut digests = vec![None; batches];
+        for (digest, number) in digests.iter_mut().zip(1..) {
+            let manifest = match number {
+                1 => PROVENANCE_MANIFEST.to_owned(),
+                _ => format!("{EVENTS}/{}/{PROVENANCE_MANIFEST}", batch_name(number)),
+            };
+            let fault = (provenance.add(&manifest, digest))
+                .unwrap_or_else(|failure| Some(format!("it cannot be read ({})", failure.code)));
+            (provenance.faults).extend(fault.map(|fault| (manifest, fault)));
+        }
+        // A list that lacks a batch's inputs would pass for the whole.
+        if !provenance.faults.is_empty() {
+            provenance.inputs.clear();
+        }
+        provenance.sha256 = joint_digest(&digests);
         provenance
     }
 
-    /// Gives the reason, if the manifest is not JSON of the right shape.
-    fn fill(&mut self, root: &Path) -> Result<Option<String>, Failure> {
-        let path = tree::descend(root, PROVENANCE_MANIFEST, EntryKind::File)?;
-        self.sha256 = Some(sha256_of(&path)?);
+    /// The provenance of an earlier snapshot.
+    pub(crate) fn of_first(&self, batches: usize) -> Self {
+        Self::read(&self.root, batches)
+    }
+
+    /// Adds a manifest's inputs, and sets its `digest`. Gives the reason, if it is not JSON of
+    /// the right shape.
+    fn add(
+        &mut self,
+        manifest: &str,
+        digest: &mut Option<String>,
+    ) -> Result<Option<String>, Failure> {
+        let path = tree::descend(&self.root, manifest, EntryKind::File)?;
+        *digest = Some(sha256_of(&path)?);
         let text = DecodeReaderBytesBuilder::new()
             .strip_bom(true)
             .build(tree::open_regular(&path)?);
         Ok(match serde_json::from_reader(BufReader::new(text)) {
             Ok(Manifest { format, inputs }) => {
                 if format.as_deref() == Some(FORMAT_NAME) {
-                    self.inputs = inputs;
+                    self.inputs.extend(inputs);
                 }
                 None
             }
             Err(error) => Some(format!("it is not as import writes it: {error}")),
         })
+    }
+
+    pub(crate) fn inputs(&self) -> &[Input] {
+        &self.inputs
     }
 
     pub fn sha256(&self) -> Option<&str> {

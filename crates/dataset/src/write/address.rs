@@ -36,6 +36,11 @@ impl fmt::Display for Address<'_> {
 pub(crate) struct SeenAddresses(HashMap<String, (u64, u64)>);
 
 impl SeenAddresses {
+    /// Admits no address of these origins.
+    pub(crate) fn closed_to(origins: impl Iterator<Item = String>) -> Self {
+        Self(origins.map(|it| (it, (u64::MAX, u64::MAX))).collect())
+    }
+
     pub(crate) fn admit(&mut self, address: Address<'_>) -> io::Result<()> {
         let place = (address.position, address.offset);
         match self.0.get_mut(address.origin) {

@@ -3,9 +3,11 @@
 //! Events arrive in any order and are gathered by UTC day (`days`). A day that has filled a part
 //! becomes one Parquet file (`part`), on a background thread (`pool`). Parts are cut by size
 //! alone, so the same events in the same order always give the same bytes. Everything is written
-//! in a hidden directory, and moved into place at the end (`staging`).
+//! in a hidden directory, and moved into place at the end (`staging`). A batch that is added to
+//! a dataset (`append`) is written in the same way.
 
 mod address;
+mod append;
 mod days;
 mod part;
 mod pool;
@@ -15,8 +17,9 @@ mod staging;
 #[cfg(test)]
 mod tests;
 
+use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use livefire_common::{Code, Failure};
 use serde::Serialize;
@@ -26,11 +29,14 @@ use sha2::{Digest, Sha256};
 use crate::layout::{self, key};
 pub use address::Address;
 use address::SeenAddresses;
+pub use append::Earlier;
+use append::NextBatch;
 use days::{Budget, Days};
 use pool::Pool;
 use staging::Staging;
 
-/// One row of `events`. Its `row_id` is its place in the order of `push`.
+/// One row of `events`. Its `row_id` is its place in the order of `push`, after the rows of
+/// any earlier batches.
 #[derive(Clone, Copy, Debug)]
 pub struct Event<'a> {
     pub address: Address<'a>,
@@ -44,7 +50,7 @@ pub struct Event<'a> {
     pub raw: Option<&'a str>,
 }
 
-/// What was written.
+/// What was written, without any earlier batches.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Summary {
     pub rows: u64,
@@ -60,7 +66,10 @@ pub struct DatasetWriter {
     pool: Pool,
     days: Days,
     staging: Staging,
-    destination: PathBuf,
+    /// `None` for a new dataset.
+    batch: Option<NextBatch>,
+    /// Declared after `staging`, so that the next append finds this one cleared away.
+    _turn: Option<File>,
     addresses: SeenAddresses,
     bronze: Sha256,
     rows: u64,
@@ -73,14 +82,36 @@ impl DatasetWriter {
         Self::with_budget(directory, Budget::DEFAULT)
     }
 
+    /// Starts a further batch of the dataset at `directory`, or the dataset if that is absent or
+    /// empty. It waits for any other append there to end. No earlier file is ever changed.
+    pub fn append(directory: &Path) -> Result<(Self, Earlier), Failure> {
+        let turn = append::wait_for_turn(directory);
+        let (mut writer, earlier) = if directory.join(layout::MANIFESTS).exists() {
+            let (batch, earlier) = NextBatch::of(directory)?;
+            let staging = Staging::for_batch(directory, batch.number)?;
+            let mut writer = Self::start(staging, Budget::DEFAULT)?;
+            writer.addresses = SeenAddresses::closed_to(earlier.prefixes.iter().cloned());
+            writer.batch = Some(batch);
+            (writer, earlier)
+        } else {
+            (Self::create(directory)?, Earlier::default())
+        };
+        writer._turn = turn;
+        Ok((writer, earlier))
+    }
+
     fn with_budget(directory: &Path, budget: Budget) -> Result<Self, Failure> {
-        let staging = Staging::create(directory)?;
-        let failed = |error| write_failed(directory, &error);
+        Self::start(Staging::create(directory)?, budget)
+    }
+
+    fn start(staging: Staging, budget: Budget) -> Result<Self, Failure> {
+        let failed = |error| staging.failure(&error);
         Ok(Self {
-            pool: Pool::start(staging.path().join(layout::EVENTS)).map_err(failed)?,
+            pool: Pool::start(staging.events()).map_err(failed)?,
             days: Days::new(staging.path(), budget).map_err(failed)?,
             staging,
-            destination: directory.to_owned(),
+            batch: None,
+            _turn: None,
             addresses: SeenAddresses::default(),
             bronze: Sha256::new(),
             rows: 0,
@@ -90,11 +121,12 @@ impl DatasetWriter {
 
     /// Adds an event. The addresses of one origin must ascend, which is what proves them unique.
     pub fn push(&mut self, event: Event<'_>) -> Result<(), Failure> {
-        let failed = |error| write_failed(&self.destination, &error);
+        let failed = |error| self.staging.failure(&error);
         self.addresses.admit(event.address).map_err(failed)?;
         self.bronze.update(event.raw_bytes);
         self.bronze.update(b"\n");
-        if let Some(part) = self.days.add(self.rows, &event).map_err(failed)? {
+        let row_id = self.batch.as_ref().map_or(0, |batch| batch.first_row_id) + self.rows;
+        if let Some(part) = self.days.add(row_id, &event).map_err(failed)? {
             self.pool.submit(part).map_err(failed)?;
         }
         self.rows += 1;
@@ -105,7 +137,8 @@ impl DatasetWriter {
     /// Writes the manifests, with `provenance` as `manifests/provenance.json`, and publishes.
     ///
     /// On `Ok` the dataset is whole and synced. After an error or a crash the destination holds
-    /// no manifests, so nothing can bind it.
+    /// no manifests, so nothing can bind it. A dataset that is appended to has the whole batch or
+    /// none of it.
     pub fn finish(self, provenance: &impl Serialize) -> Result<Summary, Failure> {
         self.finish_watched(provenance, |_, _| Ok(()))
     }
@@ -117,8 +150,7 @@ impl DatasetWriter {
         provenance: &impl Serialize,
         watch: impl Fn(usize, usize) -> Result<(), Failure>,
     ) -> Result<Summary, Failure> {
-        let destination = self.destination.clone();
-        let failed = |error| write_failed(&destination, &error);
+        let failed = |error| self.staging.failure(&error);
         let days = self.days.remaining();
         for (number, day) in days.iter().enumerate() {
             watch(number, days.len())?;
@@ -126,7 +158,8 @@ impl DatasetWriter {
                 self.pool.submit(part).map_err(failed)?;
             }
         }
-        let summary = self.write_manifests(provenance).map_err(failed)?;
+        let written = self.write_manifests(provenance);
+        let summary = written.map_err(|error| self.staging.failure(&error))?;
         self.staging.publish()?;
         Ok(summary)
     }
@@ -146,13 +179,16 @@ impl DatasetWriter {
             key::ADDRESSES_UNIQUE: true,
             key::DUPLICATE_COUNT[0]: 0,
         });
-        let parquet = json!({
+        let mut parquet = json!({
             key::STATUS: "PASS",
             key::ROWS: written.rows,
             key::PARQUET_FILES: written.files,
             key::RAW_BYTES: self.payload_bytes,
             key::PARQUET_BYTES[0]: written.bytes,
         });
+        if let Some(batch) = &self.batch {
+            parquet[key::EARLIER_DATASET] = json!(batch.earlier_sha256);
+        }
         let staging = &self.staging;
         staging.write_manifest(layout::PROVENANCE_MANIFEST, provenance)?;
         staging.write_manifest(layout::VALIDATION_MANIFEST, &validation)?;

@@ -3,6 +3,9 @@
 //! A new destination appears in one rename. An existing empty one may be a mount point, which
 //! cannot be replaced: there the data moves in first, and the manifests, without which nothing
 //! binds, last. A rename never replaces a directory that holds anything.
+//!
+//! An appended batch is built inside the dataset, and appears in one rename too. Its name is its
+//! number, so of two batches that were made for one snapshot, only the first gets in.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -12,15 +15,23 @@ use livefire_common::files::{parent_of, sync_directory};
 use livefire_common::{Code, Failure, LockedTempDir};
 use serde::Serialize;
 
-use crate::layout::{EVENTS, MANIFESTS, PARQUET};
+use crate::layout::{EVENTS, MANIFESTS, PARQUET, batch_name};
 use crate::write::{is_staging_name, write_failed};
 
 pub(crate) const PREFIX: &str = ".livefire-partial-";
 
 pub(crate) struct Staging {
     directory: LockedTempDir,
+    /// The dataset's directory.
     destination: PathBuf,
-    is_inside_destination: bool,
+    target: Target,
+}
+
+#[derive(Clone, Copy)]
+enum Target {
+    NewDirectory,
+    EmptyDirectory,
+    Batch(usize),
 }
 
 impl Staging {
@@ -45,8 +56,34 @@ impl Staging {
         Ok(Self {
             directory,
             destination,
-            is_inside_destination,
+            target: match is_inside_destination {
+                true => Target::EmptyDirectory,
+                false => Target::NewDirectory,
+            },
         })
+    }
+
+    /// Also removes what a killed append left in the dataset.
+    pub(crate) fn for_batch(dataset: &Path, number: usize) -> Result<Self, Failure> {
+        let failed = |error| write_failed(dataset, &error);
+        let staging = Self {
+            directory: LockedTempDir::new_in(dataset, PREFIX, 0o777).map_err(failed)?,
+            destination: std::path::absolute(dataset).map_err(failed)?,
+            target: Target::Batch(number),
+        };
+        // Nothing makes this again. So if another process sweeps the directory away, no manifest
+        // can be written, and the files that are left are never published.
+        let made = fs::create_dir(staging.path().join(MANIFESTS));
+        made.map_err(|error| staging.failure(&error))?;
+        Ok(staging)
+    }
+
+    /// Where the days' directories go.
+    pub(crate) fn events(&self) -> PathBuf {
+        match self.target {
+            Target::Batch(_) => self.path().to_owned(),
+            Target::NewDirectory | Target::EmptyDirectory => self.path().join(EVENTS),
+        }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -61,25 +98,47 @@ impl Staging {
     }
 
     pub(crate) fn publish(self) -> Result<(), Failure> {
-        self.move_into_place().map_err(|error| match error.kind() {
-            ErrorKind::DirectoryNotEmpty | ErrorKind::AlreadyExists => occupied(&self.destination),
-            _ => write_failed(&self.destination, &error),
-        })
+        (self.move_into_place()).map_err(|error| self.failure(&error))
+    }
+
+    /// Explains an error in writing here, or in moving into place.
+    pub(crate) fn failure(&self, error: &io::Error) -> Failure {
+        use ErrorKind::{AlreadyExists, DirectoryNotEmpty, NotFound};
+        match (self.target, error.kind()) {
+            (Target::Batch(_), DirectoryNotEmpty | AlreadyExists | NotFound) => Failure::new(
+                Code::AppendConflict,
+                format!(
+                    "another process changed {} while this batch was being written",
+                    self.destination.display()
+                ),
+                "Nothing was added. Run this again when the other append has ended.",
+            ),
+            (_, DirectoryNotEmpty | AlreadyExists) => occupied(&self.destination),
+            _ => write_failed(&self.destination, error),
+        }
     }
 
     fn move_into_place(&self) -> io::Result<()> {
-        for name in [MANIFESTS, EVENTS, PARQUET, "."] {
-            sync_directory(&self.path().join(name))?;
-        }
-        if self.is_inside_destination {
-            let move_in = |name| fs::rename(self.path().join(name), self.destination.join(name));
-            move_in(PARQUET)?;
-            move_in(MANIFESTS).or_else(|error| {
-                fs::remove_dir_all(self.destination.join(PARQUET))?;
-                Err(error)
-            })?;
-        } else {
-            fs::rename(self.path(), &self.destination)?;
+        sync_directory(&self.path().join(MANIFESTS))?;
+        (self.events().ancestors())
+            .take_while(|directory| directory.starts_with(self.path()))
+            .try_for_each(sync_directory)?;
+        match self.target {
+            Target::NewDirectory => fs::rename(self.path(), &self.destination)?,
+            Target::EmptyDirectory => {
+                let move_in =
+                    |name| fs::rename(self.path().join(name), self.destination.join(name));
+                move_in(PARQUET)?;
+                move_in(MANIFESTS).or_else(|error| {
+                    fs::remove_dir_all(self.destination.join(PARQUET))?;
+                    Err(error)
+                })?;
+            }
+            Target::Batch(number) => {
+                let events = self.destination.join(EVENTS);
+                fs::rename(self.path(), events.join(batch_name(number)))?;
+                sync_directory(&events)?;
+            }
         }
         sync_directory(parent_of(self.path()))
     }
@@ -102,6 +161,7 @@ fn occupied(destination: &Path) -> Failure {
             "{} already exists and is not an empty directory",
             destination.display()
         ),
-        "A dataset is never overwritten. Name a new or empty directory.",
+        "A dataset is never overwritten. Name a new or empty directory, or add to an imported \
+         dataset with `import --append`.",
     )
 }

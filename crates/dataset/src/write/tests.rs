@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
+use std::path::PathBuf;
 
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::{Field, RowAccessor};
@@ -166,4 +167,66 @@ fn a_large_day_is_written_early_and_rows_keep_their_order() {
             .chain((1..600).step_by(2))
             .collect::<Vec<_>>()
     );
+}
+
+/// The least that import's report says of one file with one event.
+fn report_of(origin: &str) -> serde_json::Value {
+    let input = json!({"path": origin, "address_prefix": origin, "sha256": origin, "bytes": 4, "events": 1});
+    json!({"format": crate::import::FORMAT_NAME, "inputs": [input]})
+}
+
+/// A batch that holds no lock, as on a file system where a lock excludes nobody.
+fn unlocked_batch(directory: &Path, origin: &str) -> DatasetWriter {
+    let (mut writer, _) = DatasetWriter::append(directory).unwrap();
+    writer._turn = None;
+    let mut row = event(1, Some(0), b"one");
+    row.address.origin = origin;
+    writer.push(row).unwrap();
+    writer
+}
+
+fn dataset_of_one_batch() -> tempfile::TempDir {
+    let home = tempfile::tempdir().unwrap();
+    let writer = unlocked_batch(home.path(), "a.log");
+    writer.finish(&report_of("a.log")).unwrap();
+    home
+}
+
+fn bound_rows(directory: &Path) -> u64 {
+    let source = crate::Source::OutputRoot(directory.to_owned());
+    crate::bind(&source).unwrap().rows()
+}
+
+#[test]
+fn a_batch_knows_the_earlier_ones_and_cannot_repeat_their_addresses() {
+    let home = dataset_of_one_batch();
+    let (mut writer, earlier) = DatasetWriter::append(home.path()).unwrap();
+    assert_eq!(earlier.holding("a.log"), Some("a.log"));
+    assert_eq!(earlier.input_count(), 1);
+    assert!(earlier.has_size(4) && !earlier.has_size(5));
+    assert!(earlier.uses_prefix("a.log") && !earlier.uses_prefix("b.log"));
+    assert!(writer.push(event(2, None, b"two")).is_err());
+}
+
+#[test]
+fn of_two_batches_for_one_snapshot_only_the_first_gets_in() {
+    let home = dataset_of_one_batch();
+    let [first, second] = [(); 2].map(|()| unlocked_batch(home.path(), "b.log"));
+    first.finish(&report_of("b.log")).unwrap();
+    let after_first = tree(&home.path().join("parquet"));
+    let refusal = second.finish(&report_of("b.log")).unwrap_err();
+    assert_eq!(refusal.code, Code::AppendConflict);
+    assert_eq!(tree(&home.path().join("parquet")), after_first);
+    assert_eq!(bound_rows(home.path()), 2);
+    assert_eq!(fs::read_dir(home.path()).unwrap().count(), 2);
+}
+
+#[test]
+fn a_batch_that_was_taken_for_an_orphan_is_not_published() {
+    let home = dataset_of_one_batch();
+    let writer = unlocked_batch(home.path(), "b.log");
+    fs::remove_dir_all(writer.staging.path()).unwrap();
+    let refusal = writer.finish(&report_of("b.log")).unwrap_err();
+    assert_eq!(refusal.code, Code::AppendConflict);
+    assert_eq!(bound_rows(home.path()), 1);
 }
