@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use livefire_common::{Failure, lock};
-use livefire_dataset::{BoundDataset, LocatedDataset, Source};
+use livefire_dataset::{BoundDataset, FileList, Source};
 use livefire_ledger::{Caps, Query, Settings};
 use livefire_sql::{AuthorizedSelect, Lineage, screen};
 use serde::Serialize;
@@ -46,10 +46,27 @@ impl QueryEngine {
     pub fn open(source: &Source, options: EngineOptions) -> Result<Self, Failure> {
         options.limits.validate()?;
         let located = livefire_dataset::locate(source)?;
-        let setup = setup(&located, &options)?;
+        let setup = setup(located.files(), &options)?;
         // The worker opens the files while they are hashed.
         let worker = Worker::spawn(&setup)?;
-        let dataset = located.bind()?;
+        Self::start(Arc::new(located.bind()?), options, setup, worker)
+    }
+
+    /// An engine with the same options on another dataset.
+    pub(crate) fn with_dataset(&self, dataset: Arc<BoundDataset>) -> Result<Self, Failure> {
+        let setup = setup(dataset.files(), &self.options)?;
+        let worker = Worker::spawn(&setup)?;
+        let started = Self::start(Arc::clone(&dataset), self.options.clone(), setup, worker);
+        // A changed file outranks whatever opening it led to.
+        dataset.check_unchanged().and(started)
+    }
+
+    fn start(
+        dataset: Arc<BoundDataset>,
+        options: EngineOptions,
+        setup: Setup,
+        worker: Worker,
+    ) -> Result<Self, Failure> {
         let (opened, ready) = worker.process.handshake(dataset.dataset_sha256())?;
         dataset.confirm_rows(opened.rows)?;
         opened.landlock.log();
@@ -65,7 +82,7 @@ impl QueryEngine {
         })
     }
 
-    pub fn dataset(&self) -> &BoundDataset {
+    pub fn dataset(&self) -> &Arc<BoundDataset> {
         &self.supervisor.dataset
     }
 
@@ -306,13 +323,10 @@ impl Drop for QueryEngine {
     }
 }
 
-pub(crate) fn setup(located: &LocatedDataset, options: &EngineOptions) -> Result<Setup, Failure> {
-    let (paths, files) = (located.paths(), located.relative_paths());
-    let base = (paths.first().zip(files.first()))
-        .and_then(|(path, relative)| path.ancestors().nth(relative.split('/').count()));
+pub(crate) fn setup(files: FileList, options: &EngineOptions) -> Result<Setup, Failure> {
     Ok(Setup {
-        base: base.map(PathBuf::from).unwrap_or_default(),
-        files: files.into_iter().map(str::to_owned).collect(),
+        base: files.base,
+        files: files.relative_paths,
         memory_limit: options.limits.memory_bytes()?,
         threads: options.limits.threads,
         query_timeout_seconds: options.limits.query_timeout_seconds,

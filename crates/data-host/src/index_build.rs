@@ -67,7 +67,7 @@ pub fn build_index(
         aids: false,
         index_dir: None,
     };
-    let setup = setup(&located, &options)?;
+    let setup = setup(located.files(), &options)?;
     let dataset = located.bind()?;
     let index_dir = match directory {
         Some(directory) => path::absolute(directory).map_err(unusable_path)?,

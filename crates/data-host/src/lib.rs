@@ -18,6 +18,7 @@ mod memory;
 mod process;
 mod protocol;
 pub mod reply;
+mod snapshots;
 mod supervisor;
 mod worker;
 
@@ -28,4 +29,5 @@ pub use index_build::{BuiltIndex, build_index, default_index_dir};
 pub use limits::{Limits, parse_size};
 pub use livefire_dataset::{Caveat, CaveatKind, Originals, Source};
 pub use protocol::Run;
+pub use snapshots::Snapshots;
 pub use worker::{LARGEST_LIMIT, run_worker_if_asked};

@@ -21,7 +21,7 @@ use crate::protocol::{Request, Setup};
 const SIDE_WORKER_MEMORY: u64 = 64_000_000;
 
 pub(crate) struct Supervisor {
-    pub dataset: BoundDataset,
+    pub dataset: Arc<BoundDataset>,
     setup: Setup,
     /// This is `None` after [`Self::shutdown`].
     current: Mutex<Option<Arc<Worker>>>,
@@ -65,7 +65,7 @@ fn identify(directory: &Path) -> Option<DirectoryId> {
 
 impl Supervisor {
     /// `first` must have finished its handshake.
-    pub fn new(dataset: BoundDataset, setup: Setup, first: Worker) -> Arc<Self> {
+    pub fn new(dataset: Arc<BoundDataset>, setup: Setup, first: Worker) -> Arc<Self> {
         first.handshake.get_or_init(|| Ok(()));
         Arc::new(Self {
             dataset,

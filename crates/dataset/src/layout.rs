@@ -25,6 +25,12 @@ pub(crate) fn batch_name(number: usize) -> String {
     format!("{BATCH_PREFIX}{number:05}")
 }
 
+/// A file, relative to the root, that is written once an appended batch is in place. Without it,
+/// a copy that lacks the last batch would pass for the whole dataset.
+pub(crate) fn batch_receipt(number: usize) -> String {
+    format!("{MANIFESTS}/{}.json", batch_name(number))
+}
+
 /// The number of the batch that holds a file, whose path is relative to [`PARQUET`].
 pub(crate) fn batch_of(relative_path: &str) -> usize {
     let appended = || {

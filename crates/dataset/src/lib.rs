@@ -7,7 +7,7 @@ mod layout;
 mod provenance;
 mod write;
 
-pub use bind::{BoundDataset, LocatedDataset, Snapshot, Source, bind, locate};
+pub use bind::{BoundDataset, FileList, LocatedDataset, Snapshot, Source, bind, locate};
 pub use layout::EVENT_COLUMNS;
 pub use provenance::{Caveat, CaveatKind, Originals, Provenance};
 pub use write::{DatasetWriter, Earlier};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use livefire_common::{Code, Failure, LockedTempDir};
-use livefire_data_host::{EngineOptions, QueryEngine};
+use livefire_data_host::{EngineOptions, Snapshots};
 use livefire_dataset::Source;
 use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, HuntOptions, HuntTools, Interface};
 
@@ -56,7 +56,7 @@ pub(crate) fn engine_options(options: &Options) -> EngineOptions {
 
 /// A dataset that has passed every gate, and the engine over it.
 pub(crate) struct OpenDataset {
-    pub engine: Arc<QueryEngine>,
+    pub snapshots: Arc<Snapshots>,
     _located: LocatedSource,
 }
 
@@ -64,7 +64,7 @@ impl OpenDataset {
     pub(crate) fn open(options: &Options) -> Result<Self, Failure> {
         let located = locate(options)?;
         Ok(Self {
-            engine: Arc::new(QueryEngine::open(&located.source, engine_options(options))?),
+            snapshots: Arc::new(Snapshots::open(&located.source, engine_options(options))?),
             _located: located,
         })
     }
@@ -83,6 +83,6 @@ impl OpenDataset {
             interface,
             max_ledger_bytes: options.max_ledger_bytes.unwrap_or(DEFAULT_MAX_LEDGER_BYTES),
         };
-        HuntTools::new(Arc::clone(&self.engine), hunt)
+        HuntTools::new(Arc::clone(&self.snapshots), hunt)
     }
 }

@@ -23,28 +23,31 @@ pub(crate) struct Batch {
 /// The batches that are there when this begins. One that arrives meanwhile is left out whole.
 pub(crate) fn read(root: &Path) -> Result<Vec<Batch>, Failure> {
     let events = root.join(EVENTS);
-    let is_there = |number| {
-        let directory = events.join(layout::batch_name(number));
-        directory.symlink_metadata().is_ok()
-    };
     let mut batches = vec![Batch::at(root, false)?];
-    while is_there(batches.len() + 1) {
+    while is_there(root, batches.len() + 1) {
         let relative = format!("{EVENTS}/{}", layout::batch_name(batches.len() + 1));
         let directory = tree::descend(root, &relative, EntryKind::Directory)?;
         batches.push(Batch::at(&directory, true)?);
     }
     let next = batches.len() + 1;
+    let mut sign_of_more = Some(root.join(layout::batch_receipt(next)));
+    sign_of_more.take_if(|receipt| receipt.symlink_metadata().is_err());
     for file in tree::event_files(root)? {
         match batches.get_mut(layout::batch_of(&file) - 1) {
             Some(batch) => batch.files.push(file),
-            None if is_there(next) => {}
-            None => {
-                let missing = events.join(layout::batch_name(next));
-                return Err(missing_batch(missing, root.join(PARQUET).join(file)));
-            }
+            None => sign_of_more = Some(root.join(PARQUET).join(file)),
         }
     }
-    Ok(batches)
+    match sign_of_more.filter(|_| !is_there(root, next)) {
+        Some(sign) => Err(missing_batch(events.join(layout::batch_name(next)), sign)),
+        None => Ok(batches),
+    }
+}
+
+/// Whether the dataset at `root` has the appended batch of this number.
+pub(crate) fn is_there(root: &Path, number: usize) -> bool {
+    let directory = root.join(EVENTS).join(layout::batch_name(number));
+    directory.symlink_metadata().is_ok()
 }
 
 impl Batch {
@@ -73,11 +76,11 @@ pub(crate) fn joint_digest(digests: &[Option<String>]) -> Option<String> {
     lines.collect::<Option<String>>().map(sha256_hex)
 }
 
-fn missing_batch(missing: PathBuf, later: PathBuf) -> Failure {
-    let (missing, later) = (missing.display(), later.display());
+fn missing_batch(missing: PathBuf, sign: PathBuf) -> Failure {
+    let (missing, sign) = (missing.display(), sign.display());
     Failure::new(
         Code::DatasetFileMissing,
-        format!("{missing}: expected this batch, as {later} is of a later one, found nothing"),
+        format!("{missing}: expected this batch, since {sign} exists, found nothing"),
         "The dataset is incomplete. Copy all of it again.",
     )
 }

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use crate::bind::catalogue::{Catalogue, Object, Snapshot};
 use crate::bind::fingerprint::{FileStatus, sha256_of, sha256_of_each};
 use crate::bind::gates::{Gates, Outcome};
-use crate::bind::located::LocatedDataset;
+use crate::bind::located::{FileList, LocatedDataset};
+use crate::bind::{Source, batches, bind};
 use crate::layout::batch_of;
 use crate::provenance::Provenance;
 
@@ -22,6 +23,8 @@ pub struct BoundDataset {
     files: Mutex<Vec<(PathBuf, FileStatus)>>,
     catalogue: Catalogue,
     described_in: PathBuf,
+    /// Where further batches would arrive. A catalogue or an earlier snapshot never grows.
+    output_root: Option<PathBuf>,
     rows_confirmed: AtomicBool,
     gates: Gates,
     gate_notes: Vec<String>,
@@ -36,7 +39,7 @@ impl LocatedDataset {
             listed.flatten().collect()
         } else {
             self.gates.file_digests = Outcome::Passed;
-            sha256_of_each(&self.paths())?
+            sha256_of_each(&Vec::from_iter(self.files.iter().map(|it| &*it.path)))?
         };
         let (mut files, mut objects) = (Vec::new(), Vec::new());
         for (file, sha256) in self.files.into_iter().zip(digests) {
@@ -59,6 +62,7 @@ impl LocatedDataset {
             catalogue: Catalogue::of(objects, self.rows, self.bronze_sha256, self.earlier),
             files: Mutex::new(files),
             described_in: self.described_in,
+            output_root: self.output_root,
             rows_confirmed: AtomicBool::new(false),
             gates: self.gates,
             gate_notes: self.gate_notes,
@@ -100,15 +104,44 @@ impl BoundDataset {
         &self.provenance
     }
 
-    /// What the dataset was before each append, oldest first.
-    pub fn earlier_snapshots(&self) -> &[Snapshot] {
-        &self.catalogue.earlier_snapshots
+    pub fn files(&self) -> FileList {
+        let (files, objects) = (lock(&self.files), &self.catalogue.objects);
+        let both = files.iter().zip(objects);
+        FileList::of(both.map(|((path, _), object)| (path, &object.path)))
+    }
+
+    /// What the dataset was after each of its batches, oldest first. The last is this one.
+    pub fn snapshots(&self) -> Vec<Snapshot> {
+        let this = Snapshot {
+            dataset_sha256: self.catalogue.dataset_sha256.clone(),
+            bronze_sha256: self.catalogue.bronze_sha256.clone(),
+            rows: self.rows(),
+            parquet_files: self.catalogue.objects.len(),
+        };
+        [&self.catalogue.earlier_snapshots[..], &[this]].concat()
+    }
+
+    /// Whether the dataset has this digest, or had it before an append.
+    pub fn has_snapshot(&self, dataset_sha256: &str) -> bool {
+        (self.snapshots().iter()).any(|it| it.dataset_sha256 == dataset_sha256)
+    }
+
+    /// Whether a batch has been appended since these files were bound. Costs one `lstat`.
+    pub fn has_grown(&self) -> bool {
+        let next = self.catalogue.earlier_snapshots.len() + 2;
+        (self.output_root.as_ref()).is_some_and(|root| batches::is_there(root, next))
+    }
+
+    /// Binds the dataset again, with all its batches, if it [has grown](Self::has_grown).
+    pub fn grown(&self) -> Result<Option<Self>, Failure> {
+        let root = self.output_root.clone().filter(|_| self.has_grown());
+        root.map(|root| bind(&Source::OutputRoot(root))).transpose()
     }
 
     /// The dataset as it was when it had this digest, if it has been appended to since. No file
     /// is hashed again, and the gate `row_count` is still to be run.
     pub fn earlier(&self, dataset_sha256: &str) -> Option<Self> {
-        let mut snapshots = self.earlier_snapshots().iter().enumerate();
+        let mut snapshots = self.catalogue.earlier_snapshots.iter().enumerate();
         let (place, snapshot) = snapshots.find(|(_, it)| it.dataset_sha256 == dataset_sha256)?;
         let objects = &self.catalogue.objects[..snapshot.parquet_files];
         let batches = objects.iter().map(|object| batch_of(&object.path)).max()?;
@@ -118,9 +151,10 @@ impl BoundDataset {
                 objects.to_vec(),
                 snapshot.rows,
                 snapshot.bronze_sha256.clone(),
-                self.earlier_snapshots()[..place].to_vec(),
+                self.catalogue.earlier_snapshots[..place].to_vec(),
             ),
             described_in: self.described_in.clone(),
+            output_root: None,
             rows_confirmed: AtomicBool::new(false),
             gates: self.gates.clone(),
             gate_notes: self.gate_notes.clone(),

@@ -22,6 +22,8 @@ pub struct LocatedDataset {
     pub(crate) rows: u64,
     /// The manifest or catalogue that states `rows`.
     pub(crate) described_in: PathBuf,
+    /// This is `None` in catalogue mode.
+    pub(crate) output_root: Option<PathBuf>,
     /// What the catalogue says, in catalogue mode.
     pub(crate) expected_sha256: Option<String>,
     pub(crate) bronze_sha256: Option<String>,
@@ -41,6 +43,14 @@ pub(crate) struct LocatedFile {
     pub(crate) column_types: ColumnTypes,
 }
 
+/// A dataset's files, for an engine to open.
+pub struct FileList {
+    /// Absolute, free of symlinks and valid UTF-8.
+    pub base: PathBuf,
+    /// With `/` between their parts, and sorted as a catalogue's objects are.
+    pub relative_paths: Vec<String>,
+}
+
 /// Runs every gate but `file_digests` and `row_count`.
 pub fn locate(source: &Source) -> Result<LocatedDataset, Failure> {
     match source {
@@ -53,16 +63,22 @@ pub fn locate(source: &Source) -> Result<LocatedDataset, Failure> {
     }
 }
 
-impl LocatedDataset {
-    /// Absolute, free of symlinks and valid UTF-8, and sorted as a catalogue's objects are.
-    pub fn paths(&self) -> Vec<&Path> {
-        self.files.iter().map(|file| file.path.as_path()).collect()
+impl FileList {
+    /// Takes each file's absolute path and its relative one.
+    pub(crate) fn of<'a>(files: impl Iterator<Item = (&'a PathBuf, &'a String)>) -> Self {
+        let mut files = files.peekable();
+        let base = (files.peek())
+            .and_then(|(path, relative)| path.ancestors().nth(relative.split('/').count()));
+        Self {
+            base: base.map(PathBuf::from).unwrap_or_default(),
+            relative_paths: files.map(|(_, relative)| relative.clone()).collect(),
+        }
     }
+}
 
-    /// The same files, relative to `parquet/` and with `/` between their parts.
-    pub fn relative_paths(&self) -> Vec<&str> {
-        let files = self.files.iter();
-        files.map(|file| file.relative_path.as_str()).collect()
+impl LocatedDataset {
+    pub fn files(&self) -> FileList {
+        FileList::of(self.files.iter().map(|it| (&it.path, &it.relative_path)))
     }
 
     /// The row count that the manifests or the catalogue state.
@@ -113,6 +129,7 @@ fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
         rows,
         expected_sha256: None,
         described_in: root.join(PARQUET_MANIFEST),
+        output_root: Some(root.to_owned()),
         gates: Gates {
             bronze_valid: Outcome::Passed,
             addresses_unique: Outcome::Passed,
@@ -169,6 +186,7 @@ fn from_catalogue(file: &Path, data_root: &Path, skip: bool) -> Result<LocatedDa
         rows: catalogue.rows,
         expected_sha256: Some(catalogue.dataset_sha256),
         described_in: file.to_path_buf(),
+        output_root: None,
         bronze_sha256: catalogue.bronze_sha256,
         earlier: catalogue.earlier_snapshots,
         gates,

@@ -19,7 +19,7 @@ use livefire_common::Failure;
 
 pub use bound::BoundDataset;
 pub use catalogue::Snapshot;
-pub use located::{LocatedDataset, locate};
+pub use located::{FileList, LocatedDataset, locate};
 
 /// Where the operator says that the dataset is.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -12,10 +12,11 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use livefire_common::files::{parent_of, sync_directory};
-use livefire_common::{Code, Failure, LockedTempDir};
+use livefire_common::{Code, Failure, LockedTempDir, printable};
 use serde::Serialize;
+use serde_json::json;
 
-use crate::layout::{EVENTS, MANIFESTS, PARQUET, batch_name};
+use crate::layout::{EVENTS, MANIFESTS, PARQUET, batch_name, batch_receipt};
 use crate::write::{is_staging_name, write_failed};
 
 pub(crate) const PREFIX: &str = ".livefire-partial-";
@@ -138,9 +139,30 @@ impl Staging {
                 let events = self.destination.join(EVENTS);
                 fs::rename(self.path(), events.join(batch_name(number)))?;
                 sync_directory(&events)?;
+                write_receipts(&self.destination, number);
             }
         }
         sync_directory(parent_of(self.path()))
+    }
+}
+
+/// Also writes those that a killed append did not. The batch is in, so a failure only warns.
+fn write_receipts(dataset: &Path, batches: usize) {
+    for number in 2..=batches {
+        let path = dataset.join(batch_receipt(number));
+        let write = |mut file: File| {
+            writeln!(file, "{}", json!({"batch": batch_name(number)}))?;
+            file.sync_all()?;
+            sync_directory(parent_of(&path))
+        };
+        match File::create_new(&path).and_then(write) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+                let path = printable(&path.to_string_lossy());
+                tracing::warn!("the batch was added, but {path} cannot be written: {error}");
+                return;
+            }
+            _ => {}
+        }
     }
 }
 

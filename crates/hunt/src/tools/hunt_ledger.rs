@@ -5,9 +5,9 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use livefire_common::{Code, Failure, excerpt, lock};
+use livefire_common::{Code, Failure, lock};
 use livefire_ledger::{Entry, Ledger, LedgerError, Locked};
 use livefire_ledger::{
     Finalization, Flag, Head, Kind, Opened, Series, Totals, Writer, ledger_failure, ledger_path,
@@ -24,6 +24,8 @@ pub(crate) struct HuntLedger {
     /// The ledger's path as the user sees it.
     pub(crate) shown_path: String,
     max_bytes: u64,
+    /// The snapshot that the first record names, once that has been read.
+    dataset_sha256: OnceLock<String>,
     state: Mutex<(Ledger, LedgerCache)>,
     running_queries: AtomicUsize,
 }
@@ -77,6 +79,7 @@ impl HuntLedger {
             id,
             shown_path,
             max_bytes: options.max_ledger_bytes,
+            dataset_sha256: OnceLock::new(),
             state: Mutex::new((ledger, LedgerCache::default())),
             running_queries: AtomicUsize::new(0),
         })
@@ -116,9 +119,17 @@ impl HuntLedger {
         })
     }
 
-    /// Writes the first record, or else checks that the hunt is about the same dataset.
-    pub(crate) fn join(&self, writer: &Writer, ours: &Opened) -> Result<(), Failure> {
-        self.writing(|ledger| ledger.join(writer, ours))
+    /// The snapshot that the hunt began on.
+    pub(crate) fn dataset_sha256(&self) -> Result<&str, Failure> {
+        if let Some(known) = self.dataset_sha256.get() {
+            return Ok(known);
+        }
+        let opened = self.reading(|ledger| ledger.opened())?;
+        let opened = self.explain(opened.ok_or(LedgerError::Broken {
+            place: "record 1".to_owned(),
+            problem: "is missing".to_owned(),
+        }))?;
+        Ok(self.dataset_sha256.get_or_init(|| opened.dataset_sha256))
     }
 
     fn under<T>(
@@ -220,24 +231,9 @@ impl LockedLedger<'_> {
         Ok(Some(Seal::new(last, self.hunt.read(last)?)))
     }
 
-    fn join(&mut self, writer: &Writer, ours: &Opened) -> Result<(), Failure> {
-        let Some(first) = self.hunt.explain(self.ledger.first())? else {
-            return self.append(Kind::Opened, writer, ours).map(drop);
-        };
-        let theirs: Opened = self.hunt.read(&first)?;
-        if theirs.dataset_sha256 == ours.dataset_sha256 {
-            return Ok(());
-        }
-        Err(Failure::new(
-            Code::DatasetMismatch,
-            format!(
-                "hunt {} is about the dataset_sha256 {}, but this process has bound {}",
-                self.hunt.id,
-                excerpt(&theirs.dataset_sha256, 64),
-                ours.dataset_sha256
-            ),
-            "Start with that hunt's dataset, or use another --hunt-id or a new client session.",
-        ))
+    pub(crate) fn opened(&self) -> Result<Option<Opened>, Failure> {
+        let first = self.hunt.explain(self.ledger.first())?;
+        first.map(|first| self.hunt.read(&first)).transpose()
     }
 
     pub(crate) fn check_open(&self) -> Result<(), Failure> {

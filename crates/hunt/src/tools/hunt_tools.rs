@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use livefire_common::Failure;
 use livefire_common::json::merged;
-use livefire_data_host::{Cancel, QueryEngine, reply};
-use livefire_ledger::Opened;
+use livefire_data_host::{Cancel, Snapshots, reply};
 use serde_json::{Value, json};
 
 use crate::tools::byte_ceiling::fit;
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 use crate::tools::resolver::HuntResolver;
+use crate::tools::snapshot::OUTGROWN_NOTICE;
 use crate::tools::{Caller, FinalizeArgs, FlagSubmission, HuntOptions, ListFlagsArgs, QueryArgs};
 use crate::tools::{finalize_flags, list_flags, normalise, sql_query, submit_flag};
 
@@ -18,27 +18,35 @@ const RAISE_THE_CEILING: &str = "The operator can raise --max-output-bytes.";
 
 /// One process's place in its hunt. Calls may come from several threads at once.
 pub struct HuntTools {
-    engine: Arc<QueryEngine>,
+    snapshots: Arc<Snapshots>,
     resolver: HuntResolver,
 }
 
 impl HuntTools {
     /// Touches no ledger: a client says which hunt it is in only with its first call.
-    pub fn new(engine: Arc<QueryEngine>, options: HuntOptions) -> Result<Self, Failure> {
+    pub fn new(snapshots: Arc<Snapshots>, options: HuntOptions) -> Result<Self, Failure> {
         let resolver = HuntResolver::new(options)?;
-        Ok(Self { engine, resolver })
+        Ok(Self {
+            snapshots,
+            resolver,
+        })
     }
 
     pub fn database_info(&self, caller: &Caller) -> Result<Value, Failure> {
         self.within_ceiling(RAISE_THE_CEILING, || {
-            let mut reply = json!({});
-            if self.resolver.keeps_ledger() {
-                let hunt = self.hunt_for(caller, never_a_repeat)?;
-                reply["hunt_id"] = json!(hunt.id);
-                reply["ledger_path"] = json!(hunt.shown_path);
-                reply["ledger_state"] = hunt.reading(|ledger| Ok(ledger.state()))?.into();
+            if !self.resolver.keeps_ledger() {
+                return Ok(self.snapshots.any_engine().info());
             }
-            Ok(merged([reply, self.engine.info()]))
+            let hunt = self.hunt_for(caller, never_a_repeat)?;
+            let mut reply = json!({
+                "hunt_id": hunt.id,
+                "ledger_path": hunt.shown_path,
+                "ledger_state": hunt.reading(|ledger| Ok(ledger.state()))?,
+            });
+            if self.snapshots.is_outgrown(hunt.dataset_sha256()?) {
+                reply["snapshot_notice"] = json!(OUTGROWN_NOTICE);
+            }
+            Ok(merged([reply, hunt.engine(&self.snapshots)?.info()]))
         })
     }
 
@@ -47,7 +55,7 @@ impl HuntTools {
             if caller.hunt_id.is_some() {
                 self.hunt_for(caller, never_a_repeat)?;
             }
-            Ok(self.engine.schema().clone())
+            Ok(self.snapshots.any_engine().schema().clone())
         })
     }
 
@@ -59,13 +67,14 @@ impl HuntTools {
     ) -> Result<Value, Failure> {
         // The engine has cut the rows already, leaving room for the ids.
         let reply = if self.resolver.keeps_ledger() {
-            let running = self.resolver.begin_query(caller, |id| self.opening(id));
+            let running = self.resolver.begin_query(caller, &self.snapshots);
             running.and_then(|running| {
                 let writer = self.resolver.writer(caller);
-                sql_query::recorded(&running.hunt, &self.engine, &writer, &args, cancel)
+                let engine = running.hunt.engine(&self.snapshots)?;
+                sql_query::recorded(&running.hunt, &engine, &writer, &args, cancel)
             })
         } else {
-            sql_query::unrecorded(&self.engine, &args, cancel)
+            sql_query::unrecorded(&self.snapshots.any_engine(), &args, cancel)
         };
         reply.map_err(|failure| reply::fit_failure(failure, self.ceiling() as u64))
     }
@@ -81,7 +90,7 @@ impl HuntTools {
             self.unless_hunt_exists(|| claim.cited_numbers(0))?;
             let hunt = self.hunt_for(caller, |ledger| submit_flag::is_repeat(ledger, &claim))?;
             let writer = self.resolver.writer(caller);
-            submit_flag::submit(&hunt, &self.engine, &writer, claim, cancel)
+            submit_flag::submit(&hunt, &self.snapshots, &writer, claim, cancel)
         })
     }
 
@@ -134,29 +143,15 @@ impl HuntTools {
         caller: &Caller,
         is_repeat: impl FnOnce(&mut LockedLedger) -> Result<bool, Failure>,
     ) -> Result<Arc<HuntLedger>, Failure> {
-        self.resolver
-            .hunt_for(caller, |id| self.opening(id), is_repeat)
-    }
-
-    /// The first record of a hunt on this dataset.
-    fn opening(&self, hunt_id: &str) -> Opened {
-        let dataset = self.engine.dataset();
-        Opened {
-            hunt_id: hunt_id.to_owned(),
-            dataset_sha256: dataset.dataset_sha256().to_owned(),
-            bronze_sha256: dataset.bronze_sha256().map(str::to_owned),
-            provenance_sha256: dataset.provenance().sha256().map(str::to_owned),
-            rows: dataset.rows(),
-            parquet_files: dataset.file_count(),
-            gates: json!(dataset.gates()),
-            caveats: (dataset.provenance().caveats().iter())
-                .map(|it| json!(it))
-                .collect(),
-        }
+        self.resolver.hunt_for(caller, &self.snapshots, is_repeat)
     }
 
     fn ceiling(&self) -> usize {
-        self.engine.options().limits.max_output_bytes as usize
+        self.snapshots
+            .any_engine()
+            .options()
+            .limits
+            .max_output_bytes as usize
     }
 
     fn within_ceiling(

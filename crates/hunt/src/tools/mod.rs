@@ -12,6 +12,7 @@ mod normalise;
 mod options;
 mod requests;
 mod resolver;
+mod snapshot;
 mod sql_query;
 mod submit_flag;
 

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use livefire_common::{Code, Failure, excerpt, lock, quoted, random_hex, sha256_hex};
-use livefire_ledger::{Interface, Opened, Role, Writer, check_hunt_id};
+use livefire_data_host::Snapshots;
+use livefire_ledger::{Interface, Role, Writer, check_hunt_id};
 use livefire_ledger::{check_writable, hunt_not_found, ledger_failure, ledger_path};
 
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger, RunningQuery};
@@ -101,20 +102,20 @@ impl HuntResolver {
     pub(crate) fn hunt_for(
         &self,
         caller: &Caller,
-        opening: impl FnOnce(&str) -> Opened,
+        snapshots: &Snapshots,
         is_repeat: impl FnOnce(&mut LockedLedger) -> Result<bool, Failure>,
     ) -> Result<Arc<HuntLedger>, Failure> {
-        self.resolve(&mut lock(&self.joined), caller, opening, is_repeat)
+        self.resolve(&mut lock(&self.joined), caller, snapshots, is_repeat)
     }
 
     /// As [`Self::hunt_for`]. No other call takes the process out of that hunt while the query runs.
     pub(crate) fn begin_query(
         &self,
         caller: &Caller,
-        opening: impl FnOnce(&str) -> Opened,
+        snapshots: &Snapshots,
     ) -> Result<RunningQuery, Failure> {
         let mut joined = lock(&self.joined);
-        let hunt = self.resolve(&mut joined, caller, opening, |_| Ok(false))?;
+        let hunt = self.resolve(&mut joined, caller, snapshots, |_| Ok(false))?;
         Ok(RunningQuery::new(hunt))
     }
 
@@ -122,7 +123,7 @@ impl HuntResolver {
         &self,
         joined: &mut JoinedHunts,
         caller: &Caller,
-        opening: impl FnOnce(&str) -> Opened,
+        snapshots: &Snapshots,
         is_repeat: impl FnOnce(&mut LockedLedger) -> Result<bool, Failure>,
     ) -> Result<Arc<HuntLedger>, Failure> {
         let hunt_key = self.hunt_key(caller);
@@ -144,7 +145,7 @@ impl HuntResolver {
                 let hunt = self.open_named(named, &hunt_key, caller)?;
                 // Nothing can be added to it, so the process stays free for its next hunt.
                 if sealed_at(&hunt)?.is_some() {
-                    hunt.join(&writer, &opening(named))?;
+                    hunt.join(&writer, snapshots)?;
                     return Ok(Arc::new(hunt));
                 }
                 // Otherwise a flag could mean one hunt's query, and get the other's.
@@ -169,7 +170,7 @@ impl HuntResolver {
                 }
             }
         };
-        hunt.join(&writer, &opening(&hunt.id))?;
+        hunt.join(&writer, snapshots)?;
         if joined.len() >= MAX_JOINED_HUNTS {
             joined.clear();
         }

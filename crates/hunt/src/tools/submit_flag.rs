@@ -1,7 +1,7 @@
 //! `submit_flag`.
 
 use livefire_common::{Code, Failure, quoted};
-use livefire_data_host::{Cancel, QueryEngine};
+use livefire_data_host::{Cancel, Snapshots};
 use livefire_ledger::{
     Claim, Execution, Flag, FlagStatus, Grounding, Kind, Query, Series, UngroundedReason, Writer,
 };
@@ -21,7 +21,7 @@ enum Admission {
 
 pub(crate) fn submit(
     hunt: &HuntLedger,
-    engine: &QueryEngine,
+    snapshots: &Snapshots,
     writer: &Writer,
     claim: Claim,
     cancel: &Cancel,
@@ -30,6 +30,7 @@ pub(crate) fn submit(
         Admission::Repeat(first) => return Ok(reply(hunt, &first)),
         Admission::New(cited) => cited,
     };
+    let engine = &*hunt.engine(snapshots)?;
     // A search that fails costs the flag its grounding, and not its place in the hunt.
     let is_fatal =
         |failure: &Failure| cancel.is_cancelled() || failure.code == Code::QueryCancelled;

@@ -42,5 +42,6 @@ pub(crate) fn index(options: &Options) -> Result<Outcome, Failure> {
 }
 
 pub(crate) fn catalogue(options: &Options) -> Result<Outcome, Failure> {
-    Outcome::document(OpenDataset::open(options)?.engine.dataset().catalogue())
+    let open = OpenDataset::open(options)?;
+    Outcome::document(open.snapshots.any_engine().dataset().catalogue())
 }

@@ -7,7 +7,7 @@ use crate::launch::{Dataset, HostPath, LocalOptions};
 use livefire_common::files::create_private_directory;
 use livefire_common::{Code, Failure};
 use livefire_data_host::{EngineOptions, QueryEngine};
-use livefire_dataset::Source;
+use livefire_dataset::{Snapshot, Source};
 use livefire_hunt::Sharing;
 use serde::Serialize;
 
@@ -31,6 +31,8 @@ pub(crate) struct HostFiles {
     rows: Option<u64>,
     dataset_sha256: Option<String>,
     #[serde(skip)]
+    snapshots: Vec<Snapshot>,
+    #[serde(skip)]
     pub dataset_bytes: u64,
     ledger_dir: Option<HostPath>,
     index_dir: Option<HostPath>,
@@ -38,7 +40,7 @@ pub(crate) struct HostFiles {
 }
 
 impl HostFiles {
-    /// Tells of a pinned hunt in which the server could answer no query.
+    /// Tells of a pinned hunt in which the server could answer no query, or not on all events.
     pub(crate) fn note_unusable_hunt(&mut self, options: &Options) {
         let (Some(hunt_id), Some(ours), Ok(directory), Sharing::Session) = (
             &options.hunt_id,
@@ -49,14 +51,19 @@ impl HostFiles {
             return;
         };
         let hunt = livefire_hunt::describe_hunt(&directory, hunt_id);
+        let is_ours = |theirs| self.snapshots.iter().any(|it| it.dataset_sha256 == theirs);
         let problem = match hunt["dataset_sha256"].as_str() {
-            Some(theirs) if theirs != ours => "is about another dataset",
-            _ if hunt["ledger_state"] == "sealed" => "is sealed",
+            Some(theirs) if !is_ours(theirs) => {
+                "is about another dataset, so every query will be refused"
+            }
+            _ if hunt["ledger_state"] == "sealed" => "is sealed, so every query will be refused",
+            Some(theirs) if theirs != ours => {
+                "began before the last append, so it will not see the newer events"
+            }
             _ => return,
         };
         self.notes.push(format!(
-            "The hunt `{hunt_id}` {problem}, so every query will be refused. Register with \
-             another --hunt-id."
+            "The hunt `{hunt_id}` {problem}. Register with another --hunt-id."
         ));
     }
 }
@@ -174,6 +181,7 @@ fn bind(source: &Source, options: &Options) -> Result<HostFiles, Failure> {
     Ok(HostFiles {
         rows: Some(dataset.rows()),
         dataset_sha256: Some(dataset.dataset_sha256().to_owned()),
+        snapshots: dataset.snapshots(),
         dataset_bytes: dataset.bytes(),
         ..HostFiles::default()
     })

@@ -126,10 +126,10 @@ pub(crate) fn hunts(document: &Value, options: &Options) -> Vec<String> {
     // Binding hashes every file, so it is done only where there is a choice.
     let datasets = hunts.iter().filter_map(|it| it["dataset_sha256"].as_str());
     let has_choice = HashSet::<&str>::from_iter(datasets).len() > 1;
-    let ours = has_choice.then(|| dataset_sha256(options)).flatten();
+    let ours = has_choice.then(|| bound_dataset(options)).flatten();
     let latest = hunts.iter().find(|hunt| {
         let theirs = hunt["dataset_sha256"].as_str();
-        theirs.is_some() && (ours.is_none() || theirs == ours.as_deref())
+        theirs.is_some_and(|theirs| ours.as_ref().is_none_or(|it| it.has_snapshot(theirs)))
     });
     let Some(latest) = latest else {
         return lines;
@@ -145,11 +145,9 @@ pub(crate) fn hunts(document: &Value, options: &Options) -> Vec<String> {
     with_next(lines, purpose, &command_for(&program(), options, &verify))
 }
 
-/// The digest of the dataset that the options name, if it binds.
-fn dataset_sha256(options: &Options) -> Option<String> {
-    let located = locate(options).ok()?;
-    let dataset = livefire_dataset::bind(&located.source).ok()?;
-    Some(dataset.dataset_sha256().to_owned())
+/// The dataset that the options name, if it binds.
+fn bound_dataset(options: &Options) -> Option<livefire_dataset::BoundDataset> {
+    livefire_dataset::bind(&locate(options).ok()?.source).ok()
 }
 
 pub(crate) fn verify(document: &Value, options: &Options) -> Vec<String> {

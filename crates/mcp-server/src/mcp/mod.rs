@@ -71,7 +71,7 @@ impl SharedDataset {
 
     fn close(&self) {
         if let Some(dataset) = lock(&self.0).take() {
-            dataset.engine.shutdown();
+            dataset.snapshots.shutdown();
         }
     }
 }

@@ -1,9 +1,10 @@
 //! The engines that a review runs on: one for each aids mode, opened when it is first needed.
 
 use std::collections::btree_map::{BTreeMap, Entry};
+use std::sync::Arc;
 
 use livefire_common::{Code, Failure, Stage, excerpt};
-use livefire_data_host::{EngineOptions, Limits, QueryEngine, Source};
+use livefire_data_host::{EngineOptions, Limits, QueryEngine, Snapshots, Source};
 use livefire_ledger::Opened;
 
 use super::audit::DIGEST_LENGTH;
@@ -12,7 +13,7 @@ use super::audit::DIGEST_LENGTH;
 pub(crate) struct Engines<'a> {
     source: &'a Source,
     limits: &'a Limits,
-    by_aids_mode: BTreeMap<bool, QueryEngine>,
+    by_aids_mode: BTreeMap<bool, Arc<QueryEngine>>,
 }
 
 impl<'a> Engines<'a> {
@@ -24,7 +25,7 @@ impl<'a> Engines<'a> {
         }
     }
 
-    /// An engine on the dataset that the record `opened` names.
+    /// An engine on the snapshot that the record `opened` names, whatever was appended since.
     pub fn get(&mut self, opened: &Opened, aids: bool) -> Result<&QueryEngine, Failure> {
         let engine = match self.by_aids_mode.entry(aids) {
             Entry::Occupied(open) => open.into_mut(),
@@ -34,11 +35,13 @@ impl<'a> Engines<'a> {
                     aids,
                     index_dir: None,
                 };
-                vacancy.insert(QueryEngine::open(self.source, options)?)
+                let snapshots = Snapshots::open(self.source, options)?;
+                let its_own = snapshots.engine_at(&opened.dataset_sha256)?;
+                vacancy.insert(its_own.unwrap_or_else(|| snapshots.any_engine()))
             }
         };
         check_dataset(opened, engine)?;
-        check_manifests(opened, engine, self.source).map(|()| &*engine)
+        check_manifests(opened, engine, self.source).map(|()| &**engine)
     }
 
     /// An engine in either mode, which is one that is open already if there is one.
@@ -65,7 +68,8 @@ fn check_dataset(opened: &Opened, engine: &QueryEngine) -> Result<(), Failure> {
             bound.dataset_sha256(),
             bound.rows(),
         ),
-        "Bind the dataset that the hunt ran on, with --output-root, --catalogue or --demo.",
+        "Bind the dataset that the hunt ran on, with --output-root, --catalogue or --demo. It \
+         needs every batch that it had then.",
     ))
 }
 
