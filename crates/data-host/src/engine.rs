@@ -67,7 +67,7 @@ impl QueryEngine {
         setup: Setup,
         worker: Worker,
     ) -> Result<Self, Failure> {
-        let (opened, ready) = worker.process.handshake(dataset.dataset_sha256())?;
+        let (opened, ready) = worker.process.handshake(&dataset)?;
         dataset.confirm_rows(opened.rows)?;
         opened.landlock.log();
         let index = IndexWatch::default();
@@ -333,7 +333,7 @@ pub(crate) fn setup(files: FileList, options: &EngineOptions) -> Result<Setup, F
         aids: options.aids,
         // The worker has another working directory.
         index_dir: (options.index_dir.as_ref()).and_then(|path| path::absolute(path).ok()),
-        index_data_file: None,
+        index_job: None,
         replayed_memory_limit: None,
     })
 }

@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use livefire_common::{Code, Failure, files};
-use livefire_dataset::{BoundDataset, Source};
+use livefire_dataset::{BoundDataset, Snapshot, Source};
 use livefire_index::{Builder, Index, Unpublished};
 use serde::Serialize;
 
 use crate::engine::{EngineOptions, setup};
 use crate::limits::Limits;
 use crate::process::{Deadline, WorkerProcess};
-use crate::protocol::{IndexProgress, Opened, Setup};
+use crate::protocol::{IndexJob, IndexProgress, Opened};
 
 /// A build takes as long as it takes.
 const NO_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -23,10 +23,13 @@ const NO_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 #[derive(Debug, Serialize)]
 pub struct BuiltIndex {
     pub index_dir: PathBuf,
-    /// `built`, or `current` if a whole index of this dataset was there already.
+    /// `built`; `extended`, if an index of an earlier snapshot was there; or `current`, if a whole
+    /// index of this one was.
     pub status: &'static str,
     pub dataset_sha256: String,
     pub rows: u64,
+    /// How many of them were indexed now.
+    pub rows_indexed: u64,
     pub index_bytes: u64,
     pub dataset_bytes: u64,
     /// Columns of types that an index does not store.
@@ -35,9 +38,11 @@ pub struct BuiltIndex {
     pub elapsed_ms: u64,
 }
 
-/// Where the index of a dataset goes when the user names no directory.
-pub fn default_index_dir(dataset_sha256: &str) -> Result<PathBuf, Failure> {
-    Ok(cache_dir()?.join("index").join(dataset_sha256))
+/// Where the index of a dataset with these snapshots goes when the user names no directory.
+/// Registrations hold this path, so it is the first snapshot's, which no append changes.
+pub fn default_index_dir(snapshots: &[Snapshot]) -> Result<PathBuf, Failure> {
+    let first = snapshots.first().map_or("", |it| &it.dataset_sha256);
+    Ok(cache_dir()?.join("index").join(first))
 }
 
 /// Builds the dataset's index in `directory`, or in its default one, unless it is there already.
@@ -61,18 +66,42 @@ pub fn build_index(
     | Source::Catalogue {
         data_root: root, ..
     }) = &source;
-    let located = livefire_dataset::locate(&source)?;
-    let options = EngineOptions {
-        limits: limits.clone(),
-        aids: false,
-        index_dir: None,
-    };
-    let setup = setup(located.files(), &options)?;
-    let dataset = located.bind()?;
-    let index_dir = match directory {
-        Some(directory) => path::absolute(directory).map_err(unusable_path)?,
-        None => default_index_dir(dataset.dataset_sha256())?,
-    };
+    let dataset = livefire_dataset::bind(&source)?;
+    update(&dataset, root, directory, limits, started)
+}
+
+/// Brings the index in `directory`, or in the default one, up to date, if there is one of an
+/// earlier snapshot. `dataset` must have been bound at the output root `root`.
+pub fn extend_index(
+    dataset: &BoundDataset,
+    root: &Path,
+    directory: Option<&Path>,
+    limits: &Limits,
+) -> Result<Option<BuiltIndex>, Failure> {
+    let snapshots = dataset.snapshots();
+    let digests = snapshots.iter().map(|it| it.dataset_sha256.as_str());
+    if !chosen_dir(dataset, directory).is_ok_and(|it| Index::is_of_any(&it, digests)) {
+        return Ok(None);
+    }
+    limits.validate()?;
+    update(dataset, root, directory, limits, Instant::now()).map(Some)
+}
+
+fn chosen_dir(dataset: &BoundDataset, directory: Option<&Path>) -> Result<PathBuf, Failure> {
+    match directory {
+        Some(directory) => path::absolute(directory).map_err(unusable_path),
+        None => default_index_dir(&dataset.snapshots()),
+    }
+}
+
+fn update(
+    dataset: &BoundDataset,
+    root: &Path,
+    directory: Option<&Path>,
+    limits: &Limits,
+    started: Instant,
+) -> Result<BuiltIndex, Failure> {
+    let index_dir = chosen_dir(dataset, directory)?;
     refuse_inside(&index_dir, root)?;
     if directory.is_none() {
         // An index holds every log line. If this fails, so does the lock, which says why.
@@ -81,15 +110,23 @@ pub fn build_index(
     let builder = Builder::lock(&index_dir, || {
         tracing::warn!("waiting for another build of this index to end");
     })?;
-    let (status, index) = match builder.current(dataset.dataset_sha256()) {
-        Some(index) => ("current", index),
-        None => ("built", build(&builder, &dataset, setup)?),
+    let (status, kept_rows, index) = match builder.existing() {
+        Some(index) if index.holds(dataset.dataset_sha256()) => ("current", dataset.rows(), index),
+        existing => {
+            let written = build(&builder, dataset, existing, limits)?;
+            let status = match written.kept_rows() {
+                0 => "built",
+                _ => "extended",
+            };
+            (status, written.kept_rows(), builder.publish(&written)?)
+        }
     };
     Ok(BuiltIndex {
         index_dir,
         status,
         dataset_sha256: dataset.dataset_sha256().to_owned(),
         rows: dataset.rows(),
+        rows_indexed: dataset.rows() - kept_rows,
         index_bytes: index.bytes(),
         dataset_bytes: dataset.bytes(),
         unstored_columns: index.unstored_columns(),
@@ -97,8 +134,24 @@ pub fn build_index(
     })
 }
 
-fn build(builder: &Builder, dataset: &BoundDataset, mut setup: Setup) -> Result<Index, Failure> {
-    setup.index_data_file = Some(builder.create_data_file()?);
+fn build(
+    builder: &Builder,
+    dataset: &BoundDataset,
+    existing: Option<Index>,
+    limits: &Limits,
+) -> Result<Unpublished, Failure> {
+    let snapshots = dataset.snapshots();
+    let ends = (snapshots.iter()).map(|it| (it.dataset_sha256.clone(), it.rows));
+    let job = builder.begin(ends.collect(), existing)?;
+    let kept = (snapshots.iter()).find(|it| job.kept_snapshot() == Some(&it.dataset_sha256));
+    let kept_files = kept.map_or(0, |it| it.parquet_files);
+    let options = EngineOptions {
+        limits: limits.clone(),
+        aids: false,
+        index_dir: None,
+    };
+    let mut setup = setup(dataset.files(), &options)?;
+    setup.index_job = Some(IndexJob { job, kept_files });
     let written = write_data(&WorkerProcess::spawn(&setup)?, dataset);
     // A changed file outranks whatever reading it led to.
     dataset.check_unchanged()?;
@@ -111,7 +164,7 @@ fn build(builder: &Builder, dataset: &BoundDataset, mut setup: Setup) -> Result<
         _ => failure,
     })?;
     dataset.confirm_rows(written.rows())?;
-    builder.publish(written, dataset.dataset_sha256())
+    Ok(written)
 }
 
 fn write_data(worker: &WorkerProcess, dataset: &BoundDataset) -> Result<Unpublished, Failure> {
@@ -123,7 +176,7 @@ fn write_data(worker: &WorkerProcess, dataset: &BoundDataset) -> Result<Unpublis
     loop {
         match worker.receive(deadline)? {
             IndexProgress::RowsWritten(rows) => progress.set_position(rows),
-            IndexProgress::Finished(written) => return Ok(written),
+            IndexProgress::Finished(written) => return Ok(*written),
         }
     }
 }

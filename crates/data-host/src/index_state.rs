@@ -32,11 +32,15 @@ impl IndexState {
     }
 
     pub(crate) fn unusable(cause: &Unusable) -> Self {
+        let remedy = match cause {
+            Unusable::Outgrown => "extends it",
+            _ => "builds it anew",
+        };
         // The image names an index directory whether or not one is mounted there.
         let notice = (*cause != Unusable::Empty).then(|| {
             format!(
                 "Queries read the dataset's own files, which is slower, because {cause}. \
-                 `livefire-data index` builds it anew."
+                 `livefire-data index` {remedy}."
             )
         });
         Self {

@@ -25,7 +25,7 @@ mod worker;
 pub use aids::relation_names;
 pub use cancel::Cancel;
 pub use engine::{EngineOptions, QueryEngine};
-pub use index_build::{BuiltIndex, build_index, default_index_dir};
+pub use index_build::{BuiltIndex, build_index, default_index_dir, extend_index};
 pub use limits::{Limits, parse_size};
 pub use livefire_dataset::{Caveat, CaveatKind, Originals, Source};
 pub use protocol::Run;

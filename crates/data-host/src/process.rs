@@ -12,6 +12,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use livefire_common::{Failure, LockedTempDir, lock, printable};
+use livefire_dataset::BoundDataset;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -110,11 +111,11 @@ impl WorkerProcess {
     }
 
     /// Waits for the worker to open the files, and tells it their digest.
-    pub fn handshake(&self, dataset_sha256: &str) -> Result<(Opened, Ready), Failure> {
+    pub fn handshake(&self, dataset: &BoundDataset) -> Result<(Opened, Ready), Failure> {
         let deadline = Deadline::after(START_TIMEOUT);
         let opened = self.receive(deadline)?;
-        let dataset_sha256 = dataset_sha256.to_owned();
-        let ready = self.call(&Request::Bound { dataset_sha256 }, deadline)?;
+        let snapshots = dataset.snapshots();
+        let ready = self.call(&Request::Bound { snapshots }, deadline)?;
         Ok((opened, ready))
     }
 

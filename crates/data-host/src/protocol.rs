@@ -8,7 +8,8 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use livefire_index::Unpublished;
+use livefire_dataset::Snapshot;
+use livefire_index::{Job, Unpublished};
 use livefire_ledger::{AnswerPath, Caps, Execution};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -33,10 +34,17 @@ pub(crate) struct Setup {
     pub query_timeout_seconds: u64,
     pub aids: bool,
     pub index_dir: Option<PathBuf>,
-    /// A worker that is given this file writes an index's data to it, and takes no requests.
-    pub index_data_file: Option<PathBuf>,
+    /// A worker that is given this writes an index's data, and takes no requests.
+    pub index_job: Option<IndexJob>,
     /// DuckDB plans by this limit instead. The operating system's cap still follows the other.
     pub replayed_memory_limit: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct IndexJob {
+    pub job: Job,
+    /// How many of the first files the index has already.
+    pub kept_files: usize,
 }
 
 /// How to run a statement.
@@ -64,7 +72,8 @@ pub(crate) struct Open {
 pub(crate) enum Request {
     /// The second message, which is sent once the files are hashed. [`Ready`] answers it.
     Bound {
-        dataset_sha256: String,
+        /// Oldest first. The last is the one that the worker has opened.
+        snapshots: Vec<Snapshot>,
     },
     /// [`Answered`] answers it.
     Query {
@@ -112,7 +121,7 @@ pub(crate) struct Opened {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum IndexProgress {
     RowsWritten(u64),
-    Finished(Unpublished),
+    Finished(Box<Unpublished>),
 }
 
 /// What a worker knows once it is bound. The server keeps it, so that asking needs no worker.

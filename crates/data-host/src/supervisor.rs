@@ -110,7 +110,7 @@ impl Supervisor {
         let mut setup = self.setup.clone();
         change(&mut setup);
         let side = WorkerProcess::spawn(&setup)?;
-        side.handshake(self.dataset.dataset_sha256())?;
+        side.handshake(&self.dataset)?;
         let outcome = side.call(request, self.deadline());
         self.dataset.check_unchanged().and(outcome)
     }
@@ -177,7 +177,7 @@ impl Supervisor {
     /// have opened other files than the bound ones is not kept.
     fn handshake(&self, worker: &Worker) -> Result<(), Failure> {
         let handshake = || {
-            let outcome = worker.process.handshake(self.dataset.dataset_sha256());
+            let outcome = worker.process.handshake(&self.dataset);
             let outcome = self.dataset.check_unchanged().and(outcome.map(drop));
             outcome.inspect_err(|_| drop(worker.process.stop()))
         };

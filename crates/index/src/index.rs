@@ -5,13 +5,16 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use livefire_common::files::open_regular;
+use livefire_common::files::{open_regular, read_at_most};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::format::Damage;
 use crate::format::manifest::{Column, Layout, MANIFEST_NAME, Manifest, digest_text};
 use crate::format::segment::Segment;
 use crate::format::store::Store;
+
+/// This is enough for two million segments.
+const MAX_MANIFEST_BYTES: usize = 256 << 20;
 
 /// Why a directory's index is not used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,6 +27,8 @@ pub enum Unusable {
     Partial,
     #[error("the index is stale: it is of another dataset")]
     OtherDataset,
+    #[error("the index is stale: it lacks the logs that were appended to the dataset")]
+    Outgrown,
     #[error("the index is stale: another version built it")]
     OtherVersion,
     #[error("the index is damaged: {0}")]
@@ -36,7 +41,7 @@ impl Unusable {
         match self {
             Self::Empty | Self::Missing => "absent",
             Self::Partial => "partial",
-            Self::OtherDataset | Self::OtherVersion => "stale",
+            Self::OtherDataset | Self::Outgrown | Self::OtherVersion => "stale",
             Self::Damaged(_) => "damaged",
         }
     }
@@ -61,50 +66,68 @@ impl From<io::Error> for Unusable {
 pub struct Index {
     pub(crate) manifest: Manifest,
     pub(crate) store: Store,
-    manifest_bytes: u64,
+    bytes: u64,
     segments: Vec<OnceLock<Segment>>,
 }
 
 impl Index {
-    /// Reads every byte of the index once. Check [`Self::confirm_dataset`] before any use.
+    /// Reads every byte of the index once. Only [`Self::narrowed_to`] proves what it is of.
     pub fn open(directory: &Path) -> Result<Self, Unusable> {
-        match fs::read_dir(directory).map(|mut entries| entries.next()) {
-            Ok(None) => return Err(Unusable::Empty),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(Unusable::Missing),
-            _ => {}
+        match Self::open_once(directory) {
+            // A build may have replaced the manifest, and removed a file that the old one named.
+            Err(Unusable::Partial) => Self::open_once(directory),
+            outcome => outcome,
         }
-        let mut bytes = Vec::new();
-        open_part(directory, MANIFEST_NAME)?.read_to_end(&mut bytes)?;
-        let manifest = Manifest::decode(&bytes)?;
-        let expected = &manifest.data_file;
-        let file = open_part(directory, &expected.name())?;
-        if file.metadata()?.len() != expected.bytes || digest(&file)? != expected.xxh3_128 {
-            let cause = "its data file does not match its digest";
-            return Err(Unusable::Damaged(cause.to_owned()));
+    }
+
+    fn open_once(directory: &Path) -> Result<Self, Unusable> {
+        let (manifest, manifest_bytes) = read_manifest(directory)?;
+        let files = manifest.data_files.iter();
+        let files = files.map(|expected| Ok((open_part(directory, &expected.name())?, expected)));
+        let mut store = Store::default();
+        for (file, expected) in files.collect::<io::Result<Vec<_>>>()? {
+            if file.metadata()?.len() != expected.bytes || digest(&file)? != expected.xxh3_128 {
+                let cause = "a data file does not match its digest";
+                return Err(Unusable::Damaged(cause.to_owned()));
+            }
+            store.push(file, expected.bytes);
         }
         Ok(Self {
             segments: manifest.segments.iter().map(|_| OnceLock::new()).collect(),
+            bytes: manifest_bytes + manifest.data_bytes(),
             manifest,
-            manifest_bytes: bytes.len() as u64,
-            store: Store(file),
+            store,
         })
     }
 
-    pub fn confirm_dataset(&self, dataset_sha256: &str) -> Result<(), Unusable> {
-        if self.manifest.dataset_sha256 == dataset_sha256 {
-            Ok(())
-        } else {
-            Err(Unusable::OtherDataset)
-        }
+    /// Whether the manifest in `directory` names one of these snapshots. No data file is read.
+    pub fn is_of_any<'a>(directory: &Path, mut digests: impl Iterator<Item = &'a str>) -> bool {
+        read_manifest(directory).is_ok_and(|(manifest, _)| digests.any(|it| manifest.holds(it)))
     }
 
+    /// Whether it has the events of the dataset, or of the snapshot, with this digest.
+    pub fn holds(&self, dataset_sha256: &str) -> bool {
+        self.manifest.holds(dataset_sha256)
+    }
+
+    /// The index of one snapshot, which has `rows` events, without those that were appended later.
+    pub fn narrowed_to(mut self, dataset_sha256: &str, rows: u64) -> Result<Self, Unusable> {
+        let narrowed = self.manifest.narrowed_to(dataset_sha256);
+        self.manifest =
+            (narrowed.filter(|it| it.latest.rows == rows)).ok_or(Unusable::OtherDataset)?;
+        self.segments.truncate(self.manifest.segments.len());
+        Ok(self)
+    }
+
+    /// The size of its files.
     pub fn bytes(&self) -> u64 {
-        self.manifest_bytes + self.manifest.data_file.bytes
+        self.bytes
     }
 
-    /// Reads the summaries of the dataset that were stored when the index was built.
-    pub fn summaries(&self) -> Result<Vec<u8>, Unusable> {
-        Ok(self.store.read(self.manifest.summaries)?)
+    /// Reads the summaries of the snapshot, if any were stored when it was indexed.
+    pub fn summaries(&self) -> Result<Option<Vec<u8>>, Unusable> {
+        let extent = self.manifest.latest.summaries;
+        Ok(extent.map(|it| self.store.read(it)).transpose()?)
     }
 
     /// Names the columns of types that the index does not store.
@@ -130,6 +153,18 @@ impl Index {
         let segment = Segment::decode(&self.store.read(entry.directory)?, entry.base)?;
         Ok(self.segments[number].get_or_init(|| segment))
     }
+}
+
+/// Also gives the manifest's size.
+fn read_manifest(directory: &Path) -> Result<(Manifest, u64), Unusable> {
+    match fs::read_dir(directory).map(|mut entries| entries.next()) {
+        Ok(None) => return Err(Unusable::Empty),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(Unusable::Missing),
+        _ => {}
+    }
+    let bytes = read_at_most(open_part(directory, MANIFEST_NAME)?, MAX_MANIFEST_BYTES)?;
+    let bytes = bytes.ok_or_else(|| Unusable::Damaged(format!("{MANIFEST_NAME} is too large")))?;
+    Ok((Manifest::decode(&bytes)?, bytes.len() as u64))
 }
 
 pub(crate) fn open_part(directory: &Path, name: &str) -> io::Result<File> {

@@ -16,7 +16,7 @@ mod session;
 mod statement;
 mod table;
 
-pub use build::{Builder, Unpublished};
+pub use build::{Builder, Job, Unpublished};
 pub use index::{Index, Unusable};
 pub use ordered::connect_to_ordered_parquet;
 pub use session::{PartialResult, Session, Wanted};

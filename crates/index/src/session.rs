@@ -10,8 +10,10 @@ use std::sync::Arc;
 use livefire_duck::Connection;
 use livefire_sql::AuthorizedSelect;
 
+use crate::build::describe_columns;
 use crate::filter::{self, Predicate};
 use crate::format::Damage;
+use crate::format::manifest::Column;
 use crate::format::segment::Zone;
 use crate::index::{Index, Unusable};
 use crate::ordered::{POSITION_COLUMNS, keep_chunks_apart};
@@ -61,10 +63,16 @@ impl<T> Outcome<T> {
 }
 
 impl Session {
-    /// No relation named `events` may be visible to `connection`.
-    pub fn new(connection: Connection, index: Index) -> livefire_duck::Result<Self> {
+    /// No relation named `events` may be visible to `connection`. `reader` is what reads the
+    /// dataset's own files in a `FROM` clause, and the index must have their columns.
+    pub fn new(connection: Connection, index: Index, reader: &str) -> Result<Self, Unusable> {
+        let failed = |error: livefire_duck::Error| Unusable::Damaged(error.message);
+        let columns = describe_columns(&connection, reader).map_err(failed)?;
+        if !Column::are_alike(&columns, index.columns()) {
+            return Err(Unusable::OtherDataset);
+        }
         let table = Arc::new(EventsTable::new(index));
-        connection.register_table("events", Arc::clone(&table))?;
+        (connection.register_table("events", Arc::clone(&table))).map_err(failed)?;
         Ok(Self { connection, table })
     }
 

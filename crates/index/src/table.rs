@@ -125,7 +125,7 @@ impl Table for EventsTable {
     }
 
     fn row_count(&self) -> u64 {
-        self.index.manifest.rows
+        self.index.manifest.latest.rows
     }
 
     fn offer(&self, plan: &mut Plan, filter: &Expression) -> bool {

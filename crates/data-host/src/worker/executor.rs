@@ -1,6 +1,7 @@
 //! Runs the worker's requests on the locked database.
 
 use livefire_common::Failure;
+use livefire_dataset::Snapshot;
 use livefire_duck::{Error, ErrorKind};
 use livefire_ledger::{Caps, Column, Execution};
 use livefire_sql::nondeterminism::{Remedy, remedy};
@@ -50,8 +51,9 @@ impl Executor {
         self.paths.files.rows
     }
 
-    pub fn bind(&mut self, dataset_sha256: &str) -> Result<Ready, Failure> {
-        let catalog = self.paths.index.bind(&self.paths.database, dataset_sha256);
+    pub fn bind(&mut self, snapshots: &[Snapshot]) -> Result<Ready, Failure> {
+        let paths = &mut self.paths;
+        let catalog = paths.index.bind(&paths.database, &paths.files, snapshots);
         if let (Some(aids), Some(catalog)) = (&mut self.aids, catalog) {
             aids.use_catalog(catalog);
         }

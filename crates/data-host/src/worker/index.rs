@@ -1,9 +1,11 @@
 //! The index as the engine uses it. Whatever goes wrong here, the dataset's own files still answer.
 
+use livefire_dataset::Snapshot;
 use livefire_duck::Database;
 use livefire_index::{Index, PartialResult, Session, Unusable};
 use livefire_sql::AuthorizedSelect;
 
+use super::plain_events::Files;
 use crate::aids::FieldCatalog;
 use crate::encode::Table;
 use crate::index_state::IndexState;
@@ -31,16 +33,26 @@ impl OptionalIndex {
         opened
     }
 
-    /// Puts the index to use if it is of this dataset, and returns its field catalog.
-    pub fn bind(&mut self, database: &Database, dataset_sha256: &str) -> Option<FieldCatalog> {
-        let index = self.unbound.take()?;
+    /// Puts the index to use if it holds the last of `snapshots`, which is what `files` are, and
+    /// returns its field catalog.
+    pub fn bind(
+        &mut self,
+        database: &Database,
+        files: &Files,
+        snapshots: &[Snapshot],
+    ) -> Option<FieldCatalog> {
+        let (index, (ours, earlier)) = self.unbound.take().zip(snapshots.split_last())?;
         let start = || {
-            index.confirm_dataset(dataset_sha256)?;
-            let catalog: Option<FieldCatalog> = serde_json::from_slice(&index.summaries()?).ok();
+            let is_held = |snapshot: &Snapshot| index.holds(&snapshot.dataset_sha256);
+            if !is_held(ours) && earlier.iter().any(is_held) {
+                return Err(Unusable::Outgrown);
+            }
+            let index = index.narrowed_to(&ours.dataset_sha256, files.rows)?;
+            let catalog: Option<FieldCatalog> =
+                (index.summaries()?).and_then(|it| serde_json::from_slice(&it).ok());
             let state = IndexState::in_use(index.unstored_columns());
-            let session = (database.connect())
-                .and_then(|connection| Session::new(connection, index))
-                .map_err(|error| Unusable::Damaged(error.message))?;
+            let connection = (database.connect()).map_err(|it| Unusable::Damaged(it.message))?;
+            let session = Session::new(connection, index, &files.reader)?;
             Ok((session, state, catalog))
         };
         let (session, state, catalog) = start().map_err(|cause| self.give_up(&cause)).ok()?;

@@ -1,30 +1,43 @@
 //! The worker's part in building an index: it reads the dataset, and writes the data file.
 
 use std::os::unix::net::UnixStream;
-use std::path::Path;
 
 use livefire_common::{Failure, json};
 use livefire_index::Unpublished;
 
-use super::plain_events::{Files, open_plain_events};
+use super::plain_events::{Files, open_plain_events, reader_of};
 use super::respond;
 use crate::aids::FieldCatalog;
+use crate::failures;
 use crate::landlock::Landlock;
-use crate::protocol::{IndexProgress, Open, Opened};
+use crate::protocol::{IndexJob, IndexProgress, Open, Opened};
 
 /// The heap is not capped here, because `--memory-limit` does not cover the index's encoders.
 pub(super) fn write(
     socket: &UnixStream,
     open: &Open,
-    file: &Path,
+    IndexJob { job, kept_files }: &IndexJob,
     landlock: Landlock,
 ) -> Result<IndexProgress, Failure> {
-    let (_database, connection, Files { rows, .. }) = open_plain_events(open)?;
+    let (_database, connection, Files { rows, reader }) = open_plain_events(open)?;
+    let appended = match kept_files {
+        0 => reader,
+        _ => reader_of(&connection, &open.setup.files[*kept_files..])
+            .map_err(failures::not_started)?,
+    };
     // Sending fails only if the server has gone, and this process ends with it.
     let _ = respond(socket, Ok(Opened { rows, landlock }));
     let progress = |rows| drop(respond(socket, Ok(IndexProgress::RowsWritten(rows))));
     // Files that lack the usual columns have no field catalog, and still get an index.
     let summaries = || json::text(&FieldCatalog::take(&connection).ok()).into_bytes();
     let threads = open.setup.threads as usize;
-    Unpublished::write(&connection, file, threads, progress, summaries).map(IndexProgress::Finished)
+    let written = Unpublished::write(
+        &connection,
+        job.clone(),
+        &appended,
+        threads,
+        progress,
+        summaries,
+    )?;
+    Ok(IndexProgress::Finished(Box::new(written)))
 }

@@ -49,7 +49,7 @@ impl Locked {
                 query_timeout_seconds: 60,
                 aids: false,
                 index_dir: None,
-                index_data_file: None,
+                index_job: None,
                 replayed_memory_limit: None,
             },
             memory: MemoryPlan::for_this_machine(64_000_000, Some(&root)),

@@ -84,8 +84,8 @@ fn work(socket: &UnixStream, open: &Open, landlock: Landlock) -> io::Result<()> 
     if let Err(error) = std::env::set_current_dir(&open.setup.base) {
         return respond(socket, Err::<(), _>(failures::not_started(error)));
     }
-    match &open.setup.index_data_file {
-        Some(file) => respond(socket, index_data::write(socket, open, file, landlock)),
+    match &open.setup.index_job {
+        Some(job) => respond(socket, index_data::write(socket, open, job, landlock)),
         None => serve(socket, open, landlock),
     }
 }
@@ -108,7 +108,7 @@ fn serve(socket: &UnixStream, open: &Open, landlock: Landlock) -> io::Result<()>
 
 fn answer(executor: &mut Executor, socket: &UnixStream, request: Request) -> io::Result<()> {
     match request {
-        Request::Bound { dataset_sha256 } => respond(socket, executor.bind(&dataset_sha256)),
+        Request::Bound { snapshots } => respond(socket, executor.bind(&snapshots)),
         Request::Query {
             statement,
             caps,

@@ -25,6 +25,14 @@ pub(super) struct Files {
 
 /// Defines the view on this connection alone, and counts its rows from the files' footers.
 pub(super) fn define(connection: &Connection, files: &[String]) -> Result<Files> {
+    let reader = reader_of(connection, files)?;
+    connection.execute(&format!("CREATE TEMP VIEW events AS FROM {reader}"))?;
+    let rows = number(connection, "SELECT count(*) FROM events")?;
+    Ok(Files { reader, rows })
+}
+
+/// What reads these files in a `FROM` clause.
+pub(super) fn reader_of(connection: &Connection, files: &[String]) -> Result<String> {
     let list = file_list(files);
     // Uniting by name opens every file for every statement, so it is only for files that differ.
     let layouts = number(
@@ -35,10 +43,10 @@ pub(super) fn define(connection: &Connection, files: &[String]) -> Result<Files>
                  FROM parquet_schema({list}) WHERE column_id > 0 GROUP BY file_name)"
         ),
     )?;
-    let reader = format!("read_parquet({list}, union_by_name = {})", layouts > 1);
-    connection.execute(&format!("CREATE TEMP VIEW events AS FROM {reader}"))?;
-    let rows = number(connection, "SELECT count(*) FROM events")?;
-    Ok(Files { reader, rows })
+    Ok(format!(
+        "read_parquet({list}, union_by_name = {})",
+        layouts > 1
+    ))
 }
 
 /// The first file that DuckDB cannot read by itself, and why.

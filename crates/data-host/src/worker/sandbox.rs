@@ -34,7 +34,8 @@ pub(super) fn before_threads(open: &Open) -> Landlock {
         let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
         let _ = std::fs::write("/proc/self/comm", "livefire-worker");
     }
-    let writable = [&open.spill_directory, &open.setup.index_data_file];
+    let data_file = open.setup.index_job.as_ref().map(|it| it.job.data_file());
+    let writable = [open.spill_directory.as_ref(), data_file];
     Landlock::forbid_writes_outside(&Vec::from_iter(writable.into_iter().flatten()))
 }
 

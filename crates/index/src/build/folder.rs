@@ -1,7 +1,7 @@
 //! The index directory while a build holds it.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use livefire_common::files::{Replacement, open_regular};
@@ -58,16 +58,39 @@ impl Folder {
         File::create_new(&path).map(|_| path)
     }
 
+    /// The unfinished data file becomes the manifest's last.
+    ///
     /// On `Ok` the new index is on disk. After an error or a crash the directory holds the old
     /// index or the new one, whole, because the manifest is renamed into place last.
     pub(super) fn publish(&self, manifest: &Manifest) -> io::Result<()> {
         let replacement = Replacement::begin(&self.path.join(MANIFEST_NAME), 0o666)?;
         replacement.write(&manifest.encode()?)?;
-        let data = self.path.join(manifest.data_file.name());
-        fs::rename(self.path.join(UNFINISHED_DATA), &data)?;
+        let names = manifest.data_files.iter().map(DataFile::name);
+        let named = Vec::from_iter(names.map(|name| self.path.join(name)));
+        if let Some(newest) = named.last() {
+            fs::rename(self.path.join(UNFINISHED_DATA), newest)?;
+        }
         replacement.commit()?;
-        let replaced = self.data_files()?.into_iter().filter(|path| *path != data);
+        let mut replaced = self.data_files()?;
+        replaced.retain(|path| !named.contains(path));
         replaced.into_iter().try_for_each(fs::remove_file)
+    }
+
+    /// Joins all data files but the first, which is likely the largest, and publishes the result.
+    /// Their bytes are only copied, so every offset stays as it is.
+    pub(super) fn join_data_files(&self, manifest: &mut Manifest) -> io::Result<()> {
+        let mut joined = DataWriter::open(&self.create_data_file()?)?;
+        for file in manifest.data_files.drain(1..) {
+            let mut reader =
+                BufReader::with_capacity(1 << 20, open_part(&self.path, &file.name())?);
+            while let bytes @ [_, ..] = reader.fill_buf()? {
+                let length = bytes.len();
+                joined.append(bytes)?;
+                reader.consume(length);
+            }
+        }
+        manifest.data_files.push(joined.finish()?);
+        self.publish(manifest)
     }
 
     fn data_files(&self) -> io::Result<Vec<PathBuf>> {

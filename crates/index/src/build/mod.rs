@@ -3,53 +3,53 @@
 //! The work is split so that DuckDB can run in a confined process. [`Builder`] locks the directory
 //! and creates an empty data file, [`Unpublished::write`] fills it, and [`Builder::publish`] renames
 //! the manifest into place.
+//!
+//! An index of an earlier snapshot is extended: its files stay as they are, and the new data file
+//! has only the events that were appended. No segment crosses the end of a snapshot.
 
 mod batch;
+mod copier;
 mod encode;
 mod folder;
 mod members;
 
-use std::collections::VecDeque;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::thread::{self, JoinHandle};
-use std::{io, mem};
 
 use livefire_common::files::parent_of;
 use livefire_common::{Code, Failure};
 use livefire_duck::{Connection, Storage};
-use livefire_sql::quote_identifier;
 use serde::{Deserialize, Serialize};
 
-use self::batch::{Batch, Incoming};
+use self::copier::Copier;
 pub(crate) use self::encode::flags_of;
-use self::encode::{Encoded, encode};
-use self::folder::{DataWriter, Folder};
-use crate::format::manifest::{
-    Column, Layout, MANIFEST_NAME, Manifest, SegmentEntry, this_version,
-};
-use crate::format::store::Parts;
+use self::folder::Folder;
+use crate::format::manifest::{Column, Layout, MANIFEST_NAME, Manifest};
 use crate::index::Index;
 
-/// Each encoder holds a segment, about 64 MB with its tables.
-const MOST_ENCODERS: usize = 4;
+/// A reader keeps every data file open.
+const MAX_DATA_FILES: usize = 16;
 
 /// The sole right to build in one directory.
 pub struct Builder {
     folder: Folder,
 }
 
-/// The manifest of a data file that is written and synced. It does not name its dataset yet.
-#[derive(Serialize, Deserialize)]
-pub struct Unpublished(Manifest);
+/// What [`Unpublished::write`] is to do.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    data_file: PathBuf,
+    /// The digest and the rows of each of the dataset's snapshots, oldest first.
+    snapshots: Vec<(String, u64)>,
+    /// The index of one of them, which is to be extended.
+    kept: Option<Manifest>,
+}
 
-/// Copies `events` to the data file, a segment at a time.
-struct Copier<'a, Progress> {
-    directory: &'a Path,
-    data: DataWriter,
-    columns: Vec<Column>,
-    segments: Vec<SegmentEntry>,
-    rows: u64,
-    progress: Progress,
+/// The manifest of an index whose last data file is written and synced.
+#[derive(Serialize, Deserialize)]
+pub struct Unpublished {
+    manifest: Manifest,
+    kept_rows: u64,
 }
 
 impl Builder {
@@ -70,129 +70,95 @@ impl Builder {
         Ok(Self { folder })
     }
 
-    /// The directory's index, if it is whole and of this dataset.
-    pub fn current(&self, dataset_sha256: &str) -> Option<Index> {
-        let index = Index::open(self.folder.path()).ok()?;
-        index.confirm_dataset(dataset_sha256).ok().map(|()| index)
+    /// The directory's index, if it is whole.
+    pub fn existing(&self) -> Option<Index> {
+        Index::open(self.folder.path()).ok()
     }
 
     /// Creates an empty data file, which is removed on drop unless it has been published.
-    pub fn create_data_file(&self) -> Result<PathBuf, Failure> {
-        let created = self.folder.create_data_file();
-        created.map_err(|error| unwritable(self.folder.path(), &error))
+    /// `snapshots` has the digest and the rows of each of the dataset's, oldest first. Whatever
+    /// `existing` holds of them is kept.
+    pub fn begin(
+        &self,
+        snapshots: Vec<(String, u64)>,
+        existing: Option<Index>,
+    ) -> Result<Job, Failure> {
+        let failed = |error| unwritable(self.folder.path(), &error);
+        let mut kept = existing.and_then(|index| {
+            let (digest, rows) = snapshots.iter().rfind(|(it, _)| index.holds(it))?;
+            Some(index.narrowed_to(digest, *rows).ok()?.manifest)
+        });
+        if let Some(crowded) = (kept.as_mut()).filter(|it| it.data_files.len() >= MAX_DATA_FILES) {
+            self.folder.join_data_files(crowded).map_err(failed)?;
+        }
+        Ok(Job {
+            data_file: self.folder.create_data_file().map_err(failed)?,
+            snapshots,
+            kept,
+        })
     }
 
     /// Makes `written` the directory's index, and reads it back.
-    pub fn publish(
-        &self,
-        mut written: Unpublished,
-        dataset_sha256: &str,
-    ) -> Result<Index, Failure> {
+    pub fn publish(&self, written: &Unpublished) -> Result<Index, Failure> {
         let directory = self.folder.path();
-        written.0.dataset_sha256 = dataset_sha256.to_owned();
         let reopen = |()| Index::open(directory).map_err(|why| io::Error::other(why.to_string()));
-        let published = self.folder.publish(&written.0).and_then(reopen);
+        let published = self.folder.publish(&written.manifest).and_then(reopen);
         published.map_err(|error| unwritable(directory, &error))
+    }
+}
+
+impl Job {
+    /// The one file that the job writes.
+    pub fn data_file(&self) -> &PathBuf {
+        &self.data_file
+    }
+
+    /// The digest of the snapshot whose index is extended.
+    pub fn kept_snapshot(&self) -> Option<&str> {
+        Some(&self.kept.as_ref()?.latest.dataset_sha256)
     }
 }
 
 impl Unpublished {
     /// Copies the `events` of `connection` to the data file, and tells `progress` the rows so far.
+    /// `appended` reads, in a `FROM` clause, those after the job's kept snapshot, if it has one.
     /// [`Index::summaries`] will return the bytes that `summaries` gives.
     pub fn write(
         connection: &Connection,
-        data_file: &Path,
+        job: Job,
+        appended: &str,
         threads: usize,
         progress: impl Fn(u64),
         summaries: impl FnOnce() -> Vec<u8>,
     ) -> Result<Self, Failure> {
-        let directory = parent_of(data_file);
+        let directory = parent_of(&job.data_file);
         let failed = |error| unwritable(directory, &error);
-        let mut copier = Copier {
-            directory,
-            columns: columns(connection)?,
-            data: DataWriter::open(data_file).map_err(failed)?,
-            segments: Vec::new(),
-            rows: 0,
-            progress,
-        };
-        copier.copy(connection, threads)?;
-        copier.finish(&summaries()).map(Self).map_err(failed)
-    }
-
-    pub fn rows(&self) -> u64 {
-        self.0.rows
-    }
-}
-
-impl<Progress: Fn(u64)> Copier<'_, Progress> {
-    fn finish(mut self, summaries: &[u8]) -> io::Result<Manifest> {
-        let mut parts = Parts::new()?;
-        let summaries = parts.push(summaries)?;
-        let base = self.data.append(&parts.bytes)?;
-        Ok(Manifest {
-            dataset_sha256: String::new(),
-            built_by: this_version(),
-            rows: self.rows,
-            data_file: self.data.finish()?,
-            columns: self.columns,
-            summaries: summaries.shifted(base),
-            segments: self.segments,
+        let columns = columns(connection)?;
+        let appended_columns = describe_columns(connection, appended).map_err(unreadable)?;
+        let kept = job.kept.filter(|kept| {
+            Column::are_alike(&kept.columns, &columns)
+                && Column::are_alike(&appended_columns, &columns)
+        });
+        let kept_rows = kept.as_ref().map_or(0, |kept| kept.latest.rows);
+        let copier = Copier::new(&job.data_file, columns, kept.as_ref(), progress);
+        let mut copier = copier.map_err(failed)?;
+        let relation = if kept.is_some() { appended } else { "events" };
+        let ends = Vec::from_iter(job.snapshots.iter().map(|(_, rows)| *rows));
+        copier.copy(connection, relation, &ends, threads)?;
+        let manifest = copier.finish(kept, job.snapshots, &summaries());
+        Ok(Self {
+            manifest: manifest.map_err(failed)?,
+            kept_rows,
         })
     }
 
-    fn copy(&mut self, connection: &Connection, threads: usize) -> Result<(), Failure> {
-        let selected = self.columns.iter().map(|column| match column.layout {
-            Layout::Absent => "NULL::BOOLEAN".to_owned(),
-            _ => quote_identifier(&column.name),
-        });
-        let sql = format!(
-            "SELECT {} FROM events",
-            selected.collect::<Vec<_>>().join(", ")
-        );
-        let mut result = connection.query(&sql, &[]).map_err(unreadable)?;
-        let mut encoders = VecDeque::new();
-        let mut batch = Batch::new(self.columns.len());
-        while let Some(chunk) = result.next_chunk().map_err(unreadable)? {
-            let vectors = chunk.vectors().map_err(unreadable)?;
-            let incoming = Incoming::new(vectors, &self.columns).map_err(unreadable)?;
-            for row in 0..chunk.row_count() {
-                batch.push(&incoming, row, &mut self.columns);
-                if batch.is_full() {
-                    self.drain(&mut encoders, threads.clamp(1, MOST_ENCODERS) - 1)?;
-                    let full = mem::replace(&mut batch, Batch::new(self.columns.len()));
-                    encoders.push_back(self.start_encoder(full));
-                }
-            }
-        }
-        if batch.rows() > 0 {
-            encoders.push_back(self.start_encoder(batch));
-        }
-        self.drain(&mut encoders, 0)
+    pub fn rows(&self) -> u64 {
+        self.manifest.latest.rows
     }
 
-    fn start_encoder(&self, batch: Batch) -> JoinHandle<io::Result<Encoded>> {
-        let columns = self.columns.clone();
-        thread::spawn(move || encode(&batch, &columns))
-    }
-
-    /// Writes the oldest segments, in order, until only `keep` are being encoded.
-    fn drain(
-        &mut self,
-        encoders: &mut VecDeque<JoinHandle<io::Result<Encoded>>>,
-        keep: usize,
-    ) -> Result<(), Failure> {
-        let failed = |error| unwritable(self.directory, &error);
-        for encoder in encoders.drain(..encoders.len().saturating_sub(keep)) {
-            let crashed = |_| Err(io::Error::other("an encoder failed unexpectedly"));
-            let segment = encoder.join().unwrap_or_else(crashed).map_err(failed)?;
-            let base = self.data.append(&segment.bytes).map_err(failed)?;
-            let directory = segment.directory.shifted(base);
-            self.segments.push(SegmentEntry { base, directory });
-            self.rows += segment.rows as u64;
-            (self.progress)(self.rows);
-        }
-        Ok(())
+    /// How many of the rows were in the index already.
+    pub fn kept_rows(&self) -> u64 {
+        self.kept_rows
     }
 }
 

@@ -1,4 +1,4 @@
-//! `index.json`: which dataset an index is of, and the digests of its files.
+//! `index.json`: which snapshots of a dataset an index holds, and the digests of its files.
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -41,6 +41,12 @@ impl Column {
         (self.name.clone(), self.type_name.clone())
     }
 
+    /// Whether two lists have the same columns, in the same order, types and layouts.
+    pub(crate) fn are_alike(ours: &[Self], theirs: &[Self]) -> bool {
+        let key = |column: &Self| (column.declaration(), column.layout);
+        ours.iter().map(key).eq(theirs.iter().map(key))
+    }
+
     pub(crate) fn needs_text(&self) -> bool {
         self.layout == Layout::Text || self.repeats_text
     }
@@ -64,13 +70,13 @@ impl Column {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct SegmentEntry {
     pub(crate) base: u64,
     pub(crate) directory: Extent,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct DataFile {
     pub(crate) bytes: u64,
     pub(crate) xxh3_128: String,
@@ -86,15 +92,27 @@ impl DataFile {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Manifest {
+/// The dataset as it was after one of its batches. Its events are those of the first segments.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Snapshot {
     pub(crate) dataset_sha256: String,
+    pub(crate) rows: u64,
+    pub(crate) segment_count: usize,
+    /// Only a snapshot that was the latest at some build has these.
+    pub(crate) summaries: Option<Extent>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    #[serde(flatten)]
+    pub(crate) latest: Snapshot,
+    /// Oldest first.
+    pub(crate) earlier: Vec<Snapshot>,
     /// Column types and summaries depend on these versions.
     pub(crate) built_by: String,
-    pub(crate) rows: u64,
-    pub(crate) data_file: DataFile,
+    /// Each extension adds one. Offsets count through them all, as if they were one file.
+    pub(crate) data_files: Vec<DataFile>,
     pub(crate) columns: Vec<Column>,
-    pub(crate) summaries: Extent,
     pub(crate) segments: Vec<SegmentEntry>,
 }
 
@@ -117,6 +135,38 @@ pub(crate) fn digest_text(digest: u128) -> String {
 }
 
 impl Manifest {
+    pub(crate) fn holds(&self, dataset_sha256: &str) -> bool {
+        self.snapshots()
+            .any(|it| it.dataset_sha256 == dataset_sha256)
+    }
+
+    /// Drops what was added after the snapshot with this digest, if it holds one.
+    pub(crate) fn narrowed_to(mut self, dataset_sha256: &str) -> Option<Self> {
+        while self.latest.dataset_sha256 != dataset_sha256 {
+            self.latest = self.earlier.pop()?;
+        }
+        self.segments.truncate(self.latest.segment_count);
+        let directories = self.segments.iter().map(|segment| segment.directory);
+        let extents = directories.chain(self.snapshots().filter_map(|it| it.summaries));
+        let last_offset = extents.map(|extent| extent.offset).max();
+        let mut end = 0_u64;
+        self.data_files.retain(|file| {
+            let start = end;
+            end = end.saturating_add(file.bytes);
+            Some(start) <= last_offset
+        });
+        Some(self)
+    }
+
+    pub(crate) fn data_bytes(&self) -> u64 {
+        let sizes = self.data_files.iter().map(|file| file.bytes);
+        sizes.fold(0, u64::saturating_add)
+    }
+
+    fn snapshots(&self) -> impl Iterator<Item = &Snapshot> {
+        self.earlier.iter().chain([&self.latest])
+    }
+
     pub(crate) fn encode(&self) -> serde_json::Result<Vec<u8>> {
         let index = serde_json::value::to_raw_value(self)?;
         serde_json::to_vec(&Envelope {
@@ -139,6 +189,13 @@ impl Manifest {
         let manifest: Self = serde_json::from_str(index).map_err(|_| Unusable::OtherVersion)?;
         if manifest.built_by != this_version() {
             return Err(Unusable::OtherVersion);
+        }
+        let is_digest = |text: &str| u128::from_str_radix(text, 16).is_ok();
+        if manifest.latest.segment_count != manifest.segments.len()
+            || !manifest.snapshots().is_sorted_by_key(|it| it.segment_count)
+            || !manifest.data_files.iter().all(|it| is_digest(&it.xxh3_128))
+        {
+            return Err(altered());
         }
         Ok(manifest)
     }

@@ -1,8 +1,9 @@
-//! Compressed parts of the data file, each checked as it is read.
+//! Compressed parts of the data files, each checked as it is read.
 
 use std::cell::RefCell;
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use serde::{Deserialize, Serialize};
@@ -62,24 +63,38 @@ impl Parts {
     }
 }
 
-/// The data file. It is read with `pread` and never mapped, so one that shrinks is only an error.
-pub(crate) struct Store(pub(crate) File);
+/// The data files. They are read with `pread` and never mapped, so one that shrinks is only an error.
+#[derive(Default)]
+pub(crate) struct Store(Vec<(Range<u64>, File)>);
 
 thread_local! {
     static DECOMPRESSOR: RefCell<(Decompressor<'static>, Vec<u8>)> = RefCell::default();
 }
 
 impl Store {
+    /// Adds a file, whose offsets follow those of the files before it.
+    pub(crate) fn push(&mut self, file: File, bytes: u64) {
+        let start = self.0.last().map_or(0, |(range, _)| range.end);
+        self.0.push((start..start + bytes, file));
+    }
+
+    /// The file that holds all of a part, and the part's offset in it.
+    fn locate(&self, extent: Extent) -> Option<(&File, u64)> {
+        let at = (self.0).partition_point(|(range, _)| range.end <= extent.offset);
+        let (range, file) = self.0.get(at)?;
+        let fits = u64::from(extent.stored) <= range.end - extent.offset;
+        fits.then_some((file, extent.offset - range.start))
+    }
+
     /// Replaces the contents of `part`.
     pub(crate) fn read_into(&self, extent: Extent, part: &mut Vec<u8>) -> Result<(), Damage> {
         let unreadable = |error: io::Error| Damage(format!("it cannot be read: {error}"));
+        let (file, offset) = self.locate(extent).ok_or_else(Damage::malformed)?;
         DECOMPRESSOR.with_borrow_mut(|(decompressor, buffer)| {
             let length = extent.stored as usize;
             buffer.resize(length.max(buffer.len()), 0);
             let stored = &mut buffer[..length];
-            let file = &self.0;
-            file.read_exact_at(stored, extent.offset)
-                .map_err(unreadable)?;
+            file.read_exact_at(stored, offset).map_err(unreadable)?;
             if xxh3_64(stored) as u32 != extent.check {
                 return Err(Damage("a part of it fails its checksum".to_owned()));
             }

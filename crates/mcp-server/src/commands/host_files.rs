@@ -203,8 +203,7 @@ fn index(
             built.map_err(|failure| failure.to_string())?.index_dir
         }
         Mode::DryRun => {
-            let default =
-                || livefire_data_host::default_index_dir(files.dataset_sha256.as_deref()?).ok();
+            let default = || livefire_data_host::default_index_dir(&files.snapshots).ok();
             let built = options
                 .index_dir
                 .clone()
