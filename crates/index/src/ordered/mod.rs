@@ -10,40 +10,22 @@
 //!
 //! Other threads read ahead, so only the statement's own work is left to the one thread.
 
+mod message;
 mod parquet;
 mod piece;
 mod pushdown;
 
-use std::sync::mpsc::{Receiver, Sender, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
 use livefire_duck::{Connection, Error, Output};
 
-use crate::format::Damage;
+pub(crate) use message::{Message, Stop};
 pub use parquet::connect_to_ordered_parquet;
 pub(crate) use piece::{CHUNK_ROWS, Piece};
 
 /// DuckDB gives a row's place in Parquet under these names, unless the dataset has taken them.
 pub(crate) const POSITION_COLUMNS: [&str; 3] = ["file_index", "filename", "file_row_number"];
-
-/// Why a reader could not go on.
-pub(crate) enum Stop {
-    Damaged(Damage),
-    Failed(Error),
-    /// The next chunk would take too much memory.
-    TooLarge,
-}
-
-pub(crate) enum Message {
-    Rows(Piece),
-    /// The next reader has the next rows, which are in this chunk or a later one.
-    Handover {
-        next_chunk: u64,
-        /// The reader waits until this is dropped, so it holds one segment at most.
-        _taken: Sender<()>,
-    },
-    Stopped(Stop),
-}
 
 /// Takes pieces from its readers in turn, and joins them into chunks.
 #[derive(Default)]
