@@ -150,7 +150,8 @@ impl Index {
             return Ok(segment);
         }
         let entry = &self.manifest.segments[number];
-        let segment = Segment::decode(&self.store.read(entry.directory)?, entry.base)?;
+        let directory = self.store.read(entry.directory)?;
+        let segment = Segment::decode(&directory, entry.base, self.columns())?;
         Ok(self.segments[number].get_or_init(|| segment))
     }
 }

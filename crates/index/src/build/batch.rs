@@ -8,9 +8,8 @@ use xxhash_rust::xxh3::Xxh3DefaultBuilder;
 
 use crate::format::manifest::{Column, Layout};
 use crate::format::page::Cell;
+use crate::format::segment::MAX_ROWS;
 
-/// Row numbers within a segment fit in 16 bits.
-const MOST_ROWS: usize = 32_768;
 const MOST_BYTES: usize = 32 << 20;
 /// Each sourcetype has blocks of its own, and each block a bit in every bucket of tokens.
 const MOST_SOURCETYPES: usize = 512;
@@ -84,7 +83,7 @@ impl Batch {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.rows() >= MOST_ROWS
+        self.rows() >= MAX_ROWS
             || self.heap.len() >= MOST_BYTES
             || self.sourcetypes.len() >= MOST_SOURCETYPES
     }

@@ -12,6 +12,8 @@ pub(crate) mod segment;
 pub(crate) mod store;
 pub(crate) mod tokens;
 
+use std::ops::RangeInclusive;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -34,4 +36,15 @@ fn pack(value: &impl Serialize, packed: Vec<u8>) -> Vec<u8> {
 /// The value at the start of `bytes`, and the bytes after it.
 fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8]), Damage> {
     postcard::take_from_bytes(bytes).map_err(|_| Damage::malformed())
+}
+
+/// As [`unpack`], for a list. Its length is checked before any of it is read.
+fn unpack_list<T: DeserializeOwned>(
+    bytes: &[u8],
+    length: RangeInclusive<usize>,
+) -> Result<(Vec<T>, &[u8]), Damage> {
+    match length.contains(&unpack::<usize>(bytes)?.0) {
+        true => unpack(bytes),
+        false => Err(Damage::malformed()),
+    }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::mem;
+use std::ops::RangeInclusive;
 
 use xxhash_rust::xxh3::Xxh3DefaultBuilder;
 
-use super::{Damage, pack, unpack};
+use super::{Damage, pack, unpack_list};
 
 pub(crate) const PAGE_ROWS: usize = 1024;
 
@@ -17,8 +18,8 @@ pub(crate) fn encode_integers(values: &[Option<i64>]) -> Vec<u8> {
     pack(&differences, Vec::new())
 }
 
-pub(crate) fn decode_integers(page: &[u8]) -> Result<Vec<Option<i64>>, Damage> {
-    let (mut values, _) = unpack::<Vec<Option<i64>>>(page)?;
+pub(crate) fn decode_integers(page: &[u8], rows: usize) -> Result<Vec<Option<i64>>, Damage> {
+    let (mut values, _) = unpack_list::<Option<i64>>(page, rows..=rows)?;
     let mut previous = 0_i64;
     for value in values.iter_mut().flatten() {
         previous = previous.wrapping_add(*value);
@@ -46,9 +47,9 @@ impl Strings {
         packed
     }
 
-    pub(crate) fn decode(bytes: Vec<u8>) -> Result<Self, Damage> {
+    pub(crate) fn decode(bytes: Vec<u8>, max_count: usize) -> Result<Self, Damage> {
         let mut strings = Self::default();
-        strings.reload(|buffer| {
+        strings.reload(0..=max_count, |buffer| {
             *buffer = bytes;
             Ok(())
         })?;
@@ -58,11 +59,12 @@ impl Strings {
     /// Reuses this value's memory for the strings that `fill` puts in a buffer.
     pub(crate) fn reload(
         &mut self,
+        count: RangeInclusive<usize>,
         fill: impl FnOnce(&mut Vec<u8>) -> Result<(), Damage>,
     ) -> Result<(), Damage> {
         self.bounds.clear();
         fill(&mut self.buffer)?;
-        let (lengths, strings) = unpack::<Vec<usize>>(&self.buffer)?;
+        let (lengths, strings) = unpack_list::<usize>(&self.buffer, count)?;
         let mut end = self.buffer.len() - strings.len();
         self.bounds.push(end as u32);
         for length in lengths {
@@ -164,13 +166,16 @@ impl Dictionary {
         pack(&codes, Strings::encode(&entries))
     }
 
-    pub(crate) fn decode(page: Vec<u8>) -> Result<Self, Damage> {
-        let entries = Strings::decode(page)?;
-        let (mut codes, _) = unpack::<Vec<u16>>(entries.rest())?;
-        let mut unused = FIRST_ENTRY as u16..;
+    /// A scan has `raw` at hand only for a column that `repeats_text`, so no other may point to it.
+    pub(crate) fn decode(page: Vec<u8>, rows: usize, repeats_text: bool) -> Result<Self, Damage> {
+        let entries = Strings::decode(page, PAGE_ROWS)?;
+        let (mut codes, _) = unpack_list::<u16>(entries.rest(), rows..=rows)?;
+        let mut unused = FIRST_ENTRY as u16..u16::MAX;
         for code in &mut codes {
-            if usize::from(*code) == NEXT {
-                *code = unused.next().unwrap_or(u16::MAX);
+            match usize::from(*code) {
+                NEXT => *code = unused.next().unwrap_or(u16::MAX),
+                TEXT if !repeats_text => return Err(Damage::malformed()),
+                _ => {}
             }
             if usize::from(*code) >= FIRST_ENTRY + entries.len() {
                 return Err(Damage::malformed());
@@ -208,21 +213,24 @@ mod tests {
             Some(0),
             Some(-64),
         ];
-        assert_eq!(decode_integers(&encode_integers(&values)).unwrap(), values);
+        let page = encode_integers(&values);
+        assert_eq!(decode_integers(&page, values.len()).unwrap(), values);
+        assert!(decode_integers(&page, values.len() + 1).is_err());
     }
 
     #[test]
     fn cut_input_is_damage() {
-        assert!(decode_integers(&[0x80]).is_err());
-        assert!(Strings::decode(vec![1, 3, b'a']).is_err());
+        assert!(decode_integers(&[0x80], 1).is_err());
+        assert!(Strings::decode(vec![1, 3, b'a'], 1).is_err());
     }
 
     #[test]
     fn cells_tell_empty_from_null_and_from_text() {
         let (empty, host) = (Cell::Bytes(b""), Cell::Bytes(b"web01"));
         let cells = [host, Cell::Null, empty, Cell::Text, host, empty];
-        let page = Dictionary::decode(Dictionary::encode(&cells)).unwrap();
+        let page = Dictionary::decode(Dictionary::encode(&cells), cells.len(), true).unwrap();
         let read: Vec<_> = (0..cells.len()).map(|row| page.get(row)).collect();
         assert_eq!(read, cells);
+        assert!(Dictionary::decode(Dictionary::encode(&cells), cells.len(), false).is_err());
     }
 }

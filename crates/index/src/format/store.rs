@@ -9,9 +9,12 @@ use std::os::unix::fs::FileExt;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 use zstd::bulk::{Compressor, Decompressor};
-use zstd::zstd_safe::CParameter;
+use zstd::zstd_safe::{CParameter, get_frame_content_size};
 
 use super::Damage;
+
+/// The densest that zstd can be: four bytes that stand for a block of 128 KiB.
+const MAX_EXPANSION: u64 = 32 << 10;
 
 /// The position, sizes and checksum of one compressed part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,9 +27,10 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
+    /// An offset that overflows lies in no file, and reading there is an error.
     pub(crate) fn shifted(self, by: u64) -> Self {
         Self {
-            offset: self.offset + by,
+            offset: self.offset.saturating_add(by),
             ..self
         }
     }
@@ -97,6 +101,12 @@ impl Store {
             file.read_exact_at(stored, offset).map_err(unreadable)?;
             if xxh3_64(stored) as u32 != extent.check {
                 return Err(Damage("a part of it fails its checksum".to_owned()));
+            }
+            // Memory is reserved only for a size that these bytes can have.
+            let size = u64::from(extent.size);
+            let in_header = get_frame_content_size(stored).ok().flatten();
+            if in_header != Some(size) || size > MAX_EXPANSION * length as u64 {
+                return Err(Damage::malformed());
             }
             part.clear();
             part.reserve(extent.size as usize);

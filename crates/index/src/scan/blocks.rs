@@ -141,7 +141,7 @@ impl<'a> Pruner<'a> {
         let Zone::Values(extent) = self.segment.zones[column] else {
             return Ok(());
         };
-        let listed = Strings::decode(self.index.store.read(extent)?)?;
+        let listed = Strings::decode(self.index.store.read(extent)?, self.segment.rows)?;
         let passing = listed.iter().filter(|value| passes(value));
         self.retain_values(column, passing.take(MAX_VALUES + 1).collect(), blocks)
     }

@@ -199,7 +199,10 @@ impl Cursor {
         self.pages.load(index, segment, numbers, positions)?;
         for place in places {
             let number = self.pages.integer(numbers, position(segment, place));
+            // A row that has been passed, or that is claimed twice, would be lost in silence.
+            let number = number.filter(|&number| number >= self.next_row as i64);
             let slot = number.and_then(|number| self.places.get_mut(number as usize));
+            let slot = slot.filter(|slot| slot.is_none());
             *slot.ok_or_else(Damage::malformed)? = Some(place);
         }
         if scan.needs_text && !rows.is_empty() {

@@ -35,17 +35,17 @@ impl Pages {
         positions: impl Iterator<Item = usize>,
     ) -> Result<(), Damage> {
         let declared = index.columns().get(column);
-        let is_dictionary = declared.is_some_and(|column| column.layout == Layout::Dictionary);
+        let dictionary = declared.filter(|column| column.layout == Layout::Dictionary);
         for at in positions.map(|position| position / PAGE_ROWS) {
             let page = &mut self.decoded[column][at];
             if !matches!(page, Page::Unread) {
                 continue;
             }
             let bytes = index.store.read(segment.pages[column][at])?;
-            *page = if is_dictionary {
-                Page::Dictionary(Dictionary::decode(bytes)?)
-            } else {
-                Page::FixedWidth(decode_integers(&bytes)?)
+            let rows = segment.rows_in_page(at);
+            *page = match dictionary {
+                Some(it) => Page::Dictionary(Dictionary::decode(bytes, rows, it.repeats_text)?),
+                None => Page::FixedWidth(decode_integers(&bytes, rows)?),
             };
         }
         Ok(())

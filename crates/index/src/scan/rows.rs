@@ -40,8 +40,9 @@ impl BlockText {
 
     pub(super) fn read(&mut self, index: &Index, block: &Block) -> Result<&mut Strings, Damage> {
         if !self.is_read {
-            self.text
-                .reload(|buffer| index.store.read_into(block.text, buffer))?;
+            self.text.reload(block.rows..=block.rows, |buffer| {
+                index.store.read_into(block.text, buffer)
+            })?;
             self.is_read = true;
         }
         Ok(&mut self.text)
