@@ -7,8 +7,8 @@ use std::rc::Rc;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::import::gzip::Gunzip;
 use crate::import::limits::{EXPANSION_GRACE_BYTES, EXPANSION_RATIO, GZIP_LAYERS};
+use crate::import::package::gzip::Gunzip;
 use crate::import::window::Window;
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";

@@ -1,0 +1,3 @@
+//! What logs come packed in.
+
+pub(crate) mod gzip;
