@@ -27,10 +27,21 @@ type Candidate = Result<(u64, PathBuf), (Topic, String)>;
 
 /// Everything at or below `paths`, once each, in the order of their names.
 pub(crate) fn list(paths: &[PathBuf]) -> Result<Vec<Input>, Failure> {
+    list_wanted(paths, None, &|_, _| true)
+}
+
+/// Whether a path is to be listed or, if the flag says that it is a folder, searched.
+pub(crate) type Wanted<'a> = dyn Fn(&Path, bool) -> bool + 'a;
+
+/// As `list`, with only what is `wanted` of each folder. Names start at `base` or above.
+pub(crate) fn list_wanted(
+    paths: &[PathBuf],
+    mut base: Option<PathBuf>,
+    wanted: &Wanted<'_>,
+) -> Result<Vec<Input>, Failure> {
     let mut found = BTreeMap::new();
-    let mut base: Option<PathBuf> = None;
     for path in paths {
-        let folder = add(path, &mut found).map_err(|error| {
+        let folder = add(path, wanted, &mut found).map_err(|error| {
             Failure::new(
                 Code::ImportPathUnreadable,
                 format!("cannot read {}: {error}", path.display()),
@@ -41,10 +52,7 @@ pub(crate) fn list(paths: &[PathBuf]) -> Result<Vec<Input>, Failure> {
         while !folder.starts_with(&base) && base.pop() {}
     }
     let base = base.unwrap_or_default();
-    let name_of = |path: &Path| {
-        let name = path.strip_prefix(&base).unwrap_or(path);
-        bytes_as_text(name.as_os_str().as_encoded_bytes().to_vec())
-    };
+    let name_of = |path: &Path| path_as_text(path.strip_prefix(&base).unwrap_or(path));
 
     // Of several names for one file, the real one is read, or else the first.
     let mut readers = HashMap::new();
@@ -77,13 +85,21 @@ pub(crate) fn list(paths: &[PathBuf]) -> Result<Vec<Input>, Failure> {
     Ok(found.into_iter().map(input).collect())
 }
 
+pub(crate) fn path_as_text(path: &Path) -> String {
+    bytes_as_text(path.as_os_str().as_encoded_bytes().to_vec())
+}
+
 /// Adds what `path` names, and returns the folder that it is or lies in.
-fn add(path: &Path, found: &mut BTreeMap<PathBuf, Candidate>) -> io::Result<PathBuf> {
+fn add(
+    path: &Path,
+    wanted: &Wanted<'_>,
+    found: &mut BTreeMap<PathBuf, Candidate>,
+) -> io::Result<PathBuf> {
     let metadata = fs::metadata(path)?;
     if metadata.is_dir() {
         let folder = fs::canonicalize(path)?;
         fs::read_dir(&folder)?;
-        add_folder(&folder, found);
+        add_folder(&folder, wanted, found);
         return Ok(folder);
     }
     // A link that is named outright is followed, and keeps its own name.
@@ -101,7 +117,7 @@ fn add(path: &Path, found: &mut BTreeMap<PathBuf, Candidate>) -> io::Result<Path
     Ok(folder)
 }
 
-fn add_folder(folder: &Path, found: &mut BTreeMap<PathBuf, Candidate>) {
+fn add_folder(folder: &Path, wanted: &Wanted<'_>, found: &mut BTreeMap<PathBuf, Candidate>) {
     let unreadable = |error: walkdir::Error| {
         let cause = error
             .io_error()
@@ -109,7 +125,8 @@ fn add_folder(folder: &Path, found: &mut BTreeMap<PathBuf, Candidate>) {
             .unwrap_or_default();
         (Topic::Unreadable, format!("cannot be read: {cause}"))
     };
-    let mut entries = WalkDir::new(folder).min_depth(1).into_iter();
+    let entries = WalkDir::new(folder).min_depth(1).into_iter();
+    let mut entries = entries.filter_entry(|it| wanted(it.path(), it.file_type().is_dir()));
     while let Some(entry) = entries.next() {
         let entry = match entry {
             Ok(entry) => entry,

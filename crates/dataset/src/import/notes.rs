@@ -1,11 +1,14 @@
 //! What the importer has to say about one file, with repeats counted instead of listed.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use livefire_common::excerpt;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+use crate::import::package::fault::Fault;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Topic {
     // Some of the file is not in the dataset.
@@ -22,6 +25,7 @@ pub(crate) enum Topic {
     YearDoubtful,
     TimesDisagree,
     ClockChange,
+    NameReused,
     // How it was read.
     YearAssumed,
     ShortYear,
@@ -29,6 +33,7 @@ pub(crate) enum Topic {
     ZoneAssumed,
     NotEvents,
     PassedOver,
+    AlreadyImported,
 }
 
 impl Topic {
@@ -36,6 +41,11 @@ impl Topic {
 
     pub(crate) fn is_loss(self) -> bool {
         Self::LOSSES.contains(&self)
+    }
+
+    /// Whether an input is left out with no loss.
+    pub(crate) fn is_harmless_skip(self) -> bool {
+        matches!(self, Self::PassedOver | Self::AlreadyImported)
     }
 
     pub(crate) fn is_warning(self) -> bool {
@@ -51,6 +61,19 @@ pub(crate) struct Note {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) first_line: Option<u64>,
     pub(crate) count: u64,
+}
+
+impl fmt::Display for Note {
+    /// The message, with how often and where it applies.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        match (self.count, self.first_line) {
+            (1, None) => Ok(()),
+            (1, Some(line)) => write!(f, " (line {line})"),
+            (count, None) => write!(f, " ({count} in all)"),
+            (count, Some(line)) => write!(f, " ({count}, from line {line})"),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -88,7 +111,11 @@ impl Notes {
     }
 
     pub(crate) fn not_a_log(&mut self, what: &str) {
-        self.add_general(Topic::NotALog, format!("not imported: it is {what}"));
+        self.add_fault(Fault::not_a_log(what));
+    }
+
+    pub(crate) fn add_fault(&mut self, fault: Fault) {
+        self.add_general(fault.topic, fault.message);
     }
 
     /// Records text that is left out because it describes the events, such as a title.

@@ -20,6 +20,24 @@ pub struct Options {
     pub clock_offset: Option<i64>,
 }
 
+impl Options {
+    /// The years that `year` may name.
+    pub const YEARS: std::ops::Range<i64> = 1970..2100;
+
+    /// These options, with those of `defaults` where they have none.
+    pub(crate) fn or(self, defaults: Self) -> Self {
+        Self {
+            year: self.year.or(defaults.year),
+            time_zone: self.time_zone.or(defaults.time_zone),
+            date_order: self.date_order.or(defaults.date_order),
+            sourcetype: self.sourcetype.or(defaults.sourcetype),
+            host: self.host.or(defaults.host),
+            time_field: self.time_field.or(defaults.time_field),
+            clock_offset: self.clock_offset.or(defaults.clock_offset),
+        }
+    }
+}
+
 /// How to read a date such as `01/02/03`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum DateOrder {

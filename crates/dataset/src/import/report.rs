@@ -4,10 +4,12 @@ use std::fmt;
 
 use jiff::Timestamp;
 use livefire_common::{counted, printable};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::import::notes::{Note, Notes, Topic};
 use crate::import::options::Options;
+use crate::import::plan::{Plan, RecordedPlan};
+use crate::import::remarks::Remarks;
 use crate::write::Event;
 
 pub(crate) const FORMAT_NAME: &str = "livefire-import";
@@ -15,12 +17,16 @@ pub(crate) const FORMAT_NAME: &str = "livefire-import";
 const FORMAT_VERSION: u32 = 1;
 /// How many sourcetypes and time fields are listed for one file.
 const LISTED_NAMES: usize = 256;
+/// How many inputs an error names.
+const LISTED_REASONS: usize = 10;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
     format: &'static str,
     format_version: u32,
     options: Options,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    plan: Option<RecordedPlan>,
     events: u64,
     events_without_time: u64,
     /// Whether every input was read to its end.
@@ -28,9 +34,9 @@ pub struct Report {
     inputs: Vec<FileReport>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Status {
+pub(crate) enum Status {
     #[default]
     Imported,
     Partial,
@@ -39,7 +45,10 @@ enum Status {
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct FileReport {
-    path: String,
+    pub(crate) path: String,
+    /// The path of the archive or workbook that it is a member of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) archive: Option<String>,
     status: Status,
     pub(crate) address_prefix: String,
     pub(crate) sha256: Option<String>,
@@ -47,9 +56,18 @@ pub(crate) struct FileReport {
     pub(crate) format: Option<&'static str>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) gzip: bool,
+    /// What it is packed in or as, from the outside in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) packaging: Vec<&'static str>,
+    /// Of an archive or a workbook. They follow it in the list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) members: Option<u64>,
+    /// All that applied to it, if a plan had a say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) options: Option<Box<Options>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) encoding: Option<&'static str>,
-    events: u64,
+    pub(crate) events: u64,
     events_without_time: u64,
     first_time: Option<Micros>,
     last_time: Option<Micros>,
@@ -104,15 +122,35 @@ impl FileReport {
             .into_list()
             .into_iter()
             .partition(|note| note.code.is_warning());
+        self.warnings.shrink_to_fit();
+        self.assumptions.shrink_to_fit();
         let is_passed_over = self
             .assumptions
             .iter()
-            .any(|note| note.code == Topic::PassedOver);
-        self.status = match self.events {
+            .any(|note| note.code.is_harmless_skip());
+        self.status = match self.events + self.members.unwrap_or(0) {
             0 if self.has_loss() || is_passed_over => Status::Skipped,
             _ if self.has_loss() => Status::Partial,
             _ => Status::Imported,
         };
+    }
+
+    /// The bytes of all its text that an input can make long.
+    pub(crate) fn text_bytes(&self) -> usize {
+        let notes = self.warnings.iter().chain(&self.assumptions);
+        let names = self.sourcetypes.0.iter().chain(&self.time_fields.0);
+        (notes.map(|note| &note.message))
+            .chain(names.map(|(name, _)| name))
+            .chain([&self.path].into_iter().chain(&self.archive))
+            .map(|text| size_of::<String>() + text.len())
+            .sum()
+    }
+
+    fn reason(&self) -> String {
+        let mut notes = self.warnings.iter().chain(&self.assumptions);
+        let note = notes.find(|note| note.code.is_loss() || note.code.is_harmless_skip());
+        let reason = note.map_or("holds no events", |note| &note.message);
+        format!("{}: {reason}", self.path)
     }
 
     fn has_loss(&self) -> bool {
@@ -164,11 +202,12 @@ impl fmt::Display for NameCounts {
 }
 
 impl Report {
-    pub(crate) fn new(options: &Options, inputs: Vec<FileReport>) -> Self {
+    pub(crate) fn new(options: &Options, plan: Option<&Plan>, inputs: Vec<FileReport>) -> Self {
         Self {
             format: FORMAT_NAME,
             format_version: FORMAT_VERSION,
             options: options.clone(),
+            plan: plan.map(|plan| plan.recorded().clone()),
             events: inputs.iter().map(|input| input.events).sum(),
             events_without_time: inputs.iter().map(|input| input.events_without_time).sum(),
             complete: !inputs.iter().any(FileReport::has_loss),
@@ -180,17 +219,34 @@ impl Report {
         self.events > 0
     }
 
+    pub(crate) fn has_known_input(&self) -> bool {
+        let mut notes = self.inputs.iter().flat_map(|input| &input.assumptions);
+        notes.any(|note| note.code == Topic::AlreadyImported)
+    }
+
     /// Why the first few inputs gave no events.
     pub(crate) fn reasons(&self) -> Vec<String> {
-        let reason = |input: &FileReport| {
-            let note = input.warnings.first().filter(|_| input.has_loss());
-            format!(
-                "{}: {}",
-                input.path,
-                note.map_or("holds no events", |note| &note.message)
-            )
-        };
-        self.inputs.iter().take(10).map(reason).collect()
+        // An archive's members say more than it does.
+        let inputs = self.inputs.iter();
+        let telling = inputs.filter(|input| input.members.unwrap_or(0) == 0 || input.has_loss());
+        telling
+            .take(LISTED_REASONS)
+            .map(FileReport::reason)
+            .collect()
+    }
+
+    /// What was lost of the first few inputs that lost anything, and how many those are in all.
+    pub(crate) fn losses(&self) -> (Vec<String>, usize) {
+        let inputs = self.inputs.iter().filter(|input| input.has_loss());
+        let first = inputs.clone().take(LISTED_REASONS).map(FileReport::reason);
+        (first.collect(), inputs.count())
+    }
+
+    pub fn remarks(&self) -> Remarks {
+        Remarks::of(self.inputs.iter().flat_map(|input| {
+            let notes = input.warnings.iter().chain(&input.assumptions);
+            notes.map(|note| (input.path.as_str(), input.status, note))
+        }))
     }
 
     /// The same with at most `limit` inputs, those with warnings first, and how many it leaves out.
@@ -200,6 +256,7 @@ impl Report {
             self.inputs
                 .sort_by_key(|input| (!input.has_loss(), input.warnings.is_empty()));
             self.inputs.truncate(limit);
+            self.inputs.shrink_to_fit();
         }
         (self, left_out)
     }
@@ -208,13 +265,13 @@ impl Report {
 impl fmt::Display for Report {
     /// For a terminal.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for input in &self.inputs {
+        for input in self.inputs.iter().filter(|it| it.status != Status::Skipped) {
             write!(f, "{input}")?;
         }
         let read = self
             .inputs
             .iter()
-            .filter(|input| input.status != Status::Skipped);
+            .filter(|input| input.status != Status::Skipped && input.members.is_none());
         write!(
             f,
             "{} from {}",
@@ -224,28 +281,17 @@ impl fmt::Display for Report {
         if self.events_without_time > 0 {
             write!(f, ", {} of them with no time", self.events_without_time)?;
         }
-        writeln!(f, ".")?;
-        // Said last, because a long summary scrolls away.
-        for input in self.inputs.iter().filter(|input| input.has_loss()) {
-            let extent = if input.events == 0 {
-                "Not"
-            } else {
-                "Only partly"
-            };
-            writeln!(f, "{extent} imported: {}", printable(&input.path))?;
-        }
-        Ok(())
+        writeln!(f, ".")
     }
 }
 
 impl fmt::Display for FileReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}: {}",
-            printable(&self.path),
-            counted(self.events, "event")
-        )?;
+        let content = match self.members {
+            Some(members) => counted(members, "member"),
+            None => counted(self.events, "event"),
+        };
+        write!(f, "{}: {content}", printable(&self.path))?;
         if self.events > 0 {
             write!(f, " ({})", self.sourcetypes)?;
         }
@@ -256,20 +302,11 @@ impl fmt::Display for FileReport {
             write!(f, " by {}", self.time_fields)?;
         }
         writeln!(f)?;
-        for note in self.warnings.iter().chain(&self.assumptions) {
-            let level = if note.code.is_warning() {
-                "warning"
-            } else {
-                "note"
-            };
-            write!(f, "  {level}: {}", printable(&note.message))?;
-            match (note.count, note.first_line) {
-                (1, None) => writeln!(f)?,
-                (1, Some(line)) => writeln!(f, " (line {line})")?,
-                (count, None) => writeln!(f, " ({count} in all)")?,
-                (count, Some(line)) => writeln!(f, " ({count}, from line {line})")?,
-            }
+        // All other notes are among the remarks, which come last.
+        let mut notes = self.assumptions.iter();
+        match notes.find(|note| note.code == Topic::NotEvents) {
+            Some(note) => writeln!(f, "  note: {}", printable(&note.to_string())),
+            None => Ok(()),
         }
-        Ok(())
     }
 }

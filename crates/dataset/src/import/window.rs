@@ -1,6 +1,6 @@
 //! A stream of bytes with bounded look-ahead, which knows the line that it is on.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 
 use livefire_logs::text::is_blank;
 
@@ -27,6 +27,8 @@ pub(crate) struct Window<'a> {
     pub(crate) position: Position,
     /// Carriage return, in a file that has no line feeds.
     pub(crate) newline: u8,
+    /// Whether this is a workbook's sheet. Its rows end with a carriage return.
+    pub(crate) is_sheet: bool,
 }
 
 /// The next line, or as much of it as an event may hold.
@@ -48,6 +50,15 @@ impl<'a> Window<'a> {
             failure: None,
             position: Position { line: 1, column: 0 },
             newline: b'\n',
+            is_sheet: false,
+        }
+    }
+
+    pub(crate) fn of_sheet(source: Box<dyn Read + 'a>) -> Self {
+        Self {
+            newline: b'\r',
+            is_sheet: true,
+            ..Self::new(source)
         }
     }
 
@@ -163,11 +174,6 @@ impl<'a> Window<'a> {
         near_limit
             .find(starts_character)
             .unwrap_or(EVENT_BYTES.min(bytes.len()))
-    }
-
-    pub(crate) fn is_truncated(&self) -> bool {
-        let kind = self.failure.as_ref().map(io::Error::kind);
-        kind == Some(ErrorKind::UnexpectedEof)
     }
 }
 

@@ -33,7 +33,12 @@ const TOPICS: [(CaveatKind, &[Topic]); 8] = [
     ),
     (
         CaveatKind::DoubtfulRecords,
-        &[Topic::Malformed, Topic::Oversized, Topic::BadChecksum],
+        &[
+            Topic::Malformed,
+            Topic::Oversized,
+            Topic::BadChecksum,
+            Topic::NameReused,
+        ],
     ),
 ];
 
@@ -111,8 +116,8 @@ impl Input {
     /// What import said of this file, if the caveat applies to it.
     fn message_about(&self, kind: CaveatKind, topics: &[Topic]) -> Option<String> {
         match kind {
-            CaveatKind::SkippedFiles if self.events > 0 => return None,
-            CaveatKind::PartialFiles if self.events == 0 => return None,
+            CaveatKind::SkippedFiles if self.was_imported() => return None,
+            CaveatKind::PartialFiles if !self.was_imported() => return None,
             CaveatKind::EventsWithoutTime if self.events_without_time > 0 => {
                 let (timeless, all) = (self.events_without_time, self.events);
                 return Some(format!("event_time is NULL for {timeless} of {all}"));

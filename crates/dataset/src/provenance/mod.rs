@@ -45,6 +45,8 @@ struct Manifest {
 #[serde(default)]
 pub(crate) struct Input {
     pub(crate) path: String,
+    /// The archive that it is a member of.
+    archive: Option<String>,
     status: String,
     pub(crate) address_prefix: String,
     pub(crate) sha256: Option<String>,

@@ -1,6 +1,6 @@
 //! Checks the files that a dataset was imported from against their recorded digests.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -39,12 +39,14 @@ impl Provenance {
         let found = list_inputs(&[folder.to_owned()])?;
         let by_name: HashMap<_, _> = found.iter().map(|it| (&it.name, &it.path)).collect();
         let mut by_size = HashMap::<_, Vec<_>>::new();
-        let recorded = HashSet::<_>::from_iter(self.inputs.iter().map(|it| &it.path));
-        for file in found
-            .iter()
-            .filter(|it| it.obstacle.is_none() && !recorded.contains(&it.name))
-        {
-            by_size.entry(file.bytes).or_default().push(&file.path);
+        for file in found.iter().filter(|it| it.obstacle.is_none()) {
+            by_size.entry(file.bytes).or_default().push(file);
+        }
+        // An archive's digest covers its members.
+        let files = || self.inputs.iter().filter(|it| it.archive.is_none());
+        let mut times_recorded = HashMap::<_, usize>::new();
+        for input in files() {
+            *times_recorded.entry(&input.path).or_default() += 1;
         }
         let mut digests = HashMap::new();
         let mut digest_of = |path: &PathBuf| -> Option<String> {
@@ -54,18 +56,24 @@ impl Provenance {
         };
 
         let mut originals = Originals::default();
-        for input in &self.inputs {
+        for input in files() {
             if input.sha256.is_none() {
                 originals.files_without_digest += 1;
                 continue;
             }
-            // A file that is not under its name may have been moved within the folder.
-            let mut alike = by_size.get(&input.bytes).into_iter().flatten();
-            let problem = match by_name.get(&input.path).map(|path| digest_of(path)) {
+            // A file that is not under its name may have been moved within the folder. One whose
+            // name a later batch has taken must have been, as when a log is rotated.
+            let is_name_shared = times_recorded[&input.path] > 1;
+            let alike = by_size.get(&input.bytes).into_iter().flatten();
+            let mut alike =
+                alike.filter(|it| is_name_shared || !times_recorded.contains_key(&it.name));
+            let under_its_name = by_name.get(&input.path).map(|path| digest_of(path));
+            let may_have_moved = is_name_shared || under_its_name.is_none();
+            let problem = match under_its_name {
                 Some(digest) if digest == input.sha256 => None,
+                _ if may_have_moved && alike.any(|it| digest_of(&it.path) == input.sha256) => None,
                 Some(Some(_)) => Some("changed"),
                 Some(None) => Some("unreadable"),
-                None if alike.any(|path| digest_of(path) == input.sha256) => None,
                 None => Some("missing"),
             };
             let path = input.path.clone();

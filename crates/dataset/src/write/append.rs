@@ -14,6 +14,7 @@ use crate::provenance::Provenance;
 #[derive(Debug, Default)]
 pub struct Earlier {
     paths_by_digest: HashMap<String, String>,
+    paths: HashSet<String>,
     sizes: HashSet<u64>,
     input_count: usize,
     pub(super) prefixes: HashSet<String>,
@@ -27,6 +28,7 @@ impl Earlier {
         };
         for input in provenance.inputs().iter().filter(|it| it.was_imported()) {
             earlier.prefixes.insert(input.address_prefix.clone());
+            earlier.paths.insert(input.path.clone());
             if let Some(digest) = &input.sha256 {
                 earlier.sizes.insert(input.bytes);
                 let path = earlier.paths_by_digest.entry(digest.clone());
@@ -39,6 +41,11 @@ impl Earlier {
     /// The path under which a file with this digest was imported, in whole or in part.
     pub fn holding(&self, sha256: &str) -> Option<&str> {
         self.paths_by_digest.get(sha256).map(String::as_str)
+    }
+
+    /// Whether a file was imported under this path.
+    pub fn has_path(&self, path: &str) -> bool {
+        self.paths.contains(path)
     }
 
     /// Whether an imported file has this size. A file of another size need not be hashed first.

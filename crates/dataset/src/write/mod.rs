@@ -119,6 +119,11 @@ impl DatasetWriter {
         })
     }
 
+    /// A directory for temporary files with no names, on the dataset's disk.
+    pub(crate) fn scratch(&self) -> &Path {
+        self.staging.path()
+    }
+
     /// Adds an event. The addresses of one origin must ascend, which is what proves them unique.
     pub fn push(&mut self, event: Event<'_>) -> Result<(), Failure> {
         let failed = |error| self.staging.failure(&error);
@@ -208,7 +213,7 @@ pub fn is_staging_name(name: &std::ffi::OsStr) -> bool {
         .starts_with(staging::PREFIX.as_bytes())
 }
 
-fn write_failed(directory: &Path, error: &io::Error) -> Failure {
+pub(crate) fn write_failed(directory: &Path, error: &io::Error) -> Failure {
     Failure::new(
         Code::DatasetWriteFailed,
         format!("cannot write a dataset at {}: {error}", directory.display()),

@@ -1,18 +1,19 @@
 //! `livefire-data import`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::value_parser;
-use livefire_common::{Failure, printable};
-use livefire_dataset::import::{DateOrder, Options, Report, Zone, import};
+use livefire_common::Failure;
+use livefire_dataset::import::{DateOrder, Options, Remarks, Report, Request, Zone, import};
 use livefire_dataset::{Source, bind};
 use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::summary;
 use crate::output::{Outcome, internal_error};
 use crate::signals::{exit_as_if_killed, on_signal};
 
@@ -21,14 +22,23 @@ const LISTED_INPUTS: usize = 1000;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Where to write the dataset: a new or empty directory
+    /// Where to write the dataset: a new or empty directory, unless you --append
     #[arg(long, value_name = "DIR")]
     into: PathBuf,
-    /// Log files, plain or gzipped, and folders of them
-    #[arg(required = true, value_name = "PATH")]
+    /// Log files, archives, workbooks and Parquet files, and folders of them
+    #[arg(required_unless_present = "plan", value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// A TOML file that gives each source its own options; with no PATH, it names the files too
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Add to the dataset in DIR, and skip the files that it has already
+    #[arg(long)]
+    append: bool,
+    /// Fail, and write nothing, unless everything can be imported
+    #[arg(long)]
+    strict: bool,
     /// The year in which logs with no year start [default: from each file's modification time]
-    #[arg(long, value_parser = value_parser!(i16).range(1970..2100))]
+    #[arg(long, value_parser = value_parser!(i16).range(Options::YEARS))]
     year: Option<i16>,
     /// The zone of times that name none, such as Europe/Berlin or -05:00 [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
@@ -57,6 +67,8 @@ struct Imported<'a> {
     #[serde(flatten)]
     report: Report,
     inputs_not_listed: usize,
+    #[serde(flatten)]
+    remarks: Remarks,
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome, Failure> {
@@ -69,22 +81,30 @@ pub(crate) fn run(args: Args) -> Result<Outcome, Failure> {
         time_field: args.time_field,
         clock_offset: None,
     };
-    let interrupted = watch_for_interrupt().map_err(internal_error)?;
-    let report = import(&args.paths, &args.into, &options, &interrupted)?;
-    let dataset = bind(&Source::OutputRoot(args.into.clone()))?;
-
-    let output_root = args.into.to_string_lossy().into_owned();
-    let next_step = format!(
-        "To hunt in it, pass --output-root {}",
-        printable(&output_root)
-    );
-    // At a terminal, the summary has the next step.
-    let _ = match io::stdout().is_terminal() {
-        true => write!(io::stderr(), "{report}"),
-        false => writeln!(io::stderr(), "{report}{next_step}"),
+    let request = Request {
+        paths: args.paths,
+        into: args.into,
+        options,
+        plan: args.plan,
+        append: args.append,
+        strict: args.strict,
     };
-
+    let interrupted = watch_for_interrupt().map_err(internal_error)?;
+    let report = import(&request, &interrupted)?;
+    let remarks = report.remarks();
+    // A closed standard error is no reason to fail.
+    let _ = write!(BufWriter::new(io::stderr()), "{report}");
+    // Binding reads the list of inputs back, so this copy of it goes first.
     let (report, inputs_not_listed) = report.abridged(LISTED_INPUTS);
+    let dataset = bind(&Source::OutputRoot(request.into.clone()))?;
+
+    let output_root = request.into.to_string_lossy().into_owned();
+    // At a terminal, the summary ends with these.
+    if !io::stdout().is_terminal() {
+        let next_step = format!("To hunt in it, pass --output-root {output_root}");
+        let lines = [vec![next_step], remarks.lines()].concat();
+        let _ = write!(io::stderr(), "{}", summary::text(&lines));
+    }
     Outcome::document(Imported {
         output_root,
         rows: dataset.rows(),
@@ -93,6 +113,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome, Failure> {
         bronze_sha256: dataset.bronze_sha256(),
         report,
         inputs_not_listed,
+        remarks,
     })
 }
 

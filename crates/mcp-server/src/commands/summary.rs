@@ -4,7 +4,9 @@
 
 use std::collections::HashSet;
 
-use livefire_common::{counted, printable};
+use livefire_common::{counted, number, printable};
+use livefire_dataset::import::Remarks;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::next_command::command_for;
@@ -35,9 +37,23 @@ pub(crate) fn import(document: &Value, _: &Options) -> Vec<String> {
         register.push("--runtime=native".to_owned());
     }
     register.push(format!("--output-root={root}"));
-    let wrote = format!("Wrote {} to {root}.", counted(&document["rows"], "event"));
+    let (rows, events) = (&document["rows"], &document["events"]);
+    let wrote = match counted(events, "event") {
+        _ if *events == 0 => format!(
+            "Added nothing: {root} still has {}.",
+            counted(rows, "event")
+        ),
+        all if events == rows => format!("Wrote {all} to {root}."),
+        added => format!("Added {added} to {root}, which now has {}.", number(rows)),
+    };
     let purpose = format!("give it to an agent ({})", clients.join(", "));
-    with_next(vec![wrote], &purpose, &shell_line(&register))
+    let mut lines = with_next(vec![wrote], &purpose, &shell_line(&register));
+    let remarks = Remarks::deserialize(document).unwrap_or_default().lines();
+    if !remarks.is_empty() {
+        lines.push(String::new());
+        lines.extend(remarks);
+    }
+    lines
 }
 
 pub(crate) fn register(document: &Value, options: &Options) -> Vec<String> {

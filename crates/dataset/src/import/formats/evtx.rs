@@ -1,6 +1,5 @@
 //! Windows' binary event log. Its chunks stand alone, so damage to one costs only that one.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use evtx::{EvtxChunkData, EvtxFileHeader, ParserSettings};
@@ -10,6 +9,7 @@ use livefire_logs::time::ParsedTime;
 
 use crate::import::limits::EVENT_BYTES;
 use crate::import::notes::{Notes, Topic};
+use crate::import::panics::contained;
 use crate::import::record::{EventMeta, Output, Record};
 use crate::import::window::{Position, Window};
 
@@ -34,10 +34,9 @@ pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(
                 length,
                 output,
             };
-            let read = catch_unwind(AssertUnwindSafe(|| reader.read(chunk, &settings)));
-            match read {
-                Ok(outcome) => outcome?,
-                Err(_) => damaged(output.notes, offset, "cannot be read"),
+            match contained(|| reader.read(chunk, &settings)) {
+                Some(outcome) => outcome?,
+                None => damaged(output.notes, offset, "cannot be read"),
             }
         }
         window.consume(length);

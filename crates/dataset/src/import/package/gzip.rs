@@ -1,17 +1,14 @@
 //! Unpacks gzip of one or more members.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, Read};
 
 use flate2::bufread::GzDecoder;
-
-const READ_BYTES: usize = 32 << 10;
 
 /// Unlike flate2's `MultiGzDecoder`, this accepts the zeros that fill a tape or disk block.
 pub(crate) struct Gunzip<'a>(GzDecoder<Box<dyn BufRead + 'a>>);
 
 impl<'a> Gunzip<'a> {
-    pub(crate) fn new(packed: impl Read + 'a) -> Self {
-        let packed = BufReader::with_capacity(READ_BYTES, packed);
+    pub(crate) fn new(packed: impl BufRead + 'a) -> Self {
         Self(GzDecoder::new(Box::new(packed)))
     }
 }
@@ -38,11 +35,17 @@ impl Read for Gunzip<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
+    use std::io::{BufReader, Write};
 
     use flate2::{Compression, GzBuilder};
 
     use super::*;
+
+    const READ_BYTES: usize = 32 << 10;
+
+    fn gunzip(archive: &[u8]) -> Gunzip<'_> {
+        Gunzip::new(BufReader::with_capacity(READ_BYTES, archive))
+    }
 
     fn member(content: &[u8]) -> Vec<u8> {
         let mut encoder = GzBuilder::new()
@@ -59,11 +62,11 @@ mod tests {
             let archive = [member(&first), member(b""), member(b"end")].concat();
             let padded = [&archive[..], &[0; 512]].concat();
             let mut content = Vec::new();
-            Gunzip::new(&padded[..]).read_to_end(&mut content).unwrap();
+            gunzip(&padded).read_to_end(&mut content).unwrap();
             assert_eq!(content, [&first[..], b"end"].concat());
 
             let cut = &archive[..archive.len() - 1 - length % 20];
-            let error = Gunzip::new(cut).read_to_end(&mut content).unwrap_err();
+            let error = gunzip(cut).read_to_end(&mut content).unwrap_err();
             assert_eq!(error.kind(), io::ErrorKind::UnexpectedEof);
         }
     }
