@@ -59,6 +59,9 @@ fn catalogue(bytes: &[u8]) -> Result<(), Failure> {
         let mut parts = Path::new(&object.path).components();
         assert!(parts.all(|part| matches!(part, Component::Normal(_))));
     }
+    if let Some((snapshot, _)) = catalogue.altered_snapshot() {
+        assert!(snapshot.parquet_files < catalogue.objects.len());
+    }
     let printed = serde_json::to_vec(&catalogue).expect("a catalogue serialises");
     assert_eq!(Catalogue::parse("FILE", &printed), Ok(catalogue));
     Ok(())
