@@ -158,6 +158,21 @@ impl Manifest {
         Some(self)
     }
 
+    /// The segments to estimate by. The last of a batch may be tiny, and after many small appends
+    /// most segments are such, so those count only where there are no others.
+    pub(crate) fn typical_segments(&self) -> Vec<usize> {
+        let all = 0..self.segments.len();
+        let ends = Vec::from_iter(self.snapshots().map(|it| it.segment_count));
+        let full = Vec::from_iter(
+            all.clone()
+                .filter(|at| ends.binary_search(&(at + 1)).is_err()),
+        );
+        match self.earlier.is_empty() || full.is_empty() {
+            true => all.collect(),
+            false => full,
+        }
+    }
+
     pub(crate) fn data_bytes(&self) -> u64 {
         let sizes = self.data_files.iter().map(|file| file.bytes);
         sizes.fold(0, u64::saturating_add)

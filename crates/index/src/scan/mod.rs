@@ -134,9 +134,10 @@ impl Scan {
         const ROW_WEIGHT: f64 = 100.0;
         let is_text = |leaf: &Predicate| cost(leaf, index.columns()) == Cost::Text;
         let by_text = self.needs_text || self.predicate.has_leaf(&is_text);
-        let step = index.segment_count().div_ceil(SAMPLED_SEGMENTS).max(1);
+        let typical = index.manifest.typical_segments();
+        let step = typical.len().div_ceil(SAMPLED_SEGMENTS).max(1);
         let (mut read, mut total) = (0.0, f64::MIN_POSITIVE);
-        for number in (step / 2..index.segment_count()).step_by(step) {
+        for number in typical.into_iter().skip(step / 2).step_by(step) {
             let segment = index.segment(number)?;
             let mut pages = Pages::new(segment);
             let candidates = blocks::candidates(index, segment, &self.predicate)?;
