@@ -1,11 +1,11 @@
 //! `livefire-data demo`, `index` and `catalogue`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use livefire_common::Failure;
-use livefire_data_host::build_index;
-use livefire_dataset::Source;
-use serde_json::json;
+use livefire_common::{Failure, printable};
+use livefire_data_host::{build_index, extend_index};
+use livefire_dataset::{BoundDataset, Source};
+use serde_json::{Value, json};
 
 use crate::open_dataset::{OpenDataset, locate};
 use crate::options::Options;
@@ -39,6 +39,30 @@ pub(crate) fn index(options: &Options) -> Result<Outcome, Failure> {
     let located = locate(options)?;
     let directory = options.index_dir.as_deref();
     Outcome::document(build_index(&located.source, directory, &options.limits())?)
+}
+
+/// Extends the index of a dataset that was appended to, if it has one, and gives what `index`
+/// would print. The batch is in by now, so a failure here only warns.
+pub(super) fn extend_index_of(
+    dataset: &BoundDataset,
+    root: &Path,
+    options: &Options,
+) -> Option<Value> {
+    match extend_index(
+        dataset,
+        root,
+        options.index_dir.as_deref(),
+        &options.limits(),
+    ) {
+        Ok(extended) => extended.map(|it| json!(it)),
+        Err(failure) => {
+            tracing::warn!(
+                "the index lacks the new batch until `livefire-data index` has run: {}",
+                printable(&failure.to_string())
+            );
+            Some(json!({"status": "stale", "error": failure}))
+        }
+    }
 }
 
 pub(crate) fn catalogue(options: &Options) -> Result<Outcome, Failure> {

@@ -33,6 +33,7 @@ fn applies(id: &str, command: &str) -> bool {
         "report" | "verify" => &[DATASET, ENGINE, HUNT],
         "score" => &[HUNT],
         "index" => &[DATASET, "index_dir memory_limit threads"],
+        "import" => &["index_dir"],
         "catalogue" => &[DATASET],
         // These pass every option on to the server.
         "register" | "launch-command" => return true,

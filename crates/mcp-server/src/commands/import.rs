@@ -13,6 +13,7 @@ use livefire_dataset::{Source, bind};
 use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::dataset::extend_index_of;
 use super::summary;
 use crate::output::{Outcome, internal_error};
 use crate::signals::{exit_as_if_killed, on_signal};
@@ -67,11 +68,13 @@ struct Imported<'a> {
     #[serde(flatten)]
     report: Report,
     inputs_not_listed: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    index: Option<serde_json::Value>,
     #[serde(flatten)]
     remarks: Remarks,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome, Failure> {
+pub(crate) fn run(args: Args, shared: &crate::options::Options) -> Result<Outcome, Failure> {
     let options = Options {
         year: args.year,
         time_zone: args.timezone,
@@ -97,6 +100,11 @@ pub(crate) fn run(args: Args) -> Result<Outcome, Failure> {
     // Binding reads the list of inputs back, so this copy of it goes first.
     let (report, inputs_not_listed) = report.abridged(LISTED_INPUTS);
     let dataset = bind(&Source::OutputRoot(request.into.clone()))?;
+    // Nothing is left to undo, so from here on a signal ends the process at once.
+    interrupted.store(true, Ordering::Relaxed);
+    let index = (request.append)
+        .then(|| extend_index_of(&dataset, &request.into, shared))
+        .flatten();
 
     let output_root = request.into.to_string_lossy().into_owned();
     // At a terminal, the summary ends with these.
@@ -113,6 +121,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome, Failure> {
         bronze_sha256: dataset.bronze_sha256(),
         report,
         inputs_not_listed,
+        index,
         remarks,
     })
 }

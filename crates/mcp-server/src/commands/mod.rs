@@ -107,7 +107,7 @@ impl Command {
             Self::Unregister(args) => register::unregister(&args),
             Self::Launch(args) => launch_command::run(&args, options),
             Self::Index => dataset::index(options),
-            Self::Import(args) => import::run(args),
+            Self::Import(args) => import::run(args, options),
             Self::Catalogue => dataset::catalogue(options),
             Self::Completions(args) => completions::run(&args),
         }

@@ -47,7 +47,13 @@ pub(crate) fn import(document: &Value, _: &Options) -> Vec<String> {
         added => format!("Added {added} to {root}, which now has {}.", number(rows)),
     };
     let purpose = format!("give it to an agent ({})", clients.join(", "));
-    let mut lines = with_next(vec![wrote], &purpose, &shell_line(&register));
+    let index =
+        (document["index"]["status"] == "extended").then(|| "Extended its index.".to_owned());
+    let mut lines = with_next(
+        [wrote].into_iter().chain(index).collect(),
+        &purpose,
+        &shell_line(&register),
+    );
     let remarks = Remarks::deserialize(document).unwrap_or_default().lines();
     if !remarks.is_empty() {
         lines.push(String::new());
