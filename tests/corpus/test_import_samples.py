@@ -5,7 +5,7 @@ import gzip
 import json
 import random
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -36,6 +36,13 @@ def imported(corpus, tmp_path_factory):
     return Imported(Programs(home), home / "dataset", corpus / "raw-samples", "--year", "2017")
 
 
+def windows_time(event):
+    """The collector's times are sixteen hours behind the UTC that Sysmon's events also hold."""
+    if "UtcTime" in event:
+        return datetime.fromisoformat(event["UtcTime"])
+    return datetime.fromisoformat(event["TimeCreated"]) + timedelta(hours=16)
+
+
 def reference_times(path):
     content = path.read_bytes()
     text = (gzip.decompress(content) if path.suffix == ".gz" else content).decode()
@@ -62,7 +69,7 @@ def reference_times(path):
         "o365-audit.jsonl": lambda: [iso(json.loads(line)["CreationTime"]) for line in lines],
         "splunk-export.csv": lambda: map(iso, column("_time")),
         "sysmon-events.xml": lambda: map(iso, re.findall(r"SystemTime='(.*?)'", text)),
-        "windows-events.jsonl": lambda: [iso(json.loads(line)["TimeCreated"]) for line in lines],
+        "windows-events.jsonl": lambda: [windows_time(json.loads(line)) for line in lines],
         "wineventlog-security.log": lambda: spelled(r"^\d\d/.* [AP]M$", "%m/%d/%Y %I:%M:%S %p"),
         "zeek-conn.log": lambda: [
             datetime.fromtimestamp(float(line.split()[0]), UTC) for line in lines if line[0] != "#"
@@ -81,7 +88,7 @@ def test_all_import_with_no_options(programs, corpus, tmp_path):
     found = {name: (one["events"], set(one["sourcetypes"])) for name, one in result.inputs.items()}
     assert found == SAMPLES
     assert result.reply["events_without_time"] == 0
-    # The collector of windows-events.jsonl wrote local time.
+    # The collector of windows-events.jsonl wrote local time, with no AM or PM.
     assert result.codes() == ["times_disagree"]
 
 

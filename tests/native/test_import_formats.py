@@ -16,7 +16,6 @@ EXPECTED = [
     ("access.log:1", "2024-01-31T14:05:09", "unknown", "access_combined"),
     ("access.log:2", "2024-01-31T14:05:11", "unknown", "access_combined"),
     ("app.log:1", "2024-01-31T14:05:09.120000", "unknown", "text"),
-    ("app.log:2", None, "unknown", "text"),
     ("app.log:3", "2024-01-31T14:05:10", "unknown", "text"),
     ("audit.log:1", "2024-01-31T14:05:09.250000", "db01", "linux_audit"),
     ("audit.log:2", "2024-01-31T14:05:09.250000", "db01", "linux_audit"),
@@ -81,7 +80,7 @@ def test_every_format_gives_its_times_hosts_and_sourcetypes(imported):
     columns = ("event_address", "time", "host", "sourcetype")
     assert [tuple(event[name] for name in columns) for event in imported.events] == EXPECTED
     assert set(imported.codes()) == {"no_time"}
-    assert imported.reply["events_without_time"] == 3
+    assert imported.reply["events_without_time"] == 2
 
 
 def test_an_address_leads_to_the_exact_bytes(imported):
@@ -136,7 +135,10 @@ def test_the_golden_dataset_still_binds_and_means_the_same(imported):
     statement = "SELECT count(*), count(event_time), count(DISTINCT event_date) FROM events"
     reply = imported.programs.data("--output-root", golden, "query", "--statement", statement)
     assert reply["rows"] == [[37, 34, 6]]
-    assert read_events(golden) == imported.events
+    # Its release stored the second line of a stack trace as an event of its own.
+    stored = [it for it in read_events(golden) if not it["event_address"].startswith("app.log")]
+    fresh = [it for it in imported.events if not it["event_address"].startswith("app.log")]
+    assert [{**it, "row_id": 0} for it in stored] == [{**it, "row_id": 0} for it in fresh]
 
     provenance = json.loads((golden / "manifests/provenance.json").read_text())
     assert provenance["format_version"] == imported.reply["format_version"] == 1

@@ -40,8 +40,8 @@ class Imported:
     def codes(self, kind="warnings"):
         return [note["code"] for entry in self.inputs.values() for note in entry[kind]]
 
-    def query(self, statement):
-        arguments = ("--output-root", self.root, "query", "--statement", statement)
+    def query(self, statement, *options):
+        arguments = ("--output-root", self.root, *options, "query", "--statement", statement)
         return self.programs.data(*arguments)["rows"]
 
 

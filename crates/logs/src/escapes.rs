@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 
 use memchr::{memchr, memmem};
 
+use crate::audit;
+
 /// The length of the longest XML reference that is read, `&#x0010FFFF;`.
 const LONGEST_REFERENCE: usize = 12;
 
@@ -23,6 +25,12 @@ pub(crate) enum Escaping {
     Bytes,
     /// `\\`, `\"`, `\'` and `\]`, as in `key="value"` and syslog's structured data.
     Quoted,
+    /// `\\`, `\=`, `\|`, `\n` and `\r`, as in CEF.
+    Cef,
+    /// `""`, as in CSV.
+    Doubled,
+    /// The values that auditd writes in hex.
+    Audit,
 }
 
 impl Escaping {
@@ -34,7 +42,10 @@ impl Escaping {
             (Self::Xml, _) => xml_reference(bytes),
             (Self::Bytes, b'x') => utf8_escapes(bytes),
             (Self::Bytes, &byte @ (b'\\' | b'"'))
-            | (Self::Quoted, &byte @ (b'\\' | b'"' | b'\'' | b']')) => Some((char::from(byte), 2)),
+            | (Self::Quoted, &byte @ (b'\\' | b'"' | b'\'' | b']'))
+            | (Self::Cef, &byte @ (b'\\' | b'=' | b'|'))
+            | (Self::Doubled, &byte @ b'"') => Some((char::from(byte), 2)),
+            (Self::Cef, b'n' | b'r') => json_escape(bytes),
             _ => None,
         }
     }
@@ -42,9 +53,22 @@ impl Escaping {
     /// Gives the place of each escape in `text`, and the character that it stands for.
     #[inline]
     pub(crate) fn escapes(self, text: &str) -> impl Iterator<Item = (Range<usize>, char)> {
-        let marker = if self == Self::Xml { b'&' } else { b'\\' };
+        let marker = match self {
+            Self::Xml => b'&',
+            Self::Doubled => b'"',
+            _ => b'\\',
+        };
         let (bytes, mut searched) = (text.as_bytes(), 0);
+        let mut in_hex = (self == Self::Audit).then(|| {
+            let values = audit::Record::in_event(bytes)
+                .into_iter()
+                .flat_map(audit::Record::values);
+            values.flat_map(|(start, digits)| audit::characters(start, digits))
+        });
         std::iter::from_fn(move || {
+            if let Some(characters) = &mut in_hex {
+                return characters.next();
+            }
             loop {
                 let at = searched + memchr(marker, &bytes[searched..])?;
                 searched = at + 1;
@@ -73,19 +97,23 @@ impl Escaping {
         }
         Cow::Owned(decoded + &text[copied..])
     }
+
+    /// Writers of `key="value"` and of CEF differ on whether they escape. A value with any other
+    /// backslash, such as `"\\server\share"`, shows that its writer does not.
+    pub(crate) fn undo_if_consistent(self, text: &str) -> Cow<'_, str> {
+        let mut rest = text.as_bytes();
+        while let Some(at) = memchr(b'\\', rest) {
+            if self.read(&rest[at..]).is_none() {
+                return Cow::Borrowed(text);
+            }
+            rest = &rest[at + 2..];
+        }
+        self.undo(text)
+    }
 }
 
-/// Writers of `key="value"` differ on whether they escape. A value with any other backslash,
-/// such as `"\\server\share"`, shows that its writer does not.
-pub(crate) fn unescape_quoted(text: &str) -> Cow<'_, str> {
-    let mut rest = text.as_bytes();
-    while let Some(at) = memchr(b'\\', rest) {
-        if Escaping::Quoted.read(&rest[at..]).is_none() {
-            return Cow::Borrowed(text);
-        }
-        rest = &rest[at + 2..];
-    }
-    Escaping::Quoted.undo(text)
+pub fn unescape_xml(text: &str) -> Cow<'_, str> {
+    Escaping::Xml.undo(text)
 }
 
 /// Undoes [`Escaping::Bytes`], and respells the bytes that make no UTF-8 as [`bytes_as_text`] does.

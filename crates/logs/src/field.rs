@@ -5,12 +5,14 @@ use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use crate::formats::{self, COMPUTED_FIELDS, Escaped, Pair, Scope, json};
+use crate::sources::wraps_single_values;
 
 /// A field's name, prepared once for reading from many events. Letter case matters.
 ///
 /// | Name | Reads |
 /// | --- | --- |
 /// | `userIdentity.arn`, `Parameters[0].Name`, `$.eventName` | A path in JSON |
+/// | `query{}` | As in Splunk: the value in an array of one |
 /// | `Account Name` | The first field of that name |
 /// | `Account Name[1]` | The second |
 /// | `New Logon.Account Name` | The one under that heading or element |
@@ -23,6 +25,8 @@ pub struct FieldName {
     repeat: Option<(String, usize)>,
     /// The name as it is and, if it starts like DuckDB's `$.a`, without that start.
     json_paths: Vec<json::Path>,
+    /// Whether it ends in `{}`.
+    names_elements: bool,
 }
 
 impl FieldName {
@@ -31,13 +35,18 @@ impl FieldName {
             let (name, number) = start.rsplit_once('[')?;
             Some((name.to_owned(), number.parse().ok()?))
         });
+        let array = written.strip_suffix("{}");
+        let in_first =
+            (written.contains("{}")).then(|| array.unwrap_or(written).replace("{}", "[0]"));
         let after_dollar = written.strip_prefix("$.").or(written.strip_prefix('$'));
         Self {
             written: written.to_owned(),
             repeat,
+            names_elements: array.is_some(),
             json_paths: [written]
                 .into_iter()
                 .chain(after_dollar)
+                .chain(in_first.as_deref())
                 .map(json::Path::new)
                 .collect(),
         }
@@ -52,18 +61,31 @@ impl FieldName {
         computed.any(|field| is_spelling_of(name, field))
     }
 
-    /// The field's value, unescaped. Only Zeek's tab-separated logs need `sourcetype`.
+    /// The field's value, unescaped. Only Zeek's and Splunk Stream's logs need `sourcetype`.
     pub fn read<'a>(&self, raw: &'a str, sourcetype: Option<&str>) -> Option<Cow<'a, str>> {
         let mut search = Search::default();
         let mut visitor = |pair| search.consider(self, pair);
         let json = formats::visit(raw, sourcetype, &mut visitor)
             .continue_value()
             .flatten();
-        let in_json = || self.json_paths.iter().find_map(|path| path.find(json?));
+        let in_json = || {
+            let value = self.json_paths.iter().find_map(|path| path.find(json?))?;
+            Some(single_value(value, || {
+                self.names_elements || wraps_single_values(raw, sourcetype)
+            }))
+        };
         let exact = search.exact.map(Escaped::decode);
         exact
             .or_else(in_json)
             .or_else(|| search.loose.map(Escaped::decode))
+    }
+}
+
+/// The one value in an array, if there is but one and `is_wanted`. Any other value stays as it is.
+fn single_value(value: Cow<'_, str>, is_wanted: impl FnOnce() -> bool) -> Cow<'_, str> {
+    match json::only_element(&value).filter(|_| is_wanted()) {
+        Some(element) => Cow::Owned(element.into_owned()),
+        None => value,
     }
 }
 
@@ -149,7 +171,11 @@ pub fn list_fields<'a>(raw: &'a str, sourcetype: Option<&str>) -> Listing<'a> {
     listing.add_pairs(&pairs);
     if let ControlFlow::Continue(Some(text)) = json {
         json::list(text, &mut |path, value| {
-            listing.add(path.to_owned(), value);
+            let is_wrapped = || wraps_single_values(raw, sourcetype);
+            listing.add(
+                path.to_owned(),
+                value.map(|it| single_value(it, is_wrapped)),
+            );
         });
     }
     listing

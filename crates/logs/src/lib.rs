@@ -3,6 +3,7 @@
 //! Events are untrusted. Nothing here fails, recurses with the depth of its input, or takes more
 //! than linear time; what cannot be read is `None`.
 
+mod audit;
 mod decode;
 mod entropy;
 mod escapes;
@@ -11,6 +12,7 @@ mod formats;
 pub mod json;
 mod network;
 pub mod search;
+pub mod sources;
 #[cfg(test)]
 mod tests;
 pub mod text;
@@ -18,10 +20,10 @@ pub mod time;
 
 pub use decode::{decode_base64, decode_hex, decode_url};
 pub use entropy::text_entropy;
-pub use escapes::{bytes_as_text, unescape_bytes};
+pub use escapes::{bytes_as_text, unescape_bytes, unescape_xml};
 pub use field::{FieldName, Listing, fields, list_fields};
 pub use formats::Format;
-pub use formats::header::{Header, label, windows_sourcetype};
+pub use formats::header::{Header, Line, label, windows_sourcetype};
 pub use formats::windows_text::starts_windows_text;
 pub use formats::zeek::{zeek_columns, zeek_log_in_file};
 pub use network::{Cidr, is_private_ip, registered_domain};

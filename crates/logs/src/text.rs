@@ -24,12 +24,17 @@ pub fn strip_prefix_ignoring_case<'a>(text: &'a [u8], prefix: &str) -> Option<&'
         .then_some(rest)
 }
 
+/// Validating first is several times as fast as `from_utf8_lossy` on valid text.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
+}
+
 pub(crate) fn has_colours(text: &[u8]) -> bool {
     memchr::memchr(ESCAPE, text).is_some()
 }
 
 /// The text without ANSI colour codes, which captured console output often has around its times.
-pub(crate) fn without_colours(text: &[u8]) -> Cow<'_, [u8]> {
+pub fn without_colours(text: &[u8]) -> Cow<'_, [u8]> {
     match has_colours(text) {
         true => visible_runs(text).flatten().map(|at| text[at]).collect(),
         false => text.into(),
@@ -92,4 +97,18 @@ impl<'a> Coloured<'a, '_> {
             .flatten()
             .nth(plain_offset)
     }
+}
+
+/// The length of the `57 ` before a syslog message (RFC 6587), and the length that it states.
+pub fn counted_length(bytes: &[u8]) -> Option<(usize, usize)> {
+    let digits = bytes
+        .iter()
+        .take(8)
+        .take_while(|it| it.is_ascii_digit())
+        .count();
+    matches!(bytes[digits..], [b' ', b'<', b'0'..=b'9', ..]).then_some(())?;
+    Some((
+        digits + 1,
+        str::from_utf8(&bytes[..digits]).ok()?.parse().ok()?,
+    ))
 }

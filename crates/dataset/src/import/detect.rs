@@ -1,11 +1,12 @@
 //! Tells a file's format from the start of its content.
 
 use livefire_logs::Format;
-use livefire_logs::text::{is_blank, strip_prefix_ignoring_case};
+use livefire_logs::text::{counted_length, is_blank, strip_prefix_ignoring_case};
 
+use crate::import::describe::{Context, line};
 use crate::import::formats::json::syntax;
 use crate::import::formats::table::header::{self, Evidence};
-use crate::import::formats::{FileFormat, lines, windows_text, windows_xml};
+use crate::import::formats::{FileFormat, lines, splunk_xml, windows_text, windows_xml};
 use crate::import::window::Window;
 
 const HEAD_BYTES: usize = 256 << 10;
@@ -97,6 +98,18 @@ fn text_format(head: &[u8], newline: u8, file_name: &str) -> FileFormat {
         return FileFormat::Events(Format::Json);
     }
 
+    if counted_length(head).is_some() {
+        return FileFormat::Events(Format::Syslog);
+    }
+    if splunk_xml::is_export(head) {
+        return FileFormat::SplunkXml;
+    }
+    // Such a product's legends and messages may look like anything.
+    let product = lines::first_product(head, newline);
+    if product.is_some_and(|(before, it)| it.legend || it.multiline && before == 0) {
+        return FileFormat::Events(Format::Layout);
+    }
+
     let name = file_name.to_ascii_lowercase();
     let is_called_csv = name.contains(".csv") || name.contains(".tsv");
     let table = header::find(head, newline, head.len() < HEAD_BYTES, is_called_csv);
@@ -107,8 +120,24 @@ fn text_format(head: &[u8], newline: u8, file_name: &str) -> FileFormat {
     if opening.iter().any(|line| starts_windows_xml(from(line))) {
         return FileFormat::Events(Format::Xml);
     }
-    let mut formats = [Format::Syslog, Format::AccessLog, Format::KeyValue].into_iter();
-    if let Some(format) = formats.find(|format| most(&|line| lines::describe(line).0 == *format)) {
+    let not_events = product.map_or(&[][..], |(_, source)| &source.not_events);
+    let events = lines
+        .iter()
+        .filter(|line| !not_events.iter().any(|it| line.starts_with(it.as_bytes())));
+    let proven = Vec::from_iter(events.map(|it| line::describe(it, Context::default()).format));
+    let count = |format: &Format| proven.iter().filter(|it| *it == format).count();
+    let formats = [
+        Format::Layout,
+        Format::KeyValue,
+        Format::AccessLog,
+        Format::Syslog,
+    ];
+    if count(&Format::Text) * 2 <= proven.len()
+        && let Some(format) = formats
+            .into_iter()
+            .filter(|it| count(it) > 0)
+            .max_by_key(count)
+    {
         return FileFormat::Events(format);
     }
     if windows_text::next_event(head, newline, 0).is_some() {

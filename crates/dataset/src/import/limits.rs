@@ -2,6 +2,10 @@
 
 /// A longer event is kept as several, each of at most this size.
 pub(crate) const EVENT_BYTES: usize = 8 << 20;
+/// At most this many lines are joined to the line that starts their event.
+pub(crate) const EVENT_LINES: usize = 1000;
+/// Times are compared in a file's first events, this many, and then in one of each such number.
+pub(crate) const COMPARED_EVENTS: u64 = 256;
 /// How deep JSON is searched for lists of events, and for an event's time and host.
 pub(crate) const NESTING: usize = 4;
 /// How many times over one file or member may be compressed.

@@ -11,11 +11,12 @@ use crate::import::notes::{Notes, Topic};
 use crate::import::options::Options;
 use crate::import::record::{EventMeta, Output, Record};
 use crate::import::report::FileReport;
-use crate::import::time::{DateEvidence, TimeResolver};
+use crate::import::time::{DateEvidence, HostOffsets, TimeResolver};
 use crate::import::window::Window;
 use crate::write::{Address, DatasetWriter, Event};
 
 const UNKNOWN_HOST: &str = "unknown";
+const OFFSET_SAMPLE_BYTES: usize = 256 << 10;
 
 /// Shows its argument the log's content once more, from the start.
 pub(crate) type Reopen<'a> = dyn Fn(&mut dyn FnMut(&mut Window<'_>)) + 'a;
@@ -61,10 +62,17 @@ impl Log<'_> {
         );
         report.format = Some(format.name());
 
+        let start = window.peek(OFFSET_SAMPLE_BYTES).to_vec();
+        let (newline, mut offsets) = (window.newline, None);
+
         let origin = report.address_prefix.clone();
         let accept = &mut |mut record: Record<'_>, notes: &mut Notes| {
             let line = record.position.line;
             self.choose_time(&mut record, time_field, format, notes);
+            if self.options.time_zone.is_none() && HostOffsets::concerns(&record.meta) {
+                let offsets = offsets.get_or_insert_with(|| self.offsets(&start, newline, format));
+                offsets.share(&mut record.meta, line, notes);
+            }
             let Record {
                 position,
                 bytes,
@@ -73,7 +81,7 @@ impl Log<'_> {
             } = record;
             let time_micros = meta
                 .time
-                .and_then(|time| resolver.resolve(time, line, notes));
+                .and_then(|time| resolver.resolve(time, &meta.clock, line, notes));
             if time_micros.is_none() {
                 notes.add(Topic::NoTime, line, || {
                     "events with no readable time were kept, with a NULL event_time".to_owned()
@@ -113,12 +121,7 @@ impl Log<'_> {
         accept: &'a mut crate::import::record::Accept<'a>,
         notes: &'a mut Notes,
     ) -> Output<'a> {
-        Output {
-            accept,
-            notes,
-            file_name: self.file_name(),
-            options: self.options,
-        }
+        Output::new(accept, notes, self.file_name(), self.options)
     }
 
     /// Applies `--time-field` to a record whose reader has not found that field.
@@ -147,9 +150,9 @@ impl Log<'_> {
             ..
         } = &mut record.meta;
         if let Some(value) = field.and_then(|field| field.read(&raw, None)) {
-            let is_utc = crate::import::names::contains(name.as_bytes(), "utc");
+            let offset = crate::import::names::zone(name.as_bytes());
             *time = ParsedTime::from_value(value.as_bytes())
-                .map(|time| if is_utc { time.in_utc() } else { time });
+                .map(|time| offset.map_or(time, |seconds| time.or_offset(seconds)));
             *time_field = Some(name.clone());
             return;
         }
@@ -165,6 +168,20 @@ impl Log<'_> {
         notes.add(Topic::TimeFieldMissing, record.position.line, || {
             format!("events have no field `{name}`, which --time-field names")
         });
+    }
+
+    /// The offsets that the first events show.
+    fn offsets(&self, start: &[u8], newline: u8, format: FileFormat) -> HostOffsets {
+        let mut offsets = HostOffsets::default();
+        let mut window = Window::new(Box::new(start));
+        window.newline = newline;
+        let accept = &mut |record: Record<'_>, _: &mut Notes| {
+            offsets.observe(&record.meta);
+            Ok(())
+        };
+        // Readers fail only when `accept` does.
+        let _ = format.read(&mut window, &mut self.output(accept, &mut Notes::default()));
+        offsets
     }
 
     /// Reads the file once more, only for its times.

@@ -31,6 +31,7 @@ pub(crate) enum Topic {
     ShortYear,
     OrderAssumed,
     ZoneAssumed,
+    LinesJoined,
     NotEvents,
     PassedOver,
     AlreadyImported,

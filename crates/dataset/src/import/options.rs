@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use jiff::tz::{Offset, TimeZone};
+pub use livefire_logs::time::DateOrder;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -34,30 +35,6 @@ impl Options {
             host: self.host.or(defaults.host),
             time_field: self.time_field.or(defaults.time_field),
             clock_offset: self.clock_offset.or(defaults.clock_offset),
-        }
-    }
-}
-
-/// How to read a date such as `01/02/03`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum DateOrder {
-    #[serde(rename = "dmy")]
-    DayFirst,
-    #[serde(rename = "mdy")]
-    MonthFirst,
-    #[serde(rename = "ymd")]
-    YearFirst,
-}
-
-impl FromStr for DateOrder {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.to_ascii_lowercase().as_str() {
-            "dmy" => Ok(Self::DayFirst),
-            "mdy" => Ok(Self::MonthFirst),
-            "ymd" => Ok(Self::YearFirst),
-            _ => Err("use dmy, mdy or ymd"),
         }
     }
 }

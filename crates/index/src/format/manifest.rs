@@ -9,7 +9,7 @@ use crate::index::Unusable;
 
 pub(crate) const MANIFEST_NAME: &str = "index.json";
 /// Raise this when stored bytes change their meaning, as they do when `is_disguised` changes.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// How the index holds a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use memchr::memmem;
 
-use super::{Escaped, Pair, Visitor, head, is_digits, key_value, split_word};
+use super::{Escaped, Pair, Visitor, head, is_digits, split_word};
 use crate::json::closing_quote;
 use crate::text::{Coloured, trim_colours};
 use crate::time::ParsedTime;
@@ -31,8 +31,7 @@ impl<'a> Request<'a> {
         let is_request = opens_request
             && client.split([' ', '\t']).count() >= 3
             && !client.contains(['\r', '\n'])
-            && ((looks_like_time && key_value::audit_header(line).is_none())
-                || request.time().is_some());
+            && (looks_like_time || request.time().is_some());
         is_request.then_some(request)
     }
 

@@ -1,8 +1,13 @@
 //! What an event says about itself, from which import fills its time, host and sourcetype.
 
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+
 use super::access_log::Request;
-use super::{Event, Format, HEADER_BYTES, key_value, windows_text, xml};
-use crate::text::{is_space, without_colours};
+use super::{Event, Format, Pair, json, key_value, visit_message, windows_text, xml};
+use crate::sources::layout::Recognised;
+use crate::sources::{Layout, Source};
+use crate::text::lossy;
 use crate::time::ParsedTime;
 
 /// A longer text is not a host or a sourcetype.
@@ -18,38 +23,79 @@ pub struct Header {
     pub sourcetype: Option<String>,
 }
 
-impl Header {
-    /// The header of one line, and the format that the line proves its file to have: syslog, an
-    /// access log, auditd's `KeyValue`, or else `Text`. `field()` needs less proof than this.
-    ///
-    /// `guess_time` gets the text of a line whose format gives it no time.
-    pub fn of_line(
-        line: &[u8],
-        guess_time: impl Fn(&[u8]) -> Option<ParsedTime>,
-    ) -> (Format, Self) {
-        let line = &line[line.iter().take_while(|byte| is_space(**byte)).count()..];
-        let line = without_colours(&line[..line.len().min(HEADER_BYTES)]);
-        let text = lossy(&line);
+/// One event of a text log, as import sees it.
+pub struct Line<'a> {
+    /// The format that the line proves its file to have: syslog, an access log, a layout, or else
+    /// `Text`. `field()` needs less proof than this.
+    pub format: Format,
+    pub header: Header,
+    product: Option<Recognised<'a>>,
+    /// What follows the header.
+    message: &'a str,
+}
+
+impl<'a> Line<'a> {
+    /// `text` has no colours.
+    pub fn read(text: &'a str) -> Self {
+        let plain = |format, time, message| Self {
+            format,
+            header: Header::at(time),
+            product: None,
+            message,
+        };
         let access_log =
-            |request: Request<'_>| Some((Format::AccessLog, Self::at(Some(request.time()?))));
-        let proven = match Event::recognise(&text) {
-            Event::Syslog(message) if message.is_unmistakable() => {
-                let header = message.header().unwrap_or_else(|| {
-                    let priority = memchr::memchr(b'>', &line).map_or(0, |end| end + 1);
-                    Self::at(guess_time(line[priority..].trim_ascii_start()))
-                });
-                Some((Format::Syslog, header))
-            }
+            |request: Request<'_>| Some(plain(Format::AccessLog, Some(request.time()?), ""));
+        let proven = match Event::recognise(text) {
+            Event::Syslog(message) if message.is_unmistakable() => Some(Self {
+                format: Format::Syslog,
+                header: message.header().unwrap_or_default(),
+                product: message.product,
+                message: message.payload(),
+            }),
             Event::Syslog(message) => Request::parse(message.payload()).and_then(access_log),
             Event::AccessLog(request) => access_log(request),
-            Event::Other(text) => {
-                key_value::audit_header(text).map(|header| (Format::KeyValue, header))
-            }
+            Event::Product(product) => Some(Self {
+                product: Some(product),
+                ..plain(Format::of_product(product), None, text)
+            }),
             _ => None,
         };
-        proven.unwrap_or_else(|| (Format::Text, Self::at(guess_time(&line))))
+        proven.unwrap_or_else(|| plain(Format::Text, None, super::content(text)))
     }
 
+    pub fn product(&self) -> Option<(&'static Source, &'static Layout)> {
+        self.product.map(|it| (it.source, it.layout))
+    }
+
+    /// The text after the header.
+    pub fn message(&self) -> &'a str {
+        self.message
+    }
+
+    /// Whether the message has a known layout, or is nothing but JSON or pairs. In prose, which a
+    /// stranger may have had a hand in, `time=` and `host=` need not be the event's.
+    pub fn is_structured(&self) -> bool {
+        self.product.is_some()
+            || json::is_json(self.message)
+            || key_value::starts_with_key(self.message.as_bytes())
+    }
+
+    /// The message's pairs, and the JSON that it is or ends with.
+    pub fn fields(&self) -> (Vec<(&'a str, Cow<'a, str>)>, Option<&'a str>) {
+        let mut pairs = Vec::new();
+        let collect = &mut |pair: Pair<'a>| {
+            pairs.push((pair.name, pair.value.decode()));
+            ControlFlow::Continue(())
+        };
+        let rest = self
+            .product
+            .and_then(|it| it.visit(collect).continue_value());
+        let json = visit_message(rest.unwrap_or(self.message), collect);
+        (pairs, json.continue_value().flatten())
+    }
+}
+
+impl Header {
     /// The header of an `<Event>` element.
     pub fn of_windows_xml(event: &[u8]) -> Self {
         let end = memchr::memmem::find(event, b"</System>").unwrap_or(event.len());
@@ -67,11 +113,6 @@ impl Header {
             ..Self::default()
         }
     }
-}
-
-/// Validating first is several times as fast as `from_utf8_lossy` on valid text.
-fn lossy(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
 }
 
 /// `text` as a host or a sourcetype, unless it is empty, a placeholder or too long.

@@ -183,6 +183,16 @@ fn find_in<'a>(
     }
 }
 
+/// The string or the number in an array that holds nothing else.
+pub(crate) fn only_element(array: &str) -> Option<Cow<'_, str>> {
+    let inside = array.strip_prefix('[')?;
+    let mut cursor = Cursor::new(inside.as_bytes());
+    matches!(cursor.kind()?, Kind::String | Kind::Literal).then_some(())?;
+    let element = cursor.value()?;
+    cursor.expect(b']')?;
+    cursor.peek().is_none().then(|| decode(&inside[element]))?
+}
+
 fn decode(written: &str) -> Option<Cow<'_, str>> {
     match written.strip_prefix('"') {
         Some(string) => Some(Escaping::Json.undo(string.strip_suffix('"')?)),

@@ -4,23 +4,24 @@ use std::ops::ControlFlow;
 
 use memchr::{memchr, memmem};
 
-use super::header::label;
-use super::{Escaped, Header, Pair, Visitor, head};
+use super::{Escaped, Pair, Visitor};
 use crate::time::ParsedTime;
 
 const MAX_KEY_BYTES: usize = 100;
+/// The search for the end of a value with spaces stops here, which keeps it linear.
+const MAX_SPACED_VALUE_BYTES: usize = 4096;
 
-/// The header of auditd's `node=db01 type=CWD msg=audit(1706709909.250:41):`, if the line is one.
-pub(super) fn audit_header(line: &str) -> Option<Header> {
-    const BEFORE_TIME: &[u8] = b" msg=audit(";
-    let node = line.strip_prefix("node=");
-    node.or(line.strip_prefix("type="))?;
-    let time = memmem::find(head(line), BEFORE_TIME)? + BEFORE_TIME.len();
-    Some(Header {
-        host: node.and_then(|rest| label(rest.split_ascii_whitespace().next()?.as_bytes())),
-        ..Header::at(ParsedTime::from_epoch_at_start(&line.as_bytes()[time..]))
-    })
-}
+/// The keys whose values are prose or a command line, which may hold any word.
+const TEXT_KEYS: [&str; 8] = [
+    "msg",
+    "message",
+    "reason",
+    "description",
+    "error",
+    "cmd",
+    "command",
+    "cmdline",
+];
 
 pub(super) fn visit<'a>(text: &'a str, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
     for (name, value) in Pairs::new(text) {
@@ -39,6 +40,9 @@ pub(super) struct Pairs<'a> {
     text: &'a str,
     at: usize,
     is_multiline: bool,
+    /// Whether the text starts with a pair, and so is a record of pairs, and not prose.
+    is_record: bool,
+    pairs_read: usize,
 }
 
 impl<'a> Pairs<'a> {
@@ -48,11 +52,13 @@ impl<'a> Pairs<'a> {
             text,
             at: 0,
             is_multiline,
+            is_record: starts_with_key(text.as_bytes()),
+            pairs_read: 0,
         }
     }
 
     /// Reads the value at `self.at`, whose key comes after the text `before`.
-    fn value(&mut self, before: &str) -> Escaped<'a> {
+    fn value(&mut self, before: &str, key: &str) -> Escaped<'a> {
         let rest = &self.text[self.at..];
         if let Some(&quote @ (b'"' | b'\'')) = rest.as_bytes().first() {
             let inside = &rest[1..];
@@ -64,13 +70,66 @@ impl<'a> Pairs<'a> {
             // sudo's `USER=root ; COMMAND=/bin/ls -l`: here only the semicolon ends a value.
             let end = memmem::find(rest.as_bytes(), b" ; ").unwrap_or(rest.len());
             rest[..end].trim_ascii_end()
+        } else if let Some(&separator @ (b'|' | b'\t')) = before.as_bytes().last()
+            && self.is_record
+            && !self.is_multiline
+            && let Some(value) = up_to_next_pair(rest, separator)
+        {
+            value
         } else if let Some(line) = self.line_of_its_own(before, rest) {
             line
+        } else if key == "proctitle" {
+            // `ausearch -i` ends the line with this command line, in no quotes.
+            rest.lines().next().unwrap_or_default().trim_ascii_end()
         } else {
-            bare_value(rest)
+            self.words(key, rest)
         };
         self.at += value.len();
         Escaped::No(value)
+    }
+
+    /// An unquoted value, with the words after it where they can only be a part of it.
+    fn words(&self, key: &str, rest: &'a str) -> &'a str {
+        let first = bare_value(rest);
+        if first.is_empty() || first.ends_with(':') || !rest[first.len()..].starts_with(' ') {
+            return first;
+        }
+        if let Some((_, after)) = ParsedTime::from_start(rest.as_bytes()) {
+            return rest
+                .get(..(rest.len() - after.len()).max(first.len()))
+                .unwrap_or(first);
+        }
+        let is_text = TEXT_KEYS.iter().any(|it| it.eq_ignore_ascii_case(key));
+        // After a number come flags or units, as in iptables' `ID=7 DF`.
+        if !is_text && first.starts_with(|it: char| it.is_ascii_digit()) {
+            return first;
+        }
+        let mut end = first.len();
+        loop {
+            let after = rest[end..].trim_start_matches(' ');
+            let is_whole = match after.as_bytes() {
+                [b',' | b';' | b'|' | b'\t', next @ ..] => starts_with_key(next.trim_ascii_start()),
+                [] | [b'\r' | b'\n', ..] => self.is_record && (is_text || self.pairs_read > 1),
+                next => self.is_record && starts_with_key(next),
+            };
+            if is_whole {
+                return &rest[..end];
+            }
+            // Prose may hold a comma, or a bracket that ends a bare value.
+            let word = match bare_value(after) {
+                "" if is_text && after.starts_with([',', ';', ')', ']', '}']) => &after[..1],
+                word => word,
+            };
+            let is_remark =
+                word.ends_with([':', ')', ']']) || !word.contains(char::is_alphanumeric);
+            if word.is_empty() || word.contains('=') && !is_text || is_remark && !is_text {
+                return first;
+            }
+            end = rest.len() - after.len() + word.len();
+            if end > MAX_SPACED_VALUE_BYTES {
+                return first;
+            }
+        }
     }
 
     /// In a text with one pair per line, a value may hold spaces.
@@ -103,19 +162,28 @@ impl<'a> Iterator for Pairs<'a> {
                 bytes[before] <= b' ' || b",;:|&?([{\"'".contains(&bytes[before])
             });
             if follows_a_break && starts_with_key(&bytes[start..]) {
-                let value = self.value(&self.text[..start]);
+                let value = self.value(&self.text[..start], &self.text[start..equals]);
+                self.pairs_read += 1;
                 return Some((&self.text[start..equals], value));
             }
         }
     }
 }
 
+/// In a record whose pairs a `|` or a tab parts, a value may hold anything else.
+fn up_to_next_pair(rest: &str, separator: u8) -> Option<&str> {
+    let bytes = &rest.as_bytes()[..rest.len().min(MAX_SPACED_VALUE_BYTES)];
+    let mut separators = memchr::memchr_iter(separator, bytes);
+    let end = separators.find(|at| starts_with_key(&rest.as_bytes()[at + 1..]))?;
+    Some(rest[..end].trim_ascii_end())
+}
+
 /// Bytes of characters outside ASCII count as letters, so a key never splits a character.
-fn is_key_byte(byte: u8) -> bool {
+pub(super) fn is_key_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'@' | 0x80..)
 }
 
-fn starts_with_key(bytes: &[u8]) -> bool {
+pub(super) fn starts_with_key(bytes: &[u8]) -> bool {
     let key = bytes
         .iter()
         .take(MAX_KEY_BYTES)

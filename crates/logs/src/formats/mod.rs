@@ -4,10 +4,13 @@
 //! import. Every reader is lenient: it gives what it can of a truncated or malformed event.
 
 mod access_log;
+pub(crate) mod cef;
+pub(crate) mod columns;
 pub(crate) mod header;
 pub(crate) mod json;
 mod json_jump;
 mod key_value;
+pub(crate) mod labels;
 mod syslog;
 pub(crate) mod windows_text;
 mod xml;
@@ -20,7 +23,9 @@ use std::ops::ControlFlow;
 use self::access_log::Request;
 use self::header::Header;
 use self::syslog::Message;
-use crate::escapes;
+use crate::audit;
+use crate::escapes::{self, Escaping};
+use crate::sources::layout::Recognised;
 use crate::text::{Coloured, has_colours, is_space, without_colours};
 
 /// How far into a line its header is looked for.
@@ -29,6 +34,9 @@ const HEADER_BYTES: usize = 1024;
 /// The fields whose values a format works out instead of reading them from the event. An index
 /// skips events that do not hold the wanted value, so it would lose rows by a field missing here.
 pub(crate) const COMPUTED_FIELDS: [&str; 2] = [syslog::FACILITY, syslog::SEVERITY];
+
+/// The one source whose layout has a format's name, which the first release gave it.
+const AUDITD: &str = "auditd";
 
 /// How an event is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,6 +49,8 @@ pub enum Format {
     AccessLog,
     ZeekTsv,
     KeyValue,
+    /// Text in a layout that the catalogue of sources describes.
+    Layout,
     /// An event in none of the other formats, which has no fields.
     Text,
 }
@@ -54,8 +64,21 @@ impl Format {
             Event::Syslog(_) => Self::Syslog,
             Event::AccessLog(_) => Self::AccessLog,
             Event::WindowsText(_) => Self::WindowsText,
-            Event::Other(text) if key_value::Pairs::new(text).next().is_some() => Self::KeyValue,
+            Event::Product(product) => Self::of_product(product),
+            Event::Other(text)
+                if visit_message(text, &mut |_| ControlFlow::Break(()))
+                    != ControlFlow::Continue(None) =>
+            {
+                Self::KeyValue
+            }
             Event::Other(_) => Self::Text,
+        }
+    }
+
+    fn of_product(product: Recognised<'_>) -> Self {
+        match product.source.name.as_str() {
+            AUDITD => Self::KeyValue,
+            _ => Self::Layout,
         }
     }
 
@@ -69,6 +92,7 @@ impl Format {
             Self::AccessLog => "access_log",
             Self::ZeekTsv => "zeek_tsv",
             Self::KeyValue => "key_value",
+            Self::Layout => "layout",
             Self::Text => "text",
         }
     }
@@ -90,6 +114,7 @@ impl Format {
             Self::Xml => "XmlWinEventLog",
             Self::WindowsText => "WinEventLog",
             Self::ZeekTsv => "bro",
+            Self::Layout => Self::Text.name(),
             other => other.import_name(),
         }
     }
@@ -103,6 +128,7 @@ enum Event<'a> {
     Syslog(Message<'a>),
     AccessLog(Request<'a>),
     WindowsText(&'a str),
+    Product(Recognised<'a>),
     /// Any other text, which may hold `key=value` pairs.
     Other(&'a str),
 }
@@ -129,7 +155,9 @@ impl<'a> Event<'a> {
 
     fn line(text: &'a str) -> Option<Self> {
         let syslog = Message::parse(text).map(Self::Syslog);
-        syslog.or_else(|| Request::parse(text).map(Self::AccessLog))
+        let product = || Recognised::in_text(text).map(Self::Product);
+        let access_log = || Request::parse(text).map(Self::AccessLog);
+        syslog.or_else(product).or_else(access_log)
     }
 
     fn line_in_any_colour(original: &'a str) -> Option<Self> {
@@ -142,7 +170,7 @@ impl<'a> Event<'a> {
         match Event::line(plain)? {
             Event::Syslog(message) => Some(Self::Syslog(message.in_original(&coloured))),
             Event::AccessLog(request) => Some(Self::AccessLog(request.in_original(&coloured))),
-            _ => None,
+            _ => Recognised::in_text(original).map(Self::Product),
         }
     }
 }
@@ -194,16 +222,38 @@ pub(crate) enum Escaped<'a> {
     Bytes(&'a str),
     /// The inside of a quoted `key="value"`.
     Quoted(&'a str),
+    Cef(&'a str),
+    /// The inside of CSV's quotes.
+    Doubled(&'a str),
+    /// auditd's hex.
+    Hex(&'a str),
 }
 
 impl<'a> Escaped<'a> {
     pub(crate) fn decode(self) -> Cow<'a, str> {
         match self {
             Self::No(text) => Cow::Borrowed(text),
-            Self::Xml(text) => escapes::Escaping::Xml.undo(text),
+            Self::Xml(text) => Escaping::Xml.undo(text),
             Self::Bytes(text) => escapes::unescape_bytes(text),
-            Self::Quoted(text) => escapes::unescape_quoted(text),
+            Self::Quoted(text) => Escaping::Quoted.undo_if_consistent(text),
+            Self::Cef(text) => Escaping::Cef.undo_if_consistent(text),
+            Self::Doubled(text) => Escaping::Doubled.undo(text),
+            Self::Hex(digits) => {
+                let characters = audit::characters(0, digits.as_bytes());
+                characters.into_iter().map(|it| it.1).collect()
+            }
         }
+    }
+
+    pub(crate) fn written(self) -> &'a str {
+        let (Self::No(text)
+        | Self::Xml(text)
+        | Self::Bytes(text)
+        | Self::Quoted(text)
+        | Self::Cef(text)
+        | Self::Doubled(text)
+        | Self::Hex(text)) = self;
+        text
     }
 }
 
@@ -216,29 +266,84 @@ pub(crate) fn visit<'a>(
     sourcetype: Option<&str>,
     visitor: &mut Visitor<'_, 'a>,
 ) -> ControlFlow<(), Option<&'a str>> {
-    match Event::recognise(raw) {
+    let event = Event::recognise(raw);
+    if let Event::Json(text) = event {
+        return ControlFlow::Continue(Some(text));
+    }
+    let Some(record) = audit::Record::in_event(raw.as_bytes()) else {
+        return visit_event(event, sourcetype, visitor);
+    };
+    visit_event(event, sourcetype, &mut |pair| match pair.value {
+        Escaped::No(digits) if record.encodes(digits) => {
+            let value = Escaped::Hex(digits);
+            visitor(Pair { value, ..pair })
+        }
+        _ => visitor(pair),
+    })
+}
+
+fn visit_event<'a>(
+    event: Event<'a>,
+    sourcetype: Option<&str>,
+    visitor: &mut Visitor<'_, 'a>,
+) -> ControlFlow<(), Option<&'a str>> {
+    match event {
         Event::Json(text) => return ControlFlow::Continue(Some(text)),
         Event::Xml(text) => xml::visit(text, visitor)?,
         Event::ZeekTsv(line) => zeek::visit(line, sourcetype.unwrap_or_default(), visitor)?,
         Event::Syslog(message) => {
+            let payload = match message.product {
+                Some(product) => product.visit(visitor)?,
+                None => message.payload(),
+            };
             message.visit(visitor)?;
-            let payload = message.payload();
-            if json::is_json(payload) {
-                return ControlFlow::Continue(Some(payload));
-            } else if xml::is_xml(payload) {
-                xml::visit(payload, visitor)?;
-            } else {
-                key_value::visit(payload, visitor)?;
-                if let Some(request) = Request::parse(payload) {
-                    request.visit(visitor)?;
-                }
-            }
+            let json = visit_message(payload, visitor)?;
+            message.visit_computed(visitor)?;
+            return ControlFlow::Continue(json);
         }
         Event::AccessLog(request) => key_value::visit(request.visit(visitor)?, visitor)?,
         Event::WindowsText(text) => windows_text::visit(text, visitor)?,
-        Event::Other(text) => key_value::visit(text, visitor)?,
+        Event::Product(product) => return visit_message(product.visit(visitor)?, visitor),
+        Event::Other(text) => return visit_message(text, visitor),
     }
     ControlFlow::Continue(None)
+}
+
+/// Reads text that no header accounts for, and gives the JSON that it is or ends with.
+fn visit_message<'a>(
+    text: &'a str,
+    visitor: &mut Visitor<'_, 'a>,
+) -> ControlFlow<(), Option<&'a str>> {
+    let text = content(text);
+    if json::is_json(text) {
+        return ControlFlow::Continue(Some(text));
+    } else if xml::is_xml(text) {
+        xml::visit(text, visitor)?;
+        return ControlFlow::Continue(None);
+    }
+    let (text, json) = split_trailing_json(text);
+    key_value::visit(text, visitor)?;
+    match Request::parse(text) {
+        Some(request) => _ = request.visit(visitor)?,
+        None => labels::visit(text, visitor)?,
+    }
+    ControlFlow::Continue(json)
+}
+
+/// Splits `12:00 INFO {"user": "ann"}` before its object.
+fn split_trailing_json(text: &str) -> (&str, Option<&str>) {
+    let start = text.trim_ascii_end().ends_with('}').then(|| {
+        let start = memchr::memmem::find(text.as_bytes(), b"{\"")?;
+        let end = start
+            + crate::json::Cursor::new(&text.as_bytes()[start..])
+                .value()?
+                .end;
+        let is_apart = text[..start].ends_with([' ', '\t']);
+        (is_apart && text[end..].trim_ascii().is_empty()).then_some(start)
+    });
+    start
+        .flatten()
+        .map_or((text, None), |start| (&text[..start], Some(&text[start..])))
 }
 
 /// Splits off the first word. The rest loses its leading spaces, but not a tab that indents it.

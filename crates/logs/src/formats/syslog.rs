@@ -2,13 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use memchr::memmem;
-
 use super::header::label;
 use super::key_value::Pairs;
-use super::{Escaped, Header, Pair, Scope, Visitor, content, head, is_digits, split_word};
+use super::{Escaped, Header, Pair, Scope, Visitor, content, is_digits, split_word};
 use crate::json::closing_quote;
-use crate::text::Coloured;
+use crate::sources::layout::Recognised;
+use crate::text::{Coloured, counted_length};
 use crate::time::ParsedTime;
 
 pub(super) const FACILITY: &str = "facility";
@@ -43,24 +42,53 @@ pub(super) struct Message<'a> {
     msgid: &'a str,
     structured_data: &'a str,
     message: &'a str,
+    /// A product's own text, which may start inside what looks like the header.
+    pub(super) product: Option<Recognised<'a>>,
 }
 
 impl<'a> Message<'a> {
     pub(super) fn parse(line: &'a str) -> Option<Self> {
-        let (priority, rest) = split_priority(line.trim_ascii_end());
+        let prefix = counted_length(line.as_bytes()).map_or(0, |(prefix, _)| prefix);
+        let (priority, rest) = split_priority(line[prefix..].trim_ascii_end());
         let mut parsed = Self {
             priority,
             ..Self::default()
         };
-        match rest.strip_prefix("1 ") {
+        let [after_time, after_host] = match rest.strip_prefix("1 ") {
             Some(rest) if !priority.is_empty() || is_iso(rest) => parsed.read_rfc_5424(rest),
             _ => parsed.read_rfc_3164(rest),
+        };
+        if priority.is_empty() && parsed.timestamp.is_empty() {
+            return None;
+        }
+        let after_priority = if priority.is_empty() { "" } else { rest };
+        let starts = [after_priority, after_time, after_host, parsed.message];
+        let mut texts = starts.into_iter().map(str::trim_ascii_start).enumerate();
+        let mut tried = 0;
+        let found = texts.find_map(|(place, text)| {
+            let is_new =
+                !text.is_empty() && std::mem::replace(&mut tried, text.len()) != text.len();
+            Some((place, is_new.then(|| Recognised::in_text(text))??))
+        });
+        if let Some((place, product)) = found {
+            parsed.product = Some(product);
+            if place < 2 && product.is_row() {
+                parsed.host = "";
+            }
         }
         (parsed.is_unmistakable() || parsed.is_likely()).then_some(parsed)
     }
 
-    fn read_rfc_5424(&mut self, mut rest: &'a str) {
+    /// Gives the text after the time, and after the host, as `read_rfc_3164` does.
+    fn read_rfc_5424(&mut self, mut rest: &'a str) -> [&'a str; 2] {
         self.is_rfc_5424 = true;
+        let (time, after_time) = split_word(rest);
+        let (host, after_host) = split_word(after_time);
+        // Meraki and its like follow the version with seconds since 1970, a host and the message.
+        if time.split('.').all(is_digits) {
+            (self.timestamp, self.host, self.message) = (time, host, after_host);
+            return [rest, after_host];
+        }
         for part in [
             &mut self.timestamp,
             &mut self.host,
@@ -81,12 +109,16 @@ impl<'a> Message<'a> {
             ("-", message) if self.structured_data.is_empty() => content(message),
             _ => content(after),
         };
+        [after_time, after_host]
     }
 
-    fn read_rfc_3164(&mut self, text: &'a str) {
+    fn read_rfc_3164(&mut self, text: &'a str) -> [&'a str; 2] {
         self.message = text;
-        let Some((time, after)) = ParsedTime::from_start(text.as_bytes()) else {
-            return;
+        // A level and a date, as in `I0131`, start Google's format.
+        let is_glog = matches!(text.as_bytes(), [b'A'..=b'Z', b'0'..=b'9', ..]);
+        let Some((time, after)) = ParsedTime::from_start(text.as_bytes()).filter(|_| !is_glog)
+        else {
+            return [""; 2];
         };
         let after = &text[text.len() - after.len()..];
         // A time on a line of its own starts Splunk's Windows text.
@@ -94,7 +126,7 @@ impl<'a> Message<'a> {
             .trim_start_matches([' ', '\t'])
             .starts_with(['\r', '\n'])
         {
-            return;
+            return [""; 2];
         }
         self.time_and_rest = Some((time, after));
         // The timestamp runs to the end of its word, which may hold a zone that is not known.
@@ -104,6 +136,7 @@ impl<'a> Message<'a> {
             .filter(|word| !word.contains('='));
         let mut rest = &after[suffix.map_or(0, str::len)..];
         self.timestamp = text[..text.len() - rest.len()].trim_end_matches(':');
+        let after_time = rest;
 
         let (word, after) = split_word(rest);
         if LEVELS.iter().any(|level| level.eq_ignore_ascii_case(word)) {
@@ -115,11 +148,13 @@ impl<'a> Message<'a> {
         } else if !word.ends_with(':') && !word.contains('=') {
             (self.host, rest) = (word, after);
         }
+        let after_host = rest;
         let (word, after) = split_word(rest);
         if let Some((process, pid)) = split_tag(word) {
             (self.process, self.pid, rest) = (process, pid, after);
         }
         self.message = rest.trim_start_matches(' ');
+        [after_time, after_host]
     }
 
     /// Whether no application's log would look like this, so that import may call its file syslog.
@@ -127,12 +162,11 @@ impl<'a> Message<'a> {
         let has_syslog_layout = |(time, rest): (ParsedTime, &str)| {
             let has_tag = || split_word(split_word(rest).1).0.ends_with(':');
             let is_rfc_3339 = is_iso(self.timestamp) || time.has_zone();
-            time.is_yearless()
-                || (is_rfc_3339 && self.plain_host().is_some() && has_tag())
-                || before_asa_tag(rest).is_some()
+            time.is_yearless() || (is_rfc_3339 && self.plain_host().is_some() && has_tag())
         };
         !self.priority.is_empty()
             || self.is_rfc_5424
+            || self.product.is_some()
             || self.time_and_rest.is_some_and(has_syslog_layout)
     }
 
@@ -165,22 +199,18 @@ impl<'a> Message<'a> {
                 ..Header::at(time)
             });
         }
-        let (time, rest) = self.time_and_rest?;
-        let before_tag = before_asa_tag(rest);
-        // The firewall's own time, unlike its relay's, has a year.
-        let own_time = before_tag
-            .filter(|_| time.is_yearless())
-            .and_then(ParsedTime::find);
+        let (time, _) = self.time_and_rest?;
         Some(Header {
             host: self.plain_host().and_then(|host| label(host.as_bytes())),
-            sourcetype: before_tag.map(|_| "cisco:asa".to_owned()),
-            ..Header::at(own_time.or(Some(time)))
+            ..Header::at(Some(time))
         })
     }
 
     /// The fields of a message that was parsed without its colours, as pieces of the original.
     pub(super) fn in_original<'o>(&self, text: &Coloured<'o, '_>) -> Message<'o> {
+        let message = text.rest(self.message);
         Message {
+            product: Recognised::in_text(message),
             priority: text.word(self.priority),
             timestamp: text.word(self.timestamp),
             host: text.word(self.host),
@@ -188,19 +218,14 @@ impl<'a> Message<'a> {
             pid: text.word(self.pid),
             msgid: text.word(self.msgid),
             structured_data: text.word(self.structured_data),
-            message: text.rest(self.message),
+            message,
             ..Message::default()
         }
     }
 
     pub(super) fn visit(&self, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
-        let code = self.priority.parse::<usize>().ok();
-        let facility = code.and_then(|code| FACILITIES.get(code / 8).copied());
-        let severity = code.map(|code| SEVERITIES[code % 8]);
         for (name, value) in [
             ("priority", self.priority),
-            (FACILITY, facility.unwrap_or_default()),
-            (SEVERITY, severity.unwrap_or_default()),
             ("timestamp", self.timestamp),
             ("host", self.host),
             ("process", self.process),
@@ -227,6 +252,17 @@ impl<'a> Message<'a> {
         ControlFlow::Continue(())
     }
 
+    /// These come after the message's fields, because many products have a severity of their own.
+    pub(super) fn visit_computed(&self, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
+        let Ok(code) = self.priority.parse::<usize>() else {
+            return ControlFlow::Continue(());
+        };
+        if let Some(facility) = FACILITIES.get(code / 8) {
+            visitor(Pair::new(FACILITY, Escaped::No(facility)))?;
+        }
+        visitor(Pair::new(SEVERITY, Escaped::No(SEVERITIES[code % 8])))
+    }
+
     /// The message, without the cookie that announces JSON.
     pub(super) fn payload(&self) -> &'a str {
         content(self.message.strip_prefix("@cee:").unwrap_or(self.message))
@@ -248,11 +284,6 @@ fn is_iso(text: &str) -> bool {
         text.as_bytes().first_chunk::<11>(),
         Some([b'0'..=b'9', .., b'T'])
     )
-}
-
-/// The text before the tag of a Cisco ASA firewall, if there is such a tag.
-fn before_asa_tag(text: &str) -> Option<&[u8]> {
-    Some(&text.as_bytes()[..memmem::find(head(text), b"%ASA-")?])
 }
 
 /// Splits `sshd[812]:` or `sudo:`.

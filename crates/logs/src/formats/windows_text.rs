@@ -6,13 +6,10 @@ use std::ops::ControlFlow;
 use memchr::{memchr, memchr2, memmem};
 
 use super::header::{label, windows_sourcetype};
+use super::labels::{MAX_LABEL_BYTES, is_label};
 use super::{Escaped, Format, Header, Pair, Scope, Visitor, is_digits};
 use crate::text::{is_blank, strip_prefix_ignoring_case};
 use crate::time::ParsedTime;
-
-const MAX_LABEL_BYTES: usize = 64;
-/// More words than this before a colon are a sentence.
-const MAX_LABEL_WORDS: usize = 6;
 
 /// Whether the text has Splunk's header, or is the message of a Windows event by itself.
 pub(super) fn is_windows_text(text: &str) -> bool {
@@ -63,9 +60,9 @@ pub(super) fn header(text: &str) -> Option<Header> {
     })
 }
 
-pub(super) fn visit<'a>(text: &'a str, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
+pub(crate) fn visit<'a>(text: &'a str, visitor: &mut Visitor<'_, 'a>) -> ControlFlow<()> {
     let Some(newline) = newline(text).filter(|newline| has_header(text, *newline)) else {
-        return visit_message(text, '\n', visitor);
+        return visit_message(text, if text.contains('\n') { '\n' } else { '\r' }, visitor);
     };
     for (name, value) in keys(text, newline) {
         visitor(Pair::new(name, Escaped::No(value)))?;
@@ -149,16 +146,6 @@ fn labelled(line: &str) -> Option<(&str, &str)> {
         _ => body.len() < line.len() && !line.starts_with("\t\t"),
     };
     (is_separator && is_label(name)).then_some((name, after))
-}
-
-fn is_label(name: &str) -> bool {
-    name.starts_with(char::is_alphabetic)
-        && name.len() <= MAX_LABEL_BYTES
-        && name.contains('(') == name.contains(')')
-        && name.split(' ').count() <= MAX_LABEL_WORDS
-        && name
-            .chars()
-            .all(|c| c.is_alphanumeric() || " _-()/'".contains(c))
 }
 
 /// What ends the text's lines, if it has several: a line feed, or classic Mac's carriage return.

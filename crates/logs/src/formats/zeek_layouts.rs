@@ -29,6 +29,8 @@ impl Layout {
         match self.test {
             "" => true,
             "names-a-kind" => matches!(column(2), "protocol" | "file" | "packet"),
+            "has-kind-first" => matches!(column(1), "protocol" | "file" | "packet"),
+            "has-sha256-fingerprint" => column(17).starts_with("SHA256:"),
             "has-ip-proto" => width() == 22 && is_digits(column(21)),
             "has-uids" => width() >= 15,
             "has-hosts" => column(2).contains(['.', ':']),

@@ -106,7 +106,8 @@ impl Term {
         if in_json.is_some_and(starts_cleanly) || self.folded.find(bytes).is_some() {
             return Some(true);
         }
-        let reads_as_ascii = || raw.is_ascii() && !any_disguise(bytes, |_| true);
+        let reads_as_ascii =
+            || raw.is_ascii() && !any_disguise(bytes, |_| true) && !hides_literal_text(raw);
         (!self.is_ascii && reads_as_ascii()).then_some(false)
     }
 }

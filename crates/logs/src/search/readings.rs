@@ -1,9 +1,13 @@
 //! The ways to read an event, and what they can reveal that the event does not spell out.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::{memchr, memmem};
 
 use super::scan::any_disguise;
-use crate::escapes::Escaping::{self, Bytes, Json, Quoted, Xml};
+use crate::audit;
+use crate::escapes::Escaping::{self, Audit, Bytes, Cef, Doubled, Json, Quoted, Xml};
 use crate::escapes::hex_byte;
 
 /// Each reading besides the event as written, as the escapings that it undoes, outermost first.
@@ -29,7 +33,12 @@ const READINGS: &[&[Escaping]] = &[
     &[Bytes],
     &[Bytes, Json],
     &[Quoted],
+    &[Cef],
+    &[Doubled],
+    &[Audit],
 ];
+
+static CEF_OR_LEEF: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("EF:"));
 
 /// The characters that some change of case turns into an ASCII letter: İ, ı, ſ and the Kelvin sign.
 pub(crate) const ASCII_IN_ANOTHER_CASE: [char; 4] = ['\u{130}', '\u{131}', '\u{17f}', '\u{212a}'];
@@ -46,6 +55,7 @@ pub(crate) fn find_in_readings<T>(
             let (last, earlier) = steps.split_last()?;
             path.get(..earlier.len())?;
             path.truncate(earlier.len());
+            may_have(raw, *last).then_some(())?;
             let Cow::Owned(text) = last.undo(path.last().map_or(raw, String::as_str)) else {
                 return None;
             };
@@ -56,6 +66,20 @@ pub(crate) fn find_in_readings<T>(
     })
 }
 
+/// Whether the escaping can occur in the event. In JSON, `""` is an empty string.
+fn may_have(raw: &str, escaping: Escaping) -> bool {
+    let bytes = raw.as_bytes();
+    match escaping {
+        Cef | Doubled if raw.starts_with('{') => false,
+        Cef => memchr(b'\\', bytes).is_some() && CEF_OR_LEEF.find(bytes).is_some(),
+        _ => true,
+    }
+}
+
+fn has_audit_hex(raw: &[u8]) -> bool {
+    audit::Record::in_event(raw).is_some_and(|record| record.values().next().is_some())
+}
+
 /// Gives the offset in `raw` of each character of one of its readings, and then of the end.
 pub(super) fn origins(raw: &str, steps: &[Escaping]) -> Vec<usize> {
     let mut text = raw.to_owned();
@@ -63,7 +87,11 @@ pub(super) fn origins(raw: &str, steps: &[Escaping]) -> Vec<usize> {
     for step in steps {
         let (mut kept, mut copied) = (Vec::new(), 0);
         for (place, character) in step.escapes(&text) {
-            kept.extend(&by_byte[copied..place.start + character.len_utf8()]);
+            kept.extend(&by_byte[copied..place.start]);
+            kept.extend(std::iter::repeat_n(
+                by_byte[place.start],
+                character.len_utf8(),
+            ));
             copied = place.end;
         }
         kept.extend(&by_byte[copied..]);
@@ -98,7 +126,7 @@ pub(super) fn is_literal(character: char) -> bool {
 pub(super) fn hides_literal_text(raw: &str) -> bool {
     hides(raw.as_bytes(), |_, character| {
         is_literal(fold_char(character))
-    })
+    }) || may_have(raw, Cef)
 }
 
 /// Whether no ordinary log writer escapes the character. This is what an index may rely on: a run
@@ -122,27 +150,28 @@ pub fn is_disguised(raw: &[u8]) -> bool {
         || (!raw.is_ascii() && String::from_utf8_lossy(raw).contains(ASCII_IN_ANOTHER_CASE))
 }
 
-/// Whether a numeric escape, at any level of any reading, may stand for a character that
+/// Whether hex or a numeric escape, at any level of any reading, may stand for a character that
 /// `is_hidden`. That must accept ASCII letters and digits, as those make up the inner escapes.
 fn hides(raw: &[u8], is_hidden: impl Fn(Escaping, char) -> bool) -> bool {
-    any_disguise(raw, |at| {
-        let rest = &raw[at..];
-        let escaping = match rest {
-            [b'\\', b'u', ..] => Json,
-            [b'\\', b'x', ..] => Bytes,
-            [_, b'#', ..] => Xml,
-            // These are İ and the Kelvin sign, which fold to ASCII letters.
-            _ => return matches!(rest, [0xC4, 0xB0, ..] | [0xE2, 0x84, 0xAA, ..]),
-        };
-        let Some((character, length)) = escaping.read(rest) else {
-            // An outer level of escaping may part the bytes of `ASCII_IN_ANOTHER_CASE`.
-            return matches!(*rest, [_, b'x', high, low, ..]
+    has_audit_hex(raw)
+        || any_disguise(raw, |at| {
+            let rest = &raw[at..];
+            let escaping = match rest {
+                [b'\\', b'u', ..] => Json,
+                [b'\\', b'x', ..] => Bytes,
+                [_, b'#', ..] => Xml,
+                // These are İ and the Kelvin sign, which fold to ASCII letters.
+                _ => return matches!(rest, [0xC4, 0xB0, ..] | [0xE2, 0x84, 0xAA, ..]),
+            };
+            let Some((character, length)) = escaping.read(rest) else {
+                // An outer level of escaping may part the bytes of `ASCII_IN_ANOTHER_CASE`.
+                return matches!(*rest, [_, b'x', high, low, ..]
                 if matches!(hex_byte(high, low), Some(0xC4 | 0xC5 | 0xE2)));
-        };
-        let completes_an_escape = matches!(
-            (character, rest.get(length)),
-            ('\\', Some(b'u' | b'x')) | ('&', Some(b'#')) | ('#' | ';', _)
-        );
-        completes_an_escape || is_hidden(escaping, character)
-    })
+            };
+            let completes_an_escape = matches!(
+                (character, rest.get(length)),
+                ('\\', Some(b'u' | b'x')) | ('&', Some(b'#')) | ('#' | ';', _)
+            );
+            completes_an_escape || is_hidden(escaping, character)
+        })
 }

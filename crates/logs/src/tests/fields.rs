@@ -238,7 +238,7 @@ fn key_value() {
         &[("key", "exec"), ("UID", "root")],
     );
     check(
-        "Type=Service\nName=Print Spooler\na=1 b=2",
+        "Kind=Service\nName=Print Spooler\na=1 b=2",
         "",
         Format::KeyValue,
         &[("Name", "Print Spooler"), ("a", "1")],

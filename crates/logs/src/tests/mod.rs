@@ -35,6 +35,14 @@ const STARTS: &[&str] = &[
     "1.5\t",
     "a=",
     "msg='",
+    "CEF:0|a|b|1|2|c|3|",
+    "LEEF:2.0|a|b|1|2|",
+    "type=EXECVE msg=audit(1706709909.250:41): a0=",
+    "20240131 10:00:00,a,b,c,1,2,QUERY,",
+    "1,2024/01/31 10:00:00,1,SYSTEM,",
+    "%ASA-6-113005: a : ",
+    "USER PID\n",
+    "a: b, ",
 ];
 
 /// Pieces that mean something to some reader.
@@ -68,6 +76,7 @@ const PIECES: &[&str] = &[
     "+",
     "?",
     "#",
+    "|",
     "/",
     "(",
     ")",

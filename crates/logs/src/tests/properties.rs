@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use serde_json::Value;
 
 use super::{hostile_event, pieces, seeded};
-use crate::formats::{self, Escaped};
+use crate::formats;
 use crate::search::Term;
 use crate::*;
 
@@ -71,7 +71,9 @@ proptest! {
     #[test]
     fn field_reads_a_line_as_import_does(raw in hostile_event()) {
         let line = raw.lines().next().unwrap_or_default();
-        let (format, header) = Header::of_line(line.as_bytes(), time::ParsedTime::find);
+        let plain = text::without_colours(line.as_bytes());
+        let plain = text::lossy(&plain);
+        let Line { format, header, .. } = Line::read(&plain);
         prop_assert!(format == Format::Text || format == Format::of(line));
         if let (Format::Syslog, Some(host)) = (format, header.host) {
             let field = FieldName::new("host").read(line, None).unwrap();
@@ -83,7 +85,7 @@ proptest! {
     fn only_computed_fields_have_values_from_outside_the_event(raw in hostile_event()) {
         let is_in_event = |text: &str| raw.as_bytes().as_ptr_range().contains(&text.as_ptr());
         let json = formats::visit(&raw, Some("bro:dns"), &mut |pair| {
-            let (Escaped::No(text) | Escaped::Xml(text) | Escaped::Bytes(text) | Escaped::Quoted(text)) = pair.value;
+            let text = pair.value.written();
             if !text.is_empty() && !is_in_event(text) {
                 assert!(matches!(pair.scope, formats::Scope::Event), "{}", pair.name);
                 for name in [pair.name, &format!("{}[0]", pair.name)] {

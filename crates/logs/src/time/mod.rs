@@ -2,11 +2,13 @@
 
 mod scanner;
 
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
 use scanner::{Scanner, value};
 
 const SECOND: i64 = 1_000_000;
-/// How far into a line of free text a time is looked for.
-const SEARCH_BYTES: usize = 160;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ParsedTime {
@@ -33,6 +35,30 @@ pub enum Date {
     },
     /// Such as `01/02/2024` or `1.2.24`: three numbers, in the order written.
     Numeric([i32; 3]),
+}
+
+/// How to read a date such as `01/02/03`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DateOrder {
+    #[serde(rename = "dmy")]
+    DayFirst,
+    #[serde(rename = "mdy")]
+    MonthFirst,
+    #[serde(rename = "ymd")]
+    YearFirst,
+}
+
+impl FromStr for DateOrder {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "dmy" => Ok(Self::DayFirst),
+            "mdy" => Ok(Self::MonthFirst),
+            "ymd" => Ok(Self::YearFirst),
+            _ => Err("use dmy, mdy or ymd"),
+        }
+    }
 }
 
 impl ParsedTime {
@@ -70,20 +96,15 @@ impl ParsedTime {
         Some((date_and_time(&mut rest)?, rest.0))
     }
 
-    /// Seconds, milliseconds or the like since 1970 at the very start of `text`.
-    pub(crate) fn from_epoch_at_start(text: &[u8]) -> Option<Self> {
-        epoch(&mut Scanner(text))
-    }
-
-    /// The first date and time near the start of a line of free text.
-    pub fn find(line: &[u8]) -> Option<Self> {
+    /// The first date and time that starts in the first `within` bytes of a line of free text.
+    pub fn find(line: &[u8], within: usize) -> Option<Self> {
         let starts_word = |at: &usize| match &line[..=*at] {
             // The middle of an address or a version.
             [.., b'0'..=b'9', b'.', _] => false,
             [.., before, _] if before.is_ascii_alphanumeric() => false,
             _ => line[*at].is_ascii_alphanumeric(),
         };
-        (0..line.len().min(SEARCH_BYTES))
+        (0..line.len().min(within))
             .filter(starts_word)
             .find_map(|at| date_and_time(&mut Scanner(&line[at..])))
     }
@@ -92,14 +113,20 @@ impl ParsedTime {
         matches!(self, Self::Civil { date, .. } if matches!(date, Date::Yearless { .. }))
     }
 
-    pub(crate) fn has_zone(self) -> bool {
-        matches!(self, Self::Civil { offset, .. } if offset.is_some())
+    /// Whether the time is one instant, wherever it was written.
+    pub fn has_zone(self) -> bool {
+        !matches!(self, Self::Civil { offset: None, .. })
     }
 
     /// The same time, from a source that is defined to write UTC.
-    pub fn in_utc(mut self) -> Self {
+    pub fn in_utc(self) -> Self {
+        self.or_offset(0)
+    }
+
+    /// The same time, this many seconds east of UTC unless it states its own offset.
+    pub fn or_offset(mut self, seconds: i32) -> Self {
         if let Self::Civil { offset, .. } = &mut self {
-            offset.get_or_insert(0);
+            offset.get_or_insert(seconds);
         }
         self
     }
@@ -109,6 +136,12 @@ impl ParsedTime {
 pub fn offset_seconds(text: &str) -> Option<i32> {
     let mut rest = Scanner(text.as_bytes());
     rest.zone().filter(|_| rest.0.is_empty())
+}
+
+/// A time with no date, in microseconds since midnight.
+pub fn time_of_day_in(text: &[u8]) -> Option<i64> {
+    let mut rest = Scanner(text);
+    time_of_day(&mut rest).filter(|_| rest.0.is_empty())
 }
 
 /// The unit follows from the size: any of them is read from 1973 on.
@@ -130,7 +163,7 @@ fn epoch(text: &mut Scanner<'_>) -> Option<ParsedTime> {
 }
 
 fn date_and_time(text: &mut Scanner<'_>) -> Option<ParsedTime> {
-    if let Some(time) = text.attempt(compact) {
+    if let Some(time) = text.attempt(compact).or_else(|| text.attempt(glog)) {
         return Some(time);
     }
     text.attempt(Scanner::weekday);
@@ -175,6 +208,18 @@ fn compact(text: &mut Scanner<'_>) -> Option<ParsedTime> {
     })
 }
 
+/// `I0131 10:15:00.123456`, as Google's logging libraries start a line.
+fn glog(text: &mut Scanner<'_>) -> Option<ParsedTime> {
+    text.one_of(b"IWEF")?;
+    let (month, day) = (text.fixed(2)?, text.fixed(2)?);
+    (text.spaces() && is_day(month, day)).then_some(())?;
+    Some(ParsedTime::Civil {
+        date: Date::Yearless { month, day },
+        micros_of_day: time_of_day(text)?,
+        offset: None,
+    })
+}
+
 fn date(text: &mut Scanner<'_>) -> Option<Date> {
     if let Some(month) = text.attempt(Scanner::month_name) {
         gap(text);
@@ -183,13 +228,16 @@ fn date(text: &mut Scanner<'_>) -> Option<Date> {
     }
     let first = text.digits();
     if first.len() == 4 {
-        let mark = text.one_of(b"-/. ")?;
+        let mark = text.one_of(b"-/. :")?;
         let month = text
             .attempt(Scanner::month_name)
             .or_else(|| text.number(&[1, 2]))?;
         text.one_of(&[mark])?;
+        text.spaces();
         let (year, day) = (value(first), text.number(&[1, 2])?);
-        return is_day(month, day).then_some(Date::Full { year, month, day });
+        // An IPv6 address may start like Sophos' `2024:01:31-`.
+        let is_address = mark == b':' && text.0.starts_with(b":");
+        return (is_day(month, day) && !is_address).then_some(Date::Full { year, month, day });
     }
     let first = matches!(first.len(), 1 | 2).then(|| value(first))?;
     if let Some(month) = text.attempt(|rest| {

@@ -16,6 +16,22 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+/// What `date` and journalctl write in German, French, Spanish, Italian, Portuguese, Dutch, Polish
+/// and the Nordic languages, where that is not the start of the English name.
+const TRANSLATED_MONTHS: [&str; 12] = [
+    "januar janv janvier jän ene enero gen sty",
+    "februar fév févr février fev lut",
+    "mär märz mrz mars mrt marzo",
+    "avr avril abr abril kwi",
+    "mai mayo mag mei maj",
+    "juni juin junio giu cze",
+    "juli juil juillet julio lug lip",
+    "aoû août ago agosto sie",
+    "set wrz",
+    "okt oktober ott out paź",
+    "lis",
+    "dez dezember déc décembre dic des gru",
+];
 const WEEKDAYS: [&str; 7] = [
     "monday",
     "tuesday",
@@ -26,7 +42,7 @@ const WEEKDAYS: [&str; 7] = [
     "sunday",
 ];
 /// Hours east of UTC. Names with several meanings, such as CST, IST and BST, are left out.
-const ZONES: [(&str, i32); 24] = [
+const ZONES: [(&str, i32); 34] = [
     ("Z", 0),
     ("UTC", 0),
     ("GMT", 0),
@@ -44,6 +60,16 @@ const ZONES: [(&str, i32); 24] = [
     ("AEDT", 11),
     ("NZST", 12),
     ("NZDT", 13),
+    ("KST", 9),
+    ("AWST", 8),
+    ("SAST", 2),
+    ("MEZ", 1),
+    ("MESZ", 2),
+    ("BRT", -3),
+    ("ADT", -3),
+    ("AKDT", -8),
+    ("AKST", -9),
+    ("HST", -10),
     ("EDT", -4),
     ("EST", -5),
     ("CDT", -5),
@@ -153,7 +179,20 @@ impl<'a> Scanner<'a> {
     }
 
     pub(super) fn month_name(&mut self) -> Option<i32> {
-        self.name_among(&MONTHS)
+        self.attempt(|rest| rest.name_among(&MONTHS))
+            .or_else(|| self.translated_month())
+    }
+
+    fn translated_month(&mut self) -> Option<i32> {
+        let word =
+            self.take_while(|byte| byte.is_ascii_alphabetic() || (*byte >= 0x80 && *byte != 0xc2));
+        self.one_of(b".");
+        // Every word of a line of prose comes here, and few are followed by a number.
+        let is_before_number = self.0.iter().take(3).any(u8::is_ascii_digit);
+        (word.len() >= 3 && is_before_number).then_some(())?;
+        let is_word = |name: &str| name.as_bytes().eq_ignore_ascii_case(word);
+        let mut months = TRANSLATED_MONTHS.iter();
+        Some(months.position(|names| names.split(' ').any(is_word))? as i32 + 1)
     }
 
     pub(super) fn weekday(&mut self) -> Option<()> {

@@ -2,11 +2,12 @@
 
 use livefire_common::Failure;
 use livefire_logs::text::strip_prefix_ignoring_case;
-use livefire_logs::time::ParsedTime;
+use livefire_logs::time::{ParsedTime, time_of_day_in};
 use livefire_logs::{label, zeek_columns, zeek_log_in_file};
 
+use super::table::rows::{Dialect, Splitter};
 use super::{FileFormat, is_code_fence, named};
-use crate::import::describe::Cell;
+use crate::import::describe::{Cell, Context, as_json, line};
 use crate::import::record::{EventMeta, Output};
 use crate::import::window::Window;
 
@@ -17,6 +18,10 @@ struct Directives {
     unset: Vec<u8>,
     columns: Vec<Vec<u8>>,
     sourcetype: String,
+    /// W3C prescribes UTC, unless `#Time Format: Local` says otherwise.
+    is_local: bool,
+    /// The time of `#Date`, and then of each row, in a log whose rows have no date.
+    latest: Option<ParsedTime>,
 }
 
 pub(super) fn read(
@@ -26,6 +31,8 @@ pub(super) fn read(
 ) -> Result<(), Failure> {
     let mut directives = Directives {
         format,
+        is_local: false,
+        latest: None,
         separator: b'\t',
         unset: b"-".to_vec(),
         columns: Vec::new(),
@@ -34,6 +41,10 @@ pub(super) fn read(
             _ => format!("bro:{}", zeek_log_in_file(output.file_name)),
         },
     };
+    let mut splitter = Splitter::new(Dialect {
+        delimiter: b',',
+        newline: window.newline,
+    });
     while let Some(line) = window.next_line() {
         let (position, text) = (window.position, &window.bytes()[..line.text_bytes]);
         if line.is_cut {
@@ -43,23 +54,25 @@ pub(super) fn read(
             directives.apply(directive);
         } else if directives.columns.is_empty() && is_title(text) || is_code_fence(text) {
             output.notes.not_an_event(position.line, text);
-        } else if let Some(cells) = directives.cells(text) {
+        } else if let Some(values) = directives.values(text, &mut splitter) {
+            let time_of_day = directives.time_on_latest_day(&values);
+            let cells = directives.cells(&values);
             let mut description = output.describe(&cells);
-            description.inner = None;
-            directives.complete(&cells, &mut description.meta);
+            description.rewritten = None;
+            description.meta.time = description.meta.time.or(time_of_day);
+            directives.complete(&cells, description.source.is_some(), &mut description.meta);
             // A sourcetype of the operator's own would hide the layout from `field()`.
             let can_stay = output
                 .options
                 .sourcetype
                 .as_ref()
                 .is_none_or(|own| *own == directives.sourcetype);
-            let json =
-                || (!can_stay || !directives.is_stock_layout(text)).then(|| named::as_json(&cells));
+            let json = || (!can_stay || !directives.is_stock_layout(text)).then(|| as_json(&cells));
             named::emit(output, position, text, description, json)?;
         } else {
             output.malformed(position, "a row with the header's columns");
-            let mut meta = super::lines::describe(text).1;
-            directives.complete(&[], &mut meta);
+            let mut meta = line::describe(text, Context::default()).meta;
+            directives.complete(&[], false, &mut meta);
             output.take(window, line.text_bytes, meta)?;
             continue;
         }
@@ -89,7 +102,15 @@ impl Directives {
             self.sourcetype = format!("bro:{}", path.to_lowercase());
         } else if value("software").is_some_and(|name| name.starts_with(b"Microsoft Internet")) {
             self.sourcetype = "iis".to_owned();
+        } else if let Some(format) = value("time format") {
+            self.is_local = format.eq_ignore_ascii_case(b"local");
+        } else if let Some(date) = value("date") {
+            self.latest = ParsedTime::from_spelled_value(date);
         } else if let Some(fields) = value("fields") {
+            // Exchange writes CSV below a W3C header.
+            if self.format == FileFormat::W3c {
+                self.separator = if fields.contains(&b',') { b',' } else { b'\t' };
+            }
             let names = fields.split(|byte| byte.is_ascii_whitespace() || *byte == self.separator);
             self.columns = names
                 .filter(|name| !name.is_empty())
@@ -109,52 +130,75 @@ impl Directives {
             })
     }
 
-    /// The row's fields that are set, if it has one for each column.
-    fn cells<'a>(&'a self, row: &'a [u8]) -> Option<Vec<Cell<'a>>> {
-        // CloudFront separates with tabs, and IIS with spaces.
-        let (row, separator) = match self.format {
-            FileFormat::W3c if !row.contains(&b'\t') => (row.trim_ascii(), b' '),
-            _ => (row, self.separator),
+    /// The row's values, if it has one for each column.
+    fn values<'a>(&self, row: &'a [u8], splitter: &'a mut Splitter) -> Option<Vec<&'a [u8]>> {
+        let split = |row: &'a [u8], separator: u8, has_quotes: bool| {
+            let mut is_quoted = false;
+            let values = row.split(|byte| {
+                is_quoted ^= has_quotes && *byte == b'"';
+                *byte == separator && !is_quoted
+            });
+            Vec::from_iter(values.take(self.columns.len() + 1))
         };
-        let mut is_quoted = false;
-        let values = row.split(|byte| {
-            is_quoted ^= separator == b' ' && *byte == b'"';
-            *byte == separator && !is_quoted
-        });
-        let values: Vec<_> = values.take(self.columns.len() + 1).collect();
-        let cells = self
-            .columns
-            .iter()
-            .zip(&values)
-            .filter(|(_, value)| **value != self.unset);
-        (values.len() == self.columns.len()).then(|| {
-            cells
-                .map(|(name, value)| Cell {
-                    name,
-                    value,
-                    is_json: false,
-                })
-                .collect()
-        })
+        let fits = |values: &Vec<_>| values.len() == self.columns.len();
+        match self.format {
+            FileFormat::W3c if self.separator == b',' => Some(splitter.split(row)).filter(fits),
+            // IIS leaves a request's quotes as they come, while proxies quote values with spaces.
+            FileFormat::W3c if !row.contains(&b'\t') => [false, true]
+                .into_iter()
+                .map(|has_quotes| split(row.trim_ascii(), b' ', has_quotes))
+                .find(fits),
+            _ => Some(split(row, self.separator, false)).filter(fits),
+        }
     }
 
-    fn complete(&self, cells: &[Cell<'_>], meta: &mut EventMeta) {
+    /// The values that are set.
+    fn cells<'a>(&'a self, values: &[&'a [u8]]) -> Vec<Cell<'a>> {
+        let named = self.columns.iter().zip(values);
+        let set = named.filter(|(_, value)| **value != self.unset);
+        set.map(|(name, value)| Cell::plain(name, value)).collect()
+    }
+
+    /// The time of a row that has only a time of day. A step back of half a day is a midnight.
+    fn time_on_latest_day(&mut self, values: &[&[u8]]) -> Option<ParsedTime> {
+        const DAY: i64 = 86_400_000_000;
+        let ParsedTime::Civil {
+            micros_of_day: latest,
+            ..
+        } = self.latest.as_mut()?
+        else {
+            return None;
+        };
+        let column = |name: &[u8]| {
+            self.columns
+                .iter()
+                .position(|it| it.eq_ignore_ascii_case(name))
+        };
+        let micros =
+            time_of_day_in(values[column(b"time").filter(|_| column(b"date").is_none())?])?;
+        *latest = micros + (*latest - micros + DAY / 2).div_euclid(DAY).max(0) * DAY;
+        self.latest
+    }
+
+    /// With `is_known`, the catalogue of sources has named the row's product already.
+    fn complete(&self, cells: &[Cell<'_>], is_known: bool, meta: &mut EventMeta) {
         let named = |name: &str| {
             let cell = cells
                 .iter()
                 .find(|cell| cell.name.eq_ignore_ascii_case(name.as_bytes()));
             label(cell?.value)
         };
-        meta.sourcetype = Some(self.sourcetype.clone());
-        meta.source = None;
-        if self.format != FileFormat::W3c {
-            meta.host = named("_system_name");
-        } else {
-            meta.host = named("s-computername").or_else(|| named("s-ip"));
-            // The format prescribes UTC, but Windows Firewall, with its `src-ip`, ignores that.
-            if named("src-ip").is_none() {
-                meta.time = meta.time.map(ParsedTime::in_utc);
-            }
+        let is_w3c = self.format == FileFormat::W3c;
+        if !is_w3c || !is_known {
+            (meta.sourcetype, meta.source) = (Some(self.sourcetype.clone()), None);
+            meta.host = match is_w3c {
+                true => named("s-computername").or_else(|| named("s-ip")),
+                false => named("_system_name"),
+            };
+        }
+        // Windows Firewall, with its `src-ip`, keeps local time even where its header is silent.
+        if is_w3c && !self.is_local && named("src-ip").is_none() {
+            meta.time = meta.time.map(ParsedTime::in_utc);
         }
     }
 }

@@ -15,12 +15,14 @@ use crate::import::window::{Position, Window};
 
 const HEADER_BYTES: usize = 4096;
 const CHUNK_BYTES: usize = 65_536;
+const RECORD_SIGNATURE: &[u8] = b"**\0\0";
 const RECORD_HEADER_BYTES: u64 = 24;
 
 pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(), Failure> {
     output.notes.is_binary = true;
     let header = window.peek(HEADER_BYTES);
     let promised = EvtxFileHeader::from_bytes(header).map_or(0, |header| header.chunk_count);
+    let expected = HEADER_BYTES + usize::from(promised) * CHUNK_BYTES;
     let mut offset = header.len();
     window.consume(offset);
 
@@ -28,7 +30,12 @@ pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(
     while let chunk @ [_, ..] = window.peek(CHUNK_BYTES) {
         let length = chunk.len();
         // Windows sets chunks aside before it needs them.
-        if chunk.iter().any(|byte| *byte != 0) {
+        let is_unused = chunk.iter().all(|byte| *byte == 0);
+        // What it has set aside may hold remains of whatever was on the disk before.
+        let is_residue = offset >= expected
+            && promised > 0
+            && memchr::memmem::find(chunk, RECORD_SIGNATURE).is_none();
+        if !is_unused && !is_residue {
             let mut reader = ChunkReader {
                 offset,
                 length,
@@ -42,7 +49,6 @@ pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(
         window.consume(length);
         offset += length;
     }
-    let expected = HEADER_BYTES + usize::from(promised) * CHUNK_BYTES;
     if offset < expected {
         let message = format!("the file is truncated: it has {offset} of {expected} bytes");
         output.notes.add_general(Topic::Damaged, message);

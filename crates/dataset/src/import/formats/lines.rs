@@ -1,84 +1,159 @@
-//! Logs with one event a line: syslog, web access logs, auditd, and any other text.
+//! Logs whose events each start a line: syslog, web access logs, auditd, and any other text.
 
 use livefire_common::Failure;
-use livefire_logs::time::ParsedTime;
-use livefire_logs::{Format, Header};
+use livefire_logs::Format;
+use livefire_logs::sources::Source;
+use livefire_logs::text::{counted_length, is_blank};
 
-use crate::import::describe::Cell;
-use crate::import::record::{EventMeta, Output};
-use crate::import::window::Window;
+use crate::import::describe::Context;
+use crate::import::describe::line::{Description, Start, describe};
+use crate::import::limits::{EVENT_BYTES, EVENT_LINES};
+use crate::import::notes::Topic;
+use crate::import::record::Output;
+use crate::import::window::{Line, Window, without_byte_order_mark, without_line_end};
+
+/// How far down a product's first event is looked for, below the legend that explains it.
+const OPENING_LINES: usize = 100;
+const OPENING_BYTES: usize = 64 << 10;
 
 pub(super) fn read(
     format: Format,
     window: &mut Window<'_>,
     output: &mut Output<'_>,
 ) -> Result<(), Failure> {
-    // What the first piece of an overlong line said, which goes for its other pieces too.
-    let mut unfinished = None;
-    while let Some(line) = window.next_line() {
-        let meta = unfinished.take().unwrap_or_else(|| {
-            if line.is_cut {
-                output.oversized(window.position);
-            }
-            let (own_format, mut meta) = describe(&window.bytes()[..line.text_bytes]);
-            if format == Format::Text && own_format == Format::Syslog {
-                // In an application's log, the word after the time is seldom a host.
-                meta.host = None;
-            }
-            meta
-        });
-        unfinished = line.is_cut.then(|| meta.clone());
-        output.take(window, line.text_bytes, meta)?;
+    let newline = window.newline;
+    let first = first_product(window.peek(OPENING_BYTES), newline);
+    let legend_lines = first.filter(|it| it.1.legend).map_or(0, |it| it.0);
+    let mut reader = Reader {
+        format,
+        not_events: first.map_or(&[], |(_, source)| &source.not_events),
+        is_first: true,
+        next: None,
+    };
+    while let Some(mut line) = window.next_line() {
+        let position = window.position;
+        let text = &window.bytes()[..line.text_bytes];
+        if position.line <= legend_lines || reader.is_no_event(text) {
+            output.notes.not_an_event(position.line, text);
+            reader.next = None;
+            window.consume(line.total_bytes);
+            continue;
+        }
+        if line.is_cut && position.column == 0 {
+            output.oversized(position);
+        }
+        let context = output.context();
+        let mut event = reader
+            .next
+            .take()
+            .unwrap_or_else(|| describe(text, context));
+        if format == Format::Text && event.format == Format::Syslog && event.source.is_none() {
+            // In an application's log, the word after the time is seldom a host.
+            event.meta.host = None;
+        }
+        if let Some(length) = frame_length(window, &event) {
+            (line.text_bytes, line.total_bytes) = (length, length);
+        } else if line.is_cut {
+            // What the first piece of an overlong line said goes for its other pieces too.
+            reader.next = Some(event.clone());
+        } else if let Some(length) = reader.joined_length(window, line, &event, context) {
+            (line.text_bytes, line.total_bytes) = (length, length);
+            let whole = describe(&window.bytes()[..length], context);
+            event = if whole.source.is_some() { whole } else { event };
+            output.notes.add(Topic::LinesJoined, position.line, || {
+                "lines that start no event of their own were joined to the event above".to_owned()
+            });
+        }
+        reader.is_first = false;
+        output.take(window, line.text_bytes, event.meta)?;
         window.consume(line.total_bytes - line.text_bytes);
     }
     Ok(())
 }
 
-/// The format that the line proves, and what it says about itself.
-pub(crate) fn describe(line: &[u8]) -> (Format, EventMeta) {
-    let (format, header) = Header::of_line(line, time_in_free_text);
-    (format, header.into())
+/// The product of the first line that has a known layout, and how many lines come before that.
+pub(crate) fn first_product(head: &[u8], newline: u8) -> Option<(u64, &'static Source)> {
+    let lines = head.split(|byte| *byte == newline).take(OPENING_LINES);
+    let product = |line| describe(without_byte_order_mark(line), Context::default()).source;
+    (0..)
+        .zip(lines)
+        .find_map(|(before, line)| Some((before, product(line)?)))
 }
 
-/// Only whole words count as pairs here, because a time in a URL's query is not the event's. The
-/// host is not guessed: `host=` in free text is as often the other end of a connection.
-fn time_in_free_text(line: &[u8]) -> Option<ParsedTime> {
-    ParsedTime::find(line).or_else(|| {
-        let pairs: Vec<_> = line
-            .split(u8::is_ascii_whitespace)
-            .filter_map(pair)
-            .collect();
-        let keyed = crate::import::describe::describe(&pairs, "", None);
-        let cef_receipt_time = || {
-            let is_it = |pair: &&Cell<'_>| pair.name == b"rt" || pair.name.ends_with(b"|rt");
-            ParsedTime::from_value(pairs.iter().find(is_it)?.value)
-        };
-        let named = keyed.meta.time.filter(|_| keyed.names_its_time);
-        named
-            .or_else(|| leading_epoch(line))
-            .or_else(cef_receipt_time)
-    })
+/// Syslog over TCP may put each message's length before it, and then needs no line ends.
+fn frame_length(window: &mut Window<'_>, event: &Description) -> Option<usize> {
+    (event.format == Format::Syslog).then_some(())?;
+    let (prefix, length) = counted_length(window.bytes())?;
+    let end = Some(prefix + length).filter(|end| *end <= EVENT_BYTES)?;
+    let (frame, after) = window.peek(end + 16).split_at_checked(end)?;
+    // A count that is wrong, as after an edit, leads to no next frame.
+    let after = after.trim_ascii_start();
+    (after.is_empty() || counted_length(after).is_some()).then(|| without_line_end(frame).len())
 }
 
-fn pair(word: &[u8]) -> Option<Cell<'_>> {
-    let equals = memchr::memchr(b'=', word)?;
-    let value = &word[equals + 1..];
-    let unquoted = value
-        .strip_prefix(b"\"")
-        .and_then(|rest| rest.strip_suffix(b"\""));
-    Some(Cell {
-        name: &word[..equals],
-        value: unquoted.unwrap_or(value),
-        is_json: false,
-    })
+struct Reader {
+    format: Format,
+    not_events: &'static [String],
+    is_first: bool,
+    /// The next line's description, if looking ahead has made it already.
+    next: Option<Description>,
 }
 
-/// Squid and others start a line with the seconds since 1970.
-fn leading_epoch(line: &[u8]) -> Option<ParsedTime> {
-    let first = line.split(|byte| b" \t,;|".contains(byte)).next()?;
-    let digits = first
-        .iter()
-        .take_while(|byte| byte.is_ascii_digit())
-        .count();
-    ParsedTime::from_value(first).filter(|_| matches!(digits, 10 | 13) && first.starts_with(b"1"))
+impl Reader {
+    fn is_no_event(&self, line: &[u8]) -> bool {
+        self.not_events
+            .iter()
+            .any(|start| line.starts_with(start.as_bytes()))
+    }
+
+    /// The length of the event that starts with `first`, if it has further lines.
+    fn joined_length(
+        &mut self,
+        window: &mut Window<'_>,
+        first: Line,
+        event: &Description,
+        context: Context<'_>,
+    ) -> Option<usize> {
+        (event.start > Start::Timeless).then_some(())?;
+        let is_multiline = event.source.is_some_and(|it| it.multiline);
+        let takes_any_line =
+            is_multiline || event.format == Format::Text && self.format == Format::Text;
+        let newline = window.newline;
+        let found = window.measure(|bytes, is_last| {
+            // The ends of the lines so far, and of those up to the last indented one.
+            let (mut end, mut indented_end, mut at) = (None, None, first.total_bytes);
+            for whole in bytes[at..]
+                .split_inclusive(|byte| *byte == newline)
+                .take(EVENT_LINES)
+            {
+                (is_last || whole.ends_with(&[newline])).then_some(())?;
+                let text = without_line_end(whole);
+                if !is_blank(without_byte_order_mark(text)) {
+                    if self.is_no_event(text) {
+                        return Some((end, None));
+                    }
+                    let next = describe(without_byte_order_mark(text), context);
+                    let is_indented = text.starts_with(b" ") || text.starts_with(b"\t");
+                    let goes_on = match next.format {
+                        Format::Text if is_indented => is_multiline || next.start < Start::Plain,
+                        Format::Text => takes_any_line && next.start < event.start,
+                        _ => is_indented && is_multiline,
+                    };
+                    if !goes_on {
+                        return Some((end, Some(next)));
+                    }
+                    end = Some(at + text.len());
+                    indented_end = end.filter(|_| is_indented).or(indented_end);
+                }
+                at += whole.len();
+            }
+            // A title's date is not that of all the lines below it.
+            let is_whole = at == bytes.len() && (is_multiline || !self.is_first);
+            (is_last || at < bytes.len())
+                .then_some((if is_whole { end } else { indented_end }, None))
+        });
+        let end;
+        (end, self.next) = found?;
+        end
+    }
 }

@@ -7,6 +7,7 @@ mod evtx;
 pub(crate) mod json;
 pub(crate) mod lines;
 mod named;
+pub(crate) mod splunk_xml;
 pub(crate) mod table;
 pub(crate) mod windows_text;
 pub(crate) mod windows_xml;
@@ -25,6 +26,7 @@ pub(crate) enum FileFormat {
     Table(table::Layout),
     W3c,
     Evtx,
+    SplunkXml,
 }
 
 impl FileFormat {
@@ -34,6 +36,7 @@ impl FileFormat {
             Self::Table(_) => "csv",
             Self::W3c => "w3c",
             Self::Evtx => "evtx",
+            Self::SplunkXml => "splunk_xml",
         }
     }
 
@@ -64,6 +67,7 @@ impl FileFormat {
             Self::Events(format) => lines::read(format, window, output),
             Self::Table(layout) => table::read(layout, window, output),
             Self::Evtx => evtx::read(window, output),
+            Self::SplunkXml => splunk_xml::read(window, output),
         }
     }
 }

@@ -33,12 +33,7 @@ fn read(content: &[u8]) -> Outcome {
             Ok(())
         };
         let options = &Options::default();
-        let mut output = Output {
-            accept,
-            notes: &mut notes,
-            file_name: "sample",
-            options,
-        };
+        let mut output = Output::new(accept, &mut notes, "sample", options);
         format.read(&mut window, &mut output).unwrap();
         assert!(window.peek(1).is_empty(), "{format:?} stopped early");
     }

@@ -8,8 +8,10 @@ use livefire_logs::time::{Date, ParsedTime, full_year, is_day, is_year};
 use super::evidence::{DateEvidence, NewYears};
 use crate::import::notes::{Notes, Topic};
 use crate::import::options::{DateOrder, Options};
+use crate::import::record::Clock;
 
-const HOUR: i64 = 3_600_000_000;
+const SECOND: i64 = 1_000_000;
+const HOUR: i64 = 3600 * SECOND;
 const YEAR_2100: i64 = 4_102_444_800_000_000;
 
 /// Gives the times of one file's events, in the file's order.
@@ -47,6 +49,19 @@ impl<'a> TimeResolver<'a> {
     pub(crate) fn resolve(
         &mut self,
         time: ParsedTime,
+        clock: &Clock,
+        line: u64,
+        notes: &mut Notes,
+    ) -> Option<i64> {
+        let correction = self.options.clock_offset.unwrap_or(0).checked_mul(SECOND)?;
+        self.as_written(time, clock, line, notes)?
+            .checked_add(correction)
+    }
+
+    fn as_written(
+        &mut self,
+        time: ParsedTime,
+        clock: &Clock,
         line: u64,
         notes: &mut Notes,
     ) -> Option<i64> {
@@ -63,11 +78,26 @@ impl<'a> TimeResolver<'a> {
         let (year, month, day) = match date {
             Date::Full { year, month, day } => (year, month, day),
             Date::Yearless { month, day } => (self.year_of(month, day, line, notes), month, day),
-            Date::Numeric(numbers) => self.put_in_order(numbers, line, notes)?,
+            Date::Numeric(numbers) => self.put_in_order(numbers, clock.date_order, line, notes)?,
         };
         let local = date_time(year, month, day, micros_of_day)?;
-        if offset.is_none() {
-            self.note_zone(local, line, notes);
+        match (offset, &clock.zone, clock.likely_offset) {
+            (Some(_), ..) => {}
+            (None, Some(zone), _) => {
+                note_clock_change(zone, local, line, notes);
+                return Some(zone.to_timestamp(local).ok()?.as_microsecond());
+            }
+            (None, None, Some(seconds)) if self.options.time_zone.is_none() => {
+                notes.add(Topic::ZoneAssumed, line, || {
+                    let offset = Offset::from_seconds(seconds).unwrap_or(Offset::UTC);
+                    format!(
+                        "times with no time zone were read at the offset that their host's other \
+                         times show, here {offset}; --timezone changes that"
+                    )
+                });
+                return self.instant(local, Some(seconds));
+            }
+            (None, None, _) => self.note_zone(local, line, notes),
         }
         self.instant(local, offset)
     }
@@ -94,12 +124,7 @@ impl<'a> TimeResolver<'a> {
         notes.add(Topic::ZoneAssumed, line, || {
             format!("times with no known time zone were read as {}", zone.name)
         });
-        let offset = zone.rules.to_ambiguous_timestamp(local).offset();
-        if !matches!(offset, AmbiguousOffset::Unambiguous { .. }) {
-            notes.add(Topic::ClockChange, line, || {
-                format!("{local} falls in a clock change, and has the offset from before it")
-            });
-        }
+        note_clock_change(&zone.rules, local, line, notes);
     }
 
     fn year_of(&mut self, month: i32, day: i32, line: u64, notes: &mut Notes) -> i32 {
@@ -151,11 +176,12 @@ impl<'a> TimeResolver<'a> {
     fn put_in_order(
         &mut self,
         [first, second, third]: [i32; 3],
+        prescribed: Option<DateOrder>,
         line: u64,
         notes: &mut Notes,
     ) -> Option<(i32, i32, i32)> {
         let asked = self.options.date_order;
-        if third < 100 {
+        if third < 100 && prescribed.is_none() {
             if asked == Some(DateOrder::YearFirst) {
                 return Some((full_year(first), second, third));
             }
@@ -173,7 +199,7 @@ impl<'a> TimeResolver<'a> {
             DateOrder::DayFirst
         } else {
             let example = || format!("{first:02}/{second:02}/{third:02}");
-            self.settle_order(example, line, notes)?
+            self.settle_order(example, prescribed, line, notes)?
         };
         Some(match order {
             DateOrder::DayFirst => (full_year(third), second, first),
@@ -184,6 +210,7 @@ impl<'a> TimeResolver<'a> {
     fn settle_order(
         &mut self,
         example: impl Fn() -> String,
+        prescribed: Option<DateOrder>,
         line: u64,
         notes: &mut Notes,
     ) -> Option<DateOrder> {
@@ -195,6 +222,10 @@ impl<'a> TimeResolver<'a> {
         let evidence = self.evidence();
         let grounds = [
             (evidence.date_order(), "the file's other dates show"),
+            (
+                prescribed.filter(|_| !evidence.has_mixed_orders()),
+                "this product prescribes",
+            ),
             (asked, "--date-order says"),
             (
                 usual.filter(|_| !evidence.has_mixed_orders()),
@@ -227,7 +258,16 @@ impl<'a> TimeResolver<'a> {
     }
 }
 
-fn date_time(year: i32, month: i32, day: i32, micros_of_day: i64) -> Option<DateTime> {
+fn note_clock_change(zone: &TimeZone, local: DateTime, line: u64, notes: &mut Notes) {
+    let offset = zone.to_ambiguous_timestamp(local).offset();
+    if !matches!(offset, AmbiguousOffset::Unambiguous { .. }) {
+        notes.add(Topic::ClockChange, line, || {
+            format!("{local} falls in a clock change, and has the offset from before it")
+        });
+    }
+}
+
+pub(crate) fn date_time(year: i32, month: i32, day: i32, micros_of_day: i64) -> Option<DateTime> {
     is_year(year).then_some(())?;
     let date = civil::Date::new(year as i16, month as i8, day as i8).ok()?;
     DateTime::from(date)

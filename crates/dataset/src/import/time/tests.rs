@@ -22,11 +22,12 @@ fn read(values: &[&str], modified: &str, options: &Options) -> (Vec<String>, Vec
     let mut resolver =
         TimeResolver::new(options, modified.parse().unwrap(), None, &gather_evidence);
     let mut notes = Notes::default();
-    let shown =
-        |time: &Option<ParsedTime>| match time.and_then(|s| resolver.resolve(s, 1, &mut notes)) {
-            Some(micros) => Timestamp::from_microsecond(micros).unwrap().to_string(),
-            None => "none".to_owned(),
-        };
+    let shown = |time: &Option<ParsedTime>| match time
+        .and_then(|s| resolver.resolve(s, &Default::default(), 1, &mut notes))
+    {
+        Some(micros) => Timestamp::from_microsecond(micros).unwrap().to_string(),
+        None => "none".to_owned(),
+    };
     let times = parsed.iter().map(shown).collect();
     (
         times,

@@ -7,7 +7,7 @@ use livefire_common::Failure;
 use livefire_logs::text::{is_blank, is_space};
 
 use super::{is_code_fence, named};
-use crate::import::describe::Cell;
+use crate::import::describe::{Cell, Context, as_json, describe, line};
 use crate::import::limits::{DAMAGED_RECORDS, NESTING};
 use crate::import::notes::Topic;
 use crate::import::record::{EventMeta, Output};
@@ -15,11 +15,15 @@ use crate::import::window::Window;
 use envelope::EnvelopeDetector;
 use syntax::{Member, Salvage, Stop};
 
+/// Each event's description reads its envelope's members again, so they are kept small.
+const ENVELOPE_BYTES: usize = 16 << 10;
+
 pub(super) fn read(window: &mut Window<'_>, output: &mut Output<'_>) -> Result<(), Failure> {
     Reader {
         window,
         output,
         members: Vec::new(),
+        envelope: Vec::new(),
         is_first: true,
         damaged_records: 0,
         last_sourcetype: None,
@@ -31,6 +35,8 @@ struct Reader<'r, 'w, 'o> {
     window: &'r mut Window<'w>,
     output: &'r mut Output<'o>,
     members: Vec<Member>,
+    /// The names and values of the members that came before the current list, outermost first.
+    envelope: Vec<(Vec<u8>, Vec<u8>)>,
     /// Whether no value has been read yet.
     is_first: bool,
     damaged_records: u32,
@@ -63,7 +69,7 @@ impl Reader<'_, '_, '_> {
                 if line.is_cut {
                     self.output.oversized(self.window.position);
                 }
-                let mut meta = super::lines::describe(text).1;
+                let mut meta = line::describe(text, Context::default()).meta;
                 meta.sourcetype.clone_from(&self.last_sourcetype);
                 self.output.take(self.window, line.text_bytes, meta)?;
             }
@@ -79,7 +85,7 @@ impl Reader<'_, '_, '_> {
                 .measure(|bytes, _| syntax::next_token(bytes, 1).ok());
             let is_of_objects = matches!(inside, Some((_, b'{' | b']')));
             if is_of_objects || is_first && self.extent().is_ok_and(|end| self.is_last(end)) {
-                return self.list(depth + 1);
+                return self.list(depth + 1, None);
             }
         }
 
@@ -88,13 +94,20 @@ impl Reader<'_, '_, '_> {
             is_first && extent.map_or_else(|stop| stop == Stop::Short, |end| self.is_last(end));
         let extent = extent.and_then(|end| self.without_trailing_text(end, is_in_list));
         let bytes = self.window.bytes();
-        let cells = Cell::of_json(bytes, &self.members);
-        let description = self.output.describe(&cells);
+        let cells = Cell::of_members(bytes, &self.members);
+        let envelope = self.envelope.iter().rev();
+        let envelope = &Vec::from_iter(envelope.map(|(name, value)| Cell::json(name, value)));
+        let description = describe(
+            &cells,
+            Context {
+                envelope,
+                ..self.output.context()
+            },
+        );
 
         // An object with a time of its own is an event, unless it is plainly a lone export.
         let detector = EnvelopeDetector { is_alone, depth };
-        let is_timed = description.names_its_time || description.meta.time.is_some();
-        let is_envelope = match (is_timed, is_alone, extent) {
+        let is_envelope = match (description.is_timed, is_alone, extent) {
             (_, _, Err(_)) if self.damaged_records > DAMAGED_RECORDS => false,
             (false, ..) | (true, true, Err(_)) => detector.has_list(bytes, false),
             (true, true, Ok(_)) => detector.has_list(bytes, true),
@@ -164,14 +177,18 @@ impl Reader<'_, '_, '_> {
         }
     }
 
-    fn list(&mut self, depth: usize) -> Result<(), Failure> {
+    /// With `columns`, the list's arrays are the rows of a table.
+    fn list(&mut self, depth: usize, columns: Option<&[Vec<u8>]>) -> Result<(), Failure> {
         self.window.consume(1);
         while let Some(token) = self.next_token() {
             if token == b']' {
                 self.window.consume(1);
                 return Ok(());
             }
-            self.value(depth, true)?;
+            match columns.filter(|_| token == b'[') {
+                Some(columns) => self.row(columns)?,
+                None => self.value(depth, true)?,
+            }
         }
         self.output
             .notes
@@ -181,10 +198,32 @@ impl Reader<'_, '_, '_> {
         Ok(())
     }
 
+    fn row(&mut self, columns: &[Vec<u8>]) -> Result<(), Failure> {
+        let Ok(length) = self.extent() else {
+            return self.salvage(EventMeta::default(), true);
+        };
+        let (position, row) = (self.window.position, &self.window.bytes()[..length]);
+        let values = Vec::from_iter(syntax::elements(row));
+        if values.len() != columns.len() {
+            self.output
+                .malformed(position, "a row with the table's columns");
+            return self.output.take(self.window, length, EventMeta::default());
+        }
+        let cells = columns.iter().zip(values);
+        let cells = Vec::from_iter(cells.map(|(name, value)| Cell::json(name, value)));
+        let description = self.output.describe(&cells);
+        named::emit(self.output, position, row, description, || {
+            Some(as_json(&cells))
+        })?;
+        self.window.consume(length);
+        Ok(())
+    }
+
     /// Streams an envelope's lists. At any damage it returns, and its caller keeps the rest.
     fn envelope(&mut self, detector: EnvelopeDetector) -> Result<(), Failure> {
         /// Enough of a list to judge it by its first event.
         const LOOK_AHEAD: usize = 256 << 10;
+        let (outer_members, mut columns) = (self.envelope.len(), None);
         self.window.consume(1);
         while let Some(token) = self.next_token() {
             if token == b'}' {
@@ -195,9 +234,13 @@ impl Reader<'_, '_, '_> {
                 break;
             };
             let bytes = self.window.bytes();
-            let (name, value) = (&bytes[name], &bytes[start..]);
-            let is_list = detector.is_list(name, value);
-            if is_list || detector.is_inner_envelope(name, value) {
+            let (name, value) = (&bytes[name].to_vec(), &bytes[start..]);
+            let is_rows = columns.is_some() && envelope::is_rows(name, value);
+            let is_list = is_rows || detector.is_list(name, value);
+            if detector.is_event(name, value) {
+                self.window.consume(start);
+                self.value(detector.depth + 1, true)?;
+            } else if is_list || detector.is_inner_envelope(name, value) {
                 if !envelope::is_usual_name(name) {
                     self.output
                         .notes
@@ -205,7 +248,7 @@ impl Reader<'_, '_, '_> {
                 }
                 self.window.consume(start);
                 if is_list {
-                    self.list(detector.depth + 1)?;
+                    self.list(detector.depth + 1, columns.as_deref())?;
                 } else {
                     self.envelope(detector.deeper())?;
                 }
@@ -216,11 +259,17 @@ impl Reader<'_, '_, '_> {
                 self.output
                     .notes
                     .not_an_event(self.window.position.line, member);
+                columns = envelope::columns(name, &member[start..]).or(columns);
+                let kept = self.envelope.iter().map(|it| it.0.len() + it.1.len() + 16);
+                if kept.sum::<usize>() + end <= ENVELOPE_BYTES {
+                    self.envelope.push((name.clone(), member[start..].to_vec()));
+                }
                 self.window.consume(end);
             } else {
                 break;
             }
         }
+        self.envelope.truncate(outer_members);
         Ok(())
     }
 

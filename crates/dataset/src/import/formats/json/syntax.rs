@@ -82,6 +82,22 @@ pub(crate) fn value_end(bytes: &[u8], start: usize) -> Result<usize, Stop> {
     }
 }
 
+/// The elements of the array at the start of `bytes`, as far as they can be read.
+pub(crate) fn elements(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut before = Some(0);
+    std::iter::from_fn(move || {
+        let (start, _) = next_token(bytes, before? + 1)
+            .ok()
+            .filter(|it| it.1 != b']')?;
+        let end = value_end(bytes, start).ok()?;
+        before = next_token(bytes, end)
+            .ok()
+            .filter(|it| it.1 == b',')
+            .map(|it| it.0);
+        Some(&bytes[start..end])
+    })
+}
+
 /// The position of the next byte that is not white space, and that byte.
 pub(crate) fn next_token(bytes: &[u8], at: usize) -> Result<(usize, u8), Stop> {
     read(bytes, at, |json| {

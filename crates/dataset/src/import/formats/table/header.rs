@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 
+use livefire_logs::sources::Source;
 use livefire_logs::text::{is_blank, strip_prefix_ignoring_case};
 use livefire_logs::time::ParsedTime;
 
 use super::Layout;
 use super::rows::{Dialect, Splitter};
-use crate::import::names::{self, ProductField, Role};
+use crate::import::describe::{Cell, role, source_of};
+use crate::import::names::Role;
 
-const DELIMITERS: &[u8] = b",;\t|";
+/// Spaces part the columns of a known product only, as any sentence has them.
+const DELIMITERS: &[u8] = b",;\t| ";
 /// How many lines of titles and export details may stand above a header.
 const TITLE_LINES: usize = 12;
 const SAMPLE_ROWS: usize = 40;
@@ -44,6 +47,8 @@ pub(crate) fn find(
             let below: Vec<_> = rows[index + 1..].iter().map(|(_, row)| row).collect();
             let names = header.iter().filter(|name| !name.is_empty()).count();
             let evidence = header_evidence(header, &below, is_called_csv);
+            let evidence =
+                evidence.filter(|_| delimiter != b' ' || is_spaced_table(header, &below));
             let is_proven = || evidence == Some(Evidence::KnownName) && has_times(header, &below);
             if let Some(evidence) = evidence.filter(|_| full_rows == 0 || is_proven()) {
                 let merit = (evidence, is_proven(), names, std::cmp::Reverse(index));
@@ -99,31 +104,35 @@ pub(super) fn is_directive(row: &[u8]) -> bool {
         || crate::import::formats::is_code_fence(row)
 }
 
+pub(super) fn source_of_header(header: &[Vec<u8>]) -> Option<&'static Source> {
+    source_of(&Vec::from_iter(
+        header.iter().map(|name| Cell::plain(name, b"")),
+    ))
+}
+
+fn is_spaced_table(header: &Row, below: &[&Row]) -> bool {
+    header
+        .iter()
+        .all(|name| !name.iter().any(|it| DELIMITERS.contains(it)))
+        && below.first().is_none_or(|row| row.len() == header.len())
+        && source_of_header(header).is_some_and(|source| source.wraps.is_none())
+}
+
 fn header_evidence(header: &Row, below: &[&Row], is_called_csv: bool) -> Option<Evidence> {
     let names: Vec<_> = header.iter().filter(|name| !name.is_empty()).collect();
     if names.len() * 2 <= header.len() || !names.iter().all(|name| is_name(name)) {
         return None;
     }
-    let has_role = |wanted: fn(Role) -> bool| {
-        names
+    let source = source_of_header(header);
+    let is_export = source.is_some_and(|source| source.wraps.is_some());
+    let is_known = source.is_some()
+        || names
             .iter()
-            .filter_map(|name| names::role(name))
-            .any(wanted)
-    };
-    let is_export = has_role(|role| {
-        matches!(
-            role,
-            Role::Product(ProductField::SplunkRaw | ProductField::AuditData)
-        )
-    });
+            .any(|it| matches!(role(it), Some(Role::Time(_))));
     let fitting = below
         .iter()
         .filter(|row| row.len().abs_diff(header.len()) <= 1 && row.len() > 1);
-    if is_export
-        || has_role(|role| matches!(role, Role::Time(_)))
-            && names.len() > 1
-            && fitting.count() * 2 >= below.len()
-    {
+    if is_export || is_known && names.len() > 1 && fitting.count() * 2 >= below.len() {
         return Some(Evidence::KnownName);
     }
 
@@ -145,7 +154,7 @@ fn header_evidence(header: &Row, below: &[&Row], is_called_csv: bool) -> Option<
 /// Whether a column that is named like a time holds one.
 fn has_times(header: &Row, below: &[&Row]) -> bool {
     let is_time = |(name, value): (&Vec<u8>, &Vec<u8>)| {
-        matches!(names::role(name), Some(Role::Time(_))) && ParsedTime::from_value(value).is_some()
+        matches!(role(name), Some(Role::Time(_))) && ParsedTime::from_value(value).is_some()
     };
     below.iter().any(|row| header.iter().zip(*row).any(is_time))
 }
@@ -168,7 +177,7 @@ fn is_name(field: &[u8]) -> bool {
         && field.split(|byte| *byte == b' ').count() <= MOST_WORDS
         && !field.iter().any(|byte| matches!(byte, b'=' | b'"' | b'\t'))
         && !is_value(field)
-        && ParsedTime::find(field).is_none()
+        && ParsedTime::find(field, field.len()).is_none()
 }
 
 /// A number, an address or a time.

@@ -1,7 +1,7 @@
 //! CSV with a header, in any of the usual delimiters.
 
 pub(crate) mod header;
-mod rows;
+pub(super) mod rows;
 
 use std::collections::HashSet;
 
@@ -9,7 +9,7 @@ use livefire_common::Failure;
 use livefire_logs::text::is_blank;
 
 use super::named;
-use crate::import::describe::Cell;
+use crate::import::describe::{Cell, as_json};
 use crate::import::limits::DAMAGED_RECORDS;
 use crate::import::notes::Topic;
 use crate::import::record::{EventMeta, Output};
@@ -75,9 +75,7 @@ pub(super) fn read(
                     (columns.names.len()..fields.len()).map(unnamed).collect();
                 let cells = columns.cells(&extra_names, &fields);
                 let description = output.describe(&cells);
-                named::emit(output, position, row, description, || {
-                    Some(named::as_json(&cells))
-                })?;
+                named::emit(output, position, row, description, || Some(as_json(&cells)))?;
             }
         }
         window.consume(length);
@@ -123,8 +121,11 @@ impl Columns {
             _ if seen.insert(name.clone()) => name.clone(),
             _ => [name, format!("_{}", index + 1).as_bytes()].concat(),
         };
+        let mut names: Vec<_> = written.iter().enumerate().map(distinct).collect();
+        let last = header::source_of_header(&written).and_then(|it| it.unnamed_column.as_ref());
+        names.extend(last.map(|name| name.as_bytes().to_vec()));
         Self {
-            names: written.iter().enumerate().map(distinct).collect(),
+            names,
             written,
             is_spaced: header.iter().skip(1).all(|name| name.starts_with(b" ")),
         }
@@ -141,7 +142,7 @@ impl Columns {
     fn fit(&self, fields: &[&[u8]]) -> bool {
         fields
             .iter()
-            .skip(self.written.len())
+            .skip(self.names.len())
             .all(|field| field.is_empty())
             && self.written.iter().skip(fields.len()).all(Vec::is_empty)
     }

@@ -1,0 +1,178 @@
+//! Sorts a record's fields by what their names mean, and finds its product in the catalogue.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use livefire_logs::sources::{Condition, SOURCES, Signature, Source, Template};
+use livefire_logs::{label, zeek_log_in_file};
+
+use super::cell::{Cell, find};
+use crate::import::limits::NESTING;
+use crate::import::names::{self, COLLECTOR_TIME, MAX_NAME_BYTES, ROLES, Role};
+
+/// In a template, the start of the file's name, by which Zeek names a log.
+const LOG_NAME: &str = "$log";
+
+#[derive(Default)]
+struct Meaning {
+    role: Option<Role>,
+    /// The signatures in which the name can meet a condition, with that condition's bit.
+    conditions: Vec<(usize, u8)>,
+}
+
+/// One lookup for each name keeps a record's cost the same however long the catalogue grows.
+struct Dictionary {
+    meanings: HashMap<Vec<u8>, Meaning>,
+    signatures: Vec<(&'static Source, &'static Signature)>,
+}
+
+static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| {
+    let of = |source: &'static Source| source.has.iter().map(move |it| (source, it));
+    let signatures = Vec::from_iter(SOURCES.iter().flat_map(of));
+    let mut meanings = HashMap::<Vec<u8>, Meaning>::default();
+    let key = |name: &str| {
+        let mut buffer = [0; MAX_NAME_BYTES];
+        names::folded(name.as_bytes(), &mut buffer)
+            .unwrap_or_default()
+            .to_vec()
+    };
+    for (role, names) in ROLES {
+        for name in names.split(' ') {
+            meanings.entry(key(name)).or_default().role = Some(role);
+        }
+    }
+    for (number, (_, signature)) in signatures.iter().enumerate() {
+        for (bit, condition) in signature.0.iter().enumerate() {
+            for path in &condition.names {
+                let ends = path.match_indices('.').map(|(dot, _)| dot);
+                for end in ends.chain([path.len()]) {
+                    let meaning = meanings.entry(key(&path[..end])).or_default();
+                    meaning.conditions.push((number, 1 << bit));
+                }
+            }
+        }
+    }
+    Dictionary {
+        meanings,
+        signatures,
+    }
+});
+
+fn meaning(name: &[u8]) -> Option<&'static Meaning> {
+    DICTIONARY
+        .meanings
+        .get(names::folded(name, &mut [0; MAX_NAME_BYTES])?)
+}
+
+pub(crate) fn role(name: &[u8]) -> Option<Role> {
+    meaning(name)?.role
+}
+
+pub(super) struct Fields<'c, 'a> {
+    /// The record's outermost fields.
+    pub(super) cells: &'c [Cell<'a>],
+    /// The members of its groups, and then of its envelope.
+    others: Vec<Cell<'a>>,
+    file_name: &'a str,
+    /// The usual names for a time, with their ranks, the best first.
+    pub(super) times: Vec<(u8, Cell<'a>)>,
+    hosts: Vec<(u8, Cell<'a>)>,
+    pub(super) zone: Option<Cell<'a>>,
+    pub(super) sourcetype: Option<Cell<'a>>,
+    pub(super) source: Option<&'static Source>,
+}
+
+impl<'c, 'a> Fields<'c, 'a> {
+    pub(super) fn new(cells: &'c [Cell<'a>], envelope: &[Cell<'a>], file_name: &'a str) -> Self {
+        let mut fields = Self {
+            cells,
+            others: Vec::new(),
+            file_name,
+            times: Vec::new(),
+            hosts: Vec::new(),
+            zone: None,
+            sourcetype: None,
+            source: None,
+        };
+        let mut met = vec![0; DICTIONARY.signatures.len()];
+        let mut level = Cow::Borrowed(cells);
+        for _ in 0..NESTING {
+            level = Cow::Owned(fields.gather(&level, &mut met));
+            fields.others.extend_from_slice(&level);
+        }
+        // An outer time wins over an inner one, unless it is a collector's.
+        fields
+            .times
+            .sort_by_key(|(rank, _)| *rank >= COLLECTOR_TIME);
+        let own_times = fields.times.len();
+        fields.gather(envelope, &mut met);
+        fields.times.truncate(own_times);
+        fields.others.extend_from_slice(envelope);
+
+        let signatures = DICTIONARY.signatures.iter().zip(met);
+        let mut named = signatures.filter(|((_, it), met)| u32::from(*met) + 1 == 1 << it.0.len());
+        let found = named.find(|((_, it), _)| it.0.iter().all(|it| fields.meets(it)));
+        fields.source = found.map(|((source, _), _)| *source);
+        fields
+    }
+
+    /// Takes in one level of fields, and gives the members of its groups.
+    fn gather(&mut self, cells: &[Cell<'a>], met: &mut [u8]) -> Vec<Cell<'a>> {
+        let (times, hosts) = (self.times.len(), self.hosts.len());
+        let mut members = Vec::new();
+        for (cell, meaning) in cells.iter().filter_map(|it| Some((*it, meaning(it.name)?))) {
+            for (signature, bit) in &meaning.conditions {
+                met[*signature] |= bit;
+            }
+            match meaning.role {
+                Some(Role::Time(rank)) => self.times.push((rank, cell)),
+                Some(Role::Host(rank)) => self.hosts.push((rank, cell)),
+                Some(Role::Zone) => _ = self.zone.get_or_insert(cell),
+                Some(Role::Sourcetype) => _ = self.sourcetype.get_or_insert(cell),
+                Some(Role::Group) if cell.is_object() => {
+                    members.extend(Cell::of_object(cell.value))
+                }
+                _ => {}
+            }
+        }
+        self.times[times..].sort_by_key(|(rank, _)| *rank);
+        self.hosts[hosts..].sort_by_key(|(rank, _)| *rank);
+        members
+    }
+
+    fn meets(&self, condition: &Condition) -> bool {
+        let mut cells = condition.names.iter().filter_map(|name| self.find(name));
+        let start = condition.start.as_ref();
+        cells.any(|cell| start.is_none_or(|start| cell.text().starts_with(start.as_bytes())))
+    }
+
+    pub(super) fn find(&self, path: &str) -> Option<Cell<'a>> {
+        find(self.cells, path).or_else(|| find(&self.others, path))
+    }
+
+    /// The text of each template that the record can fill, and the name of its first field.
+    pub(super) fn fill(
+        &self,
+        templates: &'static [Template],
+    ) -> impl Iterator<Item = (Cow<'a, [u8]>, &'a str)> {
+        let read = |name: &str| {
+            let text = match name {
+                LOG_NAME => zeek_log_in_file(self.file_name).as_bytes().into(),
+                _ => self.find(name)?.unwrapped_text(),
+            };
+            (!matches!(text.trim_ascii(), b"" | b"-")).then_some(text)
+        };
+        templates.iter().filter_map(move |it| it.fill(read))
+    }
+
+    pub(super) fn label(&self, templates: &'static [Template]) -> Option<String> {
+        self.fill(templates).find_map(|(text, _)| label(&text))
+    }
+
+    /// The host under one of the usual names whose rank `is_wanted`.
+    pub(super) fn usual_host(&self, is_wanted: impl Fn(u8) -> bool) -> Option<String> {
+        let mut hosts = self.hosts.iter().filter(|(rank, _)| is_wanted(*rank));
+        hosts.find_map(|(_, cell)| label(&cell.unwrapped_text()))
+    }
+}

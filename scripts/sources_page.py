@@ -1,0 +1,59 @@
+#!/usr/bin/env python3
+"""Rewrite the list of products in docs/sources.md from the catalogue in crates/logs/sources."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+import tomllib
+
+ROOT = Path(__file__).resolve().parent.parent
+CATALOGUE = ROOT / "crates/logs/sources"
+PAGE = ROOT / "docs/sources.md"
+START, END = "<!-- scripts/sources_page.py writes this list. -->\n", "<!-- The list ends. -->\n"
+FAMILIES = {
+    "cloud": "Cloud",
+    "identity": "Identity and mail",
+    "endpoint": "Endpoints",
+    "network": "Network",
+    "tools": "Forensic tools and exports",
+}
+
+
+def entries() -> dict[Path, dict[str, Any]]:
+    paths = sorted(CATALOGUE.glob("*/*.toml"))
+    return {path: tomllib.loads(path.read_text(encoding="utf-8")) for path in paths}
+
+
+def shown(templates: list[str]) -> str:
+    """Each template with the first of its fields' alternatives, such as `aws-{owner}`."""
+    short = (re.sub(r"\|[^}]*", "", template) for template in templates)
+    return ", ".join(dict.fromkeys(f"`{template}`" for template in short))
+
+
+def row(path: Path, entry: dict[str, Any]) -> str:
+    layouts = entry.get("layout", [])
+    sourcetypes = [name for part in [entry, *layouts] for name in part.get("sourcetype", [])]
+    time = shown(entry.get("time", [])).replace("{", "").replace("}", "")
+    if zone := entry.get("zone"):
+        time += f", in {zone[0]}" if zone == ["UTC"] else f", in {shown(zone)}"
+    if order := entry.get("date_order"):
+        time += f", {order}"
+    name = f"[{entry['name']}](../{path.relative_to(ROOT)})"
+    return f"| {name} | {shown(sourcetypes)} | {time} | {shown(entry.get('host', []))} |\n"
+
+
+def page() -> str:
+    rows: dict[str, list[str]] = {family: [] for family in FAMILIES}
+    for path, entry in entries().items():
+        rows[path.parent.name].append(row(path, entry))
+    header = "| `sourcetype` | Time | Host |\n| --- | --- | --- | --- |\n"
+    tables = (f"| {FAMILIES[family]} {header}{''.join(rows[family])}" for family in FAMILIES)
+    before, rest = PAGE.read_text(encoding="utf-8").split(START)
+    return "\n".join([before + START, *tables, END + rest.split(END)[1]])
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
