@@ -1,8 +1,11 @@
 """Each hint, followed, leads to a working query; warnings fire on silent misses, and only on them."""
 
+import json
 import re
 
 import pytest
+
+from support.importing import import_files
 
 SYSMON = "FROM events WHERE sourcetype ILIKE '%sysmon%'"
 DNS = "FROM events WHERE sourcetype = 'bro:dns'"
@@ -182,3 +185,32 @@ def test_warnings_stay_small_and_match_between_the_tool_and_the_command(session,
     assert len(warnings) == 4
     assert all(len(warning.encode()) < 500 for warning in warnings)
     assert livefire.data("query", "--statement", statement)["warnings"] == warnings
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+def test_a_filter_that_misses_by_its_field_gets_a_warning(programs, is_indexed):
+    events = [
+        ("flow", "2 111122223333 eni-1 192.0.2.1 10.0.0.9 4000 22 6 1 40 1710753302 1710753360 ACCEPT OK"),
+        ("dns", '{"query": ["a.example.com"], "client": {"srcIp": "192.0.2.1"}}'),
+        ("ps", "USER PID COMMAND\nroot 1 init\nroot 9 dockerd"),
+        ("history", "sudo su -"),
+    ]  # fmt: skip
+    lines = (json.dumps({"_time": 1710753302, "sourcetype": s, "_raw": raw}) for s, raw in events)
+    imported = import_files(programs, {"export.json": "\n".join(lines)})
+    if is_indexed:
+        programs.data("--output-root", imported.root, "index")
+
+    def warnings(sourcetype, condition):
+        statement = f"SELECT count(*) FROM events WHERE sourcetype = '{sourcetype}' AND {condition}"
+        reply = programs.data("--output-root", imported.root, "query", "--statement", statement)
+        assert reply["rows"] == [[0]]
+        return " ".join(reply.get("warnings", []))
+
+    assert "has a field 'dest_port'" in warnings("flow", "field(raw, 'dest_port') = '22'")
+    assert "Perhaps 'client.srcIp'" in warnings("dns", "field(raw, 'src_ip') = '192.0.2.1'")
+    assert "has_text" in warnings("history", "field(raw, 'command') LIKE 'sudo%'")
+    assert "'query[0]'" in warnings("dns", "field(raw, 'query') LIKE '%.example.com'")
+    assert "'COMMAND[1]'" in warnings("ps", "field(raw, 'COMMAND') = 'dockerd'")
+    assert not warnings("flow", "field(raw, 'dstport') = '23'")
+    assert not warnings("dns", "field(raw, 'query[0]') = 'b.example.com'")
+    assert not warnings("dns", "field(raw, 'query') LIKE '%absent%'")

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use livefire_duck::{Connection, Result};
+use livefire_logs::sources::wraps_single_values;
 use livefire_logs::{Format, list_fields};
 use livefire_sql::quote_literal;
 use serde::{Deserialize, Serialize};
@@ -25,11 +26,12 @@ const EXAMPLES: usize = 3;
 const EXAMPLE_CHARS: usize = 60;
 
 const HOSTS: &str = "SELECT sourcetype, count(DISTINCT host) FROM events GROUP BY sourcetype";
+/// It follows a definition of `chosen`, the events to sample.
 const SAMPLE: &str = "
-    WITH strides AS (
-        SELECT sourcetype, ceil(count(*) / $1::BIGINT)::UBIGINT AS stride FROM events GROUP BY sourcetype)
-    SELECT events.sourcetype::VARCHAR, (hash(event_address) >> 32)::BIGINT, raw::VARCHAR
-    FROM events JOIN strides ON events.sourcetype IS NOT DISTINCT FROM strides.sourcetype
+    , strides AS (
+        SELECT sourcetype, ceil(count(*) / $1::BIGINT)::UBIGINT AS stride FROM chosen GROUP BY sourcetype)
+    SELECT chosen.sourcetype::VARCHAR, (hash(event_address) >> 32)::BIGINT, raw::VARCHAR
+    FROM chosen JOIN strides ON chosen.sourcetype IS NOT DISTINCT FROM strides.sourcetype
     WHERE hash(event_address) % stride = 0";
 
 /// The rows of `sources` and `fields`. Equal datasets give equal catalogs, whatever their layout.
@@ -52,7 +54,7 @@ pub(crate) struct Field {
     pub(crate) sourcetype: Option<String>,
     pub(crate) name: String,
     coverage: f64,
-    examples: Vec<String>,
+    pub(crate) examples: Vec<String>,
     pub(crate) expression: String,
     sampled_rows: u64,
 }
@@ -66,8 +68,7 @@ impl FieldCatalog {
             let [sourcetype, distinct] = cells(row)?;
             hosts.insert(sourcetype, count(distinct)?);
         }
-        let share = ALL_SAMPLE_ROWS / sourcetypes.len().max(1);
-        let mut samples = read_samples(connection, share.clamp(MIN_SAMPLE_ROWS, SAMPLE_ROWS))?;
+        let mut samples = read_samples(connection, None, sourcetypes.len())?;
         let mut catalog = Self {
             sources: Vec::new(),
             fields: Vec::new(),
@@ -89,14 +90,37 @@ impl FieldCatalog {
         }
         Ok(catalog)
     }
+
+    pub(crate) fn fields_of(&self, sourcetype: &str) -> Vec<Field> {
+        let is_its = |field: &&Field| field.sourcetype.as_deref() == Some(sourcetype);
+        self.fields.iter().filter(is_its).cloned().collect()
+    }
+
+    /// What `fields_of` would give, from a pass over one of the dataset's `sourcetypes` alone.
+    pub(crate) fn take_fields(
+        connection: &Connection,
+        only: &str,
+        sourcetypes: usize,
+    ) -> Result<Vec<Field>> {
+        let key = Some(only.to_owned());
+        let sample = read_samples(connection, Some(only), sourcetypes)?.remove(&key);
+        Ok(sample.unwrap_or_default().into_fields(&key).collect())
+    }
 }
 
 fn read_samples(
     connection: &Connection,
-    rows_each: usize,
+    only: Option<&str>,
+    sourcetypes: usize,
 ) -> Result<HashMap<Option<String>, Sample>> {
     let mut samples = HashMap::<Option<String>, Sample>::new();
-    let mut rows = connection.query(SAMPLE, &[&rows_each.to_string()])?;
+    let rows_each = (ALL_SAMPLE_ROWS / sourcetypes.max(1))
+        .clamp(MIN_SAMPLE_ROWS, SAMPLE_ROWS)
+        .to_string();
+    let filter = only.map_or("", |_| "WHERE sourcetype = $2");
+    let statement = format!("WITH chosen AS NOT MATERIALIZED (FROM events {filter}) {SAMPLE}");
+    let parameters = Vec::from_iter([rows_each.as_str()].into_iter().chain(only));
+    let mut rows = connection.query(&statement, &parameters)?;
     while let Some(chunk) = rows.next_chunk()? {
         let columns = chunk.vectors()?;
         for row in 0..chunk.row_count() {
@@ -136,6 +160,7 @@ impl Sample {
         let format = Format::of(raw);
         self.rows += 1;
         *self.formats.entry(format).or_default() += 1;
+        let needs_sourcetype = format == Format::ZeekTsv || wraps_single_values("", sourcetype);
         let listing = list_fields(raw, sourcetype);
         let listed = listing
             .fields
@@ -147,7 +172,7 @@ impl Sample {
             }
             let usage = self.names.entry((name.len(), name)).or_default();
             usage.rows += 1;
-            usage.needs_sourcetype |= format == Format::ZeekTsv;
+            usage.needs_sourcetype |= needs_sourcetype;
             if let Some(value) = value {
                 usage.is_needed = true;
                 usage.offer_example(rank, &value);

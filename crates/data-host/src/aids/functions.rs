@@ -78,7 +78,7 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
             body: Body::Text(|batch| each_row(batch, |_, text| decode_hex(&text).map(Cow::Owned))),
         },
         description: "Bytes that are not UTF-8 come out as \\xNN.",
-        example: "decode_hex(field(raw, 'proctitle'))",
+        example: "decode_hex('77686F616D69')",
     },
     Function {
         scalar: ScalarFunction {

@@ -7,6 +7,7 @@ mod backslashes;
 mod catalog;
 mod functions;
 mod hints;
+mod missed_field;
 mod overview;
 mod relations;
 mod schema;
@@ -47,6 +48,7 @@ pub fn policy(aids: bool) -> Policy {
 pub struct Aids {
     sourcetypes: Option<Vec<Sourcetype>>,
     catalog: Option<FieldCatalog>,
+    sampled_fields: missed_field::SampledFields,
     created_relations: Vec<&'static str>,
 }
 
@@ -108,9 +110,23 @@ impl Aids {
         table: &Table,
     ) -> Vec<String> {
         // A dataset that cannot be counted by sourcetype only goes without that warning.
-        warnings::warnings(query, table, || {
+        let mut warnings = warnings::warnings(query, table, || {
             self.sourcetypes(connection).unwrap_or_default()
-        })
+        });
+        if warnings.is_empty()
+            && warnings::found_nothing(table)
+            && missed_field::filtered_names(query).next().is_some()
+            && query
+                .literal_uses()
+                .iter()
+                .any(|it| it.is_on_column("sourcetype"))
+            && self.sourcetypes(connection).is_ok()
+        {
+            let (whole, all) = (self.catalog.as_ref(), self.sourcetypes.as_deref());
+            let fields = &mut self.sampled_fields;
+            warnings.extend(fields.warning(connection, whole, all.unwrap_or_default(), query));
+        }
+        warnings
     }
 
     fn sourcetypes(&mut self, connection: &Connection) -> Result<&[Sourcetype]> {

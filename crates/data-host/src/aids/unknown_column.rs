@@ -77,13 +77,13 @@ pub(crate) fn hint<'s>(
 
 /// The best match comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Likeness {
+pub(crate) enum Likeness {
     Same,
     OtherSpelling,
     EndOfPath,
 }
 
-fn likeness(asked: &str, field: &str) -> Option<Likeness> {
+pub(crate) fn likeness(asked: &str, field: &str) -> Option<Likeness> {
     let letters = |name: &str| name.replace(['_', ' ', '.'], "").to_ascii_lowercase();
     if asked == field {
         Some(Likeness::Same)

@@ -2,7 +2,6 @@
 
 use livefire_logs::zeek_columns;
 use livefire_sql::{ExprKind, LiteralUse, Match, Query, TableKind};
-use serde_json::Value;
 
 use crate::aids::overview::Sourcetype;
 use crate::aids::{backslashes, quoted, shortened};
@@ -25,7 +24,7 @@ pub(crate) fn warnings<'s>(
         return Vec::new();
     }
     let literals = query.literal_uses();
-    let found_nothing = found_nothing(&table.rows);
+    let found_nothing = found_nothing(table);
     let on_sourcetype: Vec<_> = (literals.iter())
         .filter(|literal| literal.is_on_column("sourcetype"))
         .filter(|literal| literal.text.len() <= LONGEST_SOURCETYPE_LITERAL)
@@ -61,9 +60,10 @@ fn is_one_plain_filter(query: Query<'_>, on_sourcetype: &[&LiteralUse<'_>]) -> b
 }
 
 /// Whether there are no rows, a count that is zero in every row, or one row of totals with a NULL.
-fn found_nothing(rows: &[Vec<Value>]) -> bool {
+pub(crate) fn found_nothing(table: &Table) -> bool {
+    let rows = table.rows.as_slice();
     match rows {
-        [] => true,
+        [] => table.truncation.is_none(),
         [only] => only.iter().any(|cell| cell.is_null() || *cell == 0),
         [first, ..] => (0..first.len()).any(|column| rows.iter().all(|row| row[column] == 0)),
     }
