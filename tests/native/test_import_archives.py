@@ -236,7 +236,7 @@ def shared_entries(count, content):
         lambda: zstd(b" " * (200 * MIB)),
         lambda: zipped({"in.zip": zipped({f"{n}.log": b" " * MIB for n in range(100)})}),
         lambda: shared_entries(700, b"\1\2" * (MIB // 4)),
-        lambda: shared_entries(250_001, b""),
+        lambda: shared_entries(150_001, b""),
     ],
     ids=["one stream", "many members", "shared bytes", "too many members"],
 )

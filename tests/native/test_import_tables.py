@@ -1,9 +1,11 @@
 """Workbooks and Parquet files give the values, times and row numbers that their own tools show."""
 
 import gzip
+import io
 import json
 import random
 import uuid
+import zipfile
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -75,6 +77,18 @@ def test_a_workbook_may_count_from_1904_and_its_times_have_no_zone(programs):
     book = workbook({"S": [["time", "n"], [(SERIAL - 1462, 22), 1]]}, from_1904=True)
     result = import_files(programs, {"a.xlsx": book}, "--timezone", "+02:00")
     assert result.column("time") == ["2024-03-18T07:15:02"]
+
+
+def test_a_sheet_of_one_column_has_no_header(programs):
+    pasted = ["1706709909 started", "stopped, for now"]
+    result = import_files(programs, {"a": workbook({"S": [[line] for line in pasted]})})
+    assert result.column("raw") == pasted
+
+
+def test_part_names_may_have_backslashes(programs):
+    book = zipfile.ZipFile(io.BytesIO(workbook({"S": [["time", "n"], [(SERIAL, 22), 1]]})))
+    repacked = zipped({name.replace("/", "\\"): book.read(name) for name in book.namelist()})
+    assert import_files(programs, {"a": repacked}).column("event_address") == ["a!/S:2"]
 
 
 def test_strings_that_do_not_fit_in_memory_are_found(programs):

@@ -27,14 +27,15 @@ pub(crate) fn detect(window: &mut Window<'_>, file_name: &str) -> Result<FileFor
     }
     window.position.column = 0;
 
-    let is_sheet = window.is_sheet;
+    let sheet_columns = window.sheet_columns;
     let head = window.peek(HEAD_BYTES);
     if is_binary(head) {
         return Err("binary data, in no format that can be imported");
     }
-    let (newline, file_name) = match is_sheet {
-        true => (b'\r', "sheet.csv"),
-        false => (line_ending(head), file_name),
+    let (newline, file_name) = match sheet_columns {
+        Some(2..) => (b'\r', "sheet.csv"),
+        Some(_) => (b'\r', file_name),
+        None => (line_ending(head), file_name),
     };
     let format = text_format(head, newline, file_name);
     window.newline = newline;

@@ -99,12 +99,14 @@ impl Importer<'_> {
         let name = excerpt(&bytes_as_text(name.to_vec()), MEMBER_NAME_CHARACTERS);
         let name = name.trim_start_matches("./").trim_start_matches('/');
         let modified = member.modified;
+        let has_window = member.content.as_ref().is_ok_and(|it| it.has_window());
         let item = Item {
             name: &[archive.name, SEPARATOR, name].concat(),
             archive: Some(archive.name),
             modified: (modified.filter(|time| time.as_second() >= FIRST_REAL_SECOND))
                 .unwrap_or(archive.modified),
             depth: archive.depth + 1,
+            level: archive.level + usize::from(has_window),
             ..archive
         };
         self.add(item, member.content)
@@ -196,9 +198,9 @@ impl Importer<'_> {
         findings: &mut Findings,
     ) -> Result<(), Stop> {
         let again = item.meter.fork();
-        if source.is_sheet() {
-            let reopen = || Window::of_sheet(source.open(&again));
-            return self.store(item, Window::of_sheet(stream), findings, &reopen);
+        if let Some(columns) = source.sheet_columns() {
+            let reopen = || Window::of_sheet(source.open(&again), columns);
+            return self.store(item, Window::of_sheet(stream, columns), findings, &reopen);
         }
         let Decompressed {
             head,

@@ -18,8 +18,8 @@ pub(crate) const DAMAGED_RECORDS: u32 = 100;
 /// How many archives may lie one inside another. A workbook counts as one.
 pub(crate) const ARCHIVE_DEPTH: usize = 4;
 /// Every member is listed in the report, which is held in memory. These bound that list.
-pub(crate) const MEMBERS: u64 = 250_000;
-pub(crate) const MEMBER_LIST_BYTES: usize = 128 << 20;
+pub(crate) const MEMBERS: u64 = 150_000;
+pub(crate) const MEMBER_LIST_BYTES: usize = 80 << 20;
 /// The rest of a longer member's name is cut off.
 pub(crate) const MEMBER_NAME_CHARACTERS: usize = 1024;
 /// The largest window of xz, LZMA or Zstandard, by how many layers of compression lie around it.

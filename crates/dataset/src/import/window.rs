@@ -27,8 +27,8 @@ pub(crate) struct Window<'a> {
     pub(crate) position: Position,
     /// Carriage return, in a file that has no line feeds.
     pub(crate) newline: u8,
-    /// Whether this is a workbook's sheet. Its rows end with a carriage return.
-    pub(crate) is_sheet: bool,
+    /// How many columns a workbook's sheet has. Its rows end with a carriage return.
+    pub(crate) sheet_columns: Option<usize>,
 }
 
 /// The next line, or as much of it as an event may hold.
@@ -50,14 +50,14 @@ impl<'a> Window<'a> {
             failure: None,
             position: Position { line: 1, column: 0 },
             newline: b'\n',
-            is_sheet: false,
+            sheet_columns: None,
         }
     }
 
-    pub(crate) fn of_sheet(source: Box<dyn Read + 'a>) -> Self {
+    pub(crate) fn of_sheet(source: Box<dyn Read + 'a>, columns: usize) -> Self {
         Self {
             newline: b'\r',
-            is_sheet: true,
+            sheet_columns: Some(columns),
             ..Self::new(source)
         }
     }

@@ -39,7 +39,7 @@ impl Fault {
     }
 
     fn lost(cause: String) -> Self {
-        let next_step = "what came before that was imported; look for another copy";
+        let next_step = "anything before that was imported; look for another copy";
         Self::new(Topic::Damaged, format!("{cause}; {next_step}"))
     }
 
@@ -49,7 +49,7 @@ impl Fault {
             Some(fault) => fault.clone(),
             None if error.raw_os_error().is_some() => Self::new(
                 Topic::Unreadable,
-                format!("cannot be read to its end: {error}; what came before that was imported"),
+                format!("cannot be read to its end: {error}; anything before that was imported"),
             ),
             None if error.kind() == ErrorKind::UnexpectedEof => Self::truncated(what),
             None => Self::damaged(what, error),

@@ -40,9 +40,14 @@ pub(crate) trait Source {
         None
     }
 
-    /// Whether it is a workbook's sheet, whose rows end with a carriage return.
-    fn is_sheet(&self) -> bool {
+    /// Whether reading it takes a decoder with a large window.
+    fn has_window(&self) -> bool {
         false
+    }
+
+    /// How many columns it has, if it is a workbook's sheet.
+    fn sheet_columns(&self) -> Option<usize> {
+        None
     }
 }
 

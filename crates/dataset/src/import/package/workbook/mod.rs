@@ -39,7 +39,7 @@ pub(crate) fn read(
     };
     let listed = zip.entries(meter, &mut |entry| {
         if entry.name.len() <= MAX_NAME_BYTES && parts.by_name.len() < MAX_ITEMS {
-            let name = String::from_utf8_lossy(entry.name).to_lowercase();
+            let name = String::from_utf8_lossy(&entry.name).to_lowercase();
             parts.by_name.insert(name, entry.data);
         }
         Ok(())
@@ -52,7 +52,11 @@ pub(crate) fn read(
 }
 
 fn read_sheets(parts: &Parts<'_>, scratch: &Path, visit: &mut Visit<'_>) -> Result<(), Stop> {
-    let relations = parts.relations()?;
+    // The package says where its workbook is, which is nearly always the same place.
+    let of_package = parts.relations("").unwrap_or_default();
+    let workbook = of_package.iter().find(|it| it.kind == "officeDocument");
+    let workbook = workbook.map_or("xl/workbook.xml", |it| &it.part);
+    let relations = parts.relations(workbook)?;
     let part_of_kind = |kind| relations.iter().find(|it| it.kind == kind);
     let mut cells = Cells {
         strings: None,
@@ -68,7 +72,7 @@ fn read_sheets(parts: &Parts<'_>, scratch: &Path, visit: &mut Visit<'_>) -> Resu
     }
 
     let mut sheets = Vec::new();
-    parts.scan("xl/workbook.xml", |element| {
+    parts.scan(workbook, |element| {
         if let Some(flag) = element.attribute("date1904") {
             cells.counts_from_1904 = matches!(flag.as_str(), "1" | "true");
         } else if element.is("sheet") {
@@ -83,10 +87,7 @@ fn read_sheets(parts: &Parts<'_>, scratch: &Path, visit: &mut Visit<'_>) -> Resu
             Some(relation) => parts.get(&relation.part),
             None => Err(Fault::damaged(WHAT, "the sheet is missing")),
         };
-        let sheet = part.map(|part| Sheet {
-            part,
-            cells: &cells,
-        });
+        let sheet = part.map(|part| Sheet::new(part, &cells, parts.meter));
         visit(Member {
             name: name.as_bytes(),
             modified: None,
@@ -105,7 +106,7 @@ struct Parts<'a> {
     meter: &'a Meter<'a>,
 }
 
-/// The workbook's link to another part.
+/// A link to a part.
 struct Relation {
     id: String,
     kind: String,
@@ -131,16 +132,18 @@ impl Parts<'_> {
         Ok(())
     }
 
-    fn relations(&self) -> Result<Vec<Relation>, Fault> {
+    /// Those of the part `from`, or of the package if that is empty.
+    fn relations(&self, from: &str) -> Result<Vec<Relation>, Fault> {
+        let (folder, name) = from.split_at(from.rfind('/').map_or(0, |slash| slash + 1));
         let mut relations = Vec::new();
-        self.scan("xl/_rels/workbook.xml.rels", |element| {
+        self.scan(&format!("{folder}_rels/{name}.rels"), |element| {
             let (kind, target) = (short(element, "Type"), short(element, "Target"));
             relations.push(Relation {
                 id: short(element, "Id"),
                 kind: kind.rsplit('/').next().unwrap_or_default().to_owned(),
                 part: match target.strip_prefix('/').or(target.strip_prefix("../")) {
                     Some(from_root) => from_root.to_owned(),
-                    None => format!("xl/{}", target.trim_start_matches("./")),
+                    None => format!("{folder}{}", target.trim_start_matches("./")),
                 },
             });
             relations.len()

@@ -21,8 +21,10 @@ const MAX_COLUMNS: usize = 16_384;
 const SAMPLE_ROWS: usize = 100;
 
 pub(super) struct Sheet<'a> {
-    pub(super) part: &'a Data,
-    pub(super) cells: &'a Cells,
+    part: &'a Data,
+    cells: &'a Cells,
+    /// Those that its table takes up.
+    columns: Range<usize>,
 }
 
 /// The number of a row, and its cells that are not empty, each with its column.
@@ -30,12 +32,11 @@ type Row = (u32, Vec<(usize, String)>);
 
 impl Source for Sheet<'_> {
     fn open<'a>(&'a self, meter: &'a Meter<'a>) -> Stream<'a> {
-        let columns = self.columns(&meter.fork());
-        let (mut reader, mut written) = (self.reader(meter), 0);
+        let (mut reader, mut written) = (RowReader::new(self.part, self.cells, meter), 0);
         let csv = rows(move |csv| {
             if let Some((number, cells)) = reader.next_row()? {
                 csv.resize((number - written - 1) as usize, b'\r');
-                write_row(&cells, &columns, csv);
+                write_row(&cells, &self.columns, csv);
                 written = number;
             }
             Ok(())
@@ -47,28 +48,25 @@ impl Source for Sheet<'_> {
         None
     }
 
-    fn is_sheet(&self) -> bool {
-        true
+    fn sheet_columns(&self) -> Option<usize> {
+        Some(self.columns.len())
     }
 }
 
-impl Sheet<'_> {
-    fn reader<'a>(&'a self, meter: &'a Meter<'a>) -> RowReader<'a> {
-        RowReader {
-            xml: Xml::new(self.part.open(meter)),
-            cells: self.cells,
-            number: 0,
-        }
-    }
-
-    /// The size that a sheet states for itself is often wrong.
-    fn columns(&self, meter: &Meter<'_>) -> Range<usize> {
-        let mut reader = self.reader(meter);
+impl<'a> Sheet<'a> {
+    pub(super) fn new(part: &'a Data, cells: &'a Cells, meter: &Meter<'_>) -> Self {
+        // The size that a sheet states for itself is often wrong.
+        let meter = meter.fork();
+        let mut reader = RowReader::new(part, cells, &meter);
         let sample = std::iter::from_fn(|| reader.next_row().ok()?).take(SAMPLE_ROWS);
-        let used = sample.flat_map(|(_, cells)| cells);
-        used.map(|(column, _)| column..column + 1)
-            .reduce(|all, one| all.start.min(one.start)..all.end.max(one.end))
-            .unwrap_or(0..1)
+        let columns = (sample.flat_map(|(_, cells)| cells))
+            .map(|(column, _)| column..column + 1)
+            .reduce(|all, one| all.start.min(one.start)..all.end.max(one.end));
+        Self {
+            part,
+            cells,
+            columns: columns.unwrap_or(0..1),
+        }
     }
 }
 
@@ -79,7 +77,15 @@ struct RowReader<'a> {
     number: u32,
 }
 
-impl RowReader<'_> {
+impl<'a> RowReader<'a> {
+    fn new(part: &'a Data, cells: &'a Cells, meter: &'a Meter<'a>) -> Self {
+        Self {
+            xml: Xml::new(part.open(meter)),
+            cells,
+            number: 0,
+        }
+    }
+
     /// The next row that holds anything.
     fn next_row(&mut self) -> io::Result<Option<Row>> {
         while let Some(row) = self.xml.next()? {

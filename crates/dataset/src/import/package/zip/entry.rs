@@ -90,6 +90,11 @@ impl Source for Data {
         }))
     }
 
+    fn has_window(&self) -> bool {
+        use Compression::{Lzma, Xz, Zstd};
+        matches!(self.compression, Some(Lzma { .. } | Xz | Zstd))
+    }
+
     fn size(&self) -> Option<u64> {
         self.check.map(|(size, _)| size)
     }

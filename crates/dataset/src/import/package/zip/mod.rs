@@ -3,6 +3,7 @@
 mod entry;
 mod salvage;
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 
 use jiff::Timestamp;
@@ -41,7 +42,7 @@ pub(crate) struct Zip {
 }
 
 pub(super) struct Entry<'a> {
-    pub(super) name: &'a [u8],
+    pub(super) name: Cow<'a, [u8]>,
     modified: Option<Timestamp>,
     pub(super) data: Result<Data, Fault>,
 }
@@ -60,7 +61,7 @@ impl Zip {
             signs = Signs::default();
             // `members` meets the same fault, and reports it.
             let _ = salvage::entries(&blob, level, meter, &mut |entry| {
-                signs.observe(entry.name);
+                signs.observe(&entry.name);
                 Ok(())
             });
         }
@@ -75,13 +76,8 @@ impl Zip {
 
     pub(crate) fn members(&self, meter: &Meter<'_>, visit: &mut Visit<'_>) -> Result<(), Stop> {
         self.entries(meter, &mut |entry| {
-            // Windows PowerShell writes its own separator, against the specification.
-            let name = match str::from_utf8(entry.name) {
-                Ok(name) if !name.contains('/') => name.replace('\\', "/").into_bytes(),
-                _ => entry.name.to_vec(),
-            };
             Ok(visit(Member {
-                name: &name,
+                name: &entry.name,
                 modified: entry.modified,
                 content: match &entry.data {
                     Ok(data) => Ok(data as &dyn Source),
@@ -121,7 +117,7 @@ impl Zip {
             let is_utc = matches!(time, ZipDateTimeKind::Utc(_));
             let parts = [time.month(), time.day(), time.hour(), time.minute()];
             each(Entry {
-                name: path.as_ref(),
+                name: with_slashes(path.as_ref()),
                 modified: timestamp(time.year(), parts, time.second(), is_utc),
                 data: data(),
             })?;
@@ -140,10 +136,20 @@ fn survey(directory: &ZipArchive<Blob>, buffer: &mut [u8], signs: &mut Signs) ->
         first = first.min(record.local_header_offset());
         let path = record.file_path();
         if !is_folder(path.as_ref(), record.uncompressed_size_hint()) {
-            signs.observe(path.as_ref());
+            signs.observe(&with_slashes(path.as_ref()));
         }
     }
     Some(first == 0 && count >= directory.entries_hint())
+}
+
+/// Windows PowerShell writes its own separator, against the specification.
+fn with_slashes(name: &[u8]) -> Cow<'_, [u8]> {
+    match str::from_utf8(name) {
+        Ok(text) if text.contains('\\') && !text.contains('/') => {
+            text.replace('\\', "/").into_bytes().into()
+        }
+        _ => name.into(),
+    }
 }
 
 fn is_folder(name: &[u8], size: u64) -> bool {
@@ -176,7 +182,7 @@ impl Signs {
         self.files += 1;
         match name {
             b"[Content_Types].xml" => self.has_content_types = true,
-            b"xl/workbook.xml" => self.has_workbook = true,
+            b"xl/workbook.xml" | b"_rels/workbook.xml.rels" => self.has_workbook = true,
             b"word/document.xml" | b"ppt/presentation.xml" => self.has_office_part = true,
             b"xl/workbook.bin" => {
                 self.foreign = Some("a binary Excel workbook; save it as .xlsx or CSV");

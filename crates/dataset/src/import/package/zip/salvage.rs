@@ -4,7 +4,7 @@
 use std::io;
 
 use super::entry::{Data, Header};
-use super::{Each, Entry, WHAT, is_folder, timestamp};
+use super::{Each, Entry, WHAT, is_folder, timestamp, with_slashes};
 use crate::import::package::blob::Blob;
 use crate::import::package::fault::{Fault, Stop};
 use crate::import::package::meter::Meter;
@@ -70,7 +70,7 @@ pub(super) fn entries(
         let parts = [date >> 5 & 15, date & 31, time >> 11, time >> 5 & 63].map(|it| it as u8);
         if !is_folder(name, header.check.map_or(0, |(size, _)| size)) {
             each(Entry {
-                name,
+                name: with_slashes(name),
                 modified: timestamp(1980 + (date >> 9), parts, (time & 31) as u8 * 2, false),
                 data: Data::new(packed, header, level),
             })?;
