@@ -3,6 +3,7 @@ nothing."""
 
 import hashlib
 import json
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -63,11 +64,14 @@ def test_each_source_gets_its_own_options_and_the_plan_is_recorded(programs, tmp
 @pytest.mark.parametrize(
     ("offset", "seconds"), [("+2h", 7200), ("-1d3m20s", -86_600), ("+05:30:00", 19_800)]
 )
-def test_a_clock_offset_is_a_signed_duration(programs, tmp_path, case, offset, seconds):
+def test_a_clock_offset_is_added_to_every_time(programs, tmp_path, case, offset, seconds):
     write(case, {"a.log": NOON})
     arguments = plan(case, {"path": "a.log", "clock_offset": offset})
     result = Imported(programs, tmp_path / "out", *arguments)
     assert result.inputs["a.log"]["options"]["clock_offset"] == seconds
+    assert result.column("time") == [
+        (datetime(2024, 1, 31, 12) + timedelta(0, seconds)).isoformat()
+    ]
 
 
 def test_a_later_table_wins_key_by_key_and_flags_fill_the_rest(programs, tmp_path, case):
