@@ -1,5 +1,8 @@
 //! What well-known field names mean, whatever their letter case and punctuation.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 use livefire_logs::time::offset_seconds;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,16 +71,18 @@ pub(crate) fn folded<'b>(name: &[u8], buffer: &'b mut [u8; MAX_NAME_BYTES]) -> O
 }
 
 /// Splits `Date (UTC+02:00)` and `TimeGenerated [Local Time]`.
+#[inline]
 fn split_zone(name: &[u8]) -> (&[u8], Option<i32>) {
-    let split = || {
-        let [start @ .., b')' | b']'] = name else {
-            return None;
-        };
-        let open = memchr::memrchr2(b'(', b'[', start)?;
-        let offset = offset_seconds(str::from_utf8(&start[open + 1..]).ok()?);
-        (offset.is_some() || contains(&start[open..], "local")).then_some((&name[..open], offset))
-    };
-    split().unwrap_or((name, None))
+    match name {
+        [start @ .., b')' | b']'] => zone_in_brackets(start).unwrap_or((name, None)),
+        _ => (name, None),
+    }
+}
+
+fn zone_in_brackets(start: &[u8]) -> Option<(&[u8], Option<i32>)> {
+    let open = memchr::memrchr2(b'(', b'[', start)?;
+    let offset = offset_seconds(str::from_utf8(&start[open + 1..]).ok()?);
+    (offset.is_some() || contains(&start[open..], "local")).then_some((&start[..open], offset))
 }
 
 /// The zone that a field's name states, in seconds east of UTC.
@@ -106,15 +111,17 @@ fn is_letter(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() | !byte.is_ascii()
 }
 
+/// Whether two names fold alike. Nearly every pair differs at once, so neither is folded first.
 pub(crate) fn same(name: &[u8], other: &str) -> bool {
-    // Nearly every name differs at once.
-    if let (Some(a), Some(b)) = (name.first(), other.as_bytes().first())
-        && (is_letter(a) && is_letter(b) && !a.eq_ignore_ascii_case(b))
-    {
-        return false;
+    fn letters(name: &[u8]) -> impl Iterator<Item = u8> {
+        let name = split_zone(name).0.trim_ascii_start();
+        let sigil = name.first().copied().filter(is_sigil);
+        let letters = name.iter().filter(|byte| is_letter(byte));
+        sigil.into_iter().chain(letters.map(u8::to_ascii_lowercase))
     }
-    let (mut first, mut second) = ([0; MAX_NAME_BYTES], [0; MAX_NAME_BYTES]);
-    folded(name, &mut first).is_some_and(|name| Some(name) == folded(other.as_bytes(), &mut second))
+    let differs_at_once = matches!((name, other.as_bytes()), ([a, ..], [b, ..])
+        if a.is_ascii_alphabetic() && (is_letter(b) || is_sigil(b)) && !a.eq_ignore_ascii_case(b));
+    !differs_at_once && letters(name).eq(letters(other.as_bytes()))
 }
 
 pub(crate) fn contains(name: &[u8], word: &str) -> bool {
@@ -122,20 +129,88 @@ pub(crate) fn contains(name: &[u8], word: &str) -> bool {
         .any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
 }
 
-fn contains_any(name: &[u8], words: &str) -> bool {
-    words.split(' ').any(|word| contains(name, word))
+/// What a part of a name may say about a time.
+#[derive(Clone, Copy)]
+pub(crate) enum Hint {
+    Time,
+    /// It is when something other than the event happened, or will.
+    OtherTime,
+    Universal,
+    Start,
+    Occurred,
+    Ended,
+    Collected,
+    Searched,
 }
 
-pub(crate) fn sounds_like_time(name: &[u8]) -> bool {
-    let endings = [&b"_at"[..], b"At", b"_ts"];
-    contains_any(name, "time date created epoch")
-        || endings.iter().any(|ending| name.ends_with(ending))
-        || ["start", "end", "when"].iter().any(|it| same(name, it))
-}
+const HINTS: [(Hint, &str); 8] = [
+    (Hint::Time, "time date created epoch"),
+    (Hint::OtherTime, "expir birth valid until next export"),
+    (Hint::Universal, "utc gmt epoch unix"),
+    (Hint::Start, "start"),
+    (Hint::Occurred, "event occur detect generat happen"),
+    (Hint::Ended, "updat modif last finish complet"),
+    (
+        Hint::Collected,
+        "receiv ingest insert collect index observed processed forward upload stored import \
+         submi fetch arriv server persist",
+    ),
+    (Hint::Searched, "search earliest latest window range info_m"),
+];
 
-/// Names for when something other than the event happened, or will.
-pub(crate) fn is_other_time(name: &[u8]) -> bool {
-    contains_any(name, "expir birth valid until next export")
+/// The hints in one name, from one pass over it.
+#[derive(Clone, Copy)]
+pub(crate) struct Hints(u8);
+
+impl Hints {
+    pub(crate) fn of(name: &[u8]) -> Self {
+        static WORDS: LazyLock<(AhoCorasick, Vec<Hint>)> = LazyLock::new(|| {
+            let each =
+                |(hint, words): (Hint, &'static str)| words.split(' ').map(move |it| (it, hint));
+            let (words, hints): (Vec<_>, _) = HINTS.into_iter().flat_map(each).unzip();
+            let mut builder = AhoCorasick::builder();
+            let finder = builder
+                .ascii_case_insensitive(true)
+                .prefilter(false)
+                .build(words);
+            (finder.expect("the words are few"), hints)
+        });
+        let found = WORDS
+            .0
+            .find_overlapping_iter(name)
+            .map(|it| WORDS.1[it.pattern()]);
+        let is_time = [&b"_at"[..], b"At", b"_ts"]
+            .iter()
+            .any(|ending| name.ends_with(ending))
+            || [&b"start"[..], b"end", b"when", b"ts"]
+                .iter()
+                .any(|it| name.eq_ignore_ascii_case(it));
+        let whole = [
+            is_time.then_some(Hint::Time),
+            is_end(name).then_some(Hint::Ended),
+            (name == b"_ts").then_some(Hint::Collected),
+        ];
+        Self(
+            found
+                .chain(whole.into_iter().flatten())
+                .fold(0, |bits, hint| bits | 1 << hint as u8),
+        )
+    }
+
+    pub(crate) fn has(self, hint: Hint) -> bool {
+        self.0 & 1 << hint as u8 != 0
+    }
+
+    pub(crate) fn moment(self) -> Moment {
+        let moments = [
+            (Hint::Searched, Moment::Searched),
+            (Hint::Collected, Moment::Collected),
+            (Hint::Ended, Moment::Ended),
+            (Hint::Occurred, Moment::Occurred),
+        ];
+        let found = moments.into_iter().find(|(hint, _)| self.has(*hint));
+        found.map_or(Moment::Unspecified, |(_, moment)| moment)
+    }
 }
 
 /// Which moment a time with none of the usual names is of, from the best for an event's to the worst.
@@ -148,29 +223,11 @@ pub(crate) enum Moment {
     Searched,
 }
 
-impl Moment {
-    pub(crate) fn of(name: &[u8]) -> Self {
-        let collected = "receiv ingest insert collect index observed processed forward upload \
-                         stored import submi fetch arriv server persist";
-        if contains_any(name, "search earliest latest window range info_m") {
-            Self::Searched
-        } else if contains_any(name, collected) || same(name, "_ts") {
-            Self::Collected
-        } else if is_end(name) || contains_any(name, "updat modif last finish complet") {
-            Self::Ended
-        } else if contains_any(name, "event occur detect generat happen") {
-            Self::Occurred
-        } else {
-            Self::Unspecified
-        }
-    }
-}
-
 /// Unlike `sendTime` and `calendarTime`.
 pub(crate) fn is_end(name: &[u8]) -> bool {
-    let has = |word| memchr::memmem::find(name, word).is_some();
     name.get(..3)
         .is_some_and(|it| it.eq_ignore_ascii_case(b"end"))
-        || has(b"End")
-        || has(b"_end")
+        || name
+            .windows(4)
+            .any(|it| matches!(it, b"_end" | [_, b'E', b'n', b'd']))
 }

@@ -80,17 +80,17 @@ impl<'a> Line<'a> {
             || key_value::starts_with_key(self.message.as_bytes())
     }
 
-    /// The message's pairs, and the JSON that it is or ends with.
+    /// The fields of the product's layout. Of another message, its pairs and its JSON.
     pub fn fields(&self) -> (Vec<(&'a str, Cow<'a, str>)>, Option<&'a str>) {
         let mut pairs = Vec::new();
         let collect = &mut |pair: Pair<'a>| {
             pairs.push((pair.name, pair.value.decode()));
             ControlFlow::Continue(())
         };
-        let rest = self
-            .product
-            .and_then(|it| it.visit(collect).continue_value());
-        let json = visit_message(rest.unwrap_or(self.message), collect);
+        let json = match self.product {
+            Some(product) => product.visit(collect).map_continue(|_| None),
+            None => visit_message(self.message, collect),
+        };
         (pairs, json.continue_value().flatten())
     }
 }

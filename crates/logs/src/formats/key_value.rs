@@ -94,6 +94,10 @@ impl<'a> Pairs<'a> {
         if first.is_empty() || first.ends_with(':') || !rest[first.len()..].starts_with(' ') {
             return first;
         }
+        // Most values are followed by the next pair, and need no further look.
+        if starts_with_key(&rest.as_bytes()[first.len() + 1..]) {
+            return first;
+        }
         if let Some((_, after)) = ParsedTime::from_start(rest.as_bytes()) {
             return rest
                 .get(..(rest.len() - after.len()).max(first.len()))

@@ -64,14 +64,18 @@ pub struct Signature(pub Vec<Condition>);
 pub struct Condition {
     pub names: Vec<String>,
     pub start: Option<String>,
+    /// Whether a name has dots, which may lead inside a field.
+    pub has_paths: bool,
 }
 
 impl From<String> for Signature {
     fn from(written: String) -> Self {
         let condition = |written: &str| {
             let mut halves = written.trim().splitn(2, '=');
+            let names = halves.next().unwrap_or_default();
             Condition {
-                names: alternatives(halves.next().unwrap_or_default()),
+                names: alternatives(names),
+                has_paths: names.contains('.'),
                 start: halves.next().map(str::to_owned),
             }
         };

@@ -163,6 +163,13 @@ fn epoch(text: &mut Scanner<'_>) -> Option<ParsedTime> {
 }
 
 fn date_and_time(text: &mut Scanner<'_>) -> Option<ParsedTime> {
+    // Most words of a text come here, and few are near a digit.
+    const LONGEST_NAMES: usize = "Wednesday,  September  1".len();
+    text.0
+        .iter()
+        .take(LONGEST_NAMES)
+        .any(u8::is_ascii_digit)
+        .then_some(())?;
     if let Some(time) = text.attempt(compact).or_else(|| text.attempt(glog)) {
         return Some(time);
     }

@@ -1,5 +1,7 @@
 //! The small pieces that spellings of dates and times are made of.
 
+use std::sync::LazyLock;
+
 use crate::text::strip_prefix_ignoring_case;
 
 const MONTHS: [&str; 12] = [
@@ -165,15 +167,16 @@ impl<'a> Scanner<'a> {
 
     fn name_among(&mut self, names: &[&str]) -> Option<i32> {
         let word = self.word();
-        let abbreviates = |name: &&str| {
-            name.as_bytes()
-                .get(..word.len())
-                .is_some_and(|start| start.eq_ignore_ascii_case(word))
+        let [first, _, _, ..] = word else {
+            return None;
         };
-        let index = names
-            .iter()
-            .position(abbreviates)
-            .filter(|_| word.len() >= 3)?;
+        let abbreviates = |name: &&str| {
+            let start = name.as_bytes().get(..word.len());
+            start.is_some_and(|it| {
+                it[0] == first.to_ascii_lowercase() && it.eq_ignore_ascii_case(word)
+            })
+        };
+        let index = names.iter().position(abbreviates)?;
         self.one_of(b".");
         Some(index as i32 + 1)
     }
@@ -190,9 +193,16 @@ impl<'a> Scanner<'a> {
         // Every word of a line of prose comes here, and few are followed by a number.
         let is_before_number = self.0.iter().take(3).any(u8::is_ascii_digit);
         (word.len() >= 3 && is_before_number).then_some(())?;
-        let is_word = |name: &str| name.as_bytes().eq_ignore_ascii_case(word);
-        let mut months = TRANSLATED_MONTHS.iter();
-        Some(months.position(|names| names.split(' ').any(is_word))? as i32 + 1)
+        static NAMES: LazyLock<Vec<(&str, i32)>> = LazyLock::new(|| {
+            let months = TRANSLATED_MONTHS.iter().zip(1..);
+            Vec::from_iter(
+                months.flat_map(|(names, month)| names.split(' ').map(move |it| (it, month))),
+            )
+        });
+        let found = NAMES
+            .iter()
+            .find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(word));
+        found.map(|(_, month)| *month)
     }
 
     pub(super) fn weekday(&mut self) -> Option<()> {

@@ -78,7 +78,7 @@ impl<'a> Cell<'a> {
     }
 
     /// An object's members, or those of a list of `{"key": …, "value": …}`.
-    fn children(&self) -> Vec<Self> {
+    pub(super) fn children(&self) -> Vec<Self> {
         let pair = |element: &'a [u8]| {
             let members = Self::of_object(element);
             let key = named(&members, "key")?.value.strip_prefix(b"\"")?;
@@ -103,8 +103,17 @@ fn named<'a>(cells: &[Cell<'a>], name: &str) -> Option<Cell<'a>> {
 
 /// The cell with this name, or at this dotted path. A name may itself hold dots.
 pub(super) fn find<'a>(cells: &[Cell<'a>], path: &str) -> Option<Cell<'a>> {
+    find_with(cells, path, |parent, rest| find(&parent.children(), rest))
+}
+
+/// As `find`, with the caller's own way to follow the rest of the path inside a cell.
+pub(super) fn find_with<'a>(
+    cells: &[Cell<'a>],
+    path: &str,
+    inside: impl Fn(Cell<'a>, &str) -> Option<Cell<'a>>,
+) -> Option<Cell<'a>> {
     named(cells, path).or_else(|| {
-        path.match_indices('.')
-            .find_map(|(dot, _)| find(&named(cells, &path[..dot])?.children(), &path[dot + 1..]))
+        let mut dots = memchr::memchr_iter(b'.', path.as_bytes());
+        dots.find_map(|dot| inside(named(cells, &path[..dot])?, &path[dot + 1..]))
     })
 }

@@ -1,13 +1,14 @@
 //! Sorts a record's fields by what their names mean, and finds its product in the catalogue.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use livefire_logs::sources::{Condition, SOURCES, Signature, Source, Template};
 use livefire_logs::{label, zeek_log_in_file};
 
-use super::cell::{Cell, find};
+use super::cell::{Cell, find, find_with};
 use crate::import::limits::NESTING;
 use crate::import::names::{self, COLLECTOR_TIME, MAX_NAME_BYTES, ROLES, Role};
 
@@ -69,11 +70,31 @@ pub(crate) fn role(name: &[u8]) -> Option<Role> {
     meaning(name)?.role
 }
 
+/// The conditions whose names a record has.
+struct Met {
+    bits: Vec<u8>,
+    /// The signatures of which it has all.
+    whole: Vec<usize>,
+}
+
+impl Met {
+    fn add(&mut self, signature: usize, bit: u8) {
+        let is_new = self.bits[signature] & bit == 0;
+        self.bits[signature] |= bit;
+        let count = self.bits[signature].count_ones() as usize;
+        if is_new && count == DICTIONARY.signatures[signature].1.0.len() {
+            self.whole.push(signature);
+        }
+    }
+}
+
 pub(super) struct Fields<'c, 'a> {
     /// The record's outermost fields.
     pub(super) cells: &'c [Cell<'a>],
     /// The members of its groups, and then of its envelope.
     others: Vec<Cell<'a>>,
+    /// The value that a path last led into, and its members. Most entries keep to one.
+    opened: RefCell<(&'a [u8], Vec<Cell<'a>>)>,
     file_name: &'a str,
     /// The usual names for a time, with their ranks, the best first.
     pub(super) times: Vec<(u8, Cell<'a>)>,
@@ -88,6 +109,7 @@ impl<'c, 'a> Fields<'c, 'a> {
         let mut fields = Self {
             cells,
             others: Vec::new(),
+            opened: RefCell::default(),
             file_name,
             times: Vec::new(),
             hosts: Vec::new(),
@@ -95,9 +117,15 @@ impl<'c, 'a> Fields<'c, 'a> {
             sourcetype: None,
             source: None,
         };
-        let mut met = vec![0; DICTIONARY.signatures.len()];
+        let mut met = Met {
+            bits: vec![0; DICTIONARY.signatures.len()],
+            whole: Vec::new(),
+        };
         let mut level = Cow::Borrowed(cells);
         for _ in 0..NESTING {
+            if level.is_empty() {
+                break;
+            }
             level = Cow::Owned(fields.gather(&level, &mut met));
             fields.others.extend_from_slice(&level);
         }
@@ -110,20 +138,23 @@ impl<'c, 'a> Fields<'c, 'a> {
         fields.times.truncate(own_times);
         fields.others.extend_from_slice(envelope);
 
-        let signatures = DICTIONARY.signatures.iter().zip(met);
-        let mut named = signatures.filter(|((_, it), met)| u32::from(*met) + 1 == 1 << it.0.len());
-        let found = named.find(|((_, it), _)| it.0.iter().all(|it| fields.meets(it)));
-        fields.source = found.map(|((source, _), _)| *source);
+        met.whole.sort_unstable();
+        let mut named = met
+            .whole
+            .iter()
+            .map(|number| DICTIONARY.signatures[*number]);
+        let found = named.find(|(_, it)| it.0.iter().all(|it| fields.meets(it)));
+        fields.source = found.map(|(source, _)| source);
         fields
     }
 
     /// Takes in one level of fields, and gives the members of its groups.
-    fn gather(&mut self, cells: &[Cell<'a>], met: &mut [u8]) -> Vec<Cell<'a>> {
+    fn gather(&mut self, cells: &[Cell<'a>], met: &mut Met) -> Vec<Cell<'a>> {
         let (times, hosts) = (self.times.len(), self.hosts.len());
         let mut members = Vec::new();
         for (cell, meaning) in cells.iter().filter_map(|it| Some((*it, meaning(it.name)?))) {
             for (signature, bit) in &meaning.conditions {
-                met[*signature] |= bit;
+                met.add(*signature, *bit);
             }
             match meaning.role {
                 Some(Role::Time(rank)) => self.times.push((rank, cell)),
@@ -142,13 +173,22 @@ impl<'c, 'a> Fields<'c, 'a> {
     }
 
     fn meets(&self, condition: &Condition) -> bool {
+        let is_met_by_name = condition.start.is_none() && !condition.has_paths;
         let mut cells = condition.names.iter().filter_map(|name| self.find(name));
         let start = condition.start.as_ref();
-        cells.any(|cell| start.is_none_or(|start| cell.text().starts_with(start.as_bytes())))
+        is_met_by_name
+            || cells.any(|cell| start.is_none_or(|start| cell.text().starts_with(start.as_bytes())))
     }
 
     pub(super) fn find(&self, path: &str) -> Option<Cell<'a>> {
-        find(self.cells, path).or_else(|| find(&self.others, path))
+        let inside = |parent: Cell<'a>, rest: &str| {
+            let mut opened = self.opened.borrow_mut();
+            if !std::ptr::eq(opened.0, parent.value) {
+                *opened = (parent.value, parent.children());
+            }
+            find(&opened.1, rest)
+        };
+        find_with(self.cells, path, inside).or_else(|| find_with(&self.others, path, inside))
     }
 
     /// The text of each template that the record can fill, and the name of its first field.

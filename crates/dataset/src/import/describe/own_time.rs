@@ -10,7 +10,7 @@ use super::cell::Cell;
 use super::compare::{self, Relation};
 use super::fields::{Fields, role};
 use super::unusual_time;
-use crate::import::names::{self, COLLECTOR_TIME, Moment, VAGUE_TIME};
+use crate::import::names::{self, COLLECTOR_TIME, Hint, Hints, Moment, VAGUE_TIME};
 use crate::import::record::EventMeta;
 
 #[derive(Clone)]
@@ -92,11 +92,12 @@ pub(super) fn usual<'a>(fields: &Fields<'_, 'a>) -> impl Iterator<Item = Candida
 /// A time that an unusual name calls the event's, if it comes before the collector's.
 fn before_collection<'a>(cells: &[Cell<'a>], collected: &Cell<'a>) -> Option<Candidate<'a>> {
     let is_own = |cell: &&Cell<'a>| {
+        let hints = Hints::of(cell.name);
         // Elastic's `event.created` and its kin are the pipeline's, and `@timestamp` the event's.
-        let is_named = names::sounds_like_time(cell.name)
-            && Moment::of(cell.name) == Moment::Occurred
+        let is_named = hints.has(Hint::Time)
+            && hints.moment() == Moment::Occurred
+            && !hints.has(Hint::OtherTime)
             && !cell.name.starts_with(b"event.")
-            && !names::is_other_time(cell.name)
             && role(cell.name).is_none();
         is_named || names::same(cell.name, "date")
     };
@@ -133,7 +134,7 @@ pub(super) fn unusual<'a>(fields: &Fields<'_, 'a>) -> Option<(Candidate<'a>, boo
 fn split_time<'a>(cells: &[Cell<'a>]) -> Option<Candidate<'a>> {
     let having = |word| {
         let is_candidate = move |cell: &&Cell<'a>| {
-            names::contains(cell.name, word) && !names::is_other_time(cell.name)
+            names::contains(cell.name, word) && !Hints::of(cell.name).has(Hint::OtherTime)
         };
         cells.iter().filter(is_candidate).take(3)
     };
@@ -164,7 +165,7 @@ pub(super) fn choose<'a>(
     };
     meta.clock.date_order = fields.source.and_then(|source| source.date_order);
     if !best.time.has_zone() && state_zone(fields, &mut best, meta).is_none() {
-        let zoned = rest.chain(universal_times(fields.cells));
+        let zoned = rest.chain(universal_times(fields.cells, best.name.clone()));
         for other in zoned.filter(|it| it.time.has_zone()) {
             let is_own_utc = other.name != best.name
                 && names::zone(&other.name).is_some()
@@ -218,17 +219,21 @@ fn state_zone(
 }
 
 /// The fields that may repeat a local time with its zone.
-fn universal_times<'a>(cells: &[Cell<'a>]) -> impl Iterator<Item = Candidate<'a>> {
-    let is_universal = |cell: &&Cell<'a>| {
-        let says = |word| names::contains(cell.name, word);
-        let has_zone = || {
-            let time = ParsedTime::from_spelled_value(&cell.text());
-            time.is_some_and(ParsedTime::has_zone) && names::sounds_like_time(cell.name)
-        };
-        (["utc", "gmt", "epoch", "unix"].into_iter().any(says) || has_zone())
-            && Moment::of(cell.name) <= Moment::Unspecified
-            && !says("start")
-            && !names::is_other_time(cell.name)
+fn universal_times<'a>(
+    cells: &[Cell<'a>],
+    local: Cow<'a, [u8]>,
+) -> impl Iterator<Item = Candidate<'a>> {
+    let is_universal = move |cell: &&Cell<'a>| {
+        if cell.name == &*local {
+            return false;
+        }
+        let hints = Hints::of(cell.name);
+        let has_zone =
+            || ParsedTime::from_spelled_value(&cell.text()).is_some_and(ParsedTime::has_zone);
+        hints.moment() <= Moment::Unspecified
+            && !hints.has(Hint::Start)
+            && !hints.has(Hint::OtherTime)
+            && (hints.has(Hint::Universal) || hints.has(Hint::Time) && has_zone())
     };
     cells
         .iter()

@@ -8,7 +8,7 @@ use super::compare::{self, Relation};
 use super::fields::role;
 use super::own_time::Candidate;
 use crate::import::limits::NESTING;
-use crate::import::names::{self, COLLECTOR_TIME, Moment, Role};
+use crate::import::names::{self, COLLECTOR_TIME, Hint, Hints, Moment, Role};
 
 /// A note names this many of the times that were not taken.
 const NAMED_TIMES: usize = 5;
@@ -27,8 +27,13 @@ struct Found<'a> {
 }
 
 fn among<'a>(cells: &[Cell<'a>], path: &[u8], found: &mut Vec<Found<'a>>) {
-    for cell in cells.iter().filter(|cell| !names::is_other_time(cell.name)) {
-        let is_named = names::sounds_like_time(cell.name) || names::same(cell.name, "ts");
+    // No date is shorter than `1/2/2024`.
+    for cell in cells.iter().filter(|cell| cell.value.len() >= 8) {
+        let hints = Hints::of(cell.name);
+        if hints.has(Hint::OtherTime) {
+            continue;
+        }
+        let is_named = hints.has(Hint::Time);
         let time = match is_named {
             true => Candidate::of(cell).map(|it| it.time),
             false => ParsedTime::from_start(&cell.text()).map(|it| it.0),
@@ -42,7 +47,7 @@ fn among<'a>(cells: &[Cell<'a>], path: &[u8], found: &mut Vec<Found<'a>>) {
         }
         let moment = match role(cell.name) {
             Some(Role::Time(..COLLECTOR_TIME)) => Moment::Occurred,
-            _ => Moment::of(cell.name),
+            _ => hints.moment(),
         };
         found.push(Found {
             candidate,
@@ -80,7 +85,9 @@ fn below<'a>(cells: &[Cell<'a>]) -> Vec<Found<'a>> {
 pub(super) fn find<'a>(cells: &[Cell<'a>]) -> Option<(Candidate<'a>, bool)> {
     let mut found = Vec::new();
     among(cells, b"", &mut found);
-    mark_bounds(&mut found);
+    if found.len() > 2 {
+        mark_bounds(&mut found);
+    }
     let is_outermost = !found.is_empty();
     if found.iter().all(|it| it.moment >= Moment::Collected) {
         let is_better = |it: &Found<'_>| !is_outermost || it.moment == Moment::Occurred;
