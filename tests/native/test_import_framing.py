@@ -31,6 +31,21 @@ def test_a_line_joins_the_event_above_only_if_it_starts_none(programs, events, n
     assert ("lines_joined" in result.codes("assumptions")) == is_joined
 
 
+def test_pasted_text_with_no_break_spaces_gets_a_warning(programs):
+    result = import_files(programs, {"a.log": f"<13>{SYSLOG}".replace(" ", "\u00a0")})
+    assert "no-break spaces" in result.summary
+
+
+@pytest.mark.parametrize("ending", ["\r", ",\r\n"])
+def test_event_viewers_message_survives_saving(programs, ending):
+    rows = [
+        "Level,Date and Time,Source,Event ID,Task Category",
+        'Error,3/18/2024 9:15:02 AM,a,1,None,"b\r\nc"',
+    ]
+    result = import_files(programs, {"a.csv": "".join(row + ending for row in rows)})
+    assert result.query("SELECT field(raw, 'Message') FROM events") == [["b\r\nc"]]
+
+
 def test_a_long_run_of_lines_is_no_event(programs):
     result = import_files(programs, {"a.log": f"{SECOND}\n{FIRST}\n" + "x\n" * 1500 + SECOND})
     assert len(result.events) == 1503

@@ -52,6 +52,7 @@ def test_the_events_own_time_wins_and_the_others_are_named(programs, record, tak
         jsonl({"time": "2024-03-18 14:45:02", "epoch_ms": 1710753302000}),
         jsonl({"time": "2024-03-18 14:45:02", "vendor_time": "2024-03-18 09:15:02 UTC"}),
         jsonl({"time": 0.25, "request": {"started_at": RIGHT + "Z"}}),
+        jsonl({"time": "2024-03-18 10:15:02", "tz": "cet"}),
         "Date (UTC+02:00),User\n2024-03-18 11:15:02,a\n",
         "Day,Date,Time (GMT),User\nMon,2024-03-18,09:15:02,a\n",
         'Mar 18 18:19:00 relay app: {"timestamp": "2024-03-18T09:15:02Z"}\n',
@@ -70,6 +71,13 @@ def test_a_stated_zone_beats_the_operators(programs, text):
 def test_a_name_that_only_holds_the_letters_of_a_zone_states_none(programs, name):
     result = import_files(programs, {"a.json": jsonl({name: "2024-03-18 18:15:02"})}, *TOKYO)
     assert result.column("time") == [RIGHT]
+
+
+def test_a_stated_zone_that_means_several_gets_a_warning(programs):
+    files = {"a.json": jsonl({"time": "2024-03-18 14:45:02", "timezone": "IST"})}
+    assert "`IST`" in notes(import_files(programs, files), "zone_unknown")[0]
+    settled = import_files(programs, files, "--timezone", "Asia/Kolkata")
+    assert (settled.column("time"), settled.codes()) == ([RIGHT], [])
 
 
 def test_an_expiry_a_whole_hour_later_is_no_zone(programs):

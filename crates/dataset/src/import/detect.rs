@@ -44,11 +44,10 @@ pub(crate) fn detect(window: &mut Window<'_>, file_name: &str) -> Result<FileFor
 
 /// Old Macs end lines with a carriage return, and use line feeds only inside quoted cells.
 fn line_ending(head: &[u8]) -> u8 {
-    let first = memchr::memchr2(b'\r', b'\n', head).map(|at| head[at]);
+    let first = memchr::memchr2(b'\r', b'\n', head).map(|at| &head[at..]);
     let mut unquoted = head.split(|byte| *byte == b'"').step_by(2);
-    let is_mac = first == Some(b'\r')
-        && !unquoted.any(|text| text.contains(&b'\n'))
-        && memchr::memmem::find(head, b"\r\n").is_none();
+    let is_mac = first.is_some_and(|it| it.starts_with(b"\r") && !it.starts_with(b"\r\n"))
+        && !unquoted.any(|text| text.contains(&b'\n'));
     if is_mac { b'\r' } else { b'\n' }
 }
 

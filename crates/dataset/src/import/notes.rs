@@ -24,6 +24,7 @@ pub(crate) enum Topic {
     NoTime,
     YearDoubtful,
     TimesDisagree,
+    ZoneUnknown,
     ClockChange,
     NameReused,
     // How it was read.

@@ -42,6 +42,8 @@ pub(crate) struct EventMeta {
 pub(crate) struct Clock {
     /// The zone that the record names.
     pub(crate) zone: Option<TimeZone>,
+    /// What it names instead, if that is no zone or means several.
+    pub(crate) unknown_zone: Option<String>,
     /// The seconds east of UTC that the record's other times suggest for its local time.
     pub(crate) likely_offset: Option<i32>,
     /// The order that the product prescribes.

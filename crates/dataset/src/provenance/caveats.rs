@@ -27,6 +27,7 @@ const TOPICS: [(CaveatKind, &[Topic]); 8] = [
         CaveatKind::DoubtfulTimes,
         &[
             Topic::TimesDisagree,
+            Topic::ZoneUnknown,
             Topic::ClockChange,
             Topic::TimeFieldMissing,
         ],

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use jiff::tz::TimeZone;
 use livefire_logs::label;
 use livefire_logs::sources::Source;
 use livefire_logs::time::{ParsedTime, offset_seconds};
@@ -204,15 +205,18 @@ fn state_zone(
     let mut names = of_source
         .map(|it| it.0)
         .chain(fields.zone.map(|it| it.text()));
-    names.find_map(|name| {
-        let name = str::from_utf8(name.trim_ascii()).ok()?;
+    names.find_map(|written| {
+        let name = label(&written)?.to_ascii_uppercase();
         // `CET` is also the name of a zone with summer time, and products use it for that.
         let is_named = name.starts_with(char::is_alphabetic) && !name.starts_with("UTC");
-        meta.clock.zone = is_named
-            .then(|| jiff::tz::TimeZone::get(name).ok())
-            .flatten();
-        if meta.clock.zone.is_none() {
-            best.time = best.time.or_offset(offset_seconds(name)?);
+        meta.clock.zone = is_named.then(|| TimeZone::get(&name).ok()).flatten();
+        match offset_seconds(&name) {
+            _ if meta.clock.zone.is_some() => {}
+            Some(seconds) => best.time = best.time.or_offset(seconds),
+            None => {
+                meta.clock.unknown_zone = label(&written);
+                return None;
+            }
         }
         Some(())
     })

@@ -4,6 +4,7 @@ use livefire_common::Failure;
 use livefire_logs::Format;
 use livefire_logs::sources::Source;
 use livefire_logs::text::{counted_length, is_blank};
+use memchr::memmem;
 
 use crate::import::describe::Context;
 use crate::import::describe::line::{Description, Start, describe};
@@ -14,6 +15,7 @@ use crate::import::window::{Line, Window, without_byte_order_mark, without_line_
 
 /// How far down a product's first event is looked for, below the legend that explains it.
 const OPENING_LINES: usize = 100;
+const NO_BREAK_SPACE: &str = "\u{a0}";
 const OPENING_BYTES: usize = 64 << 10;
 
 pub(super) fn read(
@@ -41,6 +43,13 @@ pub(super) fn read(
         }
         if line.is_cut && position.column == 0 {
             output.oversized(position);
+        }
+        if !text.contains(&b' ') && memmem::find_iter(text, NO_BREAK_SPACE).nth(2).is_some() {
+            output.notes.add(Topic::Malformed, position.line, || {
+                "lines have no-break spaces for spaces, as pasted text may, so their fields \
+                 cannot be read; replace them and import again"
+                    .to_owned()
+            });
         }
         let context = output.context();
         let mut event = reader

@@ -97,7 +97,7 @@ impl<'a> TimeResolver<'a> {
                 });
                 return self.instant(local, Some(seconds));
             }
-            (None, None, _) => self.note_zone(local, line, notes),
+            (None, None, _) => self.note_zone(local, clock, line, notes),
         }
         self.instant(local, offset)
     }
@@ -115,8 +115,16 @@ impl<'a> TimeResolver<'a> {
         Some(instant.ok()?.as_microsecond())
     }
 
-    fn note_zone(&self, local: DateTime, line: u64, notes: &mut Notes) {
+    fn note_zone(&self, local: DateTime, clock: &Clock, line: u64, notes: &mut Notes) {
         let Some(zone) = &self.options.time_zone else {
+            if let Some(name) = &clock.unknown_zone {
+                notes.add(Topic::ZoneUnknown, line, || {
+                    format!(
+                        "events name the zone `{name}`, which is unknown or means several, so \
+                         they were read as UTC; import again with --timezone"
+                    )
+                });
+            }
             return notes.add(Topic::ZoneAssumed, line, || {
                 "times with no known time zone were read as UTC; --timezone changes that".to_owned()
             });

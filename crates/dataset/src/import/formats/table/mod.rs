@@ -123,7 +123,15 @@ impl Columns {
         };
         let mut names: Vec<_> = written.iter().enumerate().map(distinct).collect();
         let last = header::source_of_header(&written).and_then(|it| it.unnamed_column.as_ref());
-        names.extend(last.map(|name| name.as_bytes().to_vec()));
+        if let Some(name) = last {
+            names.truncate(
+                written
+                    .iter()
+                    .rposition(|it| !it.is_empty())
+                    .map_or(0, |at| at + 1),
+            );
+            names.push(name.as_bytes().to_vec());
+        }
         Self {
             names,
             written,
