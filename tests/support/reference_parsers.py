@@ -174,4 +174,11 @@ def _syslog_fields(raw):
 
 
 def _audit_fields(raw):
-    return (word.split("=", 1) for word in shlex.split(raw.replace("\x1d", " ")) if "=" in word)
+    encoded = "proctitle|name|cwd|comm|exe|cmd|key|acct" + (r"|a\d+" if "=EXECVE" in raw else "")
+    in_hex = dict(re.findall(rf"[ '](?=(?:{encoded})=)(\w+)=((?:[0-9A-F]{{2}})+)\b", raw))
+    for word in shlex.split(raw.replace("\x1d", " ")):
+        name, equals, value = word.partition("=")
+        if name in in_hex:
+            value = bytes.fromhex(in_hex[name]).decode(errors="replace").replace("\0", " ")
+        if equals:
+            yield name, value

@@ -29,6 +29,20 @@ const ENCODED_FIELDS: [&str; 14] = [
 
 static STAMP: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("audit("));
 
+/// A long argument comes in pieces: `a1[0]`, `a1[1]`.
+fn is_argument(key: &[u8]) -> bool {
+    matches!(key, [b'a', b'0'..=b'9', ..]) && !key.contains(&b'_')
+}
+
+fn is_encoded_field(key: &[u8]) -> bool {
+    ENCODED_FIELDS.iter().any(|name| name.as_bytes() == key)
+}
+
+/// Whether auditd may write a field of this name as hex.
+pub fn is_audit_encoded(name: &str) -> bool {
+    is_argument(name.as_bytes()) || is_encoded_field(name.as_bytes())
+}
+
 /// An event that holds a record as auditd or the kernel wrote it.
 #[derive(Clone, Copy)]
 pub(crate) struct Record<'a> {
@@ -55,10 +69,7 @@ impl<'a> Record<'a> {
         let before = before.strip_suffix(b"=")?;
         let in_key = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-[]".contains(byte);
         let key = &before[before.len() - before.iter().rev().take_while(in_key).count()..];
-        // A long argument comes in pieces: `a1[0]`, `a1[1]`.
-        let is_argument = matches!(key, [b'a', b'0'..=b'9', ..]) && !key.contains(&b'_');
-        let is_encoded = (self.is_execve && is_argument)
-            || ENCODED_FIELDS.iter().any(|name| name.as_bytes() == key);
+        let is_encoded = (self.is_execve && is_argument(key)) || is_encoded_field(key);
         let word = after.iter().take_while(|byte| byte.is_ascii_alphanumeric());
         let digits = &after[..is_encoded.then(|| word.count())?];
         let is_digit = |byte: &u8| matches!(byte, b'0'..=b'9' | b'A'..=b'F');

@@ -7,6 +7,9 @@ use std::ops::ControlFlow;
 use crate::formats::{self, COMPUTED_FIELDS, Escaped, Pair, Scope, json};
 use crate::sources::wraps_single_values;
 
+/// Before a name, this asks for auditd's hex as it is written. No log has such a character.
+pub const AS_WRITTEN: &str = "\u{fdd0}";
+
 /// A field's name, prepared once for reading from many events. Letter case matters.
 ///
 /// | Name | Reads |
@@ -27,10 +30,13 @@ pub struct FieldName {
     json_paths: Vec<json::Path>,
     /// Whether it ends in `{}`.
     names_elements: bool,
+    keeps_hex: bool,
 }
 
 impl FieldName {
     pub fn new(written: &str) -> Self {
+        let unmarked = written.strip_prefix(AS_WRITTEN);
+        let (keeps_hex, written) = (unmarked.is_some(), unmarked.unwrap_or(written));
         let repeat = written.strip_suffix(']').and_then(|start| {
             let (name, number) = start.rsplit_once('[')?;
             Some((name.to_owned(), number.parse().ok()?))
@@ -42,6 +48,7 @@ impl FieldName {
         Self {
             written: written.to_owned(),
             repeat,
+            keeps_hex,
             names_elements: array.is_some(),
             json_paths: [written]
                 .into_iter()
@@ -74,7 +81,10 @@ impl FieldName {
                 self.names_elements || wraps_single_values(raw, sourcetype)
             }))
         };
-        let exact = search.exact.map(Escaped::decode);
+        let exact = search.exact.map(|value| match value {
+            Escaped::Hex(digits) if self.keeps_hex => digits.into(),
+            value => value.decode(),
+        });
         exact
             .or_else(in_json)
             .or_else(|| search.loose.map(Escaped::decode))

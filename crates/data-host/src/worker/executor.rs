@@ -13,7 +13,7 @@ use super::events::Events;
 use super::index::OptionalIndex;
 use super::paths::{Page, Paths, Way};
 use super::plain_events::open_plain_events;
-use super::{find, row_limit, ties};
+use super::{audit_hex, find, row_limit, ties};
 use crate::aids::{self, Aids};
 use crate::protocol::{Answered, Open, Ready, Run};
 use crate::{encode, failures};
@@ -82,8 +82,13 @@ impl Executor {
             None => Remedy::OneThread,
         };
         let answered = self.repeatable_page(&select, caps, &remedy, run);
-        let (Page { table, path, .. }, execution) =
-            answered.map_err(|error| self.redactor.failure(&error))?;
+        let (
+            Page {
+                mut table, path, ..
+            },
+            execution,
+        ) = answered.map_err(|error| self.redactor.failure(&error))?;
+        audit_hex::unmark_columns(&mut table);
         let mut warnings = match remedy {
             Remedy::Impossible(cause) => vec![unrepeatable(&cause)],
             _ => Vec::new(),
@@ -229,7 +234,10 @@ impl Executor {
 
     /// Authorises a statement, and creates the relations that it is the first to name.
     fn prepared(&mut self, statement: &str) -> Result<AuthorizedSelect, Failure> {
-        let select = self.authorize(statement)?;
+        let mut select = self.authorize(statement)?;
+        if let Some(marked) = audit_hex::marked(&select) {
+            select = self.authorize(&marked)?;
+        }
         if let Some(aids) = &mut self.aids {
             let prepared = aids.prepare(&self.paths.plain, &select);
             prepared.map_err(|error| self.redactor.failure(&error))?;

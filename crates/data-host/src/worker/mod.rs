@@ -1,5 +1,6 @@
 //! The worker process: the policy, DuckDB and the encoder, where they can be killed.
 
+mod audit_hex;
 mod errors;
 mod events;
 mod executor;

@@ -120,7 +120,7 @@ impl<'t> Node<'t> {
     }
 
     /// Where it starts in the statement, in bytes.
-    pub(crate) fn offset(self) -> Option<usize> {
+    pub fn offset(self) -> Option<usize> {
         self.0["query_location"].as_u64()?.try_into().ok()
     }
 
