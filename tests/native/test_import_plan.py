@@ -224,3 +224,16 @@ def test_guesses_and_skips_come_last(programs, tmp_path):
 def test_many_skips_are_counted_in_a_few_lines(programs):
     result = import_files(programs, {"a.log": lines(1)} | {f"{n:02}": BINARY for n in range(40)})
     assert [it["inputs"] for it in result.reply["skips"]] == [1] * 10 + [30]
+
+
+def test_a_log_that_grew_and_was_rotated_gets_a_warning(programs):
+    old, new = "2024-03-18T09:15:02Z started\n", "2024-03-19T09:15:02Z stopped\n"
+    first = import_files(programs, {"app.log": old})
+    later = programs.home / "later"
+    later.mkdir()
+    (later / "app.log.1").write_text(old + new)
+    (later / "other.log").write_text(old + old)
+    second = Imported(programs, first.root, "--append", later)
+    assert [(it["code"], it["path"], it["inputs"]) for it in second.reply["warnings"]] == [
+        ("name_reused", "app.log.1", 1)
+    ]

@@ -183,7 +183,9 @@ impl Importer<'_> {
             return false;
         };
         item.meter.catch_up_with(&meter);
-        let message = format!("the dataset has it already, as {path}");
+        let message = format!(
+            "the dataset has it already, as {path}; to read it with other options, import into a new directory"
+        );
         findings.notes.add_general(Topic::AlreadyImported, message);
         (findings.report.sha256, findings.report.bytes) = (Some(sha256), bytes);
         true

@@ -62,10 +62,14 @@ impl<'a> Listing<'a> {
     }
 
     pub(crate) fn conclude(&mut self, place: usize, mut report: FileReport, mut notes: Notes) {
-        if report.events > 0 && self.earlier.has_path(&report.path) {
-            let message = "an earlier batch has another file of this name; if this is a longer \
-                           copy of it, the events that they share are now there twice";
-            notes.add_general(Topic::NameReused, message.to_owned());
+        let older_copy = (report.events > 0 && self.earlier.input_count() > 0)
+            .then(|| self.earlier.older_copy(&report.path, report.first_time()));
+        if let Some(path) = older_copy.flatten() {
+            let message = format!(
+                "an earlier batch has {path}; if this is a longer copy of it, the events that \
+                 they share are now there twice"
+            );
+            notes.add_general(Topic::NameReused, message);
         }
         report.conclude(notes);
         if report.archive.is_some() {

@@ -95,6 +95,11 @@ impl Serialize for Micros {
 }
 
 impl FileReport {
+    /// As the manifest has it.
+    pub(crate) fn first_time(&self) -> Option<String> {
+        self.first_time.map(|time| time.to_string())
+    }
+
     pub(crate) fn new(path: &str, address_prefix: String) -> Self {
         Self {
             path: path.to_owned(),

@@ -53,6 +53,7 @@ pub(crate) struct Input {
     pub(crate) bytes: u64,
     pub(crate) events: u64,
     events_without_time: u64,
+    pub(crate) first_time: Option<String>,
     warnings: Vec<Note>,
     assumptions: Vec<Note>,
 }

@@ -15,6 +15,8 @@ use crate::provenance::Provenance;
 pub struct Earlier {
     paths_by_digest: HashMap<String, String>,
     paths: HashSet<String>,
+    /// The path of each log, by its name before rotation and its first time.
+    paths_by_start: HashMap<(String, String), String>,
     sizes: HashSet<u64>,
     input_count: usize,
     pub(super) prefixes: HashSet<String>,
@@ -29,6 +31,10 @@ impl Earlier {
         for input in provenance.inputs().iter().filter(|it| it.was_imported()) {
             earlier.prefixes.insert(input.address_prefix.clone());
             earlier.paths.insert(input.path.clone());
+            if let Some(time) = &input.first_time {
+                let start = (unrotated(&input.path).to_owned(), time.clone());
+                earlier.paths_by_start.insert(start, input.path.clone());
+            }
             if let Some(digest) = &input.sha256 {
                 earlier.sizes.insert(input.bytes);
                 let path = earlier.paths_by_digest.entry(digest.clone());
@@ -43,9 +49,14 @@ impl Earlier {
         self.paths_by_digest.get(sha256).map(String::as_str)
     }
 
-    /// Whether a file was imported under this path.
-    pub fn has_path(&self, path: &str) -> bool {
-        self.paths.contains(path)
+    /// The path of an imported file that may be a shorter copy of this one: it has the same path,
+    /// or had this one's name before rotation and starts at the same time.
+    pub fn older_copy(&self, path: &str, first_time: Option<String>) -> Option<&str> {
+        let rotated = || {
+            self.paths_by_start
+                .get(&(unrotated(path).to_owned(), first_time?))
+        };
+        self.paths.get(path).or_else(rotated).map(String::as_str)
     }
 
     /// Whether an imported file has this size. A file of another size need not be hashed first.
@@ -62,6 +73,15 @@ impl Earlier {
     pub fn uses_prefix(&self, prefix: &str) -> bool {
         self.prefixes.contains(prefix)
     }
+}
+
+/// `auth.log` for `web/auth.log.2.gz` and `auth.log-20240318`.
+fn unrotated(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let name = [".gz", ".bz2", ".xz", ".zst"]
+        .iter()
+        .fold(name, |it, end| it.trim_end_matches(end));
+    name.trim_end_matches(|it: char| it.is_ascii_digit() || ".-_".contains(it))
 }
 
 /// The place of a new batch in its dataset.
