@@ -53,6 +53,12 @@ def test_the_events_own_time_wins_and_the_others_are_named(programs, record, tak
         jsonl({"time": "2024-03-18 14:45:02", "vendor_time": "2024-03-18 09:15:02 UTC"}),
         jsonl({"time": 0.25, "request": {"started_at": RIGHT + "Z"}}),
         jsonl({"time": "2024-03-18 10:15:02", "tz": "cet"}),
+        jsonl({"time": "2024-03-18 10:15:02 Europe/Berlin"}),
+        "[18-Mar-2024 10:15:02 Europe/Berlin] PHP Warning: failed\n",
+        "2024-03-18 12:15:02 +03 [7] LOG:  started\n",
+        "Time (Europe/Berlin),User\n2024-03-18 10:15:02,a\n",
+        'Mar 18 18:19:00 web nginx: 192.0.2.1 - - [18/Mar/2024:09:15:02 +0000] "GET / HTTP/1.1"\n',
+        f"Mar 18 18:19:00 relay app: <Event><System><TimeCreated SystemTime='{RIGHT}Z'/></System></Event>\n",
         "Date (UTC+02:00),User\n2024-03-18 11:15:02,a\n",
         "Day,Date,Time (GMT),User\nMon,2024-03-18,09:15:02,a\n",
         'Mar 18 18:19:00 relay app: {"timestamp": "2024-03-18T09:15:02Z"}\n',
@@ -71,6 +77,29 @@ def test_a_stated_zone_beats_the_operators(programs, text):
 def test_a_name_that_only_holds_the_letters_of_a_zone_states_none(programs, name):
     result = import_files(programs, {"a.json": jsonl({name: "2024-03-18 18:15:02"})}, *TOKYO)
     assert result.column("time") == [RIGHT]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "TimeGenerated [Local Time],TenantId,Type\n2024-03-18 18:15:02,t,Heartbeat\n",
+        jsonl({"time": "2024-03-18 18:15:02", "city": "Lima", "timezone": "America/Lima"}),
+        "Time,User\n18/03/2024 06:15:02 p. m.,a\n",
+        "Date,Time,AM/PM,User\n2024-03-18,06:15:02,PM,a\n",
+        "Datum;Uhrzeit;Benutzer\n18.03.2024;18:15:02;a\n",
+        "Mar 18 18:15:02 web01 app[1]: 2024-06-16T00:00:00Z is when it expires\n",
+        "Mar 18 18:15:02 web01 app[1]: action=backup date=2024-03-01\n",
+        "Mar 18 18:15:02 web01 app[1]: login by CEF:0|a|b|1|1|x|1|rt=1546300800000\n",
+    ],
+)
+def test_a_local_time_is_read_whole_in_the_operators_zone(programs, text):
+    result = import_files(programs, {"a.log": text}, *TOKYO, "--year", "2024")
+    assert (result.column("time"), result.codes()) == ([RIGHT], [])
+
+
+def test_a_messages_time_far_from_its_headers_gets_a_warning(programs):
+    text = "Mar 18 09:15:02 web01 app[1]: time=1500000000 bytes=3\n"
+    assert "header" in notes(import_files(programs, {"a.log": text}), "times_disagree")[0]
 
 
 def test_a_stated_zone_that_means_several_gets_a_warning(programs):

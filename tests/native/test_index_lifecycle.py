@@ -157,7 +157,7 @@ SPOILERS = {
     "no manifest": ("partial", lambda index: (index / "index.json").unlink()),
     "newer format": (
         "stale",
-        lambda index: replace_text(index / "index.json", 't":2,"x', 't":3,"x'),
+        lambda index: replace_text(index / "index.json", '{"format":', '{"format":9'),
     ),
     "no directory": ("absent", shutil.rmtree),
 }

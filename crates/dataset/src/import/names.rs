@@ -72,17 +72,33 @@ pub(crate) fn folded<'b>(name: &[u8], buffer: &'b mut [u8; MAX_NAME_BYTES]) -> O
 
 /// Splits `Date (UTC+02:00)` and `TimeGenerated [Local Time]`.
 #[inline]
-fn split_zone(name: &[u8]) -> (&[u8], Option<i32>) {
+fn split_zone(name: &[u8]) -> (&[u8], &[u8]) {
     match name {
-        [start @ .., b')' | b']'] => zone_in_brackets(start).unwrap_or((name, None)),
-        _ => (name, None),
+        [.., b')' | b']'] => zone_in_brackets(name).unwrap_or((name, b"")),
+        _ => (name, b""),
     }
 }
 
-fn zone_in_brackets(start: &[u8]) -> Option<(&[u8], Option<i32>)> {
-    let open = memchr::memrchr2(b'(', b'[', start)?;
-    let offset = offset_seconds(str::from_utf8(&start[open + 1..]).ok()?);
-    (offset.is_some() || contains(&start[open..], "local")).then_some((&start[..open], offset))
+fn zone_in_brackets(name: &[u8]) -> Option<(&[u8], &[u8])> {
+    let open = memchr::memrchr2(b'(', b'[', name)?;
+    let (start, inside) = (&name[..open], &name[open + 1..name.len() - 1]);
+    // Azure's portal names a zone by its cities.
+    let is_zone = offset_in(inside).is_some()
+        || contains(inside, "local")
+        || start.ends_with(b" ")
+            && inside.len() > 4
+            && inside[0].is_ascii_uppercase()
+            && Hints::of(start).has(Hint::Time);
+    is_zone.then_some((start, inside))
+}
+
+fn offset_in(text: &[u8]) -> Option<i32> {
+    offset_seconds(str::from_utf8(text).ok()?)
+}
+
+/// What a name such as `Date (Europe/Berlin)` has in its brackets.
+pub(crate) fn zone_text(name: &[u8]) -> Option<&[u8]> {
+    Some(split_zone(name).1).filter(|text| !text.is_empty())
 }
 
 /// The zone that a field's name states, in seconds east of UTC.
@@ -98,9 +114,7 @@ pub(crate) fn zone(name: &[u8]) -> Option<i32> {
             is_word && part.eq_ignore_ascii_case(word.as_bytes())
         })
     };
-    split_zone(name)
-        .1
-        .or_else(|| (says("utc") || says("gmt")).then_some(0))
+    zone_text(name).map_or_else(|| (says("utc") || says("gmt")).then_some(0), offset_in)
 }
 
 fn is_sigil(byte: &u8) -> bool {

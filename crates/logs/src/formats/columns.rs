@@ -97,6 +97,26 @@ pub(crate) fn visit_table<'a>(table: &'a str, visitor: &mut Visitor<'_, 'a>) -> 
     ControlFlow::Continue(())
 }
 
+/// A row of CSV whose cells are each `key=value` or `key="value"`.
+pub(crate) fn visit_pair_per_cell<'a>(
+    mut row: &'a str,
+    visitor: &mut Visitor<'_, 'a>,
+) -> ControlFlow<()> {
+    row = row.trim_ascii_end();
+    while row.starts_with('"')
+        && let Some((cell, rest)) = split_enclosed(row, b'"', Escaped::Doubled, Some(','))
+    {
+        if let Some((name, value)) = cell.written().split_once('=') {
+            let inside = value
+                .strip_prefix("\"\"")
+                .and_then(|it| it.strip_suffix("\"\""));
+            visitor(Pair::new(name, Escaped::Doubled(inside.unwrap_or(value))))?;
+        }
+        row = rest.trim_start_matches(',');
+    }
+    ControlFlow::Continue(())
+}
+
 /// One `key=value` on each line. Quotes inside a quoted value are not escaped.
 pub(crate) fn visit_pair_per_line<'a>(
     text: &'a str,

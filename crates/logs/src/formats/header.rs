@@ -48,7 +48,7 @@ impl<'a> Line<'a> {
         let proven = match Event::recognise(text) {
             Event::Syslog(message) if message.is_unmistakable() => Some(Self {
                 format: Format::Syslog,
-                header: message.header().unwrap_or_default(),
+                header: inner_header(message.payload(), message.header().unwrap_or_default()),
                 product: message.product,
                 message: message.payload(),
             }),
@@ -60,7 +60,17 @@ impl<'a> Line<'a> {
             }),
             _ => None,
         };
-        proven.unwrap_or_else(|| plain(Format::Text, None, super::content(text)))
+        proven.unwrap_or_else(|| {
+            // An export may put its own time before each event's JSON.
+            let text = super::content(text);
+            let exported = text.trim_ascii_end().ends_with('}').then(|| {
+                let (time, rest) = ParsedTime::from_start(text.as_bytes())?;
+                let rest = text.get(text.len() - rest.len()..)?.trim_ascii_start();
+                json::is_json(rest).then_some((Some(time), rest))
+            });
+            let (time, message) = exported.flatten().unwrap_or((None, text));
+            plain(Format::Text, time, message)
+        })
     }
 
     pub fn product(&self) -> Option<(&'static Source, &'static Layout)> {
@@ -92,6 +102,23 @@ impl<'a> Line<'a> {
             None => visit_message(self.message, collect),
         };
         (pairs, json.continue_value().flatten())
+    }
+}
+
+/// A Windows event or a web request that syslog carries has a better header than syslog's.
+fn inner_header(message: &str, outer: Header) -> Header {
+    let inner = match message.starts_with("<Event") {
+        true => Header::of_windows_xml(message.as_bytes()),
+        false => Header::at(
+            Request::parse(message)
+                .and_then(|it| it.time())
+                .filter(|it| it.has_zone()),
+        ),
+    };
+    Header {
+        time: inner.time.or(outer.time),
+        host: inner.host.or(outer.host),
+        ..inner
     }
 }
 

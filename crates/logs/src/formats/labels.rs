@@ -43,7 +43,10 @@ pub(super) fn items(text: &str) -> impl Iterator<Item = (&str, Escaped<'_>)> {
                 (Some((_, rest)), _) => (Escaped::No(after), rest),
                 (None, Some((value, rest))) => (Escaped::Quoted(value), rest),
                 (None, None) => {
-                    let (value, rest) = after.split_at(value_length(opener, after));
+                    let (value, rest) = {
+                        let is_assignment = rest[name.len()..].starts_with(" =");
+                        after.split_at(value_length(opener, is_assignment, after))
+                    };
                     (Escaped::No(value.trim_ascii()), rest)
                 }
             };
@@ -57,11 +60,20 @@ pub(super) fn items(text: &str) -> impl Iterator<Item = (&str, Escaped<'_>)> {
 }
 
 /// A value may hold separators, so most end only where the list plainly goes on.
-fn value_length(opener: &str, text: &str) -> usize {
-    let ends = |(_, separator, after): &(usize, &str, &str)| match opener {
+fn value_length(opener: &str, is_assignment: bool, text: &str) -> usize {
+    let ends = |(at, separator, after): &(usize, &str, &str)| match opener {
         "[" => *separator == "]",
         "," => *separator == ",",
         "" | "]" => split_label(after.trim_start_matches([' ', '"'])).is_some(),
+        // Prose may follow `IP = 192.0.2.1, `. A distinguished name has commas of its own.
+        ", " if is_assignment
+            && !text
+                .bytes()
+                .take((*at).min(MAX_LABEL_BYTES))
+                .any(|it| it == b'=') =>
+        {
+            *separator == opener
+        }
         _ => *separator == opener && split_label(after.trim_ascii_start()).is_some(),
     };
     separators(text).find(ends).map_or(text.len(), |it| it.0)

@@ -48,6 +48,7 @@ enum Rest {
     Cef,
     Leef,
     Table,
+    PairPerCell,
     PairPerLine,
     WindowsText,
 }
@@ -140,6 +141,7 @@ impl<'a> Recognised<'a> {
             Rest::Cef => cef::visit_cef(rest, visitor)?,
             Rest::Leef => cef::visit_leef(rest, visitor)?,
             Rest::Table => columns::visit_table(rest, visitor)?,
+            Rest::PairPerCell => columns::visit_pair_per_cell(rest, visitor)?,
             Rest::PairPerLine => columns::visit_pair_per_line(rest, visitor)?,
             Rest::WindowsText => windows_text::visit(rest, visitor)?,
         }

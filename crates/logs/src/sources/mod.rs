@@ -43,10 +43,16 @@ pub struct Source {
     /// The zone of a time that states none.
     pub zone: Vec<Template>,
     pub date_order: Option<DateOrder>,
+    /// A pattern such as `dd/MM/yyyy`, where the record states one.
+    pub date_format: Vec<Template>,
     /// With `None`, the usual names are tried.
     pub host: Option<Vec<Template>>,
     pub source: Vec<Template>,
     pub wraps: Option<Wrapping>,
+    /// The line or the JSON that a collector carries, whose own time is better than the record's.
+    pub carries: Vec<Template>,
+    /// The record only delivers events, though it has a time of its own.
+    pub envelope: bool,
     /// The names of the lists in which the product's envelopes carry its events.
     pub lists: Vec<String>,
     /// The name of a last column that the header of its CSV leaves out.

@@ -2,6 +2,7 @@
 
 mod scanner;
 
+use std::ops::Range;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -96,8 +97,9 @@ impl ParsedTime {
         Some((date_and_time(&mut rest)?, rest.0))
     }
 
-    /// The first date and time that starts in the first `within` bytes of a line of free text.
-    pub fn find(line: &[u8], within: usize) -> Option<Self> {
+    /// The first date and time that starts in the first `within` bytes of a line of free text,
+    /// and its place.
+    pub fn find(line: &[u8], within: usize) -> Option<(Self, Range<usize>)> {
         let starts_word = |at: &usize| match &line[..=*at] {
             // The middle of an address or a version.
             [.., b'0'..=b'9', b'.', _] => false,
@@ -106,10 +108,13 @@ impl ParsedTime {
         };
         (0..line.len().min(within))
             .filter(starts_word)
-            .find_map(|at| date_and_time(&mut Scanner(&line[at..])))
+            .find_map(|at| {
+                let (time, rest) = Self::from_start(&line[at..])?;
+                Some((time, at..line.len() - rest.len()))
+            })
     }
 
-    pub(crate) fn is_yearless(self) -> bool {
+    pub fn is_yearless(self) -> bool {
         matches!(self, Self::Civil { date, .. } if matches!(date, Date::Yearless { .. }))
     }
 

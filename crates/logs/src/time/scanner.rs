@@ -215,7 +215,12 @@ impl<'a> Scanner<'a> {
     pub(super) fn meridiem(&mut self) -> Option<bool> {
         self.spaces();
         let is_pm = self.one_of(b"AaPp")?.eq_ignore_ascii_case(&b'p');
-        self.literal("m").or_else(|| self.literal(".m."))?;
+        self.literal("m").or_else(|| {
+            // Spanish has `p. m.`.
+            self.literal(".")?;
+            self.spaces();
+            self.literal("m.")
+        })?;
         self.is_at_word_end().then_some(is_pm)
     }
 
@@ -252,10 +257,14 @@ impl<'a> Scanner<'a> {
     /// An offset or the name of a zone, in seconds east of UTC.
     pub(super) fn zone(&mut self) -> Option<i32> {
         let is_apart = self.spaces();
-        let before = self.0.len();
+        let before = self.0;
         if let Some(offset) = self.attempt(Self::numeric_offset) {
-            // ` -3` after a time is more likely the start of the message.
-            return (!is_apart || before - self.0.len() >= "+0000".len()).then_some(offset);
+            // ` -3` after a time is more likely the start of the message, unlike PostgreSQL's `+03`.
+            let is_plain = match &before[..before.len() - self.0.len()] {
+                [b'+', _, _] | [b'-', b'0', _] => matches!(self.0, [] | [b' ' | b']', ..]),
+                written => written.len() >= "+0000".len(),
+            };
+            return (!is_apart || is_plain).then_some(offset);
         }
         if let Some(hours) = self.attempt(Self::long_zone) {
             return Some(hours * 3600);

@@ -1,5 +1,6 @@
 //! Compares times as they are written, before their zones and date orders are settled.
 
+use jiff::Timestamp;
 use livefire_logs::time::{Date, ParsedTime, full_year, is_year};
 
 use crate::import::time::date_time;
@@ -77,6 +78,32 @@ pub(super) fn relate(first: ParsedTime, second: ParsedTime) -> Relation {
     } else {
         Relation::Apart
     }
+}
+
+/// Whether a zone and a relay's delay can account for the gap between the two.
+pub(super) fn is_near(mut header: ParsedTime, own: ParsedTime) -> bool {
+    let is_close =
+        |header| gap(header, own).is_none_or(|gap| gap.abs() <= FARTHEST_ZONE + 60 * MINUTE);
+    let ParsedTime::Civil {
+        date: Date::Yearless { month, day },
+        ..
+    } = header
+    else {
+        return is_close(header);
+    };
+    let instant = readings(own).find_map(|micros| Timestamp::from_microsecond(micros).ok());
+    let year = instant.map_or(0, |it| {
+        i32::from(jiff::tz::Offset::UTC.to_datetime(it).year())
+    });
+    // A New Year may lie between them.
+    [year, year + i32::from(month == 1) - i32::from(month == 12)]
+        .into_iter()
+        .any(|year| {
+            if let ParsedTime::Civil { date, .. } = &mut header {
+                *date = Date::Full { year, month, day };
+            }
+            is_close(header)
+        })
 }
 
 pub(super) fn is_zone(offset: i32) -> bool {

@@ -133,6 +133,8 @@ impl<'c, 'a> Fields<'c, 'a> {
         fields
             .times
             .sort_by_key(|(rank, _)| *rank >= COLLECTOR_TIME);
+        // An agent's own `host` is not the computer whose event it forwards.
+        fields.hosts.sort_by_key(|(rank, _)| *rank > 0);
         let own_times = fields.times.len();
         fields.gather(envelope, &mut met);
         fields.times.truncate(own_times);

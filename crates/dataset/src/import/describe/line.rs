@@ -7,12 +7,12 @@ use livefire_logs::{Format, Line};
 
 use super::fields::Fields;
 use super::own_time::{self, Candidate};
-use super::{Cell, Context, guess_time, name_product};
+use super::{Cell, Context, compare, guess_time, name_product, zone};
 use crate::import::names::VAGUE_HOST;
-use crate::import::record::EventMeta;
+use crate::import::record::{Clock, EventMeta};
 
-/// A line that starts an event has its time within this many bytes.
-const EARLY_BYTES: usize = 40;
+/// A level, a thread's name and the like take no more than this before a line's time.
+const PREFIX_BYTES: usize = 40;
 /// A time is looked for this far into free text.
 const LATE_BYTES: usize = 4096;
 /// A product's fields are looked for this far into a line.
@@ -22,9 +22,12 @@ const FIELD_BYTES: usize = 64 << 10;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Start {
     Timeless,
-    /// It has a time, but far into its text, as prose may.
+    /// It has a time in its prose, or after a label.
     Late,
-    Plain,
+    /// Its time is in a field, or follows a few words.
+    Early,
+    /// It has a known format, or no more than a level comes before its time.
+    Leading,
 }
 
 #[derive(Clone)]
@@ -43,13 +46,18 @@ pub(crate) fn describe(bytes: &[u8], context: Context<'_>) -> Description {
     let mut described = Description {
         format: line.format,
         source: line.product().map(|(source, _)| source),
-        start: Start::Plain,
+        start: match line.format {
+            Format::Text if line.header.time.is_none() => Start::Early,
+            _ => Start::Leading,
+        },
         meta: EventMeta::from(line.header.clone()),
     };
     // A relay puts its own clock before a message that has a better one.
     let message = line.message().as_bytes();
-    if line.header.time.is_some()
-        && let Some((own, _)) = ParsedTime::from_start(message).filter(|it| it.0.has_zone())
+    if let Some(header) = line.header.time
+        && let Some((own, _)) = ParsedTime::from_start(message)
+        && own.has_zone()
+        && compare::is_near(header, own)
     {
         described.meta.time = Some(own);
     }
@@ -57,9 +65,9 @@ pub(crate) fn describe(bytes: &[u8], context: Context<'_>) -> Description {
         read_fields(&line, context, &mut described);
     }
     if described.meta.time.is_none() {
-        let (time, start) = time_in_free_text(message);
+        let (time, start) = time_in_free_text(message, &mut described.meta.clock);
         // A product's prose has dates of its own, such as a certificate's.
-        described.meta.time = time.filter(|_| start == Start::Plain || line.product().is_none());
+        described.meta.time = time.filter(|_| start > Start::Late || line.product().is_none());
         if line.format == Format::Text {
             described.start = start;
         }
@@ -113,12 +121,31 @@ fn read_fields(line: &Line<'_>, context: Context<'_>, described: &mut Descriptio
     }
 }
 
-fn time_in_free_text(line: &[u8]) -> (Option<ParsedTime>, Start) {
-    if let Some(time) = leading_epoch(line).or_else(|| ParsedTime::find(line, EARLY_BYTES)) {
-        return (Some(time), Start::Plain);
+fn time_in_free_text(line: &[u8], clock: &mut Clock) -> (Option<ParsedTime>, Start) {
+    if let Some(time) = leading_epoch(line) {
+        return (Some(time), Start::Leading);
     }
-    let time = ParsedTime::find(line, LATE_BYTES).or_else(|| time_in_pairs(line));
-    (time, time.map_or(Start::Timeless, |_| Start::Late))
+    let Some((mut time, place)) = ParsedTime::find(line, LATE_BYTES) else {
+        let time = time_in_pairs(line);
+        return (time, time.map_or(Start::Timeless, |_| Start::Late));
+    };
+    if let Some(name) =
+        zone::region_at(line[place.end..].trim_ascii_start()).filter(|_| !time.has_zone())
+    {
+        zone::apply(name, &mut time, clock);
+    }
+    let prefix = &line[..place.start];
+    let words = prefix
+        .split(|byte| !byte.is_ascii_alphanumeric())
+        .filter(|it| !it.is_empty());
+    let start = if prefix.len() > PREFIX_BYTES || prefix.iter().any(|it| b":='\"".contains(it)) {
+        Start::Late
+    } else if words.clone().count() <= 1 && words.flatten().all(|it| !it.is_ascii_lowercase()) {
+        Start::Leading
+    } else {
+        Start::Early
+    };
+    (Some(time), start)
 }
 
 /// Only whole words count as pairs here, because a time in a URL's query is not the event's.
@@ -126,7 +153,7 @@ fn time_in_pairs(line: &[u8]) -> Option<ParsedTime> {
     let pairs = Vec::from_iter(line.split(u8::is_ascii_whitespace).filter_map(pair));
     (!pairs.is_empty()).then_some(())?;
     let time = own_time::usual(&Fields::new(&pairs, &[], "")).next()?.time;
-    Some(time)
+    (!compare::is_date_alone(time)).then_some(time)
 }
 
 fn pair(word: &[u8]) -> Option<Cell<'_>> {

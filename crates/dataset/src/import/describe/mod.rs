@@ -9,6 +9,7 @@ pub(crate) mod line;
 mod own_time;
 mod rewrite;
 mod unusual_time;
+mod zone;
 
 use livefire_logs::sources::{Source, Template, Wrapping};
 use livefire_logs::{label, windows_sourcetype};
@@ -96,7 +97,28 @@ fn read(fields: &Fields<'_, '_>, context: Context<'_>) -> (EventMeta, bool) {
     } else {
         is_timed |= guess_time(fields, None, context, &mut meta);
     }
-    (meta, is_timed)
+    if let Some(source) = fields.source.filter(|_| !meta.has_chosen_time) {
+        take_carried_time(fields, source, &mut meta);
+    }
+    (
+        meta,
+        is_timed && fields.source.is_none_or(|it| !it.envelope),
+    )
+}
+
+/// A collector's record may carry a line or JSON that says when its event happened.
+fn take_carried_time(fields: &Fields<'_, '_>, source: &'static Source, meta: &mut EventMeta) {
+    for (text, name) in fields.fill(&source.carries) {
+        let carried = line::describe(&text, Context::default());
+        let is_sure = carried.source.is_some() || carried.start == line::Start::Leading;
+        if let Some(time) = carried
+            .meta
+            .time
+            .filter(|it| is_sure && it.has_zone() && !it.is_yearless())
+        {
+            (meta.time, meta.time_field) = (Some(time), Some(name.to_owned()));
+        }
+    }
 }
 
 /// Chooses a time with no entry's help, and says whether an outermost field holds it.
@@ -106,7 +128,10 @@ fn guess_time<'a>(
     context: Context<'_>,
     meta: &mut EventMeta,
 ) -> bool {
-    let is_usual = own_time::choose(fields, own_time::usual(fields).chain(header), meta).is_some();
+    let header_time = header.as_ref().map(|it| it.time);
+    let is_whole = |it: &Candidate<'_>| header_time.is_none() || !compare::is_date_alone(it.time);
+    let usual = own_time::usual(fields).filter(is_whole);
+    let is_usual = own_time::choose(fields, usual.chain(header), meta).is_some();
     let mut is_outermost = is_usual;
     if !is_usual && let Some((candidate, outermost)) = own_time::unusual(fields) {
         own_time::choose(fields, [candidate].into_iter(), meta);
@@ -117,6 +142,9 @@ fn guess_time<'a>(
     if let Some(taken) = meta.time.filter(|_| is_guess && context.compares_times) {
         meta.times_not_taken =
             unusual_time::disagreeing(fields.cells, taken, fields.source.is_some());
+        let is_far = header_time.is_some_and(|header| !compare::is_near(header, taken));
+        meta.times_not_taken
+            .extend(is_far.then(|| "the header".to_owned()));
     }
     is_outermost
 }

@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 
-use jiff::tz::TimeZone;
 use livefire_logs::label;
 use livefire_logs::sources::Source;
-use livefire_logs::time::{ParsedTime, offset_seconds};
+use livefire_logs::time::{DateOrder, ParsedTime};
 
 use super::cell::Cell;
 use super::compare::{self, Relation};
 use super::fields::{Fields, role};
-use super::unusual_time;
+use super::{unusual_time, zone};
 use crate::import::names::{self, COLLECTOR_TIME, Hint, Hints, Moment, VAGUE_TIME};
 use crate::import::record::EventMeta;
 
@@ -21,23 +20,40 @@ pub(super) struct Candidate<'a> {
     pub(super) time: ParsedTime,
     /// Whether it was set soon after the event, if it is not the event's own.
     is_near_event: bool,
+    /// The zone that its name or its text states, if that is no fixed offset.
+    zone: Option<Vec<u8>>,
 }
 
 impl<'a> Candidate<'a> {
     pub(super) fn new(name: &'a [u8], time: ParsedTime) -> Self {
         let offset = (!time.has_zone()).then(|| names::zone(name)).flatten();
+        let time = offset.map_or(time, |seconds| time.or_offset(seconds));
+        let zone = (!time.has_zone()).then(|| names::zone_text(name)).flatten();
         Self {
             name: name.into(),
-            time: offset.map_or(time, |seconds| time.or_offset(seconds)),
+            time,
             is_near_event: false,
+            zone: zone.map(<[u8]>::to_vec),
         }
     }
 
     pub(super) fn of(cell: &Cell<'a>) -> Option<Self> {
-        Some(Self::new(
-            cell.name,
-            ParsedTime::from_value(&cell.unwrapped_text())?,
-        ))
+        Self::read(cell.name, &cell.unwrapped_text())
+    }
+
+    fn read(name: &'a [u8], text: &[u8]) -> Option<Self> {
+        let mut candidate = Self::new(name, ParsedTime::from_value(text)?);
+        if !candidate.time.has_zone() {
+            let last = text
+                .trim_ascii()
+                .rsplit(|byte| b" [(".contains(byte))
+                .find(|it| !it.is_empty());
+            candidate.zone = last
+                .and_then(zone::region_at)
+                .map(<[u8]>::to_vec)
+                .or(candidate.zone);
+        }
+        Some(candidate)
     }
 
     fn near_event(self, is_near_event: bool) -> Self {
@@ -58,7 +74,14 @@ pub(super) fn of_source<'a>(
     source: &'static Source,
 ) -> impl Iterator<Item = Candidate<'a>> {
     fields.fill(&source.time).filter_map(|(text, name)| {
-        Some(Candidate::new(name.as_bytes(), ParsedTime::from_value(&text)?).near_event(true))
+        let mut candidate = Candidate::read(name.as_bytes(), &text)?;
+        // The field's own name may state a zone, which the entry's leaves out.
+        if (!candidate.time.has_zone() || names::zone_text(name.as_bytes()).is_some())
+            && let Some(cell) = fields.find(name).filter(|it| it.name != name.as_bytes())
+        {
+            candidate = Candidate::read(cell.name, &text)?;
+        }
+        Some(candidate.near_event(true))
     })
 }
 
@@ -78,8 +101,10 @@ pub(super) fn usual<'a>(fields: &Fields<'_, 'a>) -> impl Iterator<Item = Candida
     let is_whole = own
         .peek()
         .is_some_and(|it| !compare::is_date_alone(it.time));
-    let split = (!is_whole).then(|| split_time(fields.cells)).flatten();
     let collected = others.first().filter(|it| it.0 == COLLECTOR_TIME);
+    let split = (!is_whole)
+        .then(|| split_time(fields.cells, collected.is_none()))
+        .flatten();
     let occurred = collected
         .into_iter()
         .filter_map(|it| before_collection(fields.cells, &it.1));
@@ -131,24 +156,52 @@ pub(super) fn unusual<'a>(fields: &Fields<'_, 'a>) -> Option<(Candidate<'a>, boo
     (!fields.times.iter().any(is_unreadable)).then(|| unusual_time::find(fields.cells))?
 }
 
-/// A time that is spread over two fields, such as `date` and `time`.
-fn split_time<'a>(cells: &[Cell<'a>]) -> Option<Candidate<'a>> {
-    let having = |word| {
-        let is_candidate = move |cell: &&Cell<'a>| {
-            names::contains(cell.name, word) && !Hints::of(cell.name).has(Hint::OtherTime)
-        };
-        cells.iter().filter(is_candidate).take(3)
+/// A time that is spread over fields such as `date`, `time` and `AM/PM`. With `any_names`, a day
+/// and the time of day beside it need no names in English.
+fn split_time<'a>(cells: &[Cell<'a>], any_names: bool) -> Option<Candidate<'a>> {
+    let is_clock = |cell: &Cell<'_>| {
+        let value = cell
+            .value
+            .strip_prefix(b"\"")
+            .unwrap_or(cell.value)
+            .trim_ascii_start();
+        matches!(value, [b'0'..=b'9', b':', ..] | [b'0'..=b'9', _, b':', ..])
     };
-    having("date").find_map(|date| {
-        having("time").find_map(|time| {
-            let (day, clock) = (date.text(), time.text());
-            let joined = [day.trim_ascii(), b" ", clock.trim_ascii()].concat();
-            let both = ParsedTime::from_spelled_value(&joined).filter(|_| clock.contains(&b':'))?;
-            Some(Candidate::new(
-                date.name,
-                Candidate::new(time.name, both).time,
-            ))
-        })
+    let is_own = |cell: &Cell<'_>| !Hints::of(cell.name).has(Hint::OtherTime);
+    let mut clocks = cells
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| is_clock(it) && is_own(it))
+        .take(3);
+    clocks.find_map(|(at, clock)| {
+        let is_named = names::contains(clock.name, "time");
+        let named = cells
+            .iter()
+            .filter(|it| is_named && names::contains(it.name, "date"));
+        let beside = cells[..at].last().filter(|_| any_names);
+        let half = cells.get(at + 1).map(Cell::text).unwrap_or_default();
+        let half = [&b"AM"[..], b"PM"]
+            .into_iter()
+            .find(|it| half.eq_ignore_ascii_case(it));
+        named
+            .take(3)
+            .chain(beside)
+            .filter(|it| is_own(it))
+            .find_map(|date| {
+                let (day, time) = (date.text(), clock.text());
+                let joined = [
+                    day.trim_ascii(),
+                    time.trim_ascii(),
+                    half.unwrap_or_default(),
+                ]
+                .join(&b' ');
+                let both = Candidate::read(clock.name, &joined)?;
+                let named = Candidate::new(date.name, both.time);
+                Some(Candidate {
+                    zone: both.zone,
+                    ..named
+                })
+            })
     })
 }
 
@@ -164,8 +217,15 @@ pub(super) fn choose<'a>(
         true => rest.next().unwrap_or(first),
         false => first,
     };
-    meta.clock.date_order = fields.source.and_then(|source| source.date_order);
-    if !best.time.has_zone() && state_zone(fields, &mut best, meta).is_none() {
+    meta.clock.date_order = fields.source.and_then(|source| date_order(fields, source));
+    if !best.time.has_zone()
+        && !zone::apply_stated(
+            fields,
+            best.zone.as_deref(),
+            &mut best.time,
+            &mut meta.clock,
+        )
+    {
         let zoned = rest.chain(universal_times(fields.cells, best.name.clone()));
         for other in zoned.filter(|it| it.time.has_zone()) {
             let is_own_utc = other.name != best.name
@@ -192,34 +252,16 @@ pub(super) fn choose<'a>(
     Some(())
 }
 
-/// Applies the zone that the product's entry or a field of the record states, if one does.
-fn state_zone(
-    fields: &Fields<'_, '_>,
-    best: &mut Candidate<'_>,
-    meta: &mut EventMeta,
-) -> Option<()> {
-    let of_source = fields
-        .source
-        .into_iter()
-        .flat_map(|source| fields.fill(&source.zone));
-    let mut names = of_source
-        .map(|it| it.0)
-        .chain(fields.zone.map(|it| it.text()));
-    names.find_map(|written| {
-        let name = label(&written)?.to_ascii_uppercase();
-        // `CET` is also the name of a zone with summer time, and products use it for that.
-        let is_named = name.starts_with(char::is_alphabetic) && !name.starts_with("UTC");
-        meta.clock.zone = is_named.then(|| TimeZone::get(&name).ok()).flatten();
-        match offset_seconds(&name) {
-            _ if meta.clock.zone.is_some() => {}
-            Some(seconds) => best.time = best.time.or_offset(seconds),
-            None => {
-                meta.clock.unknown_zone = label(&written);
-                return None;
-            }
-        }
-        Some(())
-    })
+fn date_order(fields: &Fields<'_, '_>, source: &'static Source) -> Option<DateOrder> {
+    let of_format = |(format, _): (Cow<'_, [u8]>, _)| match format.first()? {
+        b'd' => Some(DateOrder::DayFirst),
+        b'M' => Some(DateOrder::MonthFirst),
+        _ => None,
+    };
+    fields
+        .fill(&source.date_format)
+        .find_map(of_format)
+        .or(source.date_order)
 }
 
 /// The fields that may repeat a local time with its zone.

@@ -125,8 +125,9 @@ impl Reader {
     ) -> Option<usize> {
         (event.start > Start::Timeless).then_some(())?;
         let is_multiline = event.source.is_some_and(|it| it.multiline);
-        let takes_any_line =
-            is_multiline || event.format == Format::Text && self.format == Format::Text;
+        let is_prose = event.format == Format::Text && self.format == Format::Text;
+        // Elsewhere an event may start above its time, so it takes only what leads to an indent.
+        let is_sure = is_multiline || is_prose && event.start == Start::Leading;
         let newline = window.newline;
         let found = window.measure(|bytes, is_last| {
             // The ends of the lines so far, and of those up to the last indented one.
@@ -138,26 +139,32 @@ impl Reader {
                 (is_last || whole.ends_with(&[newline])).then_some(())?;
                 let text = without_line_end(whole);
                 if !is_blank(without_byte_order_mark(text)) {
-                    if self.is_no_event(text) {
-                        return Some((end, None));
-                    }
                     let next = describe(without_byte_order_mark(text), context);
                     let is_indented = text.starts_with(b" ") || text.starts_with(b"\t");
                     let goes_on = match next.format {
-                        Format::Text if is_indented => is_multiline || next.start < Start::Plain,
-                        Format::Text => takes_any_line && next.start < event.start,
+                        _ if self.is_no_event(text) => false,
+                        Format::Text if is_multiline || is_indented => next.start < Start::Leading,
+                        Format::Text if is_sure => next.start < Start::Early,
+                        Format::Text => is_prose && next.start == Start::Timeless,
                         _ => is_indented && is_multiline,
                     };
                     if !goes_on {
-                        return Some((end, Some(next)));
+                        let is_whole = is_sure || end == indented_end;
+                        return Some(if is_whole {
+                            (end, Some(next))
+                        } else {
+                            (indented_end, None)
+                        });
                     }
                     end = Some(at + text.len());
                     indented_end = end.filter(|_| is_indented).or(indented_end);
+                } else if is_prose && !is_sure {
+                    return Some((indented_end, None));
                 }
                 at += whole.len();
             }
             // A title's date is not that of all the lines below it.
-            let is_whole = at == bytes.len() && (is_multiline || !self.is_first);
+            let is_whole = at == bytes.len() && (is_multiline || is_sure && !self.is_first);
             (is_last || at < bytes.len())
                 .then_some((if is_whole { end } else { indented_end }, None))
         });
