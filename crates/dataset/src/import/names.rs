@@ -59,7 +59,6 @@ pub(crate) const MAX_NAME_BYTES: usize = 48;
 
 /// Lower case, with no zone, and no punctuation but a leading `_` or `@`.
 pub(crate) fn folded<'b>(name: &[u8], buffer: &'b mut [u8; MAX_NAME_BYTES]) -> Option<&'b [u8]> {
-    // This has no branch for each byte: every key of every event comes through here.
     let name = Some(split_zone(name).0.trim_ascii_start()).filter(|it| it.len() < buffer.len())?;
     buffer[0] = *name.first()?;
     let mut length = usize::from(is_sigil(&buffer[0]));

@@ -81,10 +81,10 @@ impl<'a> Cell<'a> {
     pub(super) fn children(&self) -> Vec<Self> {
         let pair = |element: &'a [u8]| {
             let members = Self::of_object(element);
-            let key = named(&members, "key")?.value.strip_prefix(b"\"")?;
+            let key = alike_named(&members, "key")?.value.strip_prefix(b"\"")?;
             Some(Self::json(
                 key.strip_suffix(b"\"")?,
-                named(&members, "value")?.value,
+                alike_named(&members, "value")?.value,
             ))
         };
         match self.value.first().filter(|_| self.is_json) {
@@ -95,10 +95,18 @@ impl<'a> Cell<'a> {
     }
 }
 
-fn named<'a>(cells: &[Cell<'a>], name: &str) -> Option<Cell<'a>> {
-    let exact = cells.iter().find(|cell| cell.name == name.as_bytes());
-    let alike = || cells.iter().find(|cell| names::same(cell.name, name));
-    exact.or_else(alike).copied()
+fn exactly_named<'a>(cells: &[Cell<'a>], name: &str) -> Option<Cell<'a>> {
+    cells
+        .iter()
+        .find(|cell| cell.name == name.as_bytes())
+        .copied()
+}
+
+fn alike_named<'a>(cells: &[Cell<'a>], name: &str) -> Option<Cell<'a>> {
+    cells
+        .iter()
+        .find(|cell| names::same(cell.name, name))
+        .copied()
 }
 
 /// The cell with this name, or at this dotted path. A name may itself hold dots.
@@ -112,8 +120,11 @@ pub(super) fn find_with<'a>(
     path: &str,
     inside: impl Fn(Cell<'a>, &str) -> Option<Cell<'a>>,
 ) -> Option<Cell<'a>> {
-    named(cells, path).or_else(|| {
+    let by = |named: fn(&[Cell<'a>], &str) -> Option<Cell<'a>>| {
         let mut dots = memchr::memchr_iter(b'.', path.as_bytes());
-        dots.find_map(|dot| inside(named(cells, &path[..dot])?, &path[dot + 1..]))
-    })
+        let inside = |dot| inside(named(cells, &path[..dot])?, &path[dot + 1..]);
+        named(cells, path).or_else(|| dots.find_map(inside))
+    };
+    // Comparing names as they are written is several times as quick.
+    by(exactly_named).or_else(|| by(alike_named))
 }

@@ -61,9 +61,26 @@ static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| {
 });
 
 fn meaning(name: &[u8]) -> Option<&'static Meaning> {
-    DICTIONARY
-        .meanings
-        .get(names::folded(name, &mut [0; MAX_NAME_BYTES])?)
+    const MOST_NAMES: usize = 4096;
+    thread_local! {
+        /// A log repeats its names, and finding one as it is written spares folding it.
+        static SEEN: RefCell<HashMap<Box<[u8]>, Option<&'static Meaning>>> = RefCell::default();
+    }
+    SEEN.with_borrow_mut(|seen| {
+        if let Some(meaning) = seen.get(name) {
+            return *meaning;
+        }
+        let meaning = DICTIONARY
+            .meanings
+            .get(names::folded(name, &mut [0; MAX_NAME_BYTES])?);
+        if seen.len() == MOST_NAMES {
+            seen.clear();
+        }
+        if name.len() < MAX_NAME_BYTES {
+            seen.insert(name.into(), meaning);
+        }
+        meaning
+    })
 }
 
 pub(crate) fn role(name: &[u8]) -> Option<Role> {
