@@ -106,11 +106,11 @@ pub(crate) fn zone(name: &[u8]) -> Option<i32> {
     let says = |word: &str| {
         let mut places = name.windows(word.len()).enumerate();
         places.any(|(at, part)| {
-            let is_word = at == 0
-                || !name[at - 1].is_ascii_alphabetic()
-                || part[0].is_ascii_uppercase()
-                || at + word.len() == name.len();
-            is_word && part.eq_ignore_ascii_case(word.as_bytes())
+            part.eq_ignore_ascii_case(word.as_bytes())
+                && (at == 0
+                    || !name[at - 1].is_ascii_alphabetic()
+                    || part[0].is_ascii_uppercase()
+                    || at + word.len() == name.len())
         })
     };
     zone_text(name).map_or_else(|| (says("utc") || says("gmt")).then_some(0), offset_in)

@@ -168,18 +168,23 @@ fn epoch(text: &mut Scanner<'_>) -> Option<ParsedTime> {
 }
 
 fn date_and_time(text: &mut Scanner<'_>) -> Option<ParsedTime> {
-    // Most words of a text come here, and few are near a digit.
-    const LONGEST_NAMES: usize = "Wednesday,  September  1".len();
-    text.0
-        .iter()
-        .take(LONGEST_NAMES)
-        .any(u8::is_ascii_digit)
-        .then_some(())?;
-    if let Some(time) = text.attempt(compact).or_else(|| text.attempt(glog)) {
-        return Some(time);
-    }
-    text.attempt(Scanner::weekday);
-    let mut date = date(text)?;
+    let mut date = match text.attempt(iso_date) {
+        Some(date) => date,
+        None => {
+            // Most words of a text come here, and few are near a digit.
+            const LONGEST_NAMES: usize = "Wednesday,  September  1".len();
+            text.0
+                .iter()
+                .take(LONGEST_NAMES)
+                .any(u8::is_ascii_digit)
+                .then_some(())?;
+            if let Some(time) = text.attempt(compact).or_else(|| text.attempt(glog)) {
+                return Some(time);
+            }
+            text.attempt(Scanner::weekday);
+            date(text)?
+        }
+    };
 
     let is_spaced = text.spaces();
     let has_mark = text.one_of(b"Tt:_,@-").is_some() || text.literal("at ").is_some();
@@ -202,6 +207,17 @@ fn date_and_time(text: &mut Scanner<'_>) -> Option<ParsedTime> {
         micros_of_day,
         offset,
     })
+}
+
+/// The commonest spelling, which `date` would reach only after trying the others.
+fn iso_date(text: &mut Scanner<'_>) -> Option<Date> {
+    let [_, _, _, _, b'-', _, _, b'-', _, _, b'T' | b' ', ..] = text.0 else {
+        return None;
+    };
+    let year = text.fixed(4)?;
+    let mut part = || text.one_of(b"-").and(text.fixed(2));
+    let (month, day) = (part()?, part()?);
+    is_day(month, day).then_some(Date::Full { year, month, day })
 }
 
 /// `20240131T101500Z`, `20240131 101500` or `20240131101500`.

@@ -27,8 +27,12 @@ struct Found<'a> {
 }
 
 fn among<'a>(cells: &[Cell<'a>], path: &[u8], found: &mut Vec<Found<'a>>) {
-    // No date is shorter than `1/2/2024`.
-    for cell in cells.iter().filter(|cell| cell.value.len() >= 8) {
+    // No date is shorter than `1/2/2024`, or has fewer digits than `1/2/24`.
+    let may_be_date = |cell: &&Cell<'_>| {
+        let mut digits = cell.value.iter().take(128).filter(|it| it.is_ascii_digit());
+        cell.value.len() >= 8 && digits.nth(3).is_some()
+    };
+    for cell in cells.iter().filter(may_be_date) {
         let hints = Hints::of(cell.name);
         if hints.has(Hint::OtherTime) {
             continue;
