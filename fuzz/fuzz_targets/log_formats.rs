@@ -5,13 +5,14 @@ use libfuzzer_sys::fuzz_target;
 use livefire_logs::search::Term;
 use livefire_logs::text::without_colours;
 use livefire_logs::time::ParsedTime;
-use livefire_logs::{FieldName, Format, Header, Line, fields};
+use livefire_logs::{AS_WRITTEN, FieldName, Format, Header, Line, fields};
 
 /// Each check of a field reads the event again.
 const CHECKED_FIELDS: usize = 8;
 
 fuzz_target!(|input: &[u8]| {
-    let raw = String::from_utf8_lossy(input);
+    // That character is reserved, so a name with it is not read as it is listed.
+    let raw = String::from_utf8_lossy(input).replace(AS_WRITTEN, "");
     let sourcetype = [None, Some("bro:dns"), Some("stream:dns")][input.len() % 3];
     for (name, value) in fields(&raw, sourcetype).iter().rev().take(CHECKED_FIELDS) {
         let field = FieldName::new(name);

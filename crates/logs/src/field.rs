@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use crate::formats::{self, COMPUTED_FIELDS, Escaped, Pair, Scope, json};
 use crate::sources::wraps_single_values;
 
-/// Before a name, this asks for auditd's hex as it is written. No log has such a character.
+/// Before a name, this asks for auditd's hex as it is written. Unicode keeps it for such use.
 pub const AS_WRITTEN: &str = "\u{fdd0}";
 
 /// A field's name, prepared once for reading from many events. Letter case matters.
