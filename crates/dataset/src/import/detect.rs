@@ -120,10 +120,8 @@ fn text_format(head: &[u8], newline: u8, file_name: &str) -> FileFormat {
     if opening.iter().any(|line| starts_windows_xml(from(line))) {
         return FileFormat::Events(Format::Xml);
     }
-    let not_events = product.map_or(&[][..], |(_, source)| &source.not_events);
-    let events = lines
-        .iter()
-        .filter(|line| !not_events.iter().any(|it| line.starts_with(it.as_bytes())));
+    let is_event = |line: &&&[u8]| product.is_none_or(|(_, source)| !source.is_no_event(line));
+    let events = lines.iter().filter(is_event);
     let proven = Vec::from_iter(events.map(|it| line::describe(it, Context::default()).format));
     let count = |format: &Format| proven.iter().filter(|it| *it == format).count();
     let formats = [

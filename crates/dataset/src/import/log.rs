@@ -7,6 +7,7 @@ use livefire_logs::{FieldName, Format};
 
 use crate::import::detect::detect;
 use crate::import::formats::FileFormat;
+use crate::import::names;
 use crate::import::notes::{Notes, Topic};
 use crate::import::options::Options;
 use crate::import::record::{EventMeta, Output, Record};
@@ -150,9 +151,8 @@ impl Log<'_> {
             ..
         } = &mut record.meta;
         if let Some(value) = field.and_then(|field| field.read(&raw, None)) {
-            let offset = crate::import::names::zone(name.as_bytes());
             *time = ParsedTime::from_value(value.as_bytes())
-                .map(|time| offset.map_or(time, |seconds| time.or_offset(seconds)));
+                .map(|time| names::in_zone_of(name.as_bytes(), time));
             *time_field = Some(name.clone());
             return;
         }
@@ -175,12 +175,9 @@ impl Log<'_> {
         let mut offsets = HostOffsets::default();
         let mut window = Window::new(Box::new(start));
         window.newline = newline;
-        let accept = &mut |record: Record<'_>, _: &mut Notes| {
-            offsets.observe(&record.meta);
-            Ok(())
-        };
-        // Readers fail only when `accept` does.
-        let _ = format.read(&mut window, &mut self.output(accept, &mut Notes::default()));
+        self.scan(format, &mut window, |record, _| {
+            offsets.observe(&record.meta)
+        });
         offsets
     }
 
@@ -191,16 +188,28 @@ impl Log<'_> {
             let Ok(format) = detect(window, self.file_name()) else {
                 return;
             };
-            let accept = &mut |mut record: Record<'_>, notes: &mut Notes| {
+            self.scan(format, window, |mut record, notes| {
                 self.choose_time(&mut record, time_field, format, notes);
                 if let Some(time) = record.meta.time {
                     evidence.observe(time);
                 }
-                Ok(())
-            };
-            // Readers fail only when `accept` does.
-            let _ = format.read(window, &mut self.output(accept, &mut Notes::default()));
+            });
         });
         evidence
+    }
+
+    /// Shows `observe` each record. Nothing is stored, and the notes are dropped.
+    fn scan(
+        &self,
+        format: FileFormat,
+        window: &mut Window<'_>,
+        mut observe: impl FnMut(Record<'_>, &mut Notes),
+    ) {
+        let accept = &mut |record: Record<'_>, notes: &mut Notes| {
+            observe(record, notes);
+            Ok(())
+        };
+        // Readers fail only when `accept` does.
+        let _ = format.read(window, &mut self.output(accept, &mut Notes::default()));
     }
 }

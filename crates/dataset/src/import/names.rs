@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
-use livefire_logs::time::offset_seconds;
+use livefire_logs::time::{ParsedTime, offset_seconds};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -54,19 +54,17 @@ pub(crate) const ROLES: [(Role, &str); 14] = [
     (Role::Group, "result _source event System winlog id"),
 ];
 
-/// No well-known name is longer.
-pub(crate) const MAX_NAME_BYTES: usize = 48;
-
 /// Lower case, with no zone, and no punctuation but a leading `_` or `@`.
-pub(crate) fn folded<'b>(name: &[u8], buffer: &'b mut [u8; MAX_NAME_BYTES]) -> Option<&'b [u8]> {
-    let name = Some(split_zone(name).0.trim_ascii_start()).filter(|it| it.len() < buffer.len())?;
-    buffer[0] = *name.first()?;
-    let mut length = usize::from(is_sigil(&buffer[0]));
-    for byte in name {
-        buffer[length] = byte.to_ascii_lowercase();
-        length += usize::from(is_letter(byte));
-    }
-    Some(&buffer[..length])
+pub(crate) fn folded(name: &[u8]) -> impl Iterator<Item = u8> {
+    let name = bare(name);
+    let sigil = name.first().copied().filter(is_sigil);
+    let letters = name.iter().filter(|byte| is_letter(byte));
+    sigil.into_iter().chain(letters.map(u8::to_ascii_lowercase))
+}
+
+/// Without its zone, and without blanks before it.
+pub(crate) fn bare(name: &[u8]) -> &[u8] {
+    split_zone(name).0.trim_ascii_start()
 }
 
 /// Splits `Date (UTC+02:00)` and `TimeGenerated [Local Time]`.
@@ -116,6 +114,12 @@ pub(crate) fn zone(name: &[u8]) -> Option<i32> {
     zone_text(name).map_or_else(|| (says("utc") || says("gmt")).then_some(0), offset_in)
 }
 
+/// The time of a field of this name, in the zone that the name states unless it has its own.
+pub(crate) fn in_zone_of(name: &[u8], time: ParsedTime) -> ParsedTime {
+    let offset = (!time.has_zone()).then(|| zone(name)).flatten();
+    offset.map_or(time, |seconds| time.or_offset(seconds))
+}
+
 fn is_sigil(byte: &u8) -> bool {
     matches!(byte, b'_' | b'@')
 }
@@ -126,15 +130,9 @@ fn is_letter(byte: &u8) -> bool {
 
 /// Whether two names fold alike. Nearly every pair differs at once, so neither is folded first.
 pub(crate) fn same(name: &[u8], other: &str) -> bool {
-    fn letters(name: &[u8]) -> impl Iterator<Item = u8> {
-        let name = split_zone(name).0.trim_ascii_start();
-        let sigil = name.first().copied().filter(is_sigil);
-        let letters = name.iter().filter(|byte| is_letter(byte));
-        sigil.into_iter().chain(letters.map(u8::to_ascii_lowercase))
-    }
     let differs_at_once = matches!((name, other.as_bytes()), ([a, ..], [b, ..])
         if a.is_ascii_alphabetic() && (is_letter(b) || is_sigil(b)) && !a.eq_ignore_ascii_case(b));
-    !differs_at_once && letters(name).eq(letters(other.as_bytes()))
+    !differs_at_once && folded(name).eq(folded(other.as_bytes()))
 }
 
 pub(crate) fn contains(name: &[u8], word: &str) -> bool {

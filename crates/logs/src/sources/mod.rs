@@ -64,12 +64,17 @@ pub struct Source {
     /// The lines before the first event only explain the log.
     pub legend: bool,
     /// Lines that start like this are no events.
-    pub not_events: Vec<String>,
+    not_events: Vec<String>,
     /// Single values are written as arrays, in events of this sourcetype or with this start.
     single_values: Vec<String>,
 }
 
 impl Source {
+    pub fn is_no_event(&self, line: &[u8]) -> bool {
+        let mut starts = self.not_events.iter();
+        starts.any(|start| line.starts_with(start.as_bytes()))
+    }
+
     /// Whether the entry has more to tell import than its layouts do by being recognised.
     pub fn refers_to_fields(&self) -> bool {
         let mut layouts = self.layouts.iter();

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use scanner::{Scanner, value};
 
-const SECOND: i64 = 1_000_000;
+/// In microseconds, which times are counted in.
+pub const SECOND: i64 = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ParsedTime {

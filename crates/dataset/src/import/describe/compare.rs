@@ -1,11 +1,10 @@
 //! Compares times as they are written, before their zones and date orders are settled.
 
 use jiff::Timestamp;
-use livefire_logs::time::{Date, ParsedTime, full_year, is_year};
+use livefire_logs::time::{Date, ParsedTime, SECOND, full_year, is_year};
 
 use crate::import::time::date_time;
 
-const SECOND: i64 = 1_000_000;
 const MINUTE: i64 = 60 * SECOND;
 /// No zone is further from UTC.
 const FARTHEST_ZONE: i64 = 14 * 60 * MINUTE;

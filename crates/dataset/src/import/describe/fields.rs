@@ -10,10 +10,12 @@ use livefire_logs::{label, zeek_log_in_file};
 
 use super::cell::{Cell, find, find_with};
 use crate::import::limits::NESTING;
-use crate::import::names::{self, COLLECTOR_TIME, MAX_NAME_BYTES, ROLES, Role};
+use crate::import::names::{self, COLLECTOR_TIME, ROLES, Role};
 
 /// In a template, the start of the file's name, by which Zeek names a log.
 const LOG_NAME: &str = "$log";
+/// Every well-known name is shorter.
+const MAX_NAME_BYTES: usize = 48;
 
 #[derive(Default)]
 struct Meaning {
@@ -32,12 +34,7 @@ static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| {
     let of = |source: &'static Source| source.has.iter().map(move |it| (source, it));
     let signatures = Vec::from_iter(SOURCES.iter().flat_map(of));
     let mut meanings = HashMap::<Vec<u8>, Meaning>::default();
-    let key = |name: &str| {
-        let mut buffer = [0; MAX_NAME_BYTES];
-        names::folded(name.as_bytes(), &mut buffer)
-            .unwrap_or_default()
-            .to_vec()
-    };
+    let key = |name: &str| Vec::from_iter(names::folded(name.as_bytes()));
     for (role, names) in ROLES {
         for name in names.split(' ') {
             meanings.entry(key(name)).or_default().role = Some(role);
@@ -70,9 +67,10 @@ fn meaning(name: &[u8]) -> Option<&'static Meaning> {
         if let Some(meaning) = seen.get(name) {
             return *meaning;
         }
+        (names::bare(name).len() < MAX_NAME_BYTES).then_some(())?;
         let meaning = DICTIONARY
             .meanings
-            .get(names::folded(name, &mut [0; MAX_NAME_BYTES])?);
+            .get(&Vec::from_iter(names::folded(name)));
         if seen.len() == MOST_NAMES {
             seen.clear();
         }

@@ -26,8 +26,7 @@ pub(super) struct Candidate<'a> {
 
 impl<'a> Candidate<'a> {
     pub(super) fn new(name: &'a [u8], time: ParsedTime) -> Self {
-        let offset = (!time.has_zone()).then(|| names::zone(name)).flatten();
-        let time = offset.map_or(time, |seconds| time.or_offset(seconds));
+        let time = names::in_zone_of(name, time);
         let zone = (!time.has_zone()).then(|| names::zone_text(name)).flatten();
         Self {
             name: name.into(),

@@ -9,13 +9,14 @@ use super::fields::role;
 use super::own_time::Candidate;
 use crate::import::limits::NESTING;
 use crate::import::names::{self, COLLECTOR_TIME, Hint, Hints, Moment, Role};
+use crate::import::time::YEAR_2100;
 
 /// A note names this many of the times that were not taken.
 const NAMED_TIMES: usize = 5;
 
 /// Durations, sizes and ids are numbers too, so one is a time only from 2001 to 2099.
 pub(super) fn is_recent(time: ParsedTime) -> bool {
-    const RECENT: std::ops::Range<i64> = 1_000_000_000_000_000..4_102_444_800_000_000;
+    const RECENT: std::ops::Range<i64> = 1_000_000_000_000_000..YEAR_2100;
     !matches!(time, ParsedTime::Instant(micros) if !RECENT.contains(&micros))
 }
 

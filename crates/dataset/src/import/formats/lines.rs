@@ -28,7 +28,7 @@ pub(super) fn read(
     let legend_lines = first.filter(|it| it.1.legend).map_or(0, |it| it.0);
     let mut reader = Reader {
         format,
-        not_events: first.map_or(&[], |(_, source)| &source.not_events),
+        source: first.map(|(_, source)| source),
         is_first: true,
         next: None,
     };
@@ -102,7 +102,8 @@ fn frame_length(window: &mut Window<'_>, event: &Description) -> Option<usize> {
 
 struct Reader {
     format: Format,
-    not_events: &'static [String],
+    /// The product of the file's first known line.
+    source: Option<&'static Source>,
     is_first: bool,
     /// The next line's description, if looking ahead has made it already.
     next: Option<Description>,
@@ -110,9 +111,7 @@ struct Reader {
 
 impl Reader {
     fn is_no_event(&self, line: &[u8]) -> bool {
-        self.not_events
-            .iter()
-            .any(|start| line.starts_with(start.as_bytes()))
+        self.source.is_some_and(|source| source.is_no_event(line))
     }
 
     /// The length of the event that starts with `first`, if it has further lines.

@@ -8,4 +8,4 @@ mod tests;
 
 pub(crate) use evidence::DateEvidence;
 pub(crate) use offsets::HostOffsets;
-pub(crate) use resolver::{TimeResolver, date_time};
+pub(crate) use resolver::{TimeResolver, YEAR_2100, date_time};

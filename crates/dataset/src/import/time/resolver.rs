@@ -3,16 +3,15 @@
 use jiff::civil::{self, DateTime};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
-use livefire_logs::time::{Date, ParsedTime, full_year, is_day, is_year};
+use livefire_logs::time::{Date, ParsedTime, SECOND, full_year, is_day, is_year};
 
 use super::evidence::{DateEvidence, NewYears};
 use crate::import::notes::{Notes, Topic};
 use crate::import::options::{DateOrder, Options};
 use crate::import::record::Clock;
 
-const SECOND: i64 = 1_000_000;
 const HOUR: i64 = 3600 * SECOND;
-const YEAR_2100: i64 = 4_102_444_800_000_000;
+pub(crate) const YEAR_2100: i64 = 4_102_444_800_000_000;
 
 /// Gives the times of one file's events, in the file's order.
 pub(crate) struct TimeResolver<'a> {
