@@ -282,7 +282,7 @@ impl Translator<'_> {
                     text.split(ends_literal).map(|one| derived.holding(one)),
                 ))
             }
-            ("has_text", []) if !negated => loose(derived.searched()?.holding(text)),
+            ("has_text" | "has_ip", []) if !negated => loose(derived.searched()?.holding(text)),
             _ => None,
         }
     }
