@@ -5,7 +5,7 @@ use libfuzzer_sys::fuzz_target;
 use livefire_logs::search::Term;
 use livefire_logs::text::without_colours;
 use livefire_logs::time::ParsedTime;
-use livefire_logs::{AS_WRITTEN, FieldName, Format, Header, Line, fields};
+use livefire_logs::{AS_WRITTEN, FieldName, Format, Header, Line, fields, pattern};
 
 /// Each check of a field reads the event again.
 const CHECKED_FIELDS: usize = 8;
@@ -34,6 +34,7 @@ fuzz_target!(|input: &[u8]| {
             || line.format == Format::AccessLog
     );
     line.fields();
+    pattern(&raw);
     Header::of_windows_xml(input);
     Header::of_windows_text(input);
     ParsedTime::from_value(input);

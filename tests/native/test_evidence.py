@@ -51,6 +51,7 @@ def problems(programs, *options, exits=0):
         "SELECT '{0}'",
         "SELECT '{0}' {other}",
         "SELECT upper('{0}') || host {other}",
+        "SELECT pattern('{0}') || host {other}",
         "SELECT '{head}' || '{tail}' || left(raw, 0) {other}",
         "SELECT concat_ws('', host, '{head}', '{tail}') {other}",
         "SELECT {chars} || host {other}",
@@ -119,6 +120,8 @@ def test_a_value_that_the_statement_wrote_does_not_ground_and_tells_nothing(sess
         " (SELECT regexp_extract(raw, '{0}') AS b FROM events) USING (b) GROUP BY 1",
         "FROM (SELECT regexp_extract(raw, '{0}') AS b {holding})"
         " NATURAL LEFT JOIN (VALUES ('{0}')) i(b)",
+        "SELECT pattern(raw), count(*) {holding} GROUP BY 1",
+        "SELECT coalesce(has_ip(raw, '{0}') || '', raw) {holding}",
         "SELECT raw {holding} EXCEPT SELECT '{0}'",
         "SELECT unnest(regexp_extract_all(raw, '{0}')) AS k {holding}",
     ],

@@ -16,7 +16,7 @@ pub type RuleVersions = BTreeMap<String, u32>;
 pub enum Rule {
     /// How fields are read from an event: `field()`, `fields()`, and the relations that list them.
     Field,
-    /// How text is found in an event: `has_text()` and `snippet()`.
+    /// How text is found in an event: `has_text()`, `has_ip()` and `snippet()`.
     HasText,
     /// How the row cap is applied to a parenthesised query with its own `ORDER BY` or `LIMIT`.
     RowLimit,

@@ -11,6 +11,7 @@ mod field;
 mod formats;
 pub mod json;
 mod network;
+mod pattern;
 pub mod search;
 pub mod sources;
 #[cfg(test)]
@@ -28,3 +29,4 @@ pub use formats::header::{Header, Line, label, windows_sourcetype};
 pub use formats::windows_text::starts_windows_text;
 pub use formats::zeek::{zeek_columns, zeek_log_in_file};
 pub use network::{Cidr, is_private_ip, registered_domain};
+pub use pattern::pattern;

@@ -41,7 +41,7 @@ pub fn is_private_ip(address: &str) -> Option<bool> {
 }
 
 /// Also reads `192.0.2.1:443`, `[2001:db8::1]:443` and `fe80::1%eth0`.
-fn parse_address(text: &str) -> Option<IpAddr> {
+pub(crate) fn parse_address(text: &str) -> Option<IpAddr> {
     let text = text.trim_ascii();
     text.parse().ok().or_else(|| {
         let host = without_port(text);

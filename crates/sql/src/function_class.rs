@@ -116,7 +116,7 @@ impl FunctionClass {
             }
             Self::Integer => {
                 "array_length contains count count_if count_star countif date_diff datediff \
-                 has_text instr len length octet_length regexp_matches strlen strpos ~~ ~~*"
+                 has_ip has_text instr len length octet_length regexp_matches strlen strpos ~~ ~~*"
             }
             Self::KeepsIntegers => "+ - * // % abs greatest if least max min nullif sum",
             Self::Interval => {

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use livefire_duck::{Arguments, Body, ScalarFunction, TextMap};
-use livefire_logs::search::Term;
+use livefire_logs::search::{IpTerm, Term};
 use livefire_logs::{
-    Cidr, FieldName, decode_base64, decode_hex, decode_url, is_private_ip, registered_domain,
-    text_entropy,
+    Cidr, FieldName, decode_base64, decode_hex, decode_url, is_private_ip, pattern,
+    registered_domain, text_entropy,
 };
 
 const DEFAULT_SNIPPET_WIDTH: usize = 120;
@@ -17,7 +17,7 @@ pub(crate) struct Function {
     pub(crate) example: &'static str,
 }
 
-pub(crate) static FUNCTIONS: [Function; 11] = [
+pub(crate) static FUNCTIONS: [Function; 13] = [
     Function {
         scalar: ScalarFunction {
             name: "field",
@@ -47,6 +47,26 @@ pub(crate) static FUNCTIONS: [Function; 11] = [
         },
         description: "Substring search that ignores case and JSON or XML escaping; faster than ILIKE.",
         example: r"has_text(raw, 'CurrentVersion\Run')",
+    },
+    Function {
+        scalar: ScalarFunction {
+            name: "has_ip",
+            parameters: &["raw", "ip"],
+            optional: 0,
+            body: Body::Boolean(has_ip),
+        },
+        description: "Whole addresses only: not 10.0.0.12.",
+        example: "has_ip(raw, '10.0.0.1')",
+    },
+    Function {
+        scalar: ScalarFunction {
+            name: "pattern",
+            parameters: &["text"],
+            optional: 0,
+            body: Body::Text(|batch| each_row(batch, |_, text| Some(pattern(&text).into()))),
+        },
+        description: "Masks numbers, times, addresses and ids. Group by it for kinds of message.",
+        example: "pattern(raw)",
     },
     Function {
         scalar: ScalarFunction {
@@ -163,6 +183,13 @@ fn has_text(arguments: &Arguments) -> Vec<Option<bool>> {
     let mut term = Prepared::new(Term::new);
     each_row(arguments, |row, raw| {
         Some(term.of(arguments.text(1, row)?).is_in(&raw))
+    })
+}
+
+fn has_ip(arguments: &Arguments) -> Vec<Option<bool>> {
+    let mut address = Prepared::new(IpTerm::new);
+    each_row(arguments, |row, raw| {
+        Some(address.of(arguments.text(1, row)?).as_ref()?.is_in(&raw))
     })
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use livefire_duck::{Comparison, Expression, Operator, Scalar};
+use livefire_logs::search::IpTerm;
 
 use super::derived_text::{DerivedText, text_constant};
 use super::like::Like;
@@ -282,7 +283,13 @@ impl Translator<'_> {
                     text.split(ends_literal).map(|one| derived.holding(one)),
                 ))
             }
-            ("has_text" | "has_ip", []) if !negated => loose(derived.searched()?.holding(text)),
+            ("has_text", []) if !negated => loose(derived.searched()?.holding(text)),
+            ("has_ip", []) if !negated => {
+                let (searched, spellings) = (derived.searched()?, IpTerm::spellings(text));
+                loose(Predicate::any(
+                    spellings.iter().map(|it| searched.holding(it)),
+                ))
+            }
             _ => None,
         }
     }

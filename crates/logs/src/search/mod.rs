@@ -8,6 +8,7 @@
 mod grams;
 mod indicator;
 mod indicator_set;
+mod ip_term;
 pub(crate) mod readings;
 mod scan;
 
@@ -15,6 +16,7 @@ use std::cmp::Reverse;
 
 pub use indicator::Indicator;
 pub use indicator_set::IndicatorSet;
+pub use ip_term::IpTerm;
 use readings::{find_in_readings, hides_literal_text, is_literal};
 pub use readings::{fold, is_disguised, is_plain};
 use scan::{Needle, any_disguise};

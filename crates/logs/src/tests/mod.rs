@@ -1,5 +1,6 @@
 mod decoding;
 mod fields;
+mod patterns;
 mod properties;
 mod search;
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{hostile_event, pieces, seeded};
 use crate::formats;
-use crate::search::Term;
+use crate::search::{IpTerm, Term};
 use crate::*;
 
 /// Keys have no dots or brackets, so that each value has one path.
@@ -63,6 +63,7 @@ proptest! {
             Term::new(name).is_in(raw);
             Term::new(name).snippet(raw, name.len());
             Cidr::parse(name).map(|block| block.contains(raw));
+            _ = (pattern(raw), IpTerm::new(name).map(|it| it.is_in(raw)));
             _ = (decode_base64(raw), decode_hex(raw), decode_url(raw));
             _ = (is_private_ip(raw), text_entropy(raw), registered_domain(raw));
         }

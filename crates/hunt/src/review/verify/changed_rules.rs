@@ -7,15 +7,15 @@ use livefire_sql::AuthorizedSelect;
 /// Names the release that can check the statement, if it uses a rule whose version has changed.
 pub(super) fn excuse(select: &AuthorizedSelect, recorded: &RuleVersions) -> Option<String> {
     let query = select.query()?;
-    let calls = |names: [&str; 2]| {
+    let calls = |names: &[&str]| {
         query
             .calls()
             .any(|call| names.contains(&call.name().as_str()))
     };
     let reads_catalog = relation_names().any(|name| select.reads(name));
     let uses = [
-        (Rule::Field, calls(["field", "fields"]) || reads_catalog),
-        (Rule::HasText, calls(["has_text", "snippet"])),
+        (Rule::Field, calls(&["field", "fields"]) || reads_catalog),
+        (Rule::HasText, calls(&["has_text", "has_ip", "snippet"])),
         (Rule::RowLimit, query.only_stage().is_none()),
     ];
     let mut used = uses.into_iter().filter(|&(_, is_used)| is_used);
