@@ -9,6 +9,7 @@ mod grams;
 mod indicator;
 mod indicator_set;
 mod ip_term;
+mod like;
 pub(crate) mod readings;
 mod scan;
 
@@ -17,6 +18,7 @@ use std::cmp::Reverse;
 pub use indicator::Indicator;
 pub use indicator_set::IndicatorSet;
 pub use ip_term::IpTerm;
+pub use like::Like;
 use readings::{find_in_readings, hides_literal_text, is_literal};
 pub use readings::{fold, is_disguised, is_plain};
 use scan::{Needle, any_disguise};
