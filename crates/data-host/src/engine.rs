@@ -28,7 +28,21 @@ pub struct EngineOptions {
     pub limits: Limits,
     /// Whether the hunting functions, relations, hints and warnings are on.
     pub aids: bool,
+    /// Whether the aids are those of their first version, for replaying a record made under it.
+    pub has_first_aids: bool,
     pub index_dir: Option<PathBuf>,
+}
+
+impl EngineOptions {
+    /// The bare `events` table, from the dataset's own files.
+    pub fn plain(limits: Limits) -> Self {
+        Self {
+            limits,
+            aids: false,
+            has_first_aids: false,
+            index_dir: None,
+        }
+    }
 }
 
 /// Dropping it kills the worker.
@@ -331,6 +345,7 @@ pub(crate) fn setup(files: FileList, options: &EngineOptions) -> Result<Setup, F
         threads: options.limits.threads,
         query_timeout_seconds: options.limits.query_timeout_seconds,
         aids: options.aids,
+        has_first_aids: options.has_first_aids,
         // The worker has another working directory.
         index_dir: (options.index_dir.as_ref()).and_then(|path| path::absolute(path).ok()),
         index_job: None,

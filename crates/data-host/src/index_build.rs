@@ -145,11 +145,7 @@ fn build(
     let job = builder.begin(ends.collect(), existing)?;
     let kept = (snapshots.iter()).find(|it| job.kept_snapshot() == Some(&it.dataset_sha256));
     let kept_files = kept.map_or(0, |it| it.parquet_files);
-    let options = EngineOptions {
-        limits: limits.clone(),
-        aids: false,
-        index_dir: None,
-    };
+    let options = EngineOptions::plain(limits.clone());
     let mut setup = setup(dataset.files(), &options)?;
     setup.index_job = Some(IndexJob { job, kept_files });
     let written = write_data(&WorkerProcess::spawn(&setup)?, dataset);

@@ -33,6 +33,7 @@ pub(crate) struct Setup {
     pub threads: u64,
     pub query_timeout_seconds: u64,
     pub aids: bool,
+    pub has_first_aids: bool,
     pub index_dir: Option<PathBuf>,
     /// A worker that is given this writes an index's data, and takes no requests.
     pub index_job: Option<IndexJob>,

@@ -26,16 +26,20 @@ pub enum Rule {
     Execution,
     /// Whether grounding tells a statement's own values from the events', and reads named events.
     Lineage,
+    /// The other aids: the views, the columns of `sources`, `registered_domain()` and how Sigma
+    /// rules match. `verify` can still run version 1.
+    Aids,
 }
 
 impl Rule {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::Field,
         Self::HasText,
         Self::RowLimit,
         Self::Grounding,
         Self::Execution,
         Self::Lineage,
+        Self::Aids,
     ];
 
     /// The release that introduced each version of the rule, from version 1.
@@ -46,7 +50,8 @@ impl Rule {
             | Self::RowLimit
             | Self::Grounding
             | Self::Execution
-            | Self::Lineage => &["0.1.0", "0.2.0"],
+            | Self::Lineage
+            | Self::Aids => &["0.1.0", "0.2.0"],
         }
     }
 

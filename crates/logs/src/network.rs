@@ -42,21 +42,37 @@ pub fn is_private_ip(address: &str) -> Option<bool> {
 
 /// Also reads `192.0.2.1:443`, `[2001:db8::1]:443` and `fe80::1%eth0`.
 pub(crate) fn parse_address(text: &str) -> Option<IpAddr> {
+    written_address(text).map(|(address, _)| address)
+}
+
+/// The address in `text`, and the part of the text that spells it.
+fn written_address(text: &str) -> Option<(IpAddr, &str)> {
     let text = text.trim_ascii();
-    text.parse().ok().or_else(|| {
-        let host = without_port(text);
-        let bracketed = host
-            .strip_prefix('[')
-            .and_then(|inside| inside.strip_suffix(']'));
-        let host = bracketed.unwrap_or(host);
-        match host.split_once('%') {
-            Some((address, _zone)) => address.parse().ok().map(IpAddr::V6),
-            None => host.parse().ok(),
-        }
+    if let Ok(address) = text.parse() {
+        return Some((address, text));
+    }
+    let host = without_port(text);
+    let bracketed = host
+        .strip_prefix('[')
+        .and_then(|inside| inside.strip_suffix(']'));
+    let host = bracketed.unwrap_or(host);
+    match host.split_once('%') {
+        Some((address, _zone)) => Some((IpAddr::V6(address.parse().ok()?), address)),
+        None => Some((host.parse().ok()?, host)),
+    }
+}
+
+/// The address alone: without a port, a zone, or the `::ffff:` that maps IPv4 into IPv6.
+pub(crate) fn bare_address(text: &str) -> Option<&str> {
+    let (address, written) = written_address(text)?;
+    let is_mapped = address.to_canonical().is_ipv4() && written.contains('.');
+    Some(match written.rsplit_once(':') {
+        Some((_, v4)) if is_mapped => v4,
+        _ => written,
     })
 }
 
-fn without_port(text: &str) -> &str {
+pub(crate) fn without_port(text: &str) -> &str {
     match text.rsplit_once(':') {
         Some((host, port))
             if port.parse::<u16>().is_ok() && (host.ends_with(']') || !host.contains(':')) =>
@@ -68,11 +84,12 @@ fn without_port(text: &str) -> &str {
 }
 
 /// The public suffix and the label before it, in lower case: `example.co.uk` for
-/// `www.Example.co.uk.`. None for an address, a bare suffix or what is not a host name.
+/// `www.Example.co.uk.`. A suffix that is a host's name too, such as `s3-1.amazonaws.com`, is its own
+/// domain. None for an address, a single label or what is not a host name.
 pub fn registered_domain(name: &str) -> Option<String> {
     let host = without_port(name.trim_ascii());
     let host = host.strip_suffix('.').unwrap_or(host).to_lowercase();
-    let domain = psl::domain_str(&host)?;
+    let domain = psl::domain_str(&host).or_else(|| host.contains('.').then_some(&host))?;
     // Only the domain is checked, because tunnels put any bytes in the labels before it.
     let is_label = |label: &str| {
         !label.is_empty()
@@ -86,4 +103,9 @@ pub fn registered_domain(name: &str) -> Option<String> {
         .bytes()
         .all(|byte| byte.is_ascii_digit());
     (domain.split('.').all(is_label) && !ends_in_number).then(|| domain.to_owned())
+}
+
+/// Whether the Public Suffix List has this name, which is in lower case.
+pub fn is_public_suffix(name: &str) -> bool {
+    psl::domain_str(name).is_none()
 }

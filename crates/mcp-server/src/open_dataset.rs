@@ -48,9 +48,9 @@ pub(crate) fn locate(options: &Options) -> Result<LocatedSource, Failure> {
 
 pub(crate) fn engine_options(options: &Options) -> EngineOptions {
     EngineOptions {
-        limits: options.limits(),
         aids: !options.no_aids,
         index_dir: options.index_dir.clone(),
+        ..EngineOptions::plain(options.limits())
     }
 }
 

@@ -13,6 +13,7 @@ use livefire_sql::quote_literal;
 use serde::{Deserialize, Serialize};
 
 use crate::aids::overview::{Sourcetype, cells, count, count_sourcetypes};
+use crate::aids::views::views_by_sourcetype;
 
 /// A sourcetype with more rows than this is sampled down to about as many.
 const SAMPLE_ROWS: usize = 2_000;
@@ -47,6 +48,7 @@ pub(crate) struct Source {
     pub(crate) counted: Sourcetype,
     hosts: u64,
     format: String,
+    views: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,7 +62,7 @@ pub(crate) struct Field {
 }
 
 impl FieldCatalog {
-    /// Reads whatever `events` is on the connection, which needs none of our functions.
+    /// Reads whatever `events` is on the connection, which needs the views' functions.
     pub fn take(connection: &Connection) -> Result<Self> {
         let sourcetypes = count_sourcetypes(connection)?;
         let mut hosts = HashMap::new();
@@ -69,6 +71,7 @@ impl FieldCatalog {
             hosts.insert(sourcetype, count(distinct)?);
         }
         let mut samples = read_samples(connection, None, sourcetypes.len())?;
+        let mut views = views_by_sourcetype(connection)?;
         let mut catalog = Self {
             sources: Vec::new(),
             fields: Vec::new(),
@@ -82,7 +85,9 @@ impl FieldCatalog {
             catalog
                 .fields
                 .extend(sample.into_fields(&counted.sourcetype));
+            let views = (counted.sourcetype.as_ref()).and_then(|name| views.remove(name));
             catalog.sources.push(Source {
+                views: views.unwrap_or_default(),
                 counted,
                 hosts,
                 format,

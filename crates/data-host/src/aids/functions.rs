@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use livefire_duck::{Arguments, Body, ScalarFunction, TextMap};
 use livefire_logs::search::{IpTerm, Term};
 use livefire_logs::{
-    Cidr, FieldName, decode_base64, decode_hex, decode_url, is_private_ip, pattern,
-    registered_domain, text_entropy,
+    Cidr, FieldName, decode_base64, decode_hex, decode_url, is_private_ip, is_public_suffix,
+    pattern, registered_domain, text_entropy,
 };
 
 const DEFAULT_SNIPPET_WIDTH: usize = 120;
@@ -157,6 +157,19 @@ pub(crate) static FUNCTIONS: [Function; 13] = [
         example: "registered_domain('a.b.example.co.uk')",
     },
 ];
+
+/// The first version of the aids gave NULL for a name that is itself a public suffix.
+pub(crate) static FIRST_REGISTERED_DOMAIN: ScalarFunction = ScalarFunction {
+    name: "registered_domain",
+    parameters: &["name"],
+    optional: 0,
+    body: Body::Text(|batch| {
+        each_row(batch, |_, text| {
+            let domain = registered_domain(&text).filter(|domain| !is_public_suffix(domain));
+            domain.map(Cow::Owned)
+        })
+    }),
+};
 
 fn field(arguments: &Arguments) -> Vec<Option<Cow<'_, str>>> {
     let mut name = Prepared::new(FieldName::new);

@@ -12,6 +12,7 @@ mod overview;
 mod relations;
 mod schema;
 mod unknown_column;
+pub(crate) mod views;
 mod warnings;
 
 use livefire_common::excerpt;
@@ -23,8 +24,9 @@ pub use catalog::FieldCatalog;
 use overview::Sourcetype;
 pub(crate) use relations::columns_of;
 pub use relations::relation_names;
-use relations::{RELATIONS, VIEWS};
+use relations::{RELATIONS, VIEWS_COLUMN};
 pub(crate) use schema::schema;
+use views::{VIEW_FUNCTIONS, VIEWS};
 
 use crate::encode::Table;
 
@@ -38,8 +40,10 @@ pub fn policy(aids: bool) -> Policy {
     }
     let functions = functions::FUNCTIONS
         .iter()
-        .map(|function| function.scalar.name);
-    Policy::new(["events"].into_iter().chain(relation_names()), functions).with_views(VIEWS)
+        .map(|function| &function.scalar)
+        .chain(&VIEW_FUNCTIONS)
+        .map(|function| function.name);
+    Policy::new(["events"].into_iter().chain(relation_names()), functions).with_views(&VIEWS)
 }
 
 /// The aids on one connection, which every method must be given. Each scan of `events` is made
@@ -50,15 +54,22 @@ pub struct Aids {
     catalog: Option<FieldCatalog>,
     sampled_fields: missed_field::SampledFields,
     created_relations: Vec<&'static str>,
+    is_first_version: bool,
 }
 
 impl Aids {
     /// Adds the functions to the connection's whole database. It reads no data.
-    pub fn register(connection: &Connection) -> Result<Self> {
+    pub fn register(connection: &Connection, is_first_version: bool) -> Result<Self> {
         for function in &functions::FUNCTIONS {
-            connection.register_scalar(&function.scalar)?;
+            let first = &functions::FIRST_REGISTERED_DOMAIN;
+            let is_replaced = is_first_version && function.scalar.name == first.name;
+            connection.register_scalar(if is_replaced { first } else { &function.scalar })?;
         }
-        Ok(Self::default())
+        views::register(connection)?;
+        Ok(Self {
+            is_first_version,
+            ..Self::default()
+        })
     }
 
     /// Takes this dataset's stored field catalog, after which nothing here scans `events`.
@@ -73,6 +84,11 @@ impl Aids {
         for relation in &RELATIONS {
             if !self.created_relations.contains(&relation.name) && select.reads(relation.name) {
                 relation.create(connection, self.catalog(connection)?)?;
+                if self.is_first_version {
+                    let name = relation.name;
+                    connection
+                        .execute(&format!("ALTER TABLE {name} DROP IF EXISTS {VIEWS_COLUMN}"))?;
+                }
                 self.created_relations.push(relation.name);
             }
         }

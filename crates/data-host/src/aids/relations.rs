@@ -1,14 +1,12 @@
-//! The relations beside `events`: the views over it, and the tables `sources` and `fields`.
+//! The tables `sources` and `fields`.
 
 use livefire_duck::{Connection, Error, Result};
-use livefire_sql::View;
 use serde_json::{Map, Value, json};
 
 use crate::aids::catalog::FieldCatalog;
 
-/// The views over `events`. An entry here is all that a view needs: the policy expands it into
-/// each statement that names it, and `sql_schema` lists it.
-pub static VIEWS: &[View] = &[];
+/// The first version of the aids had no views.
+pub(super) const VIEWS_COLUMN: &str = "views";
 
 /// A table of the field catalog, which is created when a statement first reads it.
 pub struct Relation {
@@ -30,6 +28,7 @@ pub static RELATIONS: [Relation; 2] = [
             ("first_time", "TIMESTAMP WITH TIME ZONE"),
             ("last_time", "TIMESTAMP WITH TIME ZONE"),
             ("format", "VARCHAR"),
+            (VIEWS_COLUMN, "VARCHAR[]"),
         ],
         description: "One row per sourcetype, largest first.",
         example: "SELECT * FROM sources",

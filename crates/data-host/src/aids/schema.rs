@@ -1,18 +1,18 @@
 //! The reply of `sql_schema`. Every hunter reads it, so each byte has to earn its place.
 
-use livefire_duck::{Connection, Result, ScalarFunction};
+use livefire_duck::ScalarFunction;
 use livefire_ledger::Column;
 use serde_json::{Value, json};
 
 use crate::aids::functions::FUNCTIONS;
-use crate::aids::relations::{RELATIONS, VIEWS};
-use crate::encode::columns_of;
+use crate::aids::relations::RELATIONS;
+use crate::aids::views;
 
 /// `columns` are those of `events`.
-pub(crate) fn schema(connection: &Connection, columns: &[Column], aids: bool) -> Result<Value> {
+pub(crate) fn schema(columns: &[Column], aids: bool) -> Value {
     let mut relations = vec![json!({"name": "events", "columns": columns})];
     if !aids {
-        return Ok(json!({"relations": relations}));
+        return json!({"relations": relations});
     }
     for relation in &RELATIONS {
         let column = |(name, sql_type): &(&str, &str)| json!({"name": name, "type": sql_type});
@@ -23,10 +23,6 @@ pub(crate) fn schema(connection: &Connection, columns: &[Column], aids: bool) ->
             "example": relation.example,
         }));
     }
-    for view in VIEWS {
-        let (name, columns) = (view.name, columns_of(connection, view.sql)?);
-        relations.push(json!({"name": name, "columns": columns, "description": view.description}));
-    }
     let functions = FUNCTIONS.iter().map(|function| {
         json!({
             "signature": signature(&function.scalar),
@@ -34,7 +30,8 @@ pub(crate) fn schema(connection: &Connection, columns: &[Column], aids: bool) ->
             "example": function.example,
         })
     });
-    Ok(json!({"relations": relations, "functions": Vec::from_iter(functions)}))
+    let functions = Vec::from_iter(functions);
+    json!({"relations": relations, "views": views::schema(), "functions": functions})
 }
 
 /// An example is `snippet(raw, term [, width])`.

@@ -34,7 +34,8 @@ impl Executor {
         let setup = &open.setup;
         let (database, connection, files) = open_plain_events(open)?;
         let event_columns = encode::columns_of(&connection, "FROM events");
-        let aids = setup.aids.then(|| Aids::register(&connection)).transpose();
+        let register = || Aids::register(&connection, setup.has_first_aids);
+        let aids = setup.aids.then(register).transpose();
         find::register(&connection).map_err(failures::not_started)?;
         let index = OptionalIndex::open(setup);
         Ok(Self {
@@ -57,9 +58,8 @@ impl Executor {
         if let (Some(aids), Some(catalog)) = (&mut self.aids, catalog) {
             aids.use_catalog(catalog);
         }
-        let schema = aids::schema(&self.paths.plain, &self.event_columns, self.aids.is_some());
         Ok(Ready {
-            schema: schema.map_err(failures::not_started)?,
+            schema: aids::schema(&self.event_columns, self.aids.is_some()),
             index: self.paths.index.state(),
         })
     }

@@ -7,7 +7,7 @@ use livefire_index::Unpublished;
 
 use super::plain_events::{Files, open_plain_events, reader_of};
 use super::respond;
-use crate::aids::FieldCatalog;
+use crate::aids::{FieldCatalog, views};
 use crate::failures;
 use crate::landlock::Landlock;
 use crate::protocol::{IndexJob, IndexProgress, Open, Opened};
@@ -25,6 +25,7 @@ pub(super) fn write(
         _ => reader_of(&connection, &open.setup.files[*kept_files..])
             .map_err(failures::not_started)?,
     };
+    views::register(&connection).map_err(failures::not_started)?;
     // Sending fails only if the server has gone, and this process ends with it.
     let _ = respond(socket, Ok(Opened { rows, landlock }));
     let progress = |rows| drop(respond(socket, Ok(IndexProgress::RowsWritten(rows))));

@@ -5,10 +5,11 @@
 
 use livefire_duck::{Expression, Operator, Scalar};
 use livefire_logs::FieldName;
+use livefire_logs::mapping::Selection;
 use livefire_logs::search::is_plain;
 use livefire_sql::FunctionClass;
 
-use super::Predicate;
+use super::{Predicate, views};
 use crate::format::flags::RowFlags;
 use crate::format::manifest::{Column, Layout};
 use crate::format::tokens::JsonPath;
@@ -40,6 +41,8 @@ pub(super) struct DerivedText {
     whole: bool,
     /// It is NULL unless `raw` has this member; with `true`, it is read from that very member.
     member: Option<(JsonPath, bool)>,
+    /// It is this column of a view, and the column with this number is the sourcetype.
+    in_view: Option<(Selection, usize)>,
 }
 
 pub(super) fn text_constant(expression: &Expression) -> Option<&str> {
@@ -47,6 +50,17 @@ pub(super) fn text_constant(expression: &Expression) -> Option<&str> {
         Operator::Constant(Scalar::Text(text)) if expression.type_name == "VARCHAR" => Some(text),
         _ => None,
     }
+}
+
+/// What the last two arguments of a view's function name, with the number of the first's column.
+pub(super) fn in_view(
+    sourcetype: &Expression,
+    selection: &Expression,
+    columns: &[Column],
+) -> Option<(Selection, usize)> {
+    let sourcetype = DerivedText::of(sourcetype, columns).filter(|it| it.as_is() == Some(false))?;
+    let selection = Selection::parse(text_constant(selection)?)?;
+    Some((selection, sourcetype.column))
 }
 
 impl DerivedText {
@@ -69,6 +83,13 @@ impl DerivedText {
                 if TEXT_FUNCTIONS.contains(&name.as_str()) && expression.type_name == "VARCHAR" =>
             {
                 Self::of_json(document, path, columns)
+            }
+            (Operator::Call(name), [raw, sourcetype, selection]) if name == "view_column" => {
+                let in_view = Some(in_view(sourcetype, selection, columns)?);
+                Some(Self {
+                    in_view,
+                    ..of(raw)?.decoded(Decoding::Logs)?.part()
+                })
             }
             (Operator::Call(name), [first, others @ ..]) => of(first)?.through(name, others),
             _ => None,
@@ -133,6 +154,7 @@ impl DerivedText {
             case: Case::Kept,
             whole: true,
             member: None,
+            in_view: None,
         })
     }
 
@@ -171,7 +193,10 @@ impl DerivedText {
         };
         let runs = literal.split(|character| !self.is_verbatim(character));
         let runs = runs.filter(|run| !may_be_rewritten(run));
-        Predicate::all(runs.map(|run| Predicate::mentions(self.column, run, self.never_skip())))
+        let held = runs.map(|run| Predicate::mentions(self.column, run, self.never_skip()));
+        let computed = (self.in_view)
+            .map(|(selection, column)| views::of_sourcetypes(column, selection.computed_in()));
+        Predicate::any(computed.into_iter().chain([Predicate::all(held)]))
     }
 
     /// Gives what is known of a row whose derived text is `value`, in any case.

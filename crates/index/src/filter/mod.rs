@@ -8,6 +8,7 @@ pub(crate) mod like;
 mod predicate;
 mod regex;
 mod translate;
+mod views;
 
 use predicate::tokens_to_look_up;
 pub(crate) use predicate::{Predicate, Shape, TextTest};

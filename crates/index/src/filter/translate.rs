@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use livefire_duck::{Comparison, Expression, Operator, Scalar};
 use livefire_logs::search::IpTerm;
 
-use super::derived_text::{DerivedText, text_constant};
+use super::derived_text::{DerivedText, in_view, text_constant};
 use super::like::Like;
-use super::{Predicate, Shape, TextTest, regex, tokens_to_look_up};
+use super::{Predicate, Shape, TextTest, regex, tokens_to_look_up, views};
 use crate::format::manifest::{Column, Layout};
 
 /// With a longer list or pattern, the look-ups cost more than they save.
@@ -93,6 +93,15 @@ impl Translator<'_> {
             }
             (Operator::In, [value, list @ ..]) => Some(self.one_of(value, list, negated)),
             (Operator::NotIn, [value, list @ ..]) => Some(self.one_of(value, list, !negated)),
+            (Operator::Call(name), [raw @ .., sourcetype, selection])
+                if matches!(name.as_str(), "view_reads" | "view_has") && !negated =>
+            {
+                let raw =
+                    (raw.first()).and_then(|it| DerivedText::of(it, self.columns)?.searched());
+                in_view(sourcetype, selection, self.columns)
+                    .map(|(selection, column)| views::may_fit(selection, column, raw))
+                    .map(Translation::loose)
+            }
             (Operator::Call(name), [value, arguments @ ..]) => {
                 self.search(name, value, arguments, negated)
             }

@@ -91,11 +91,11 @@ mod tests {
             let rows = connection.query_text("SELECT json_serialize_sql($1::VARCHAR)", &[sql]);
             Ok(rows.unwrap()[0][0].take().unwrap())
         };
-        let policy = Policy::new(["events", "t"], [""; 0]).with_views(&[View {
+        let views = vec![View {
             name: "sizes",
-            sql: "SELECT row_id, length(raw) AS size FROM events",
-            description: "",
-        }]);
+            sql: "SELECT row_id, length(raw) AS size FROM events".into(),
+        }];
+        let policy = Policy::new(["events", "t"], [""; 0]).with_views(views.leak());
         let keys =
             |sql: &str| only_keys_read(policy.authorize(sql, serialize).unwrap().query().unwrap());
         let reads = "SELECT e.RAW->>'b', raw->'$.a[*].c', count(*) FROM events e \

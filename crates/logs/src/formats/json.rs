@@ -9,7 +9,7 @@ use crate::escapes::Escaping;
 use crate::json::{Cursor, Kind};
 
 /// How many times over JSON may be quoted inside a string. Each level is one more pass.
-const MAX_QUOTINGS: usize = 4;
+pub(crate) const MAX_QUOTINGS: usize = 4;
 
 /// Below a longer path, a listing gives the container whole. Every name repeats its parent's, so
 /// without this bound a listing could grow with the square of the event.

@@ -217,6 +217,8 @@ pub(crate) enum Scope<'a> {
 #[derive(Clone, Copy)]
 pub(crate) enum Escaped<'a> {
     No(&'a str),
+    /// The inside of a JSON string.
+    Json(&'a str),
     Xml(&'a str),
     /// `\\`, `\"` and `\xNN`, as Zeek and web servers write them.
     Bytes(&'a str),
@@ -233,6 +235,7 @@ impl<'a> Escaped<'a> {
     pub(crate) fn decode(self) -> Cow<'a, str> {
         match self {
             Self::No(text) => Cow::Borrowed(text),
+            Self::Json(text) => Escaping::Json.undo(text),
             Self::Xml(text) => Escaping::Xml.undo(text),
             Self::Bytes(text) => escapes::unescape_bytes(text),
             Self::Quoted(text) => Escaping::Quoted.undo_if_consistent(text),
@@ -247,6 +250,7 @@ impl<'a> Escaped<'a> {
 
     pub(crate) fn written(self) -> &'a str {
         let (Self::No(text)
+        | Self::Json(text)
         | Self::Xml(text)
         | Self::Bytes(text)
         | Self::Quoted(text)

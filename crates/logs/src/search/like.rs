@@ -1,4 +1,4 @@
-//! SQL's `LIKE`, as DuckDB has it: no escape character, and `_` is one code point.
+//! Matches text against a pattern with wildcards: SQL's `LIKE`, and the globs of mappings and rules.
 
 use memchr::memmem::Finder;
 
@@ -17,6 +17,7 @@ struct Piece {
 }
 
 impl Like {
+    /// As DuckDB has it: there is no escape character, and `_` is one code point.
     pub fn parse(pattern: &str) -> Self {
         let piece = |piece: &str| Piece::new(&piece.split('_').collect::<Vec<_>>());
         Self {
@@ -28,6 +29,14 @@ impl Like {
     pub fn of_literals(literals: &[&str]) -> Self {
         Self {
             pieces: literals.iter().map(|one| Piece::new(&[one])).collect(),
+        }
+    }
+
+    /// The pattern with a `%` between pieces, and a `_` between the literals of each piece.
+    pub fn of_pieces(pieces: &[Vec<&str>]) -> Self {
+        let pieces = pieces.iter().filter(|literals| !literals.is_empty());
+        Self {
+            pieces: pieces.map(|literals| Piece::new(literals)).collect(),
         }
     }
 

@@ -1,14 +1,16 @@
 //! The catalogue of sources: what is known of each product, from one file below `sources/`.
 //!
-//! `docs/sources.md` explains an entry's keys. `field()` uses the layouts, and import the rest.
+//! `docs/sources.md` explains an entry's keys. `field()` uses the layouts, [`crate::mapping`] the
+//! mappings, and import the rest.
 
 pub(crate) mod layout;
-mod patterns;
-mod template;
+pub(crate) mod patterns;
+pub(crate) mod template;
 
 use std::sync::LazyLock;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::time::DateOrder;
 pub use layout::Layout;
@@ -18,13 +20,14 @@ const ENTRIES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sources.rs"
 
 /// In the order in which they are tried.
 pub static SOURCES: LazyLock<Vec<Source>> = LazyLock::new(|| {
-    let read = |(path, text): &(&str, &str)| {
-        toml::from_str(text).unwrap_or_else(|error| panic!("the built-in {path} is wrong: {error}"))
-    };
-    let mut sources: Vec<Source> = ENTRIES.iter().map(read).collect();
+    let mut sources: Vec<Source> = ENTRIES.iter().map(read_entry).collect();
     sources.sort_by_key(|source| -source.priority);
     sources
 });
+
+pub(crate) fn read_entry<T: DeserializeOwned>((path, text): &(&str, &str)) -> T {
+    toml::from_str(text).unwrap_or_else(|error| panic!("the built-in {path} is wrong: {error}"))
+}
 
 /// Of each list of templates, the first that a record can fill is used.
 #[derive(Debug, Default, Deserialize)]

@@ -48,7 +48,7 @@ impl From<Vec<String>> for Patterns {
 }
 
 /// Classes such as `\w` are ASCII's, which compile many times faster than Unicode's.
-fn compile(expressions: &[&str], groups: WhichCaptures) -> Regex {
+pub(crate) fn compile(expressions: &[&str], groups: WhichCaptures) -> Regex {
     Regex::builder()
         .syntax(syntax::Config::new().unicode(false).utf8(false))
         .configure(Regex::config().which_captures(groups).utf8_empty(false))

@@ -13,7 +13,7 @@ pub struct Template {
     end: String,
 }
 
-fn alternatives(names: &str) -> Vec<String> {
+pub(crate) fn alternatives(names: &str) -> Vec<String> {
     names.trim().split('|').map(str::to_owned).collect()
 }
 
@@ -32,6 +32,14 @@ impl From<String> for Template {
 }
 
 impl Template {
+    /// The names of its one field, if it is nothing but that field.
+    pub(crate) fn only_field(&self) -> Option<&[String]> {
+        match self.parts.as_slice() {
+            [(before, names)] if before.is_empty() && self.end.is_empty() => Some(names),
+            _ => None,
+        }
+    }
+
     /// The text, and the name of its first field. `None` if `read` lacks a field.
     pub fn fill<'a>(
         &'a self,

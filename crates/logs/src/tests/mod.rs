@@ -7,7 +7,7 @@ mod search;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-fn seeded(cases: u32) -> Config {
+pub(crate) fn seeded(cases: u32) -> Config {
     Config {
         cases,
         rng_seed: RngSeed::Fixed(6),

@@ -171,12 +171,7 @@ pub(crate) fn describe_from_image(
 
 /// Opens an engine, because DuckDB has to count the rows for the last gate.
 fn bind(source: &Source, options: &Options) -> Result<HostFiles, Failure> {
-    let plain = EngineOptions {
-        limits: options.limits(),
-        aids: false,
-        index_dir: None,
-    };
-    let engine = QueryEngine::open(source, plain)?;
+    let engine = QueryEngine::open(source, EngineOptions::plain(options.limits()))?;
     let dataset = engine.dataset();
     Ok(HostFiles {
         rows: Some(dataset.rows()),

@@ -11,9 +11,7 @@ use crate::{Query, Table};
 pub struct View {
     /// An identifier that needs no quotes.
     pub name: &'static str,
-    pub sql: &'static str,
-    /// What `sql_schema` says of it.
-    pub description: &'static str,
+    pub sql: String,
 }
 
 /// `sql`, whose parse tree is `query`, with `views` defined ahead of its own CTEs. They come first

@@ -53,12 +53,11 @@ fn stacked_modifiers_are_rendered_with_their_parentheses() {
 
 #[test]
 fn a_view_is_expanded_to_what_a_view_of_the_engine_gives() {
-    static VIEWS: [View; 1] = [View {
+    let views = vec![View {
         name: "loud",
-        sql: "SELECT upper(raw) AS word FROM events",
-        description: "",
+        sql: "SELECT upper(raw) AS word FROM events".into(),
     }];
-    let policy = Policy::new(["events"], [""; 0]).with_views(&VIEWS);
+    let policy = Policy::new(["events"], [""; 0]).with_views(views.leak());
     for (sql, expected) in [
         ("; FROM Loud; -- the end", "X"),
         (

@@ -24,7 +24,7 @@ use livefire_data_host::{Limits, Source};
 use serde::Serialize;
 
 use crate::review::history::History;
-use crate::review::verify::Engines;
+use crate::review::verify::{AidsMode, Engines};
 use data::ReportData;
 use output::Format;
 use replay::Replay;
@@ -71,7 +71,9 @@ pub fn write_report(
     let mut engines = Engines::new(source, limits);
     let replay = Replay::run(ledger_dir, &history, &mut engines);
     let engine = match &history.opened {
-        Some(opened) => engines.get(opened, true).map_err(|failure| failure.message),
+        Some(opened) => engines
+            .get(opened, AidsMode::Current)
+            .map_err(|failure| failure.message),
         None => Err("the ledger is empty".to_owned()),
     };
     let data = ReportData::gather(&history, engine, replay, verify_command)?;

@@ -1,7 +1,7 @@
 //! Tells whether a record's rows may differ only because a rule has changed since it was made.
 
 use livefire_data_host::relation_names;
-use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since};
+use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since, stated};
 use livefire_sql::AuthorizedSelect;
 
 /// Names the release that can check the statement, if it uses a rule whose version has changed.
@@ -16,6 +16,10 @@ pub(super) fn excuse(select: &AuthorizedSelect, recorded: &RuleVersions) -> Opti
     let uses = [
         (Rule::Field, calls(&["field", "fields"]) || reads_catalog),
         (Rule::HasText, calls(&["has_text", "has_ip", "snippet"])),
+        (
+            Rule::Aids,
+            calls(&["view_has", "view_column"]) && stated(recorded, Rule::Aids) > 1,
+        ),
         (Rule::RowLimit, query.only_stage().is_none()),
     ];
     let mut used = uses.into_iter().filter(|&(_, is_used)| is_used);

@@ -5,15 +5,33 @@ use std::sync::Arc;
 
 use livefire_common::{Code, Failure, Stage, excerpt};
 use livefire_data_host::{EngineOptions, Limits, QueryEngine, Snapshots, Source};
-use livefire_ledger::Opened;
+use livefire_ledger::rule_versions::{Rule, RuleVersions, stated};
+use livefire_ledger::{Opened, Query};
 
 use super::audit::DIGEST_LENGTH;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum AidsMode {
+    Current,
+    FirstVersion,
+    Off,
+}
+
+impl AidsMode {
+    pub fn of(query: &Query, rule_versions: &RuleVersions) -> Self {
+        match (query.settings.aids, stated(rule_versions, Rule::Aids)) {
+            (false, _) => Self::Off,
+            (true, 1) => Self::FirstVersion,
+            (true, _) => Self::Current,
+        }
+    }
+}
 
 /// None of them reads an index, so a verdict depends on the dataset's own files alone.
 pub(crate) struct Engines<'a> {
     source: &'a Source,
     limits: &'a Limits,
-    by_aids_mode: BTreeMap<bool, Arc<QueryEngine>>,
+    by_aids_mode: BTreeMap<AidsMode, Arc<QueryEngine>>,
 }
 
 impl<'a> Engines<'a> {
@@ -26,14 +44,14 @@ impl<'a> Engines<'a> {
     }
 
     /// An engine on the snapshot that the record `opened` names, whatever was appended since.
-    pub fn get(&mut self, opened: &Opened, aids: bool) -> Result<&QueryEngine, Failure> {
-        let engine = match self.by_aids_mode.entry(aids) {
+    pub fn get(&mut self, opened: &Opened, mode: AidsMode) -> Result<&QueryEngine, Failure> {
+        let engine = match self.by_aids_mode.entry(mode) {
             Entry::Occupied(open) => open.into_mut(),
             Entry::Vacant(vacancy) => {
                 let options = EngineOptions {
-                    limits: self.limits.clone(),
-                    aids,
-                    index_dir: None,
+                    aids: mode != AidsMode::Off,
+                    has_first_aids: mode == AidsMode::FirstVersion,
+                    ..EngineOptions::plain(self.limits.clone())
                 };
                 let snapshots = Snapshots::open(self.source, options)?;
                 let its_own = snapshots.engine_at(&opened.dataset_sha256)?;
@@ -44,9 +62,10 @@ impl<'a> Engines<'a> {
         check_manifests(opened, engine, self.source).map(|()| &**engine)
     }
 
-    /// An engine in either mode, which is one that is open already if there is one.
+    /// An engine in any mode, which is one that is open already if there is one.
     pub fn any(&mut self, opened: &Opened) -> Result<&QueryEngine, Failure> {
-        self.get(opened, !self.by_aids_mode.contains_key(&false))
+        let open = self.by_aids_mode.keys().next().copied();
+        self.get(opened, open.unwrap_or(AidsMode::Current))
     }
 }
 

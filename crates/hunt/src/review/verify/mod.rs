@@ -27,7 +27,7 @@ use livefire_common::{Code, Failure};
 use livefire_data_host::{Limits, Source};
 
 use audit::Audit;
-pub(crate) use engines::Engines;
+pub(crate) use engines::{AidsMode, Engines};
 use grounding::GroundingCheck;
 use page::Page;
 pub(crate) use verdict::Verdict;
@@ -111,15 +111,16 @@ fn replay_hunt(
     let mut groundings = GroundingCheck::new(&audit.history);
     let mut queries = Vec::new();
     (audit.history).reread(Code::LedgerChanged, |_, record, query| {
+        let mode = AidsMode::of(query, &record.rule_versions);
         let is_cited = groundings.is_cited(query);
         if is_cited {
-            groundings.look_in(query, engines.get(&audit.opened, query.settings.aids)?);
+            groundings.look_in(query, engines.get(&audit.opened, mode)?);
         }
         let judgement = match Page::recorded(query) {
             // A record that contradicts itself gets its verdict whether or not it was to be rerun.
             Err(contradiction) => Judgement::differs(contradiction),
             Ok(page) if is_cited || options.all => {
-                let engine = engines.get(&audit.opened, query.settings.aids)?;
+                let engine = engines.get(&audit.opened, mode)?;
                 replay::judge(engine, query, &page, &record.rule_versions, &audit.history)?
             }
             Ok(_) => return Ok(()),

@@ -1,0 +1,310 @@
+//! How a mapping computes a value from an event's fields, and tests them.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
+
+use regex_automata::meta::Regex;
+use regex_automata::nfa::thompson::WhichCaptures;
+use serde::Deserialize;
+
+use super::Event;
+use super::views::ViewMapping;
+use crate::FieldName;
+use crate::search::Like;
+use crate::sources::Template;
+use crate::sources::patterns::compile;
+use crate::sources::template::alternatives;
+
+/// An argument list that is longer is cut.
+const MAX_NUMBERED: usize = 1024;
+
+/// A pattern in which `*` is any text. ASCII letter case makes no difference.
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
+pub struct Glob(Like);
+
+impl From<String> for Glob {
+    fn from(written: String) -> Self {
+        let lowered = written.to_ascii_lowercase();
+        Self(Like::of_literals(&Vec::from_iter(lowered.split('*'))))
+    }
+}
+
+impl Glob {
+    /// The pattern that the text matches in lower case.
+    pub fn lowered(&self) -> &Like {
+        &self.0
+    }
+
+    pub(super) fn any(globs: &[Self], text: &str) -> bool {
+        let lowered = text.to_ascii_lowercase();
+        globs.iter().any(|glob| glob.0.matches(lowered.as_bytes()))
+    }
+}
+
+/// An entry may leave the brackets off a list of one.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum OneOrMore<T> {
+    More(Vec<T>),
+    One(T),
+}
+
+impl<T> From<OneOrMore<T>> for Vec<T> {
+    fn from(written: OneOrMore<T>) -> Self {
+        match written {
+            OneOrMore::More(all) => all,
+            OneOrMore::One(one) => vec![one],
+        }
+    }
+}
+
+/// That the first value of a field matches one of the globs.
+#[derive(Debug)]
+struct Test {
+    names: Vec<String>,
+    globs: Vec<Glob>,
+}
+
+/// Tables of tests. All the tests of one table must hold.
+#[derive(Debug, Default, Deserialize)]
+#[serde(from = "OneOrMore<BTreeMap<String, OneOrMore<Glob>>>")]
+pub(super) struct Conditions(Vec<Vec<Test>>);
+
+/// What an event holds if it meets conditions: for some table, a match of one glob of each test.
+pub type Required = Vec<Vec<&'static [Glob]>>;
+
+impl From<OneOrMore<BTreeMap<String, OneOrMore<Glob>>>> for Conditions {
+    fn from(written: OneOrMore<BTreeMap<String, OneOrMore<Glob>>>) -> Self {
+        let test = |(names, globs): (String, OneOrMore<Glob>)| Test {
+            names: alternatives(&names),
+            globs: globs.into(),
+        };
+        let tables = Vec::from(written).into_iter();
+        Self(
+            tables
+                .map(|it| it.into_iter().map(test).collect())
+                .collect(),
+        )
+    }
+}
+
+impl Conditions {
+    /// With no tables, they hold.
+    pub(super) fn hold(&self, reading: Reading<'_>) -> bool {
+        self.0.is_empty() || self.are_met(reading)
+    }
+
+    /// With no tables, they are not met.
+    pub(super) fn are_met(&self, reading: Reading<'_>) -> bool {
+        let reading = Reading::of(reading.event);
+        let passes = |test: &Test| {
+            let value = test.names.iter().find_map(|name| reading.field(name));
+            value.is_some_and(|value| Glob::any(&test.globs, &value))
+        };
+        self.0.iter().any(|tests| tests.iter().all(passes))
+    }
+
+    pub(super) fn required(&'static self) -> Required {
+        let table = |tests: &'static Vec<Test>| {
+            let written = tests.iter().filter(|test| are_written(&test.names));
+            written.map(|test| test.globs.as_slice()).collect()
+        };
+        match self.0.is_empty() {
+            true => vec![Vec::new()],
+            false => self.0.iter().map(table).collect(),
+        }
+    }
+}
+
+/// Whether each value of these fields is a piece of the event, unescaped.
+fn are_written(names: &[String]) -> bool {
+    let is_written = |name: &String| match name.strip_prefix('$') {
+        Some(special) => special == "line",
+        None => !FieldName::new(&name.to_ascii_lowercase()).is_computed(),
+    };
+    names.iter().all(is_written)
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Value {
+    Template(Template),
+    /// The first that gives something.
+    First(Vec<Value>),
+    Derived(Box<Derived>),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Derived {
+    #[serde(default)]
+    when: Conditions,
+    from: Option<Value>,
+    /// Instead of `from`: the fields with this name and the numbers from 0, parted by spaces.
+    numbered: Option<String>,
+    /// Instead of `from`: the last value of this field.
+    last: Option<String>,
+    /// A regular expression, whose first group is kept. In a list, that of each match is.
+    take: Option<String>,
+    #[serde(skip)]
+    compiled: OnceLock<Regex>,
+    /// What each value stands for. One that is not listed gives nothing.
+    values: Option<Meanings>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(from = "HashMap<String, String>")]
+struct Meanings(foldhash::HashMap<String, String>);
+
+impl From<HashMap<String, String>> for Meanings {
+    fn from(written: HashMap<String, String>) -> Self {
+        let entries = written.iter().flat_map(|(values, meaning)| {
+            let values = alternatives(&values.to_ascii_lowercase()).into_iter();
+            values.map(|value| (value, meaning.clone()))
+        });
+        Self(entries.collect())
+    }
+}
+
+impl Value {
+    pub(super) fn read<'r>(&'r self, reading: Reading<'r>) -> Option<Cow<'r, str>> {
+        match self {
+            Self::Template(template) => fill(template, reading),
+            Self::First(values) => values.iter().find_map(|value| value.read(reading)),
+            Self::Derived(derived) => derived.read(reading),
+        }
+    }
+
+    /// Whether it is always a piece of the event, unescaped. An index may then skip by it.
+    pub(super) fn is_written(&self) -> bool {
+        match self {
+            Self::Template(template) => template.only_field().is_some_and(are_written),
+            Self::First(values) => values.iter().all(Self::is_written),
+            Self::Derived(it) => {
+                let is_field = it.last.is_some() || it.from.as_ref().is_some_and(Self::is_written);
+                is_field && it.values.is_none()
+            }
+        }
+    }
+}
+
+fn fill<'r>(template: &'r Template, reading: Reading<'r>) -> Option<Cow<'r, str>> {
+    if let Some(names) = template.only_field() {
+        return names.iter().find_map(|name| reading.field(name));
+    }
+    let bytes = |name: &str| Some(Cow::Owned(reading.field(name)?.into_owned().into_bytes()));
+    let (text, _) = template.fill(bytes)?;
+    String::from_utf8(text.into_owned()).ok().map(Cow::Owned)
+}
+
+#[cfg(test)]
+impl Value {
+    /// Compiles its regular expressions, which panics if one is wrong.
+    pub(super) fn check(&self) {
+        match self {
+            Self::Template(_) => {}
+            Self::First(values) => values.iter().for_each(Self::check),
+            Self::Derived(it) => {
+                let origins = [it.from.is_some(), it.numbered.is_some(), it.last.is_some()];
+                assert_eq!(origins.iter().filter(|it| **it).count(), 1, "{it:?}");
+                assert!(it.regex().is_none_or(|it| it.captures_len() > 1), "{it:?}");
+                it.from.iter().for_each(Self::check);
+            }
+        }
+    }
+}
+
+impl Derived {
+    fn read<'r>(&'r self, reading: Reading<'r>) -> Option<Cow<'r, str>> {
+        self.when.hold(reading).then_some(())?;
+        let mut text = match (&self.numbered, &self.last) {
+            (Some(name), _) => numbered(name, reading)?.into(),
+            (_, Some(name)) => part_of(reading.event.values(name, false).last()?, |it| Some(it))?,
+            _ => self.from.as_ref()?.read(reading)?,
+        };
+        if let Some(regex) = self.regex().filter(|_| reading.is_list) {
+            let matches = regex.captures_iter(text.as_bytes());
+            let parts = matches.filter_map(|groups| text.get(groups.get_group(1)?.range()));
+            text = part_of(Vec::from_iter(parts).join(",").into(), |it| Some(it))?;
+        } else if let Some(regex) = self.regex() {
+            let mut groups = regex.create_captures();
+            regex.captures(text.as_bytes(), &mut groups);
+            text = part_of(text, |text| text.get(groups.get_group(1)?.range()))?;
+        }
+        match &self.values {
+            Some(Meanings(meanings)) => meanings.get(&text.to_ascii_lowercase()).map(Cow::from),
+            None => Some(text),
+        }
+    }
+
+    fn regex(&self) -> Option<&Regex> {
+        let pattern = self.take.as_deref()?;
+        Some((self.compiled).get_or_init(|| compile(&[pattern], WhichCaptures::All)))
+    }
+}
+
+fn numbered(name: &str, reading: Reading<'_>) -> Option<String> {
+    let value = |number: usize| {
+        let record = &reading.event.record;
+        let whole = record.exact(&format!("{name}{number}"));
+        // auditd writes a long argument in pieces, as `a1[0]` and `a1[1]`.
+        let piece = |at| record.exact(&format!("{name}{number}[{at}]"));
+        let pieces = || String::from_iter((0..MAX_NUMBERED).map_while(piece));
+        whole.or_else(|| piece(0).map(|_| pieces().into()))
+    };
+    let values = Vec::from_iter((0..MAX_NUMBERED).map_while(value));
+    (!values.is_empty()).then(|| values.join(" "))
+}
+
+/// The part of `text` that `pick` finds, unless it is empty.
+pub(super) fn part_of<'a>(
+    text: Cow<'a, str>,
+    pick: impl for<'t> FnOnce(&'t str) -> Option<&'t str>,
+) -> Option<Cow<'a, str>> {
+    let part: Cow<'a, str> = match text {
+        Cow::Borrowed(text) => pick(text)?.into(),
+        Cow::Owned(text) => pick(&text)?.to_owned().into(),
+    };
+    (!part.is_empty()).then_some(part)
+}
+
+/// An event, and how a mapping's names are read from it.
+#[derive(Clone, Copy)]
+pub(super) struct Reading<'r> {
+    pub(super) event: &'r Event<'r>,
+    /// The mapping whose columns `$name` reads.
+    pub(super) view: Option<&'static ViewMapping>,
+    /// Whether an empty value and `-` count. To a view they mean that there is none.
+    pub(super) keeps_blanks: bool,
+    /// Whether a field gives all its values, parted by commas, and not only the first.
+    pub(super) is_list: bool,
+}
+
+impl<'r> Reading<'r> {
+    pub(super) fn of(event: &'r Event<'r>) -> Self {
+        Self {
+            event,
+            view: None,
+            keeps_blanks: false,
+            is_list: false,
+        }
+    }
+
+    pub(super) fn field(self, name: &str) -> Option<Cow<'r, str>> {
+        match name.strip_prefix('$') {
+            Some("sourcetype") => return Some(self.event.sourcetype.into()),
+            Some("line") => return self.event.record.line().map(Cow::from),
+            Some(column) => return self.view?.column(column, self.event),
+            None => {}
+        }
+        let counts = |value: &Cow<'_, str>| self.keeps_blanks || !matches!(&**value, "" | "-");
+        let mut values = self.event.values(name, false);
+        if !self.is_list {
+            return values.next().filter(counts);
+        }
+        let values = Vec::from_iter(values.filter(counts));
+        (!values.is_empty()).then(|| values.join(",").into())
+    }
+}
