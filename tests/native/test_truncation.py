@@ -14,8 +14,35 @@ def test_rows_are_cut_at_the_lower_of_request_and_ceiling(session, total, asked,
     assert reply["truncated"] == ("truncation" in reply) == (returned < total)
     if reply["truncated"]:
         assert reply["truncation"]["rows_cut_by"] == "max_rows"
-        assert f"OFFSET {returned}" in reply["truncation"]["hint"]
+        assert "total_rows" not in reply
         assert list(reply).index("truncation") < list(reply).index("rows")
+
+
+@pytest.mark.parametrize(
+    ("statement", "advice", "next_page"),
+    [
+        ("FROM range(9) t(i) ORDER BY i", "add OFFSET 3", " OFFSET 3"),
+        ("FROM range(9) t(i) ORDER BY i LIMIT 8", "add OFFSET 3", " OFFSET 3"),
+        ("FROM range(9) t(i) ORDER BY i OFFSET 0", "raise the OFFSET by 3", " + 3"),
+        ("SELECT any_value(i) FROM range(9) t(i) GROUP BY i ORDER BY i", "no ties", " OFFSET 3"),
+    ],
+)
+def test_following_the_hint_gives_the_next_page(session, statement, advice, next_page):
+    assert advice in session.query(statement, max_rows=3)["truncation"]["hint"]
+    assert session.query(statement + next_page, max_rows=3)["rows"] == [[3], [4], [5]]
+
+
+@pytest.mark.parametrize(
+    ("statement", "useless"),
+    [
+        ("FROM events", "OFFSET"),
+        ("FROM (FROM events ORDER BY row_id)", "OFFSET"),
+        ("FROM events ORDER BY random()", "OFFSET"),
+        ("SELECT row_id, count(*) FROM events GROUP BY 1", "Aggregate"),
+    ],
+)
+def test_a_hint_names_no_way_out_that_would_not_work(session, statement, useless):
+    assert useless not in session.query(statement, max_rows=3)["truncation"]["hint"]
 
 
 def test_rows_beyond_the_cut_are_never_computed(session):

@@ -19,7 +19,7 @@ use crate::index_state::IndexWatch;
 use crate::landlock::Landlock;
 use crate::limits::Limits;
 use crate::lookup::{Event, Found, ReturnedRaw, Search};
-use crate::protocol::{Answered, Request, Run, Setup};
+use crate::protocol::{Answered, Count, Request, Run, Setup};
 use crate::reply;
 use crate::supervisor::{Supervisor, Worker};
 
@@ -181,6 +181,7 @@ impl QueryEngine {
             statement: self.screened(statement)?,
             caps,
             run: Run::Repeatably,
+            count: Count::IfQuick,
         };
         let timed = self.supervisor.with_worker(cancel, |worker, deadline| {
             let started = Instant::now();
@@ -203,6 +204,7 @@ impl QueryEngine {
         statement: &str,
         caps: Caps,
         run: Run,
+        count: Count,
         memory_limit: Option<u64>,
     ) -> Result<Query, Failure> {
         let caps = self.options.limits.checked(caps)?;
@@ -210,6 +212,7 @@ impl QueryEngine {
             statement: self.screened(statement)?,
             caps,
             run,
+            count,
         };
         let answered = match memory_limit {
             None => self.call(&request, &Cancel::default()),

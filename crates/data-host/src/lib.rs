@@ -28,6 +28,6 @@ pub use engine::{EngineOptions, QueryEngine};
 pub use index_build::{BuiltIndex, build_index, default_index_dir, extend_index};
 pub use limits::{Limits, parse_size};
 pub use livefire_dataset::{Caveat, CaveatKind, Originals, Source};
-pub use protocol::Run;
+pub use protocol::{Count, Run};
 pub use snapshots::Snapshots;
 pub use worker::{LARGEST_LIMIT, run_worker_if_asked};

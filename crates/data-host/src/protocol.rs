@@ -61,6 +61,16 @@ pub enum Run {
     AsWrittenOnOneThread,
 }
 
+/// Whether to count all rows of a grouping whose reply is cut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Count {
+    Never,
+    /// A count that fails or takes long is left out.
+    IfQuick,
+    /// The query fails if its count does.
+    Always,
+}
+
 /// The first message to a worker. [`Opened`] answers it.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Open {
@@ -81,6 +91,7 @@ pub(crate) enum Request {
         statement: String,
         caps: Caps,
         run: Run,
+        count: Count,
     },
     /// Batches of rows answer it, and then `None`. After each, a `bool` tells whether to go on.
     Scan {
@@ -135,6 +146,7 @@ pub(crate) struct Ready {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Answered<Rows = Vec<Vec<Value>>> {
     pub table: Table<Rows>,
+    pub total_rows: Option<u64>,
     pub warnings: Vec<String>,
     pub path: AnswerPath,
     pub execution: Execution,

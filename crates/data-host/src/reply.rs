@@ -45,6 +45,8 @@ struct Reply<'a, Rows> {
     #[serde(skip_serializing_if = "Option::is_none")]
     hunt_id: Option<&'a str>,
     row_count: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_rows: Option<u64>,
     truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     truncation: Option<&'a Truncation>,
@@ -67,6 +69,7 @@ impl<'a, Rows> Reply<'a, Rows> {
             query_id: hunt_id.and(Some(&query.query_id)),
             hunt_id,
             row_count: query.row_count,
+            total_rows: query.total_rows,
             truncated: query.truncated,
             truncation: query.truncation.as_ref(),
             warnings: &query.warnings,
@@ -121,6 +124,7 @@ pub(crate) fn complete<Rows: Serialize>(
         sql_sha256,
         elapsed_ms: 0,
         row_count: table.row_count,
+        total_rows: answered.total_rows,
         truncated: table.truncation.is_some(),
         truncation: table.truncation,
         warnings: Vec::new(),

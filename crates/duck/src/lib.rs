@@ -7,6 +7,7 @@
 
 mod connection;
 mod database;
+mod deadline;
 mod error;
 mod expression;
 mod ffi;

@@ -1,6 +1,7 @@
 //! Turns DuckDB's results into JSON that loses nothing, and cuts it to size.
 
 mod cell;
+mod hint;
 mod page;
 mod scalar;
 #[cfg(test)]
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::cell::Cell;
+pub(crate) use self::hint::WaysOut;
 use self::page::Page;
 use self::value::Reader;
 
@@ -24,6 +26,19 @@ pub(crate) struct Table<Rows = Vec<Vec<Value>>> {
     pub row_count: u64,
     pub rows: Rows,
     pub truncation: Option<Truncation>,
+}
+
+impl Table {
+    pub fn has_more_rows(&self) -> bool {
+        (self.truncation.as_ref()).is_some_and(|cut| cut.rows_cut_by.is_some())
+    }
+
+    /// Says how to get what was cut, if anything was.
+    pub fn add_hint(&mut self, ways: WaysOut) {
+        if let Some(truncation) = &mut self.truncation {
+            truncation.hint = hint::hint(truncation, self.row_count, ways);
+        }
+    }
 }
 
 /// Runs `sql` until one reply is full; the rest of its result is never computed.

@@ -79,6 +79,7 @@ impl Page {
         used <= self.budget
     }
 
+    /// The table has no hint yet, as that depends on the statement.
     pub fn finish(self) -> Table {
         let cap = self.cell_bytes;
         let mut cut_cells = Vec::new();
@@ -91,7 +92,7 @@ impl Page {
             cap if cap == self.caps.max_cell_bytes => Some(CutBy::CellBytes),
             _ => Some(CutBy::OutputBytes),
         };
-        let mut truncation = Truncation {
+        let truncation = Truncation {
             rows_cut_by: self.rows_cut_by,
             cells_cut_by,
             cell_bytes: cells_cut_by.map(|_| cap as u64),
@@ -100,13 +101,12 @@ impl Page {
             hint: String::new(),
             cut_cells,
         };
-        truncation.hint = hint(&truncation, self.rows.len());
         let into_json = |row: Vec<Cell>| row.into_iter().map(|cell| cell.into_json(cap)).collect();
         Table {
             columns: self.columns,
             row_count: self.rows.len() as u64,
             rows: self.rows.into_iter().map(into_json).collect(),
-            truncation: (!truncation.hint.is_empty()).then_some(truncation),
+            truncation: (truncation != Truncation::default()).then_some(truncation),
         }
     }
 }
@@ -154,28 +154,4 @@ fn fit_columns(columns: &mut Vec<Column>, budget: usize) -> Option<usize> {
         });
     }
     Some(count - columns.len())
-}
-
-/// Together with the other fields, the longest hint fits [`crate::reply::RESERVED_BYTES`].
-fn hint(truncation: &Truncation, row_count: usize) -> String {
-    let paging = format!("page with ORDER BY and OFFSET {row_count}");
-    let rows = truncation.rows_cut_by.map(|cause| match (cause, row_count) {
-        (CutBy::Rows, _) => format!("More rows exist. Aggregate, filter, or {paging}."),
-        (_, 0) => "Not even one row fits in a reply. Select fewer columns.".to_owned(),
-        _ => format!(
-            "More rows exist, but the reply is full. Select fewer or shorter columns, or {paging}."
-        ),
-    });
-    let cells = truncation.cell_bytes.map(|bytes| {
-        format!(
-            "The cut_cells ([row, column], from 0) hold only their first {bytes} bytes. Read on \
-             with substr(x::VARCHAR, start, length), or select only the part that you need."
-        )
-    });
-    let columns = truncation.omitted_columns.map(|omitted| match omitted {
-        0 => "Long column names and types were shortened. Give columns short aliases.".to_owned(),
-        _ => format!("The last {omitted} columns were left out. Select fewer, with short aliases."),
-    });
-    let sentences: Vec<_> = [rows, cells, columns].into_iter().flatten().collect();
-    sentences.join(" ")
 }

@@ -7,7 +7,8 @@ use livefire_duck::{Connection, Database};
 use livefire_ledger::{AnswerPath, Caps, CutBy, Query, Series, Settings};
 use serde_json::Value;
 
-use super::{Table, first_page};
+use super::hint::Paging;
+use super::{Table, WaysOut, first_page};
 use crate::protocol::Answered;
 use crate::reply;
 
@@ -23,8 +24,13 @@ fn connect() -> Connection {
 }
 
 /// The finished query, and the length of its reply with the longest ids and time.
-fn completed(table: Table, caps: Caps, warnings: Vec<String>) -> (Query, usize) {
+fn completed(mut table: Table, caps: Caps, warnings: Vec<String>) -> (Query, usize) {
+    table.add_hint(WaysOut {
+        is_grouping: true,
+        paging: Paging::NeedsUniqueOrder,
+    });
     let answered = Answered {
+        total_rows: Some(u64::MAX),
         table,
         warnings,
         execution: livefire_ledger::Execution::AsWritten,

@@ -1,6 +1,8 @@
 //! Runs the worker's requests on the locked database.
 
-use livefire_common::Failure;
+use std::time::{Duration, Instant};
+
+use livefire_common::{Code, Failure};
 use livefire_dataset::Snapshot;
 use livefire_duck::{Error, ErrorKind};
 use livefire_ledger::{Caps, Column, Execution};
@@ -13,9 +15,10 @@ use super::events::Events;
 use super::index::OptionalIndex;
 use super::paths::{Page, Paths, Way};
 use super::plain_events::open_plain_events;
-use super::{audit_hex, find, row_limit, ties};
+use super::{audit_hex, find, row_limit, ties, total_rows};
 use crate::aids::{self, Aids};
-use crate::protocol::{Answered, Open, Ready, Run};
+use crate::encode::WaysOut;
+use crate::protocol::{Answered, Count, Open, Ready, Run};
 use crate::{encode, failures};
 
 pub(super) struct Executor {
@@ -64,17 +67,31 @@ impl Executor {
         })
     }
 
-    pub fn query(&mut self, statement: &str, caps: &Caps, run: Run) -> Result<Answered, Failure> {
-        self.answer(statement, caps, run).map_err(|mut failure| {
-            let (connection, seconds) = (&self.paths.plain, self.timeout_seconds);
-            let hint =
-                |aids: &mut Aids| aids.hint(connection, statement, &failure.message, seconds);
-            failure.hint = self.aids.as_mut().and_then(hint).unwrap_or(failure.hint);
-            failure
-        })
+    pub fn query(
+        &mut self,
+        statement: &str,
+        caps: &Caps,
+        run: Run,
+        count: Count,
+    ) -> Result<Answered, Failure> {
+        self.answer(statement, caps, run, count)
+            .map_err(|mut failure| {
+                let (connection, seconds) = (&self.paths.plain, self.timeout_seconds);
+                let hint =
+                    |aids: &mut Aids| aids.hint(connection, statement, &failure.message, seconds);
+                failure.hint = self.aids.as_mut().and_then(hint).unwrap_or(failure.hint);
+                failure
+            })
     }
 
-    fn answer(&mut self, statement: &str, caps: &Caps, run: Run) -> Result<Answered, Failure> {
+    fn answer(
+        &mut self,
+        statement: &str,
+        caps: &Caps,
+        run: Run,
+        count: Count,
+    ) -> Result<Answered, Failure> {
+        let started = Instant::now();
         let select = self.prepared(statement)?;
         let names = Vec::from_iter(self.event_columns.iter().map(|it| it.name.as_str()));
         let remedy = match select.query().filter(|_| run != Run::AsWrittenOnOneThread) {
@@ -89,6 +106,7 @@ impl Executor {
             execution,
         ) = answered.map_err(|error| self.redactor.failure(&error))?;
         audit_hex::unmark_columns(&mut table);
+        table.add_hint(WaysOut::of(select.query(), execution));
         let mut warnings = match remedy {
             Remedy::Impossible(cause) => vec![unrepeatable(&cause)],
             _ => Vec::new(),
@@ -96,13 +114,47 @@ impl Executor {
         if let (Some(aids), Some(query)) = (&mut self.aids, select.query()) {
             warnings.extend(aids.warnings(&self.paths.plain, query, &table));
         }
+        let counting = total_rows::statement(&select, &table, execution);
+        let total_rows = match (counting, count) {
+            (None, _) | (_, Count::Never) => None,
+            (Some(sql), Count::Always) => Some(self.count(&sql, execution, run, None)?),
+            (Some(sql), Count::IfQuick) => {
+                let timeout = Duration::from_secs(self.timeout_seconds);
+                let deadline = total_rows::deadline(started, timeout);
+                match self.count(&sql, execution, run, Some(deadline)) {
+                    // The server has to learn that this worker is of no further use.
+                    Err(failure) if failure.code == Code::WorkerCrashed => return Err(failure),
+                    counted => counted.ok(),
+                }
+            }
+        };
         Ok(Answered {
+            total_rows,
             warnings,
             table,
             path,
             execution,
             index: self.paths.index.state(),
         })
+    }
+
+    /// Runs a count as its query was run, since the order of rows can decide what a filter keeps.
+    fn count(
+        &mut self,
+        sql: &str,
+        execution: Execution,
+        run: Run,
+        deadline: Option<Instant>,
+    ) -> Result<u64, Failure> {
+        let way = match (execution, run) {
+            (_, Run::OnOrderedParquet) => Way::OrderedParquet,
+            (Execution::OrderedScan, _) => Way::Ordered,
+            (Execution::AsWritten | Execution::TiesBroken, Run::Repeatably) => Way::Parallel,
+            _ => Way::SerialParquet,
+        };
+        let select = self.authorize(sql)?;
+        let counted = self.paths.count(&select, way, deadline);
+        counted.map_err(|error| self.redactor.failure(&error))
     }
 
     fn repeatable_page(

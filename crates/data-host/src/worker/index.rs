@@ -94,6 +94,6 @@ impl PartialResult for Table {
     }
 
     fn left_rows(&self) -> bool {
-        (self.truncation.as_ref()).is_some_and(|cut| cut.rows_cut_by.is_some())
+        self.has_more_rows()
     }
 }

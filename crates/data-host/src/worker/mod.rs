@@ -15,6 +15,7 @@ mod plain_events;
 mod row_limit;
 mod sandbox;
 mod ties;
+mod total_rows;
 
 pub use row_limit::LARGEST_LIMIT;
 
@@ -114,7 +115,8 @@ fn answer(executor: &mut Executor, socket: &UnixStream, request: Request) -> io:
             statement,
             caps,
             run,
-        } => respond(socket, executor.query(&statement, &caps, run)),
+            count,
+        } => respond(socket, executor.query(&statement, &caps, run, count)),
         Request::Scan {
             statement,
             max_cell_bytes,

@@ -1,8 +1,9 @@
 //! Chooses the copy of the events that answers a statement, and the number of threads.
 
 use std::sync::Arc;
+use std::time::Instant;
 
-use livefire_duck::{Connection, Database, ErrorKind, Result};
+use livefire_duck::{Connection, Database, Error, ErrorKind, Result};
 use livefire_index::{Wanted, connect_to_ordered_parquet};
 use livefire_ledger::{AnswerPath, Caps};
 use livefire_sql::AuthorizedSelect;
@@ -11,6 +12,7 @@ use super::index::OptionalIndex;
 use super::lockdown;
 use super::plain_events::Files;
 use crate::encode::{self, Table};
+use crate::reply::MIN_OUTPUT_BYTES;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Way {
@@ -20,6 +22,10 @@ pub(super) enum Way {
     Serial,
     /// One thread, on an ordered scan of Parquet.
     OrderedParquet,
+    /// One thread, on an ordered scan of the index or else of Parquet.
+    Ordered,
+    /// One thread, on DuckDB's own reader of Parquet.
+    SerialParquet,
 }
 
 pub(super) struct Page {
@@ -32,7 +38,7 @@ pub(super) struct Paths {
     /// `events` is the dataset's own files here.
     pub plain: Connection,
     pub index: OptionalIndex,
-    /// Only `verify` needs this.
+    /// This is opened when it is first needed, which is seldom outside `verify`.
     ordered_parquet: Option<Connection>,
     pub database: Arc<Database>,
     pub files: Files,
@@ -60,19 +66,55 @@ impl Paths {
     }
 
     pub fn first_page(&mut self, select: &AuthorizedSelect, caps: &Caps, way: Way) -> Result<Page> {
+        self.page(select, way, |connection| {
+            encode::first_page(connection, select.sql(), caps)
+        })
+    }
+
+    /// The one number that `select` gives. It fails if it is still running at `deadline`.
+    pub fn count(
+        &mut self,
+        select: &AuthorizedSelect,
+        way: Way,
+        deadline: Option<Instant>,
+    ) -> Result<u64> {
+        const ONE_NUMBER: Caps = Caps {
+            max_rows: 1,
+            max_output_bytes: MIN_OUTPUT_BYTES as u64,
+            max_cell_bytes: 1,
+        };
+        let page = self.page(select, way, |connection| {
+            let execute = || encode::first_page(connection, select.sql(), &ONE_NUMBER);
+            deadline.map_or_else(execute, |deadline| connection.until(deadline, execute))
+        })?;
+        let number = page
+            .table
+            .rows
+            .first()
+            .and_then(|row| row.first()?.as_u64());
+        number.ok_or_else(|| Error::other("the count gave no number"))
+    }
+
+    fn page(
+        &mut self,
+        select: &AuthorizedSelect,
+        way: Way,
+        execute: impl Fn(&Connection) -> Result<Table> + Copy,
+    ) -> Result<Page> {
         self.set_serial(way != Way::Parallel)?;
-        let execute = |connection: &Connection| encode::first_page(connection, select.sql(), caps);
         let threads = self.threads as usize;
-        let (scanned, path) = match way {
-            Way::Parallel => (
-                self.index.answer(|it| it.run(select, execute)),
-                AnswerPath::Index,
-            ),
-            Way::Serial => (
-                (self.index).answer(|it| it.run_in_order(select, threads, execute)),
-                AnswerPath::Index,
-            ),
-            Way::OrderedParquet => (Some(execute(self.ordered_parquet()?)?), AnswerPath::Parquet),
+        let scanned = match way {
+            Way::Parallel => self.index.answer(|it| it.run(select, execute)),
+            Way::Serial | Way::Ordered => {
+                (self.index).answer(|it| it.run_in_order(select, threads, execute))
+            }
+            Way::OrderedParquet | Way::SerialParquet => None,
+        };
+        let (scanned, path) = match (scanned, way) {
+            (None, Way::Ordered | Way::OrderedParquet) => {
+                (Some(execute(self.ordered_parquet()?)?), AnswerPath::Parquet)
+            }
+            (scanned, _) => (scanned, AnswerPath::Index),
         };
         Ok(match scanned {
             Some(table) => Page {

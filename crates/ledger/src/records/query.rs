@@ -27,6 +27,9 @@ pub struct Query<Rows = Vec<Vec<Value>>> {
     pub result_sha256: String,
     pub elapsed_ms: u64,
     pub row_count: u64,
+    /// How many rows the statement has in all, for a grouping whose rows were cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_rows: Option<u64>,
     pub truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub truncation: Option<Truncation>,

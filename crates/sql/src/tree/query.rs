@@ -130,6 +130,26 @@ impl<'t> Query<'t> {
             || (self.is_select() && self.get("aggregate_handling") != "STANDARD_HANDLING")
     }
 
+    /// Whether its rows come from a `GROUP BY` or a `DISTINCT`: its own, or that of a query that it
+    /// selects from or unites. A subquery in an expression does not count.
+    pub fn gives_groups(self) -> bool {
+        let mut unread_ctes = Vec::from_iter(self.queries().flat_map(Self::ctes));
+        let mut pending = vec![*self];
+        while let Some(node) = pending.pop() {
+            if let Some(query) = node.as_query() {
+                if query.is_grouped() || query.is_distinct() {
+                    return true;
+                }
+                pending.extend(query.from().map(|from| *from));
+                pending.extend(query.giving_arms().into_iter().map(|arm| *arm));
+            } else if let Some(table) = node.as_table() {
+                let read = unread_ctes.extract_if(.., |cte| table.is_named(cte.name));
+                pending.extend(read.map(|cte| *cte.query).chain(table.children()));
+            }
+        }
+        false
+    }
+
     /// Whether it is a recursive CTE with `USING KEY`.
     pub fn has_using_key(self) -> bool {
         !items(self.get("key_targets")).is_empty()

@@ -18,6 +18,7 @@ pub(super) struct Page<'a> {
     pub caps: Caps,
     pub columns: Vec<Column>,
     pub rows: &'a [Vec<Value>],
+    pub total_rows: Option<u64>,
     pub cut: Truncation,
     cut_cells: HashSet<(usize, usize)>,
 }
@@ -28,6 +29,7 @@ impl<'a> Page<'a> {
             caps: query.settings.caps,
             columns: query.columns.clone(),
             rows: &query.rows,
+            total_rows: query.total_rows,
             cut: query.truncation.clone().unwrap_or_default(),
             cut_cells: query.cut_cells(),
         }
@@ -55,6 +57,10 @@ impl<'a> Page<'a> {
             Some(CutBy::CellBytes | CutBy::Unknown) => false,
         };
         require(rows_agree, "its number of rows disagrees with its max_rows")?;
+        require(
+            (self.total_rows).is_none_or(|total| self.has_more_rows() && total > rows),
+            "its total_rows disagrees with its account of what was cut",
+        )?;
 
         let cells_agree = match (cut.cells_cut_by, cut.cell_bytes) {
             (None, None) => self.cut_cells.is_empty(),

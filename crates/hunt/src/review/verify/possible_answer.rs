@@ -13,7 +13,7 @@
 //! `differs`, and anything else is `unverifiable`.
 
 use livefire_common::{Failure, Stage};
-use livefire_data_host::{QueryEngine, Run};
+use livefire_data_host::{Count, QueryEngine, Run};
 use livefire_ledger::{Caps, Query as QueryRecord};
 use livefire_sql::Query;
 use livefire_sql::nondeterminism::{self, Kind, Nondeterminism};
@@ -43,11 +43,24 @@ pub(super) fn judge(
         ..page.caps
     };
     let fresh = rerun(engine, &query.statement, caps)?;
-    compare(Runner(engine), &query.statement, page, &Page::new(&fresh))
+    let judgement = compare(Runner(engine), &query.statement, page, &Page::new(&fresh))?;
+    // This release records a total only for a query that can be repeated.
+    Ok(match page.total_rows {
+        Some(_) if judgement.verdict != Verdict::Differs => {
+            Judgement::unverifiable("it cannot be repeated, so its total_rows cannot be checked")
+        }
+        _ => judgement,
+    })
 }
 
 fn rerun(engine: &QueryEngine, statement: &str, caps: Caps) -> Result<QueryRecord, Failure> {
-    engine.replay(statement, caps, Run::AsWrittenOnOneThread, None)
+    engine.replay(
+        statement,
+        caps,
+        Run::AsWrittenOnOneThread,
+        Count::Never,
+        None,
+    )
 }
 
 fn compare(

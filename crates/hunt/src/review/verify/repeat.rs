@@ -2,7 +2,7 @@
 //! it must give the same rows, so there is nothing to excuse.
 
 use livefire_common::{Code, Failure};
-use livefire_data_host::{LARGEST_LIMIT, QueryEngine, Run, parse_size, relation_names};
+use livefire_data_host::{Count, LARGEST_LIMIT, QueryEngine, Run, parse_size, relation_names};
 use livefire_ledger::{AnswerPath, Caps, Execution, Query};
 
 use super::page::Page;
@@ -19,7 +19,9 @@ pub(super) fn judge(
         max_rows: (page.caps.max_rows).min(LARGEST_LIMIT.max(query.row_count + 1)),
         ..page.caps
     };
-    let replay = |run, memory_limit| engine.replay(&query.statement, caps, run, memory_limit);
+    // A record may lack its total, as the server gives up a slow count.
+    let count = query.total_rows.map_or(Count::Never, |_| Count::Always);
+    let replay = |run, memory| engine.replay(&query.statement, caps, run, count, memory);
     // An ordered scan has no other relation, whatever the record says.
     let reads_only_events = || {
         let select = engine.parse(&query.statement);
@@ -63,6 +65,17 @@ pub(super) fn judge(
 }
 
 fn compare(retained: &Page<'_>, fresh: &Page<'_>) -> Judgement {
+    if let Some(total) = retained
+        .total_rows
+        .filter(|&it| Some(it) != fresh.total_rows)
+    {
+        return Judgement::differs(match fresh.total_rows {
+            Some(counted) => {
+                format!("its total_rows is {total}, where the statement gives {counted}")
+            }
+            None => "it has a total_rows, where the statement gets none".to_owned(),
+        });
+    }
     if let Some(judgement) = retained.plain_verdict(fresh) {
         return judgement;
     }
