@@ -146,6 +146,25 @@ def test_a_column_that_a_subquery_left_out_is_not_taken_for_a_field(session):
         ("SELECT name FROM fields WHERE sourcetype = 'Syslog'", "'syslog'"),
         (f"SELECT 1 {DNS} AND field(raw, 'query') LIKE '%.example'", "sourcetype)"),
         (f"SELECT host, field(raw, 'commandline') AS command {SYSMON}", "`command` is NULL"),
+        (f"SELECT host, field(raw, 'CmdLine') {SYSMON}", "Perhaps 'CommandLine'"),
+        (f"SELECT host, regexp_extract(raw, 'absent') AS part {DNS}", "`part` is empty"),
+        (f"SELECT regexp_extract_all(raw, 'absent') AS parts {DNS}", "`parts` is empty"),
+        (f"SELECT 1 {SYSMON} AND field(raw, 'ComandLine') = 'x'", "Perhaps 'CommandLine'"),
+        (f"SELECT 1 {WEB} AND field(raw, 'agent') = 'x'", "Perhaps 'useragent'"),
+        (f"FROM (SELECT field(raw, 'statu') AS s {WEB}) WHERE s = '200'", "Perhaps 'status'"),
+        (
+            "SELECT 1 FROM events WHERE field(raw, 'eventNam') = 'x'",
+            "No event has a field 'eventNam'. Perhaps 'eventName'",
+        ),
+        (
+            "SELECT 1 FROM events WHERE sourcetype LIKE '%:%' AND field(raw, 'clientip') = 'x'",
+            "No event of these sourcetypes has a field 'clientip'",
+        ),
+        ("SELECT 1 FROM events WHERE has_ip(raw, '10.0.0.0/8')", "cidr_match("),
+        (
+            """SELECT 1 WHERE decode_hex(field('proctitle="ls"', 'proctitle')) = 'ls'""",
+            "both kinds",
+        ),
     ],
 )
 def test_a_silent_miss_gets_one_warning(session, statement, advice):
@@ -170,6 +189,10 @@ def test_a_silent_miss_gets_one_warning(session, statement, advice):
         "SELECT CASE WHEN i = 1 THEN i END FROM range(3) t(i)",
         rf"SELECT field(raw, 'Image') AS image {SYSMON} AND image LIKE '%\absent.exe'",
         "DESCRIBE events",
+        "SELECT 1 FROM events WHERE field(raw, 'eventName') = 'absent'",
+        f"SELECT coalesce(field(raw, 'status'), field(raw, 'code')) AS s {WEB} AND s = '0'",
+        f"SELECT 1 {WEB} AND field(raw, 'status') <> '200'",
+        "SELECT event_time, raw FROM events QUALIFY row_number() OVER (PARTITION BY sourcetype) < 4",
     ],
 )
 def test_a_sound_query_gets_no_warning(session, statement):
@@ -191,7 +214,7 @@ def test_warnings_stay_small_and_match_between_the_tool_and_the_command(session,
 def test_a_filter_that_misses_by_its_field_gets_a_warning(programs, is_indexed):
     events = [
         ("flow", "2 111122223333 eni-1 192.0.2.1 10.0.0.9 4000 22 6 1 40 1710753302 1710753360 ACCEPT OK"),
-        ("dns", '{"query": ["a.example.com"], "client": {"srcIp": "192.0.2.1"}}'),
+        ("dns", '{"query": ["a.example.com"], "client": {"srcIp": "192.0.2.1"}, "ports": [53]}'),
         ("ps", "USER PID COMMAND\nroot 1 init\nroot 9 dockerd"),
         ("history", "sudo su -"),
     ]  # fmt: skip
@@ -200,17 +223,45 @@ def test_a_filter_that_misses_by_its_field_gets_a_warning(programs, is_indexed):
     if is_indexed:
         programs.data("--output-root", imported.root, "index")
 
-    def warnings(sourcetype, condition):
+    def warnings(sourcetype, condition, found=0):
         statement = f"SELECT count(*) FROM events WHERE sourcetype = '{sourcetype}' AND {condition}"
         reply = programs.data("--output-root", imported.root, "query", "--statement", statement)
-        assert reply["rows"] == [[0]]
+        assert reply["rows"] == [[found]]
         return " ".join(reply.get("warnings", []))
 
     assert "has a field 'dest_port'" in warnings("flow", "field(raw, 'dest_port') = '22'")
     assert "Perhaps 'client.srcIp'" in warnings("dns", "field(raw, 'src_ip') = '192.0.2.1'")
     assert "has_text" in warnings("history", "field(raw, 'command') LIKE 'sudo%'")
     assert "'query[0]'" in warnings("dns", "field(raw, 'query') LIKE '%.example.com'")
+    assert "'query[0]'" in warnings("dns", "lower(field(raw, 'query')) = 'a.example.com'")
+    assert "'query[0]'" in warnings("dns", "field(raw, 'query') <> 'a.example.com'", found=1)
+    assert "'ports[0]'" in warnings("dns", "field(raw, 'ports') = '53'")
     assert "'COMMAND[1]'" in warnings("ps", "field(raw, 'COMMAND') = 'dockerd'")
     assert not warnings("flow", "field(raw, 'dstport') = '23'")
     assert not warnings("dns", "field(raw, 'query[0]') = 'b.example.com'")
     assert not warnings("dns", "field(raw, 'query') LIKE '%absent%'")
+
+
+def test_a_cell_that_was_cut_to_nothing_is_not_empty(session):
+    reply = session.query("SELECT 'é'", max_cell_bytes=1)
+    assert reply["rows"] == [[""]] and "warnings" not in reply
+
+
+@pytest.mark.parametrize(
+    ("stated", "is_warned"),
+    [
+        ({"UtcTime": "2024-03-18 14:15:02.000"}, True),
+        ({"timestamp": "2024-03-17T09:15:02Z"}, True),
+        ({"time": "2024-03-20 09:15:02"}, True),
+        ({"UtcTime": "2024-03-18 09:15:00.000"}, False),
+        ({"time": "2024-03-18 04:15:02"}, False),
+        ({"CreationUtcTime": "2020-01-01 10:00:00.000", "time": 250}, False),
+    ],
+)
+def test_an_event_that_states_another_time_is_pointed_out(session, stated, is_warned):
+    reply = session.query(
+        f"SELECT TIMESTAMPTZ '2024-03-18 09:15:02Z' AS event_time, '{json.dumps(stated)}' AS raw"
+    )
+    assert [f"'{next(iter(stated))}'" in it for it in reply.get("warnings", [])] == [
+        True
+    ] * is_warned

@@ -96,12 +96,7 @@ impl FieldCatalog {
         Ok(catalog)
     }
 
-    pub(crate) fn fields_of(&self, sourcetype: &str) -> Vec<Field> {
-        let is_its = |field: &&Field| field.sourcetype.as_deref() == Some(sourcetype);
-        self.fields.iter().filter(is_its).cloned().collect()
-    }
-
-    /// What `fields_of` would give, from a pass over one of the dataset's `sourcetypes` alone.
+    /// The rows of `fields` for one of the dataset's `sourcetypes`, from a pass over it alone.
     pub(crate) fn take_fields(
         connection: &Connection,
         only: &str,

@@ -5,6 +5,7 @@
 
 mod backslashes;
 mod catalog;
+mod empty_columns;
 mod functions;
 mod hints;
 mod missed_field;
@@ -15,12 +16,16 @@ mod unknown_column;
 pub(crate) mod views;
 mod warnings;
 
+use std::time::Instant;
+
 use livefire_common::excerpt;
 use livefire_duck::{Connection, Result};
-use livefire_sql::{AuthorizedSelect, Policy, Query, quote_literal};
+use livefire_sql::{AuthorizedSelect, LiteralUse, Policy, Query, quote_literal};
 use serde_json::Value;
 
 pub use catalog::FieldCatalog;
+use empty_columns::EmptyColumns;
+use missed_field::{FieldCheck, ReadFields};
 use overview::Sourcetype;
 pub(crate) use relations::columns_of;
 pub use relations::relation_names;
@@ -32,6 +37,8 @@ use crate::encode::Table;
 
 /// A cautious rate for building the field catalog. A hint builds it only if that fits the timeout.
 const CATALOGUED_ROWS_PER_SECOND: u64 = 50_000;
+/// A warning lists no more names of one kind than this.
+const NAMES_SHOWN: usize = 3;
 
 /// What a statement may name, with the aids on or off.
 pub fn policy(aids: bool) -> Policy {
@@ -118,31 +125,72 @@ impl Aids {
         }))
     }
 
-    /// At most five warnings, which depend only on the statement, its rows and the dataset.
+    /// The warnings depend only on the statement, its rows and the dataset, but those that need a
+    /// scan of `events` are left out if it has not ended by `deadline`.
     pub(crate) fn warnings(
         &mut self,
         connection: &Connection,
-        query: Query<'_>,
+        select: &AuthorizedSelect,
         table: &Table,
+        deadline: Instant,
     ) -> Vec<String> {
+        // Rows that did not fit the reply were found all the same.
+        let is_unseen = table.rows.is_empty() && table.truncation.is_some();
+        let Some(query) = select.query().filter(|_| !is_unseen) else {
+            return Vec::new();
+        };
+        let (literals, found_nothing) = (query.literal_uses(), warnings::found_nothing(table));
+        let empty = EmptyColumns::of(query, table);
         // A dataset that cannot be counted by sourcetype only goes without that warning.
-        let mut warnings = warnings::warnings(query, table, || {
-            self.sourcetypes(connection).unwrap_or_default()
-        });
-        if warnings.is_empty()
-            && warnings::found_nothing(table)
-            && missed_field::filtered_names(query).next().is_some()
-            && query
-                .literal_uses()
-                .iter()
-                .any(|it| it.is_on_column("sourcetype"))
-            && self.sourcetypes(connection).is_ok()
-        {
-            let (whole, all) = (self.catalog.as_ref(), self.sourcetypes.as_deref());
-            let fields = &mut self.sampled_fields;
-            warnings.extend(fields.warning(connection, whole, all.unwrap_or_default(), query));
+        let mut warnings =
+            warnings::of_statement(query, &literals, found_nothing, empty.is_some(), || {
+                self.sourcetypes(connection).unwrap_or_default()
+            });
+
+        let read = ReadFields::of(query);
+        let filters = query.queries().flat_map(Query::filters);
+        let filtered = read.names_in(filters.filter(|_| found_nothing));
+        let shown = read.names_in(empty.iter().flat_map(|it| it.outputs(query)));
+        let compared = literals.iter().filter_map(|it| read.comparison(it));
+        let compared =
+            Vec::from_iter(compared.filter(|it| found_nothing || it.lets_arrays_through()));
+        let has_suspects = !(filtered.is_empty() && shown.is_empty() && compared.is_empty());
+        let mut cause = None;
+        if warnings.is_empty() && has_suspects && select.reads("events") {
+            // Running out of time loses only these warnings.
+            let _ = connection.until(deadline, || {
+                if let Some(mut check) = self.field_check(connection, &literals) {
+                    warnings.extend(
+                        check
+                            .absent(&filtered)
+                            .or_else(|| check.several_values(&compared)),
+                    );
+                    cause = warnings.is_empty().then(|| check.absent(&shown)).flatten();
+                }
+                Ok(())
+            });
         }
+        // An empty text is what an earlier warning's mistake leaves, as with a wrong separator.
+        let empty = empty.filter(|it| warnings.is_empty() || it.are_null());
+        warnings.extend(empty.map(|it| it.warning(cause.as_deref())));
+        warnings.extend(warnings::other_time(table));
         warnings
+    }
+
+    fn field_check<'a>(
+        &'a mut self,
+        connection: &'a Connection,
+        literals: &[LiteralUse<'_>],
+    ) -> Option<FieldCheck<'a>> {
+        self.sourcetypes(connection).ok()?;
+        let all = self.sourcetypes.as_deref()?;
+        Some(FieldCheck {
+            asked: missed_field::asked_sourcetypes(literals, all)?,
+            catalog: &mut self.catalog,
+            sampled: &mut self.sampled_fields,
+            connection,
+            all,
+        })
     }
 
     fn sourcetypes(&mut self, connection: &Connection) -> Result<&[Sourcetype]> {

@@ -1,10 +1,13 @@
-//! The hint for a name that is no column, and is most likely a field inside `raw`.
+//! The hint for a name that is no column, and is most likely a field inside `raw`, and the
+//! search for the field that a name was meant for.
+
+use std::collections::BTreeSet;
 
 use livefire_dataset::EVENT_COLUMNS;
 use livefire_sql::quote_literal;
 
 use crate::aids::catalog::{Field, FieldCatalog, expression};
-use crate::aids::quoted;
+use crate::aids::{NAMES_SHOWN, quoted};
 
 const SOURCETYPES_SHOWN: usize = 3;
 const LONGEST_NAME: usize = 200;
@@ -77,23 +80,65 @@ pub(crate) fn hint<'s>(
 
 /// The best match comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Likeness {
+enum Likeness {
     Same,
     OtherSpelling,
     EndOfPath,
 }
 
-pub(crate) fn likeness(asked: &str, field: &str) -> Option<Likeness> {
-    let letters = |name: &str| name.replace(['_', ' ', '.'], "").to_ascii_lowercase();
+fn likeness(asked: &str, field: &str) -> Option<Likeness> {
     if asked == field {
         Some(Likeness::Same)
     } else if letters(asked) == letters(field) {
         Some(Likeness::OtherSpelling)
     } else {
-        // The start of the path is the log's own text, and a hint must not carry its sentences.
-        let (_, last) = field
-            .rsplit_once('.')
-            .filter(|(start, _)| !start.contains(char::is_whitespace))?;
-        (letters(asked) == letters(last)).then_some(Likeness::EndOfPath)
+        (letters(asked) == letters(end_of_path(field)?)).then_some(Likeness::EndOfPath)
     }
+}
+
+/// Up to three of `names` that `asked` may have been meant for, the likeliest first: its other
+/// spellings if there are any, and otherwise names that are a few letters away or that hold it.
+pub(crate) fn nearest_names<'n>(asked: &str, names: impl Iterator<Item = &'n str>) -> Vec<&'n str> {
+    const LEAST_SIMILARITY: f64 = 0.6;
+    /// A name is the log's own text, so it may add only this many letters to what was asked.
+    const MOST_ADDED: usize = 12;
+    let names = BTreeSet::from_iter(names.filter(|_| asked.len() <= LONGEST_NAME));
+    let wanted = letters(asked);
+    let similarity = |name: &str| {
+        let name = letters(name);
+        let holds_it = name.contains(&wanted) && name.len() <= wanted.len() + MOST_ADDED;
+        let similarity = strsim::normalized_damerau_levenshtein(&wanted, &name);
+        similarity.max(if holds_it { LEAST_SIMILARITY } else { 0.0 })
+    };
+    let distance = |name: &str| {
+        let best = similarity(name).max(end_of_path(name).map_or(0.0, similarity));
+        (best >= LEAST_SIMILARITY).then_some(((1.0 - best) * 100.0) as usize)
+    };
+    let ranked = |rank: &dyn Fn(&str) -> Option<usize>| {
+        Vec::from_iter(
+            names
+                .iter()
+                .filter_map(|&it| Some((rank(it)?, it.len(), it))),
+        )
+    };
+    let mut nearest = ranked(&|name| likeness(asked, name).map(|it| it as usize));
+    if nearest.is_empty() {
+        nearest = ranked(&distance);
+    }
+    nearest.sort_unstable();
+    nearest
+        .into_iter()
+        .take(NAMES_SHOWN)
+        .map(|(.., name)| name)
+        .collect()
+}
+
+fn letters(name: &str) -> String {
+    name.replace(['_', ' ', '.'], "").to_ascii_lowercase()
+}
+
+/// The start of a path is the log's own text, and a hint must not carry its sentences.
+fn end_of_path(field: &str) -> Option<&str> {
+    let (start, last) = field.rsplit_once('.')?;
+    (!start.contains(char::is_whitespace)).then_some(last)
 }

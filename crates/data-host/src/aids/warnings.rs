@@ -1,36 +1,33 @@
 //! Points out the likely silent miss: a statement that ran, but did not ask what its author meant.
 
-use livefire_logs::zeek_columns;
+use livefire_dataset::import::field_with_other_time;
+use livefire_logs::search::IpTerm;
+use livefire_logs::{AS_WRITTEN, zeek_columns};
 use livefire_sql::{ExprKind, LiteralUse, Match, Query, TableKind};
 
 use crate::aids::overview::Sourcetype;
-use crate::aids::{backslashes, quoted, shortened};
+use crate::aids::{NAMES_SHOWN, backslashes, quoted};
 use crate::encode::Table;
 
 /// Literals beyond these are not compared with the sourcetypes.
 const SOURCETYPE_LITERALS: usize = 50;
 const LONGEST_SOURCETYPE_LITERAL: usize = 200;
-const NAMES_SHOWN: usize = 3;
 const ZEEK_NEEDS_SOURCETYPE: &str = "Zeek's tab-separated lines do not name their columns, so pass the sourcetype too: field(raw, 'query', sourcetype).";
 
-/// There is at most one warning of each kind. `sourcetypes` is only called when they are needed.
-pub(crate) fn warnings<'s>(
+/// The mistakes that show in the statement itself, at most one of each kind. `sourcetypes` is only
+/// called when they are needed.
+pub(crate) fn of_statement<'s>(
     query: Query<'_>,
-    table: &Table,
+    literals: &[LiteralUse<'_>],
+    found_nothing: bool,
+    has_empty_column: bool,
     sourcetypes: impl FnOnce() -> &'s [Sourcetype],
 ) -> Vec<String> {
-    // Rows that did not fit the reply were found all the same.
-    if table.rows.is_empty() && table.truncation.is_some() {
-        return Vec::new();
-    }
-    let literals = query.literal_uses();
-    let found_nothing = found_nothing(table);
     let on_sourcetype: Vec<_> = (literals.iter())
         .filter(|literal| literal.is_on_column("sourcetype"))
         .filter(|literal| literal.text.len() <= LONGEST_SOURCETYPE_LITERAL)
         .take(SOURCETYPE_LITERALS)
         .collect();
-    let null_columns = null_columns(query, table);
 
     let mut warnings = Vec::new();
     if !on_sourcetype.is_empty() && (found_nothing || !is_one_plain_filter(query, &on_sourcetype)) {
@@ -42,11 +39,12 @@ pub(crate) fn warnings<'s>(
             (on_sourcetype.iter()).find_map(|literal| misnamed_sourcetype(literal, &names)),
         );
     }
-    warnings.extend(backslashes::warnings(query, &literals, found_nothing));
-    if (found_nothing || null_columns.is_some()) && lacks_zeek_sourcetype(query, &on_sourcetype) {
+    warnings.extend(backslashes::warnings(query, literals, found_nothing));
+    if (found_nothing || has_empty_column) && lacks_zeek_sourcetype(query, &on_sourcetype) {
         warnings.push(ZEEK_NEEDS_SOURCETYPE.to_owned());
     }
-    warnings.extend(null_columns);
+    warnings.extend(not_an_address(query));
+    warnings.extend(title_decoded_twice(literals));
     warnings
 }
 
@@ -123,21 +121,46 @@ fn lacks_zeek_sourcetype(query: Query<'_>, on_sourcetype: &[&LiteralUse<'_>]) ->
         })
 }
 
-fn null_columns(query: Query<'_>, table: &Table) -> Option<String> {
-    let is_null = |&column: &usize| table.rows.iter().all(|row| row[column].is_null());
-    let name = |column: usize| format!("`{}`", shortened(&table.columns[column].name));
-    let names = Vec::from_iter((0..table.columns.len()).filter(is_null).map(name));
-    // DESCRIBE and SUMMARIZE have columns that are NULL by design.
-    if table.rows.is_empty() || names.is_empty() || query.tables().any(|it| it.is_description()) {
-        return None;
-    }
-    let shown = names[..names.len().min(NAMES_SHOWN)].join(", ");
-    let subject = match names.len() {
-        1 => format!("Column {shown} is"),
-        ..=NAMES_SHOWN => format!("Columns {shown} are"),
-        all => format!("Columns {shown} and {} more are", all - NAMES_SHOWN),
-    };
+fn not_an_address(query: Query<'_>) -> Option<String> {
+    let searches = query.calls().filter(|call| call.name() == "has_ip");
+    let mut wanted = searches.filter_map(|call| call.operands().get(1)?.string());
+    let text = wanted.find(|text| IpTerm::spellings(text).is_empty())?;
     Some(format!(
-        "{subject} NULL in every row returned. If a field was meant, check its name and letter case in `fields`, or with fields(raw, sourcetype)."
+        "{} is not an IP address, so has_ip is NULL for every event. Use cidr_match(cidr, ip) for a block, or has_text for a part.",
+        quoted(text)
+    ))
+}
+
+/// A name is marked where it stands directly inside `decode_hex`. With a plain reading beside it,
+/// the statement has allowed for plain titles.
+fn title_decoded_twice(literals: &[LiteralUse<'_>]) -> Option<String> {
+    const TITLE: &str = "proctitle";
+    let mut names = literals.iter().map(|literal| literal.text);
+    let is_decoded = (names.clone()).any(|name| name.strip_prefix(AS_WRITTEN) == Some(TITLE));
+    (is_decoded && !names.any(|name| name == TITLE)).then(|| {
+        "decode_hex is NULL for a proctitle that auditd wrote as plain text. Leave it out: field(raw, 'proctitle') reads both kinds.".to_owned()
+    })
+}
+
+/// Points out rows whose `raw` says that the event happened at another time than `event_time`.
+pub(crate) fn other_time(table: &Table) -> Option<String> {
+    let place = |name: &str| {
+        table
+            .columns
+            .iter()
+            .position(|it| it.name.eq_ignore_ascii_case(name))
+    };
+    let (raw, time) = (place("raw")?, place("event_time")?);
+    let field_of = |row: &Vec<_>| {
+        let text = |column: usize| serde_json::Value::as_str(&row[column]);
+        field_with_other_time(text(raw)?, text(time)?)
+    };
+    let mut found =
+        (table.rows.iter().enumerate()).filter_map(|(at, row)| Some((at, field_of(row)?)));
+    let (first, field) = found.next()?;
+    Some(format!(
+        "In {} of these rows, raw states another time than event_time, as field {} does in row {first} (from 0). Check both before you put events in order.",
+        1 + found.count(),
+        quoted(&field)
     ))
 }

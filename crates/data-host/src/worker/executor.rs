@@ -111,16 +111,12 @@ impl Executor {
             Remedy::Impossible(cause) => vec![unrepeatable(&cause)],
             _ => Vec::new(),
         };
-        if let (Some(aids), Some(query)) = (&mut self.aids, select.query()) {
-            warnings.extend(aids.warnings(&self.paths.plain, query, &table));
-        }
         let counting = total_rows::statement(&select, &table, execution);
         let total_rows = match (counting, count) {
             (None, _) | (_, Count::Never) => None,
             (Some(sql), Count::Always) => Some(self.count(&sql, execution, run, None)?),
             (Some(sql), Count::IfQuick) => {
-                let timeout = Duration::from_secs(self.timeout_seconds);
-                let deadline = total_rows::deadline(started, timeout);
+                let deadline = total_rows::deadline(started).min(self.halfway_to_timeout(started));
                 match self.count(&sql, execution, run, Some(deadline)) {
                     // The server has to learn that this worker is of no further use.
                     Err(failure) if failure.code == Code::WorkerCrashed => return Err(failure),
@@ -128,6 +124,10 @@ impl Executor {
                 }
             }
         };
+        let deadline = self.halfway_to_timeout(started);
+        if let Some(aids) = &mut self.aids {
+            warnings.extend(aids.warnings(&self.paths.plain, &select, &table, deadline));
+        }
         Ok(Answered {
             total_rows,
             warnings,
@@ -136,6 +136,12 @@ impl Executor {
             execution,
             index: self.paths.index.state(),
         })
+    }
+
+    /// When to give up what only adds to an answer, so that its rows are not lost to the timeout.
+    fn halfway_to_timeout(&self, started: Instant) -> Instant {
+        let left = Duration::from_secs(self.timeout_seconds).saturating_sub(started.elapsed());
+        Instant::now() + left / 2
     }
 
     /// Runs a count as its query was run, since the order of rows can decide what a filter keeps.

@@ -30,9 +30,7 @@ pub(super) fn statement(
     })
 }
 
-/// When to give a count up. The rows are there already, and must not be lost to the timeout.
-pub(super) fn deadline(query_started: Instant, timeout: Duration) -> Instant {
-    let spent = query_started.elapsed();
-    let allowance = SHORTEST_ALLOWANCE.max(2 * spent);
-    Instant::now() + allowance.min(timeout.saturating_sub(spent) / 2)
+/// When a count has taken too long beside its query, which has just ended.
+pub(super) fn deadline(query_started: Instant) -> Instant {
+    Instant::now() + SHORTEST_ALLOWANCE.max(2 * query_started.elapsed())
 }

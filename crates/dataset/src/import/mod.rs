@@ -32,6 +32,7 @@ use std::sync::atomic::AtomicBool;
 use livefire_common::{Code, Failure, counted};
 
 use crate::write::{DatasetWriter, Earlier};
+pub use describe::field_with_other_time;
 use file::Importer;
 pub(crate) use inputs::list as list_inputs;
 use listing::Listing;

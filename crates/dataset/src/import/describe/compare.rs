@@ -7,7 +7,7 @@ use crate::import::time::date_time;
 
 const MINUTE: i64 = 60 * SECOND;
 /// No zone is further from UTC.
-const FARTHEST_ZONE: i64 = 14 * 60 * MINUTE;
+pub(super) const FARTHEST_ZONE: i64 = 14 * 60 * MINUTE;
 /// One time may be rounded, or taken a moment later, and still be the same.
 const TOLERANCE: i64 = 2 * SECOND;
 

@@ -6,6 +6,7 @@ mod cell;
 mod compare;
 mod fields;
 pub(crate) mod line;
+mod other_time;
 mod own_time;
 mod rewrite;
 mod unusual_time;
@@ -19,6 +20,7 @@ use crate::import::record::EventMeta;
 pub(crate) use cell::Cell;
 use fields::Fields;
 pub(crate) use fields::role;
+pub use other_time::field_with_other_time;
 use own_time::Candidate;
 pub(crate) use rewrite::{Rewritten, as_json};
 
