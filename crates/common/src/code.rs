@@ -46,8 +46,9 @@ codes! {
         ImportPathUnreadable, ImportPlanInvalid,
         IndexDirInsideDataset, IndexDirOccupied, IndexDirUnknown, IndexDirUnwritable, InternalError,
         InvalidAnswerKey, InvalidArgument, InvalidHuntId, InvalidJson, InvalidLimit, InvalidMerge,
-        InvalidMessage, LaunchOptionsConflict, MessageTooLarge, MissingDecision, PathUnusable,
-        ProgramMissing, ReportWriteFailed, RequestIdConflict, RuntimeUnavailable, ServerCheckFailed,
+        InvalidMessage, LaunchOptionsConflict, LookupInvalid, MessageTooLarge, MissingDecision, PathUnusable,
+        ProgramMissing, ReportWriteFailed, RequestIdConflict, RulesUnreadable, RuntimeUnavailable,
+        ServerCheckFailed,
         SubmissionIdConflict, TooManyCalls, UnknownFlag, UnknownQuery, UnknownReportFormat,
         WorkerCannotFinalize;
     Dataset:
@@ -65,13 +66,13 @@ codes! {
         StatementTooComplex, StatementTooDeep, StatementTooLarge, SyntaxError,
         TableFunctionNotAllowed, UnknownFunction;
     Engine:
-        IndexReadFailed, OutOfMemory, QueryCancelled, QueryFailed, QueryTimeout, ScratchUnavailable,
+        DetectionsPending, IndexReadFailed, OutOfMemory, QueryCancelled, QueryFailed, QueryTimeout, ScratchUnavailable,
         WorkerCrashed, WorkerNotStarted;
     Ledger:
         DatasetMismatch, HeadMismatch, HuntMismatch, HuntNotFound, HuntSealed, LedgerBroken,
         LedgerBusy, LedgerChanged, LedgerDirUnknown, LedgerEmpty, LedgerFormatTooNew, LedgerFull,
         LedgerUnavailable, NotALedger, RecordTooLarge, ReplayDiffers, ReplayTooComplex,
-        ReplayUnverifiable, TooManyFlags;
+        ReplayUnverifiable, RulesMismatch, TooManyFlags;
 }
 
 impl fmt::Display for Code {
