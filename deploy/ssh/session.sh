@@ -25,7 +25,7 @@ read_options() {
     shift
     while (($#)); do
         case $1 in
-            --no-aids | --soft-errors) options+=("$1") && shift && continue ;;
+            --no-aids | --soft-errors | --brief-replies) options+=("$1") && shift && continue ;;
             --max-rows | --max-output-bytes | --max-cell-bytes | --query-timeout-seconds) pattern='^[0-9]{1,9}$' ;;
             --hunt-id | --hunt-sharing | --role) pattern='^[A-Za-z0-9][A-Za-z0-9._-]*$' ;;
             *) refuse "that option is not yours to choose here." ;;

@@ -46,3 +46,12 @@ def test_made_again_on_the_index_it_repeats_and_a_forged_row_differs(programs, l
     verified = programs.data("verify", "--hunt-id=h", "--all", "--strict", timeout=600)
     assert (verified["verdicts"]["identical"], verified["flags_checked"]) == (32, 88)
     assert forge_every_query(programs, "h") == []
+
+
+def test_fifty_of_its_flags_fit_one_brief_page_with_room_to_spare(programs, ledger):
+    programs.ledger_dir.mkdir()
+    shutil.copy(ledger, programs.ledger_dir)
+    options = ("--hunt-id=aids", "--brief-replies", f"--max-output-bytes={16384 - 1536}")
+    for first in (1, 39):
+        page = programs.data(*options, "list-flags", f"--cursor=flag-{first:06}")
+        assert len(page["flags"]) >= 50

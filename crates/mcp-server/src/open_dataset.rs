@@ -82,6 +82,7 @@ impl OpenDataset {
             role: options.role,
             interface,
             max_ledger_bytes: options.max_ledger_bytes.unwrap_or(DEFAULT_MAX_LEDGER_BYTES),
+            brief_replies: options.brief_replies,
         };
         HuntTools::new(Arc::clone(&self.snapshots), hunt)
     }

@@ -104,6 +104,10 @@ pub(crate) struct Options {
     /// Send tool errors without `isError`
     #[arg(long, shared("Hunt", "LIVEFIRE_SOFT_ERRORS"))]
     pub soft_errors: bool,
+
+    /// Leave digests and echoes out of replies
+    #[arg(long, shared("Hunt", "LIVEFIRE_BRIEF_REPLIES"))]
+    pub brief_replies: bool,
 }
 
 fn sharing_parser() -> impl TypedValueParser<Value = Sharing> {

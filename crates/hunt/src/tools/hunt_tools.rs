@@ -12,7 +12,7 @@ use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 use crate::tools::resolver::HuntResolver;
 use crate::tools::snapshot::OUTGROWN_NOTICE;
 use crate::tools::{Caller, FinalizeArgs, FlagSubmission, HuntOptions, ListFlagsArgs, QueryArgs};
-use crate::tools::{finalize_flags, list_flags, normalise, sql_query, submit_flag};
+use crate::tools::{brief, finalize_flags, list_flags, normalise, sql_query, submit_flag};
 
 const RAISE_THE_CEILING: &str = "The operator can raise --max-output-bytes.";
 
@@ -20,15 +20,16 @@ const RAISE_THE_CEILING: &str = "The operator can raise --max-output-bytes.";
 pub struct HuntTools {
     snapshots: Arc<Snapshots>,
     resolver: HuntResolver,
+    is_brief: bool,
 }
 
 impl HuntTools {
     /// Touches no ledger: a client says which hunt it is in only with its first call.
     pub fn new(snapshots: Arc<Snapshots>, options: HuntOptions) -> Result<Self, Failure> {
-        let resolver = HuntResolver::new(options)?;
         Ok(Self {
             snapshots,
-            resolver,
+            is_brief: options.brief_replies,
+            resolver: HuntResolver::new(options)?,
         })
     }
 
@@ -76,6 +77,7 @@ impl HuntTools {
         } else {
             sql_query::unrecorded(&self.snapshots.any_engine(), &args, cancel)
         };
+        let reply = reply.map(|reply| self.shown("sql_query", reply));
         reply.map_err(|failure| reply::fit_failure(failure, self.ceiling() as u64))
     }
 
@@ -90,7 +92,8 @@ impl HuntTools {
             self.unless_hunt_exists(|| claim.cited_numbers(0))?;
             let hunt = self.hunt_for(caller, |ledger| submit_flag::is_repeat(ledger, &claim))?;
             let writer = self.resolver.writer(caller);
-            submit_flag::submit(&hunt, &self.snapshots, &writer, claim, cancel)
+            let reply = submit_flag::submit(&hunt, &self.snapshots, &writer, claim, cancel)?;
+            Ok(self.shown("submit_flag", reply))
         })
     }
 
@@ -98,8 +101,9 @@ impl HuntTools {
         self.within_ceiling(RAISE_THE_CEILING, || {
             self.resolver.check_commands_hunt_exists()?;
             let hunt = self.hunt_for(caller, never_a_repeat)?;
-            let cursor = args.cursor.as_deref();
-            hunt.reading(|ledger| list_flags::page(&hunt, ledger, cursor, self.ceiling()))
+            hunt.reading(|ledger| {
+                list_flags::page(&hunt, ledger, &args, self.is_brief, self.ceiling())
+            })
         })
     }
 
@@ -111,9 +115,10 @@ impl HuntTools {
             self.unless_hunt_exists(|| request.check(0))?;
             let hunt =
                 self.hunt_for(caller, |ledger| finalize_flags::is_repeat(ledger, &request))?;
-            hunt.writing_if_unbroken(|ledger| {
+            let reply = hunt.writing_if_unbroken(|ledger| {
                 finalize_flags::finalize(&hunt, ledger, &writer, request)
-            })
+            })?;
+            Ok(self.shown("finalize_flags", reply))
         })
     }
 
@@ -144,6 +149,13 @@ impl HuntTools {
         is_repeat: impl FnOnce(&mut LockedLedger) -> Result<bool, Failure>,
     ) -> Result<Arc<HuntLedger>, Failure> {
         self.resolver.hunt_for(caller, &self.snapshots, is_repeat)
+    }
+
+    fn shown(&self, tool: &str, reply: Value) -> Value {
+        match self.is_brief {
+            true => brief::shorten(tool, reply),
+            false => reply,
+        }
     }
 
     fn ceiling(&self) -> usize {

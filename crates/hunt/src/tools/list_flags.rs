@@ -1,15 +1,17 @@
 //! `list_flags`.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
-use livefire_common::{Failure, invalid_argument, json, quoted};
+use livefire_common::{Code, Failure, invalid_argument, json, quoted};
 use livefire_ledger::{Decision, Flag, Head, Series, Writer};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::tools::brief::{OUTLINES_HINT, Outline};
 use crate::tools::byte_ceiling::fit;
-use crate::tools::finalize_flags;
 use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
+use crate::tools::{ListFlagsArgs, finalize_flags};
 
 const WHERE_THE_REST_IS: &str = "Too large for one reply; the ledger has all of it.";
 
@@ -28,18 +30,20 @@ struct Listed<'a> {
 pub(crate) fn page(
     hunt: &HuntLedger,
     ledger: &mut LockedLedger,
-    cursor: Option<&str>,
+    args: &ListFlagsArgs,
+    is_brief: bool,
     ceiling: usize,
 ) -> Result<Value, Failure> {
     let total = ledger.totals().flags;
-    let mut number = first_number(cursor, total)?;
+    let (mut number, last) = asked_numbers(args, total)?.into_inner();
+    let gives_outlines = is_brief && given(&args.flag_id).is_none();
     let replacements = ledger.replacements()?.clone();
     let seal = ledger.seal()?;
     let decisions = seal.iter().flat_map(|seal| &seal.finalization.decisions);
     let decisions: HashMap<_, _> = decisions.map(|each| (&each.flag_id, each)).collect();
     let finalization = seal.as_ref().map(finalize_flags::summary);
     let finalization = finalization.map(|summary| fit(summary, ceiling / 4, WHERE_THE_REST_IS));
-    let cursor_to = |number| (number <= total).then(|| Series::Flag.id(number));
+    let cursor_to = |number| (number <= last).then(|| Series::Flag.id(number));
     let mut page = json!({
         "hunt_id": hunt.id,
         "ledger_path": hunt.shown_path,
@@ -47,21 +51,29 @@ pub(crate) fn page(
         "flag_count": total,
         "next_cursor": null,
         "finalization": finalization,
-        "flags": [],
     });
+    if gives_outlines && total > 0 {
+        page["hint"] = json!(OUTLINES_HINT);
+    }
+    page["flags"] = json!([]);
     let mut bytes = json::len(&page) - "null".len();
     let mut flags = Vec::new();
     let mut from = 0;
-    while number <= total {
+    while number <= last {
         let entry = ledger.find(Series::Flag, number, from)?;
         let flag: Flag = hunt.read(&entry)?;
-        let listed = json!(Listed {
-            flag: &flag,
-            replaced_by: replacements.get(&flag.flag_id),
-            submitted_at: format!("{:.6}", entry.time),
-            writer: &hunt.read::<Head>(&entry)?.writer,
-            decision: decisions.get(&flag.flag_id).copied(),
-        });
+        let replaced_by = replacements.get(&flag.flag_id);
+        let decision = decisions.get(&flag.flag_id).copied();
+        let listed = match gives_outlines {
+            true => json!(Outline::new(&flag, replaced_by, decision)),
+            false => json!(Listed {
+                flag: &flag,
+                replaced_by,
+                submitted_at: format!("{:.6}", entry.time),
+                writer: &hunt.read::<Head>(&entry)?.writer,
+                decision,
+            }),
+        };
         let room = ceiling.saturating_sub(bytes + json::len(&cursor_to(number + 1)));
         let listed = match json::len(&listed) {
             needed if needed <= room => listed,
@@ -92,15 +104,39 @@ fn shortened(listed: Value, room: usize) -> Value {
     })
 }
 
-fn first_number(cursor: Option<&str>, total: u64) -> Result<u64, Failure> {
-    match cursor.map(str::trim) {
-        None | Some("") => Ok(1),
-        Some(cursor) => Series::Flag.number(cursor, total).ok_or_else(|| {
+/// Models send an empty text for an argument that they mean to leave out.
+fn given(argument: &Option<String>) -> Option<&str> {
+    argument
+        .as_deref()
+        .map(str::trim)
+        .filter(|it| !it.is_empty())
+}
+
+fn asked_numbers(args: &ListFlagsArgs, total: u64) -> Result<RangeInclusive<u64>, Failure> {
+    let number = |id| Series::Flag.number(id, total);
+    match (given(&args.cursor), given(&args.flag_id)) {
+        (None, None) => Ok(1..=total),
+        (Some(cursor), None) => number(cursor).map(|first| first..=total).ok_or_else(|| {
             invalid_argument(
                 "cursor",
                 &format!("is {}, which no page of this hunt gave", quoted(cursor)),
                 "Pass the previous page's `next_cursor`, or leave it out for the first page.",
             )
         }),
+        (None, Some(id)) => number(id).map(|only| only..=only).ok_or_else(|| {
+            Failure::new(
+                Code::UnknownFlag,
+                format!(
+                    "`flag_id` is {}, which is not a flag of this hunt",
+                    quoted(id)
+                ),
+                "Leave it out to list the flags, and take the id from there.",
+            )
+        }),
+        (Some(_), Some(_)) => Err(invalid_argument(
+            "flag_id",
+            "is given together with `cursor`",
+            "Pass `flag_id` for one flag, or `cursor` for the next page.",
+        )),
     }
 }

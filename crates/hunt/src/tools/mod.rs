@@ -3,6 +3,7 @@
 //! [`HuntTools`] is the way in. `resolver` chooses the hunt, `hunt_ledger` locks its ledger, and each
 //! tool has a module. `docs/hunts.md` describes the behaviour.
 
+mod brief;
 mod byte_ceiling;
 mod finalize_flags;
 mod hunt_ledger;
@@ -16,6 +17,7 @@ mod snapshot;
 mod sql_query;
 mod submit_flag;
 
+pub use brief::left_out_of_brief_reply;
 pub use hunt_tools::HuntTools;
 pub use livefire_ledger::{Interface, Role, check_hunt_id};
 pub use options::{Caller, DEFAULT_MAX_LEDGER_BYTES, HuntOptions, Sharing};

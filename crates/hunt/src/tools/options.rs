@@ -16,6 +16,7 @@ pub struct HuntOptions {
     pub role: Role,
     pub interface: Interface,
     pub max_ledger_bytes: u64,
+    pub brief_replies: bool,
 }
 
 impl HuntOptions {

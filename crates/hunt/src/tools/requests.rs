@@ -45,7 +45,7 @@ pub struct FlagSubmission {
     /// The query_id of 1 to 100 successful queries of this hunt, by any agent.
     pub query_ids: Vec<String>,
     /// The event_address of each event that the claim rests on, up to 1000. Select that column in
-    /// a cited query.
+    /// a cited query; for a group, min_by(event_address, event_time, 3) gives its earliest.
     pub event_addresses: Option<Vec<String>>,
     /// MITRE ATT&CK ids, such as T1530 or T1059.001.
     pub attack_techniques: Option<Vec<String>>,
@@ -72,6 +72,8 @@ pub struct IndicatorArgs {
 pub struct ListFlagsArgs {
     /// The next_cursor of the previous page.
     pub cursor: Option<String>,
+    /// Only this flag, whole: its texts, indicators, grounding and SQL.
+    pub flag_id: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -28,6 +28,10 @@ pub(crate) struct Args {
     #[arg(long)]
     no_index: bool,
 
+    /// Do not give the server --brief-replies
+    #[arg(long)]
+    full_replies: bool,
+
     /// The lab's server, for ssh: USER@HOST, or a Host of your ssh configuration
     #[arg(long, value_name = "DESTINATION", required_if_eq("runtime", "ssh"), value_parser = not_an_option, help_heading = "Lab")]
     host: Option<String>,
@@ -103,7 +107,16 @@ impl Args {
             livefire_hunt::check_hunt_id(hunt_id)?;
         }
         let runtime = self.runtime()?;
-        let forwarded = forwarded_options(options, client);
+        if self.full_replies && options.brief_replies {
+            return Err(conflict(
+                "--full-replies and --brief-replies are opposites",
+                "Leave one out, and unset LIVEFIRE_BRIEF_REPLIES.",
+            ));
+        }
+        // A server's replies are read by a model, and the command line's by programs.
+        let is_brief =
+            options.brief_replies || matches!(program, Program::Server) && !self.full_replies;
+        let forwarded = forwarded_options(options, client, is_brief);
         let mut plan = match runtime {
             Runtime::Ssh | Runtime::Kubectl => self.in_lab(options, program, &forwarded)?,
             Runtime::Native => {
@@ -248,7 +261,7 @@ pub(crate) fn conflict(message: &str, hint: &str) -> Failure {
 }
 
 /// Every option that was given, but for the paths, as flags: a client passes on no variables.
-fn forwarded_options(options: &Options, client: Option<Client>) -> Vec<String> {
+fn forwarded_options(options: &Options, client: Option<Client>, is_brief: bool) -> Vec<String> {
     fn text(value: Option<impl ToString>) -> Option<String> {
         value.map(|value| value.to_string())
     }
@@ -280,6 +293,7 @@ fn forwarded_options(options: &Options, client: Option<Client>) -> Vec<String> {
             options.skip_object_verification,
         ),
         ("--no-aids", options.no_aids),
+        ("--brief-replies", is_brief),
         (
             "--soft-errors",
             options.soft_errors || client.is_some_and(Client::needs_soft_errors),

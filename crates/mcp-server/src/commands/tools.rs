@@ -36,6 +36,10 @@ pub(crate) struct ListFlagsArgs {
     /// The `next_cursor` of the previous page; or send {"cursor": ...} on standard input
     #[arg(long)]
     cursor: Option<String>,
+
+    /// Show only this flag, whole
+    #[arg(long, value_name = "ID")]
+    flag_id: Option<String>,
 }
 
 pub(crate) fn without_input(tool: &str, options: &Options) -> Result<Outcome, Failure> {
@@ -56,8 +60,10 @@ pub(crate) fn query(args: QueryArgs, options: &Options) -> Result<Outcome, Failu
 }
 
 pub(crate) fn list_flags(args: ListFlagsArgs, options: &Options) -> Result<Outcome, Failure> {
-    if args.cursor.is_some() || io::stdin().is_terminal() || !input_arrives() {
-        call("list_flags", json!({ "cursor": args.cursor }), options)
+    let has_arguments = args.cursor.is_some() || args.flag_id.is_some();
+    if has_arguments || io::stdin().is_terminal() || !input_arrives() {
+        let arguments = json!({"cursor": args.cursor, "flag_id": args.flag_id});
+        call("list_flags", arguments, options)
     } else {
         with_input("list_flags", options)
     }

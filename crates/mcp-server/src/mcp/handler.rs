@@ -35,6 +35,7 @@ pub(super) struct Handler {
     hunt: Arc<HuntTools>,
     calls: Arc<Calls>,
     aids: bool,
+    brief_replies: bool,
     soft_errors: bool,
 }
 
@@ -45,21 +46,23 @@ impl Handler {
             hunt: Arc::new(hunt),
             calls,
             aids: !options.no_aids,
+            brief_replies: options.brief_replies,
             soft_errors: options.soft_errors,
         }
     }
 }
 
-fn describe(tool: &Tool, aids: bool) -> rmcp::model::Tool {
+fn describe(tool: &Tool, aids: bool, is_brief: bool) -> rmcp::model::Tool {
     let annotations = ToolAnnotations::new()
         .read_only(tool.access != Access::Write)
         .destructive(false)
         .idempotent(true)
         .open_world(false);
     let schema = rmcp::model::object(tool.input_schema.clone());
+    let output_schema = output_schema::of(tool.name, aids, is_brief);
     rmcp::model::Tool::new(tool.name, tool.description, schema)
         .with_title(tool.title)
-        .with_raw_output_schema(rmcp::model::object(output_schema::of(tool.name, aids)).into())
+        .with_raw_output_schema(rmcp::model::object(output_schema).into())
         .with_annotations(annotations)
 }
 
@@ -89,7 +92,10 @@ impl ServerHandler for Handler {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.tools.iter().map(|tool| describe(tool, self.aids));
+        let tools = self
+            .tools
+            .iter()
+            .map(|tool| describe(tool, self.aids, self.brief_replies));
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 

@@ -82,7 +82,7 @@ pub(crate) fn all(aids: bool) -> Vec<Tool> {
             "List the findings",
             Access::Lookup,
             "List every agent's flags in this hunt, with any decisions. While `next_cursor` is \
-             not null, call again with it as `cursor`.",
+             not null, call again with it as `cursor`. Pass a `flag_id` to read one flag whole.",
             |hunt, arguments, caller, _| hunt.list_flags(arguments, caller),
         ),
         Tool::new(

@@ -5,15 +5,19 @@
 //! any object may have more fields, so that a later release can add some.
 
 use livefire_common::json::merged;
+use livefire_hunt::left_out_of_brief_reply;
 use serde_json::{Map, Value, json};
 
 /// Clients check an error document against the schema too, so it has to allow one.
-pub(crate) fn of(tool: &str, aids: bool) -> Value {
+pub(crate) fn of(tool: &str, aids: bool, is_brief: bool) -> Value {
     let mut outlines: Value =
         serde_json::from_str(include_str!("replies.json")).unwrap_or_default();
     let mut outline = merged([outlines[tool].take(), outlines["every_tool"].take()]);
     if !aids && let Value::Object(fields) = &mut outline {
         fields.retain(|name, _| !["sources?", "functions?"].contains(&name.as_str()));
+    }
+    if is_brief && let Value::Object(fields) = &mut outline {
+        fields.retain(|name, _| !left_out_of_brief_reply(tool).contains(&name.as_str()));
     }
     let names = outline.as_object().into_iter().flat_map(Map::keys);
     let required = Vec::from_iter(names.filter(|name| !name.ends_with('?')));
