@@ -71,7 +71,7 @@ codes! {
     Ledger:
         DatasetMismatch, HeadMismatch, HuntMismatch, HuntNotFound, HuntSealed, LedgerBroken,
         LedgerBusy, LedgerChanged, LedgerDirUnknown, LedgerEmpty, LedgerFormatTooNew, LedgerFull,
-        LedgerUnavailable, NotALedger, RecordTooLarge, ReplayDiffers, ReplayTooComplex,
+        LedgerUnavailable, LookupMismatch, NotALedger, RecordTooLarge, ReplayDiffers, ReplayTooComplex,
         ReplayUnverifiable, RulesMismatch, TooManyFlags;
 }
 

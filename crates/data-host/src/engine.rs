@@ -6,9 +6,9 @@ use std::path::{self, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use livefire_common::{Failure, lock};
+use livefire_common::{Code, Failure, lock};
 use livefire_dataset::{BoundDataset, FileList, Source};
-use livefire_ledger::{Caps, Query, Settings};
+use livefire_ledger::{Caps, Query, Settings, SuppliedDigests};
 use livefire_sql::{AuthorizedSelect, Lineage, screen};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -22,6 +22,8 @@ use crate::lookup::{Event, Found, ReturnedRaw, Search};
 use crate::protocol::{Answered, Count, Request, Run, Setup};
 use crate::reply;
 use crate::supervisor::{Supervisor, Worker};
+use crate::supplied::detections::Detections;
+use crate::supplied::{Detecting, Supplied};
 
 #[derive(Clone, Debug)]
 pub struct EngineOptions {
@@ -31,6 +33,9 @@ pub struct EngineOptions {
     /// Whether the aids are those of their first version, for replaying a record made under it.
     pub has_first_aids: bool,
     pub index_dir: Option<PathBuf>,
+    /// It must be empty without `aids`.
+    pub supplied: Supplied,
+    pub detecting: Detecting,
 }
 
 impl EngineOptions {
@@ -41,6 +46,8 @@ impl EngineOptions {
             aids: false,
             has_first_aids: false,
             index_dir: None,
+            supplied: Supplied::default(),
+            detecting: Detecting::Afresh,
         }
     }
 }
@@ -49,6 +56,7 @@ impl EngineOptions {
 pub struct QueryEngine {
     options: EngineOptions,
     supervisor: Arc<Supervisor>,
+    detections: Option<Arc<Detections>>,
     schema: Value,
     landlock: Landlock,
     index: IndexWatch,
@@ -60,17 +68,22 @@ impl QueryEngine {
     pub fn open(source: &Source, options: EngineOptions) -> Result<Self, Failure> {
         options.limits.validate()?;
         let located = livefire_dataset::locate(source)?;
-        let setup = setup(located.files(), &options)?;
+        // The place of the rules' hits depends on the dataset's digest.
+        if options.supplied.rules.is_some() {
+            return Self::on(Arc::new(located.bind()?), options);
+        }
+        let setup = setup(located.files(), &options, None)?;
         // The worker opens the files while they are hashed.
         let worker = Worker::spawn(&setup)?;
-        Self::start(Arc::new(located.bind()?), options, setup, worker)
+        Self::start(Arc::new(located.bind()?), options, None, setup, worker)
     }
 
-    /// An engine with the same options on another dataset.
-    pub(crate) fn with_dataset(&self, dataset: Arc<BoundDataset>) -> Result<Self, Failure> {
-        let setup = setup(dataset.files(), &self.options)?;
+    /// An engine on a dataset that is bound already.
+    pub(crate) fn on(dataset: Arc<BoundDataset>, options: EngineOptions) -> Result<Self, Failure> {
+        let detections = Detections::open(&dataset, &options)?;
+        let setup = setup(dataset.files(), &options, detections.as_deref())?;
         let worker = Worker::spawn(&setup)?;
-        let started = Self::start(Arc::clone(&dataset), self.options.clone(), setup, worker);
+        let started = Self::start(Arc::clone(&dataset), options, detections, setup, worker);
         // A changed file outranks whatever opening it led to.
         dataset.check_unchanged().and(started)
     }
@@ -78,6 +91,7 @@ impl QueryEngine {
     fn start(
         dataset: Arc<BoundDataset>,
         options: EngineOptions,
+        detections: Option<Arc<Detections>>,
         setup: Setup,
         worker: Worker,
     ) -> Result<Self, Failure> {
@@ -86,8 +100,12 @@ impl QueryEngine {
         opened.landlock.log();
         let index = IndexWatch::default();
         index.report(ready.index);
+        if options.detecting == Detecting::InBackground {
+            detections.as_ref().map(Detections::start).transpose()?;
+        }
         Ok(Self {
             options,
+            detections,
             supervisor: Supervisor::new(dataset, setup, worker),
             schema: ready.schema,
             landlock: opened.landlock,
@@ -130,6 +148,16 @@ impl QueryEngine {
         if let caveats @ [_, ..] = &dataset.provenance().caveats()[..] {
             info["caveats"] = json!(caveats);
         }
+        let SuppliedDigests {
+            rules_sha256,
+            lookups,
+        } = self.options.supplied.digests();
+        if let Some(digest) = rules_sha256 {
+            info["rules_sha256"] = json!(digest);
+        }
+        for (name, lookup) in lookups {
+            info["lookups"][name] = json!(lookup.sha256);
+        }
         if let Some(index) = self.index.state() {
             info["index"] = json!(index);
         }
@@ -165,6 +193,7 @@ impl QueryEngine {
             aids: self.options.aids,
             object_verification_skipped: self.dataset().verification_skipped(),
             versions: versions.into(),
+            supplied: self.options.supplied.digests(),
         }
     }
 
@@ -183,10 +212,12 @@ impl QueryEngine {
             run: Run::Repeatably,
             count: Count::IfQuick,
         };
-        let timed = self.supervisor.with_worker(cancel, |worker, deadline| {
-            let started = Instant::now();
-            let answered: Answered<Rows> = worker.call(&request, deadline)?;
-            Ok((answered, started.elapsed()))
+        let timed = self.with_hits(cancel, || {
+            self.supervisor.with_worker(cancel, |worker, deadline| {
+                let started = Instant::now();
+                let answered: Answered<Rows> = worker.call(&request, deadline)?;
+                Ok((answered, started.elapsed()))
+            })
         });
         let (mut answered, elapsed) = timed.map_err(|failure| self.fit(failure))?;
         let index_notice = self.index.report(answered.index.take());
@@ -214,11 +245,12 @@ impl QueryEngine {
             run,
             count,
         };
-        let answered = match memory_limit {
-            None => self.call(&request, &Cancel::default()),
+        let cancel = &Cancel::default();
+        let answered = self.with_hits(cancel, || match memory_limit {
+            None => self.call(&request, cancel),
             Some(_) => (self.supervisor)
                 .call_side_worker(&request, |setup| setup.replayed_memory_limit = memory_limit),
-        }?;
+        })?;
         let (settings, dataset) = (self.settings(caps), self.dataset().dataset_sha256());
         Ok(reply::complete(
             answered,
@@ -243,20 +275,51 @@ impl QueryEngine {
             max_cell_bytes,
         };
         let cancel = &Cancel::default();
-        let scanned = self.supervisor.with_worker(cancel, |worker, deadline| {
-            let mut batch: Option<Vec<Vec<Value>>> = worker.call(&request, deadline)?;
-            while let Some(rows) = batch {
-                let go_on = rows.into_iter().try_for_each(&mut visit).is_continue();
-                batch = worker.call(&go_on, deadline)?;
+        let scan = || {
+            self.supervisor.with_worker(cancel, |worker, deadline| {
+                let mut batch: Option<Vec<Vec<Value>>> = worker.call(&request, deadline)?;
+                while let Some(rows) = batch {
+                    let go_on = rows.into_iter().try_for_each(&mut visit).is_continue();
+                    batch = worker.call(&go_on, deadline)?;
+                }
+                Ok(())
+            })
+        };
+        self.with_hits(cancel, scan)
+            .map_err(|failure| self.fit(failure))
+    }
+
+    /// Whether `detections` can be read without a wait. `None` if there are no rules.
+    pub fn are_hits_ready(&self) -> Option<bool> {
+        self.detections.as_ref().map(|it| it.are_ready())
+    }
+
+    /// Runs a statement, and runs it again if it had to wait for the rules' hits.
+    fn with_hits<T>(
+        &self,
+        cancel: &Cancel,
+        mut run: impl FnMut() -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        match (run(), &self.detections) {
+            (Err(failure), Some(detections)) if failure.code == Code::DetectionsPending => {
+                detections.wait(cancel).and_then(|()| run())
             }
-            Ok(())
-        });
-        scanned.map_err(|failure| self.fit(failure))
+            (outcome, _) => outcome,
+        }
     }
 
     /// Parses a statement and puts it to the policy, as the worker does before it runs one.
     pub fn parse(&self, statement: &str) -> Result<AuthorizedSelect, Failure> {
-        crate::aids::policy(self.options.aids).authorize(statement, |sql| {
+        self.parse_under(statement, &self.options.supplied.digests())
+    }
+
+    /// The same for a statement that had other rules or lookups than this engine has.
+    pub fn parse_under(
+        &self,
+        statement: &str,
+        supplied: &SuppliedDigests,
+    ) -> Result<AuthorizedSelect, Failure> {
+        crate::aids::policy(self.options.aids, supplied).authorize(statement, |sql| {
             let statement = sql.to_owned();
             self.call(&Request::Parse { statement }, &Cancel::default())
         })
@@ -273,6 +336,7 @@ impl QueryEngine {
         let request = Request::Lineage {
             statement: self.screened(&query.statement)?,
             aids: query.settings.aids,
+            supplied: query.settings.supplied.clone(),
             columns: query.columns.iter().map(|it| it.name.clone()).collect(),
         };
         self.call(&request, cancel)
@@ -315,6 +379,7 @@ impl QueryEngine {
     /// Kills the worker at once. Calls that are running or waiting, and later ones, are cancelled.
     pub fn shutdown(&self) {
         self.supervisor.shutdown();
+        self.detections.iter().for_each(|it| it.shutdown());
     }
 
     /// The policy's first check needs no worker, so an absurd statement is refused without a wait.
@@ -340,7 +405,11 @@ impl Drop for QueryEngine {
     }
 }
 
-pub(crate) fn setup(files: FileList, options: &EngineOptions) -> Result<Setup, Failure> {
+pub(crate) fn setup(
+    files: FileList,
+    options: &EngineOptions,
+    detections: Option<&Detections>,
+) -> Result<Setup, Failure> {
     Ok(Setup {
         base: files.base,
         files: files.relative_paths,
@@ -351,7 +420,10 @@ pub(crate) fn setup(files: FileList, options: &EngineOptions) -> Result<Setup, F
         has_first_aids: options.has_first_aids,
         // The worker has another working directory.
         index_dir: (options.index_dir.as_ref()).and_then(|path| path::absolute(path).ok()),
-        index_job: None,
+        supplied: options.supplied.digests(),
+        lookups: options.supplied.lookups.to_vec(),
+        hit_files: detections.map(|it| it.files.clone()),
+        job: None,
         replayed_memory_limit: None,
     })
 }

@@ -65,3 +65,12 @@ pub(crate) fn wrong_engine(cause: impl Display) -> Failure {
         ..not_started(cause)
     }
 }
+
+/// `progress` goes on from the first sentence, if it is known.
+pub(crate) fn detections_pending(progress: &str) -> Failure {
+    Failure::new(
+        Code::DetectionsPending,
+        format!("The rules are still running{progress}"),
+        "Go on with statements that read neither detections nor rules, and send this one again later.",
+    )
+}

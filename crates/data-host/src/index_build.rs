@@ -3,7 +3,8 @@
 
 use std::io;
 use std::path::{self, Component, Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use livefire_common::{Code, Failure, files};
@@ -13,11 +14,10 @@ use serde::Serialize;
 
 use crate::engine::{EngineOptions, setup};
 use crate::limits::Limits;
-use crate::process::{Deadline, WorkerProcess};
-use crate::protocol::{IndexJob, IndexProgress, Opened};
-
-/// A build takes as long as it takes.
-const NO_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+use crate::process::WorkerProcess;
+use crate::protocol::{IndexJob, Job};
+use crate::supplied::detections::Detections;
+use crate::supplied::{Detecting, Hits, Supplied};
 
 /// The reply of `livefire-data index`.
 #[derive(Debug, Serialize)]
@@ -35,6 +35,9 @@ pub struct BuiltIndex {
     /// Columns of types that an index does not store.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unstored_columns: Vec<String>,
+    /// The hits of the rules, if any were given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detections: Option<Hits>,
     pub elapsed_ms: u64,
 }
 
@@ -46,10 +49,12 @@ pub fn default_index_dir(snapshots: &[Snapshot]) -> Result<PathBuf, Failure> {
 }
 
 /// Builds the dataset's index in `directory`, or in its default one, unless it is there already.
+/// The same goes for the hits of the `supplied` rules.
 pub fn build_index(
     source: &Source,
     directory: Option<&Path>,
     limits: &Limits,
+    supplied: &Supplied,
 ) -> Result<BuiltIndex, Failure> {
     let started = Instant::now();
     limits.validate()?;
@@ -66,8 +71,18 @@ pub fn build_index(
     | Source::Catalogue {
         data_root: root, ..
     }) = &source;
-    let dataset = livefire_dataset::bind(&source)?;
-    update(&dataset, root, directory, limits, started)
+    let dataset = Arc::new(livefire_dataset::bind(&source)?);
+    let mut built = update(&dataset, root, directory, limits, started)?;
+    let options = EngineOptions {
+        index_dir: Some(built.index_dir.clone()),
+        supplied: supplied.clone(),
+        detecting: Detecting::OnDemand,
+        ..EngineOptions::plain(limits.clone())
+    };
+    let detections = Detections::open(&dataset, &options)?;
+    built.detections = detections.map(|it| it.count()).transpose()?;
+    built.elapsed_ms = started.elapsed().as_millis() as u64;
+    Ok(built)
 }
 
 /// Brings the index in `directory`, or in the default one, up to date, if there is one of an
@@ -104,8 +119,7 @@ fn update(
     let index_dir = chosen_dir(dataset, directory)?;
     refuse_inside(&index_dir, root)?;
     if directory.is_none() {
-        // An index holds every log line. If this fails, so does the lock, which says why.
-        let _ = files::create_private_directory(&cache_dir()?);
+        create_cache_dir();
     }
     let builder = Builder::lock(&index_dir, || {
         tracing::warn!("waiting for another build of this index to end");
@@ -130,6 +144,7 @@ fn update(
         index_bytes: index.bytes(),
         dataset_bytes: dataset.bytes(),
         unstored_columns: index.unstored_columns(),
+        detections: None,
         elapsed_ms: started.elapsed().as_millis() as u64,
     })
 }
@@ -146,11 +161,11 @@ fn build(
     let kept = (snapshots.iter()).find(|it| job.kept_snapshot() == Some(&it.dataset_sha256));
     let kept_files = kept.map_or(0, |it| it.parquet_files);
     let options = EngineOptions::plain(limits.clone());
-    let mut setup = setup(dataset.files(), &options)?;
-    setup.index_job = Some(IndexJob { job, kept_files });
-    let written = write_data(&WorkerProcess::spawn(&setup)?, dataset);
-    // A changed file outranks whatever reading it led to.
-    dataset.check_unchanged()?;
+    let mut setup = setup(dataset.files(), &options, None)?;
+    setup.job = Some(Job::Index(IndexJob { job, kept_files }));
+    let bar = progress_bar("Indexing", dataset.rows());
+    let written: Result<Unpublished, _> =
+        WorkerProcess::spawn(&setup)?.follow_job(dataset, |rows| bar.set_position(rows));
     let written = written.map_err(|failure| match failure.code {
         Code::WorkerCrashed => Failure::new(
             Code::IndexReadFailed,
@@ -163,30 +178,17 @@ fn build(
     Ok(written)
 }
 
-fn write_data(worker: &WorkerProcess, dataset: &BoundDataset) -> Result<Unpublished, Failure> {
-    let deadline = Deadline::after(NO_TIMEOUT);
-    let opened: Opened = worker.receive(deadline)?;
-    dataset.confirm_rows(opened.rows)?;
-    opened.landlock.log();
-    let progress = progress_bar(opened.rows);
-    loop {
-        match worker.receive(deadline)? {
-            IndexProgress::RowsWritten(rows) => progress.set_position(rows),
-            IndexProgress::Finished(written) => return Ok(*written),
-        }
-    }
-}
-
 /// The bar draws nothing unless standard error is a terminal.
-fn progress_bar(rows: u64) -> ProgressBar {
-    let template = "Indexing {wide_bar} {human_pos}/{human_len} events, {eta} left";
+pub(crate) fn progress_bar(doing: &'static str, rows: u64) -> ProgressBar {
+    let template = "{msg} {wide_bar} {human_pos}/{human_len} events, {eta} left";
     let style = ProgressStyle::with_template(template);
     ProgressBar::new(rows)
+        .with_message(doing)
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_finish(ProgressFinish::AndClear)
 }
 
-fn refuse_inside(index_dir: &Path, root: &Path) -> Result<(), Failure> {
+pub(crate) fn refuse_inside(index_dir: &Path, root: &Path) -> Result<(), Failure> {
     let root = root.canonicalize().map_err(unusable_path)?;
     // Creating it would also create each missing directory on the way, even one before a `..`.
     let mut reached = PathBuf::new();
@@ -213,6 +215,11 @@ fn refuse_inside(index_dir: &Path, root: &Path) -> Result<(), Failure> {
         ));
     }
     Ok(())
+}
+
+/// It is private, as an index holds every log line. If this fails, so does its use, which says why.
+pub(crate) fn create_cache_dir() {
+    let _ = cache_dir().map(|directory| files::create_private_directory(&directory));
 }
 
 fn cache_dir() -> Result<PathBuf, Failure> {

@@ -20,9 +20,11 @@ mod protocol;
 pub mod reply;
 mod snapshots;
 mod supervisor;
+mod supplied;
 mod worker;
 
 pub use aids::relation_names;
+pub use aids::supplied::{DETECTIONS, RULES, supplied_names};
 pub use cancel::Cancel;
 pub use engine::{EngineOptions, QueryEngine};
 pub use index_build::{BuiltIndex, build_index, default_index_dir, extend_index};
@@ -30,4 +32,5 @@ pub use limits::{Limits, parse_size};
 pub use livefire_dataset::{Caveat, CaveatKind, Originals, Source};
 pub use protocol::{Count, Run};
 pub use snapshots::Snapshots;
+pub use supplied::{Detecting, Hits, Supplied};
 pub use worker::{LARGEST_LIMIT, run_worker_if_asked};

@@ -18,13 +18,15 @@ use serde::de::DeserializeOwned;
 
 use crate::failures;
 use crate::memory::MemoryPlan;
-use crate::protocol::{self, Open, Opened, Ready, Request, Setup};
+use crate::protocol::{self, JobProgress, Open, Opened, Ready, Request, Setup};
 use crate::worker::{OUT_OF_MEMORY_STATUS, WORKER_ARGUMENT};
 
 /// The only variables that a worker inherits: those that it may need in order to be loaded.
 const LOADER_VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"];
 /// How long a worker may take to open the files. That is not part of any query's time.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
+/// A job takes as long as it takes.
+const JOB_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// When a call to the worker times out.
 #[derive(Clone, Copy)]
@@ -117,6 +119,29 @@ impl WorkerProcess {
         let snapshots = dataset.snapshots();
         let ready = self.call(&Request::Bound { snapshots }, deadline)?;
         Ok((opened, ready))
+    }
+
+    /// Waits for a worker that has a job to finish it, and tells `progress` how many rows are done.
+    pub fn follow_job<T: DeserializeOwned>(
+        &self,
+        dataset: &BoundDataset,
+        progress: impl Fn(u64),
+    ) -> Result<T, Failure> {
+        let deadline = Deadline::after(JOB_TIMEOUT);
+        let follow = || {
+            let opened: Opened = self.receive(deadline)?;
+            dataset.confirm_rows(opened.rows)?;
+            opened.landlock.log();
+            loop {
+                match self.receive(deadline)? {
+                    JobProgress::Rows(rows) => progress(rows),
+                    JobProgress::Finished(result) => return Ok(result),
+                }
+            }
+        };
+        let result = follow();
+        // A changed file outranks whatever reading it led to.
+        dataset.check_unchanged().and(result)
     }
 
     /// Sends `request`, and returns the response. A worker that does not answer in time is killed.

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use livefire_dataset::Snapshot;
-use livefire_index::{Job, Unpublished};
-use livefire_ledger::{AnswerPath, Caps, Execution};
+use livefire_ledger::{AnswerPath, Caps, Execution, SuppliedDigests};
+use livefire_sigma::RuleFiles;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use serde::de::DeserializeOwned;
@@ -22,6 +22,8 @@ use crate::index_state::IndexState;
 use crate::landlock::Landlock;
 use crate::lookup::{ReturnedRaw, Search};
 use crate::memory::MemoryPlan;
+use crate::supplied::Lookup;
+use crate::supplied::hit_files::HitFiles;
 
 /// What a worker is to serve.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,15 +37,41 @@ pub(crate) struct Setup {
     pub aids: bool,
     pub has_first_aids: bool,
     pub index_dir: Option<PathBuf>,
-    /// A worker that is given this writes an index's data, and takes no requests.
-    pub index_job: Option<IndexJob>,
+    pub supplied: SuppliedDigests,
+    pub lookups: Vec<Lookup>,
+    pub hit_files: Option<HitFiles>,
+    /// A worker that is given this does it, and takes no requests.
+    pub job: Option<Job>,
     /// DuckDB plans by this limit instead. The operating system's cap still follows the other.
     pub replayed_memory_limit: Option<u64>,
 }
 
+impl Setup {
+    /// The file of the rules' hits, which it reads or writes.
+    pub fn hits_file(&self) -> Option<PathBuf> {
+        match &self.job {
+            Some(Job::Rules(job)) => Some(job.hits.clone()),
+            _ => self.hit_files.as_ref().map(HitFiles::hits),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Job {
+    Index(IndexJob),
+    Rules(RulesJob),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct RulesJob {
+    pub rules: RuleFiles,
+    /// The file to write, in a directory of its own.
+    pub hits: PathBuf,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct IndexJob {
-    pub job: Job,
+    pub job: livefire_index::Job,
     /// How many of the first files the index has already.
     pub kept_files: usize,
 }
@@ -105,10 +133,11 @@ pub(crate) enum Request {
     Render {
         tree: String,
     },
-    /// A `Lineage` answers it. `aids` is the mode that the statement ran in.
+    /// A `Lineage` answers it. `aids` and `supplied` are what the statement ran under.
     Lineage {
         statement: String,
         aids: bool,
+        supplied: SuppliedDigests,
         columns: Vec<String>,
     },
     /// A `Found` answers it.
@@ -129,11 +158,11 @@ pub(crate) struct Opened {
     pub landlock: Landlock,
 }
 
-/// What a worker sends after [`Opened`] while it builds an index.
+/// What a worker sends after [`Opened`] while it does a [`Job`].
 #[derive(Serialize, Deserialize)]
-pub(crate) enum IndexProgress {
-    RowsWritten(u64),
-    Finished(Box<Unpublished>),
+pub(crate) enum JobProgress<T> {
+    Rows(u64),
+    Finished(T),
 }
 
 /// What a worker knows once it is bound. The server keeps it, so that asking needs no worker.

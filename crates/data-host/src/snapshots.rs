@@ -90,7 +90,7 @@ impl Snapshots {
 
     /// The engine before it ends with the last call that uses it.
     fn switch_to(&self, dataset: Arc<BoundDataset>) -> Result<Arc<QueryEngine>, Failure> {
-        let opened = self.any_engine().with_dataset(dataset);
+        let opened = QueryEngine::on(dataset, self.any_engine().options().clone());
         let engine = Arc::new(opened.map_err(without_paths)?);
         *lock(&self.engine) = Arc::clone(&engine);
         if self.is_shut_down.load(Ordering::SeqCst) {

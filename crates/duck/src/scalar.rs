@@ -22,6 +22,7 @@ pub enum Body {
     Boolean(fn(&Arguments) -> Vec<Option<bool>>),
     Double(fn(&Arguments) -> Vec<Option<f64>>),
     Text(for<'a> fn(&'a Arguments) -> Vec<Option<Cow<'a, str>>>),
+    List(fn(&Arguments) -> Vec<Option<Vec<String>>>),
     Map(for<'a> fn(&'a Arguments) -> Vec<Option<TextMap<'a>>>),
 }
 
@@ -46,6 +47,7 @@ impl Connection {
             Body::Boolean(_) => simple(Id::DUCKDB_V2_LOGICAL_TYPE_ID_BOOLEAN)?,
             Body::Double(_) => simple(Id::DUCKDB_V2_LOGICAL_TYPE_ID_DOUBLE)?,
             Body::Text(_) => simple(Id::DUCKDB_V2_LOGICAL_TYPE_ID_VARCHAR)?,
+            Body::List(_) => self.logical_type("VARCHAR[]")?,
             Body::Map(_) => self.logical_type("MAP(VARCHAR, VARCHAR)")?,
         };
         let most = function.parameters.len();
@@ -169,6 +171,7 @@ unsafe extern "C" fn execute(
                 let texts = one_per_row(body(&arguments), rows);
                 vector.write_texts(texts.iter().map(Option::as_deref))
             }
+            Body::List(body) => vector.write_lists(&one_per_row(body(&arguments), rows)),
             Body::Map(body) => vector.write_maps(&one_per_row(body(&arguments), rows)),
         }
     };

@@ -102,24 +102,49 @@ impl VectorWriter {
         unsafe { self.write_strings(&Vec::from_iter(texts)) }.map(drop)
     }
 
+    /// Stores where each list starts and ends, and gives the vector of all their elements.
+    ///
+    /// # Safety
+    /// The vector is a list or a map.
+    unsafe fn write_bounds<T>(&self, lists: &[Option<Vec<T>>]) -> Result<Self> {
+        let mut end = 0;
+        // SAFETY: the caller's promise. A child lives as long as its parent, and sizing it makes room.
+        unsafe {
+            self.write(lists, |list| {
+                let (offset, length) = (end, list.len() as u64);
+                end += length;
+                duckdb_v2_list_entry { offset, length }
+            })?;
+            let elements = self.child(0)?;
+            call!(duckdb_v2_vector_set_size(elements.0, end)).map(|()| elements)
+        }
+    }
+
+    /// # Safety
+    /// The vector has this child.
+    unsafe fn child(&self, index: u64) -> Result<Self> {
+        // SAFETY: the caller's promise; a child lives as long as its parent.
+        unsafe { Self::new(get!(duckdb_v2_vector_get_child(self.0, index))?) }
+    }
+
+    /// # Safety
+    /// The vector is a `VARCHAR[]`.
+    pub(crate) unsafe fn write_lists(&self, lists: &[Option<Vec<String>>]) -> Result<()> {
+        let texts = lists.iter().flatten().flatten().map(|text| Some(&**text));
+        // SAFETY: the caller's promise.
+        unsafe { self.write_bounds(lists)?.write_texts(texts) }
+    }
+
     /// # Safety
     /// The vector is a `MAP(VARCHAR, VARCHAR)`.
     pub(crate) unsafe fn write_maps(&self, maps: &[Option<TextMap<'_>>]) -> Result<()> {
         let entries = Vec::from_iter(maps.iter().flatten().flatten());
-        let mut end = 0;
-        // SAFETY: a map is a list of structs of a key and a value, here both `VARCHAR`. A child
-        // lives as long as its parent, and sizing the structs makes room in their fields.
+        // SAFETY: a map is a list of structs of a key and a value, here both `VARCHAR`. Sizing the
+        // structs makes room in their fields.
         unsafe {
-            self.write(maps, |map| {
-                let (offset, length) = (end, map.len() as u64);
-                end += length;
-                duckdb_v2_list_entry { offset, length }
-            })?;
-            let child = |of, index| Self::new(get!(duckdb_v2_vector_get_child(of, index))?);
-            let structs = child(self.0, 0)?.0;
-            call!(duckdb_v2_vector_set_size(structs, end))?;
-            child(structs, 0)?.write_texts(entries.iter().map(|(key, _)| Some(&**key)))?;
-            child(structs, 1)?.write_texts(entries.iter().map(|(_, value)| Some(&**value)))
+            let structs = self.write_bounds(maps)?;
+            (structs.child(0)?).write_texts(entries.iter().map(|(key, _)| Some(&**key)))?;
+            (structs.child(1)?).write_texts(entries.iter().map(|(_, value)| Some(&**value)))
         }
     }
 }

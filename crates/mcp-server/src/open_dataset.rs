@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use livefire_common::{Code, Failure, LockedTempDir};
-use livefire_data_host::{EngineOptions, Snapshots};
+use livefire_data_host::{Detecting, EngineOptions, Snapshots};
 use livefire_dataset::Source;
 use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, HuntOptions, HuntTools, Interface};
 
@@ -46,12 +46,14 @@ pub(crate) fn locate(options: &Options) -> Result<LocatedSource, Failure> {
     })
 }
 
-pub(crate) fn engine_options(options: &Options) -> EngineOptions {
-    EngineOptions {
+pub(crate) fn engine_options(options: &Options) -> Result<EngineOptions, Failure> {
+    Ok(EngineOptions {
         aids: !options.no_aids,
         index_dir: options.index_dir.clone(),
+        supplied: options.supplied()?,
+        detecting: Detecting::OnDemand,
         ..EngineOptions::plain(options.limits())
-    }
+    })
 }
 
 /// A dataset that has passed every gate, and the engine over it.
@@ -61,10 +63,14 @@ pub(crate) struct OpenDataset {
 }
 
 impl OpenDataset {
-    pub(crate) fn open(options: &Options) -> Result<Self, Failure> {
+    pub(crate) fn open(options: &Options, interface: Interface) -> Result<Self, Failure> {
+        let mut engine = engine_options(options)?;
+        if matches!(interface, Interface::Mcp) {
+            engine.detecting = Detecting::InBackground;
+        }
         let located = locate(options)?;
         Ok(Self {
-            snapshots: Arc::new(Snapshots::open(&located.source, engine_options(options))?),
+            snapshots: Arc::new(Snapshots::open(&located.source, engine)?),
             _located: located,
         })
     }

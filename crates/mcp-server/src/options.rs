@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args};
 use livefire_common::{Code, Failure};
-use livefire_data_host::Limits;
+use livefire_data_host::{Limits, Supplied};
 use livefire_hunt::{Role, Sharing};
 
 const DEFAULT_CHECKOUT: &str = "../open-bots";
@@ -39,6 +39,15 @@ pub(crate) struct Options {
     /// The index, which makes queries fast
     #[arg(long, shared("Dataset", "LIVEFIRE_INDEX_DIR"), value_name = "DIR")]
     pub index_dir: Option<PathBuf>,
+
+    /// Sigma rules, whose hits are `detections`
+    #[arg(long, shared("Dataset", "LIVEFIRE_RULES"), value_name = "DIR")]
+    pub rules: Option<PathBuf>,
+
+    /// A CSV or a list, as a relation; repeatable
+    #[arg(long, shared("Dataset", "LIVEFIRE_LOOKUP"), value_name = "NAME=FILE")]
+    #[arg(value_parser = name_and_file, value_delimiter = '\n')]
+    pub lookup: Vec<(String, PathBuf)>,
 
     /// Offer only the bare `events` table
     #[arg(long, shared("Dataset", "LIVEFIRE_NO_AIDS"))]
@@ -108,6 +117,13 @@ pub(crate) struct Options {
     /// Leave digests and echoes out of replies
     #[arg(long, shared("Hunt", "LIVEFIRE_BRIEF_REPLIES"))]
     pub brief_replies: bool,
+}
+
+fn name_and_file(written: &str) -> Result<(String, PathBuf), &'static str> {
+    match written.split_once('=') {
+        Some((name, file)) if !file.is_empty() => Ok((name.to_owned(), file.into())),
+        _ => Err("give a name and a file, as in iocs=indicators.txt"),
+    }
 }
 
 fn sharing_parser() -> impl TypedValueParser<Value = Sharing> {
@@ -217,6 +233,14 @@ impl Options {
                 .unwrap_or(default.query_timeout_seconds),
             memory_limit: self.memory_limit.clone().unwrap_or(default.memory_limit),
             threads: self.threads.unwrap_or(default.threads),
+        }
+    }
+
+    /// Reads the rules and the lookups, unless `--no-aids` hides them.
+    pub(crate) fn supplied(&self) -> Result<Supplied, Failure> {
+        match self.no_aids {
+            true => Ok(Supplied::default()),
+            false => Supplied::read(self.rules.as_deref(), &self.lookup),
         }
     }
 

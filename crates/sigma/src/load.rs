@@ -12,7 +12,7 @@ use crate::condition::{FieldNames, Node, compile};
 use crate::correlation::Correlation;
 use crate::files::{RuleFile, RuleFiles};
 use crate::group::{Group, Logsource};
-use crate::rule_set::{RuleInfo, RuleSet};
+use crate::rule_set::{NOT_LOADED, RuleInfo, RuleSet};
 
 const REASON_CHARS: usize = 300;
 /// The parser lists these among its errors, though the rule loads.
@@ -31,9 +31,9 @@ macro_rules! header {
                 author: $rule.author.clone(),
                 techniques: techniques(&$rule.tags),
                 reason: match $rule.status {
-                    Some(Status::Deprecated) => Some("not loaded: its status is deprecated".into()),
+                    Some(Status::Deprecated) => Some(not_loaded("its status is deprecated".into())),
                     Some(Status::Unsupported) => {
-                        Some("not loaded: its status is unsupported".into())
+                        Some(not_loaded("its status is unsupported".into()))
                     }
                     _ => None,
                 },
@@ -104,7 +104,7 @@ pub(crate) fn load(files: &RuleFiles) -> RuleSet {
 }
 
 fn not_loaded(cause: String) -> String {
-    format!("not loaded: {}", excerpt(&cause, REASON_CHARS))
+    format!("{NOT_LOADED}: {}", excerpt(&cause, REASON_CHARS))
 }
 
 impl Loader {

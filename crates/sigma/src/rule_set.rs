@@ -10,6 +10,9 @@ use crate::correlation::Correlation;
 use crate::files::RuleFiles;
 use crate::group::Group;
 
+/// The reason of a rule that is at fault starts with this.
+pub(crate) const NOT_LOADED: &str = "not loaded";
+
 /// What is said of a rule wherever it or one of its hits is shown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RuleInfo {
@@ -21,6 +24,12 @@ pub struct RuleInfo {
     pub techniques: Vec<String>,
     /// Why it can have no hits.
     pub reason: Option<String>,
+}
+
+impl RuleInfo {
+    pub fn is_loaded(&self) -> bool {
+        !(self.reason.as_ref()).is_some_and(|reason| reason.starts_with(NOT_LOADED))
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize)]

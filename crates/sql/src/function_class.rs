@@ -128,7 +128,7 @@ impl FunctionClass {
                 "->> array_slice element_at field fields json_extract json_extract_path \
                  json_extract_path_text json_extract_string json_value list_filter list_slice \
                  map_extract map_extract_value nullif regexp_extract_all regexp_split_to_array \
-                 regexp_split_to_table snippet split_part string_split_regex view_column"
+                 regexp_split_to_table snippet split_part string_split_regex values_in view_column"
             }
             Self::Assembling => {
                 "|| array_to_string array_value concat concat_ws format generate_series greatest \

@@ -17,7 +17,7 @@ pub(crate) struct Function {
     pub(crate) example: &'static str,
 }
 
-pub(crate) static FUNCTIONS: [Function; 13] = [
+pub(crate) static FUNCTIONS: [Function; 14] = [
     Function {
         scalar: ScalarFunction {
             name: "field",
@@ -67,6 +67,16 @@ pub(crate) static FUNCTIONS: [Function; 13] = [
         },
         description: "Masks numbers, times, addresses and ids. Group by it for kinds of message.",
         example: "pattern(raw)",
+    },
+    Function {
+        scalar: ScalarFunction {
+            name: "values_in",
+            parameters: &["raw", "list"],
+            optional: 0,
+            body: Body::List(super::sweep::values_in),
+        },
+        description: "Those that raw holds, in one pass.",
+        example: "unnest(values_in(raw, ['a.example', '192.0.2.1']))",
     },
     Function {
         scalar: ScalarFunction {

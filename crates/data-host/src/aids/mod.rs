@@ -12,6 +12,8 @@ mod missed_field;
 mod overview;
 mod relations;
 mod schema;
+pub(crate) mod supplied;
+mod sweep;
 mod unknown_column;
 pub(crate) mod views;
 mod warnings;
@@ -20,6 +22,7 @@ use std::time::Instant;
 
 use livefire_common::excerpt;
 use livefire_duck::{Connection, Result};
+use livefire_ledger::SuppliedDigests;
 use livefire_sql::{AuthorizedSelect, LiteralUse, Policy, Query, quote_literal};
 use serde_json::Value;
 
@@ -27,7 +30,6 @@ pub use catalog::FieldCatalog;
 use empty_columns::EmptyColumns;
 use missed_field::{FieldCheck, ReadFields};
 use overview::Sourcetype;
-pub(crate) use relations::columns_of;
 pub use relations::relation_names;
 use relations::{RELATIONS, VIEWS_COLUMN};
 pub(crate) use schema::schema;
@@ -41,7 +43,7 @@ const CATALOGUED_ROWS_PER_SECOND: u64 = 50_000;
 const NAMES_SHOWN: usize = 3;
 
 /// What a statement may name, with the aids on or off.
-pub fn policy(aids: bool) -> Policy {
+pub fn policy(aids: bool, supplied: &SuppliedDigests) -> Policy {
     if !aids {
         return Policy::new(["events"], [""; 0]);
     }
@@ -50,7 +52,26 @@ pub fn policy(aids: bool) -> Policy {
         .map(|function| &function.scalar)
         .chain(&VIEW_FUNCTIONS)
         .map(|function| function.name);
-    Policy::new(["events"].into_iter().chain(relation_names()), functions).with_views(&VIEWS)
+    let mut relations = Vec::from_iter(["events"].into_iter().chain(relation_names()));
+    relations.extend(supplied::supplied_names(supplied));
+    Policy::new(relations, functions).with_views(&VIEWS)
+}
+
+/// Whether a relation of ours has this name, which is in lower case.
+pub(crate) fn is_built_in_relation(name: &str) -> bool {
+    let names = ["events", supplied::DETECTIONS, supplied::RULES].into_iter();
+    (names
+        .chain(relation_names())
+        .chain(VIEWS.iter().map(|it| it.name)))
+    .any(|it| it == name)
+}
+
+/// The columns of a table beside `events`, each with whether it comes from the events.
+pub(crate) fn columns_of(name: &str, supplied: &SuppliedDigests) -> Vec<(String, bool)> {
+    let described = relations::columns_of(name).into_iter().map(|it| (it, true));
+    described
+        .chain(supplied::columns_of(name, supplied))
+        .collect()
 }
 
 /// The aids on one connection, which every method must be given. Each scan of `events` is made

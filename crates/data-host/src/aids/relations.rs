@@ -56,7 +56,7 @@ pub fn relation_names() -> impl Iterator<Item = &'static str> {
 }
 
 /// The names of the columns of the relation `name`, if it is one of these.
-pub(crate) fn columns_of(name: &str) -> Vec<String> {
+pub(super) fn columns_of(name: &str) -> Vec<String> {
     let relation = RELATIONS
         .iter()
         .filter(|it| it.name.eq_ignore_ascii_case(name));
@@ -65,27 +65,34 @@ pub(crate) fn columns_of(name: &str) -> Vec<String> {
 }
 
 impl Relation {
-    /// Creates the table on this connection only. After a failure it is safe to call again.
     pub(crate) fn create(&self, connection: &Connection, catalog: &FieldCatalog) -> Result<()> {
-        let name = self.name;
-        let columns = self.columns.iter();
-        let definitions: Vec<_> = columns
-            .clone()
-            .map(|(column, kind)| format!("\"{column}\" {kind}"))
-            .collect();
-        connection.execute(&format!(
-            "CREATE OR REPLACE TEMP TABLE {name} ({})",
-            definitions.join(", ")
-        ))?;
-
-        let shape: Map<String, Value> = columns
-            .map(|&(column, kind)| (column.into(), kind.into()))
-            .collect();
-        let insert = format!(
-            "INSERT INTO {name} SELECT unnest(entry) FROM (SELECT unnest(from_json_strict($1, '{}')) AS entry)",
-            json!([shape])
-        );
         let rows = (self.rows_as_json)(catalog).map_err(|error| Error::other(error.to_string()))?;
-        connection.query_text(&insert, &[&rows]).map(drop)
+        create_table(connection, self.name, self.columns, &rows)
     }
+}
+
+/// Creates a table on this connection only, from a JSON array of objects. After a failure it is
+/// safe to call again.
+pub(super) fn create_table(
+    connection: &Connection,
+    name: &str,
+    columns: &[(&str, &str)],
+    rows: &str,
+) -> Result<()> {
+    let definitions = columns
+        .iter()
+        .map(|(column, kind)| format!("\"{column}\" {kind}"));
+    let definitions = Vec::from_iter(definitions).join(", ");
+    connection.execute(&format!(
+        "CREATE OR REPLACE TEMP TABLE {name} ({definitions})"
+    ))?;
+
+    let shape = columns
+        .iter()
+        .map(|&(column, kind)| (column.into(), kind.into()));
+    let insert = format!(
+        "INSERT INTO {name} SELECT unnest(entry) FROM (SELECT unnest(from_json_strict($1, '{}')) AS entry)",
+        json!([Map::<String, Value>::from_iter(shape)])
+    );
+    connection.query_text(&insert, &[rows]).map(drop)
 }

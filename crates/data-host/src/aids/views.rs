@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 
 use super::overview::cells;
 
-const COMMON_COLUMNS: &str = "event_address, event_time, host, sourcetype";
+pub(crate) const COMMON_COLUMNS: &str = "event_address, event_time, host, sourcetype";
 
 pub(super) static VIEWS: LazyLock<Vec<View>> = LazyLock::new(|| {
     let view = |name, sql| View { name, sql };

@@ -17,6 +17,7 @@ impl Redactor {
         let setup = &open.setup;
         let absolute = setup.files.iter().map(|file| setup.base.join(file));
         let mut paths: Vec<_> = (absolute.chain(open.spill_directory.clone()))
+            .chain(setup.hits_file())
             .map(|path| path.to_string_lossy().into_owned())
             .chain(setup.files.iter().map(|file| engine_path(file)))
             .collect();

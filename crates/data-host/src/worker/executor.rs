@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use livefire_common::{Code, Failure};
 use livefire_dataset::Snapshot;
 use livefire_duck::{Error, ErrorKind};
-use livefire_ledger::{Caps, Column, Execution};
+use livefire_ledger::{Caps, Column, Execution, SuppliedDigests};
 use livefire_sql::nondeterminism::{Remedy, remedy};
 use livefire_sql::{AuthorizedSelect, Lineage, Policy};
 use serde_json::Value;
@@ -16,6 +16,7 @@ use super::index::OptionalIndex;
 use super::paths::{Page, Paths, Way};
 use super::plain_events::open_plain_events;
 use super::{audit_hex, find, row_limit, ties, total_rows};
+use crate::aids::supplied::SuppliedRelations;
 use crate::aids::{self, Aids};
 use crate::encode::WaysOut;
 use crate::protocol::{Answered, Count, Open, Ready, Run};
@@ -26,6 +27,7 @@ pub(super) struct Executor {
     event_columns: Vec<Column>,
     /// This is `None` under `--no-aids`.
     aids: Option<Aids>,
+    supplied: SuppliedRelations,
     policy: Policy,
     redactor: Redactor,
     timeout_seconds: u64,
@@ -44,7 +46,8 @@ impl Executor {
         Ok(Self {
             paths: Paths::new(database, connection, files, index, setup.threads),
             event_columns: event_columns.map_err(failures::not_started)?,
-            policy: aids::policy(setup.aids),
+            supplied: SuppliedRelations::new(setup),
+            policy: aids::policy(setup.aids, &setup.supplied),
             redactor: Redactor::new(open),
             timeout_seconds: setup.query_timeout_seconds,
             aids: aids.map_err(failures::not_started)?,
@@ -61,8 +64,10 @@ impl Executor {
         if let (Some(aids), Some(catalog)) = (&mut self.aids, catalog) {
             aids.use_catalog(catalog);
         }
+        let mut schema = aids::schema(&self.event_columns, self.aids.is_some());
+        self.supplied.describe(&mut schema);
         Ok(Ready {
-            schema: aids::schema(&self.event_columns, self.aids.is_some()),
+            schema,
             index: self.paths.index.state(),
         })
     }
@@ -262,16 +267,18 @@ impl Executor {
         &self,
         statement: &str,
         aids: bool,
+        supplied: &SuppliedDigests,
         columns: &[String],
     ) -> Result<Lineage, Failure> {
-        let select = aids::policy(aids).authorize(statement, |sql| self.parse_tree(sql))?;
+        let select =
+            aids::policy(aids, supplied).authorize(statement, |sql| self.parse_tree(sql))?;
         let columns_of = |relation: &str| match relation.eq_ignore_ascii_case("events") {
             true => self
                 .event_columns
                 .iter()
-                .map(|it| it.name.clone())
+                .map(|it| (it.name.clone(), true))
                 .collect(),
-            false => aids::columns_of(relation),
+            false => aids::columns_of(relation, supplied),
         };
         Ok(Lineage::of(select.query(), columns, &columns_of))
     }
@@ -300,7 +307,11 @@ impl Executor {
             let prepared = aids.prepare(&self.paths.plain, &select);
             prepared.map_err(|error| self.redactor.failure(&error))?;
         }
-        Ok(select)
+        match self.supplied.prepare(&self.paths.plain, &select) {
+            Ok(true) => Ok(select),
+            Ok(false) => Err(failures::detections_pending("")),
+            Err(error) => Err(self.redactor.failure(&error)),
+        }
     }
 
     fn authorize(&self, statement: &str) -> Result<AuthorizedSelect, Failure> {

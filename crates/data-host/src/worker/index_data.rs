@@ -10,7 +10,7 @@ use super::respond;
 use crate::aids::{FieldCatalog, views};
 use crate::failures;
 use crate::landlock::Landlock;
-use crate::protocol::{IndexJob, IndexProgress, Open, Opened};
+use crate::protocol::{IndexJob, JobProgress, Open, Opened};
 
 /// The heap is not capped here, because `--memory-limit` does not cover the index's encoders.
 pub(super) fn write(
@@ -18,7 +18,7 @@ pub(super) fn write(
     open: &Open,
     IndexJob { job, kept_files }: &IndexJob,
     landlock: Landlock,
-) -> Result<IndexProgress, Failure> {
+) -> Result<JobProgress<Unpublished>, Failure> {
     let (_database, connection, Files { rows, reader }) = open_plain_events(open)?;
     let appended = match kept_files {
         0 => reader,
@@ -28,7 +28,7 @@ pub(super) fn write(
     views::register(&connection).map_err(failures::not_started)?;
     // Sending fails only if the server has gone, and this process ends with it.
     let _ = respond(socket, Ok(Opened { rows, landlock }));
-    let progress = |rows| drop(respond(socket, Ok(IndexProgress::RowsWritten(rows))));
+    let progress = |rows| drop(respond(socket, Ok(JobProgress::<()>::Rows(rows))));
     // Files that lack the usual columns have no field catalog, and still get an index.
     let summaries = || json::text(&FieldCatalog::take(&connection).ok()).into_bytes();
     let threads = open.setup.threads as usize;
@@ -40,5 +40,5 @@ pub(super) fn write(
         progress,
         summaries,
     )?;
-    Ok(IndexProgress::Finished(Box::new(written)))
+    Ok(JobProgress::Finished(written))
 }

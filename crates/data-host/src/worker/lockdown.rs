@@ -5,7 +5,7 @@ use livefire_sql::quote_literal;
 
 use super::plain_events::engine_path;
 use super::row_limit::LARGEST_LIMIT;
-use crate::protocol::Open;
+use crate::protocol::{Open, Setup};
 
 pub(super) fn open_database(open: &Open) -> Result<Database> {
     let spill_directory = open.spill_directory.as_deref();
@@ -42,8 +42,12 @@ pub(super) fn open_database(open: &Open) -> Result<Database> {
 }
 
 /// The settings are global, so they also hold for connections that are opened later.
-pub(super) fn lock(connection: &Connection, files: &[String]) -> Result<()> {
-    let paths: Vec<_> = (files.iter().map(|file| quote_literal(&engine_path(file)))).collect();
+pub(super) fn lock(connection: &Connection, setup: &Setup) -> Result<()> {
+    let hits = setup
+        .hits_file()
+        .map(|it| it.to_string_lossy().into_owned());
+    let paths = setup.files.iter().map(|file| engine_path(file)).chain(hits);
+    let paths = Vec::from_iter(paths.map(|path| quote_literal(&path)));
     connection.execute(&format!(
         "SET GLOBAL TimeZone = 'UTC';
          SET GLOBAL Calendar = 'gregorian';

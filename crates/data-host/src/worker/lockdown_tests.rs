@@ -49,7 +49,11 @@ impl Locked {
                 query_timeout_seconds: 60,
                 aids: false,
                 index_dir: None,
-                index_job: None,
+                has_first_aids: false,
+                supplied: Default::default(),
+                lookups: Vec::new(),
+                hit_files: None,
+                job: None,
                 replayed_memory_limit: None,
             },
             memory: MemoryPlan::for_this_machine(64_000_000, Some(&root)),
@@ -57,7 +61,7 @@ impl Locked {
         };
         let database = lockdown::open_database(&open).unwrap();
         let connection = database.connect().unwrap();
-        lockdown::lock(&connection, &open.setup.files).unwrap();
+        lockdown::lock(&connection, &open.setup).unwrap();
         assert_eq!(
             plain_events::define(&connection, &open.setup.files)
                 .unwrap()

@@ -1,6 +1,8 @@
 //! The worker process: the policy, DuckDB and the encoder, where they can be killed.
 
 mod audit_hex;
+mod correlate;
+mod detect;
 mod errors;
 mod events;
 mod executor;
@@ -17,6 +19,7 @@ mod sandbox;
 mod ties;
 mod total_rows;
 
+pub(crate) use plain_events::file_list;
 pub use row_limit::LARGEST_LIMIT;
 
 use std::io::{self, Read};
@@ -32,7 +35,7 @@ use serde::Serialize;
 use self::executor::Executor;
 use crate::failures;
 use crate::landlock::Landlock;
-use crate::protocol::{self, Open, Opened, Request};
+use crate::protocol::{self, Job, Open, Opened, Request};
 
 pub(crate) const WORKER_ARGUMENT: &str = "--internal-query-worker";
 pub(crate) const OUT_OF_MEMORY_STATUS: i32 = 71;
@@ -86,8 +89,9 @@ fn work(socket: &UnixStream, open: &Open, landlock: Landlock) -> io::Result<()> 
     if let Err(error) = std::env::set_current_dir(&open.setup.base) {
         return respond(socket, Err::<(), _>(failures::not_started(error)));
     }
-    match &open.setup.index_job {
-        Some(job) => respond(socket, index_data::write(socket, open, job, landlock)),
+    match &open.setup.job {
+        Some(Job::Index(job)) => respond(socket, index_data::write(socket, open, job, landlock)),
+        Some(Job::Rules(job)) => respond(socket, detect::run(socket, open, job, landlock)),
         None => serve(socket, open, landlock),
     }
 }
@@ -133,8 +137,12 @@ fn answer(executor: &mut Executor, socket: &UnixStream, request: Request) -> io:
         Request::Lineage {
             statement,
             aids,
+            supplied,
             columns,
-        } => respond(socket, executor.lineage(&statement, aids, &columns)),
+        } => respond(
+            socket,
+            executor.lineage(&statement, aids, &supplied, &columns),
+        ),
         Request::Find(search) => respond(socket, executor.look_up(|it| it.find(&search))),
         Request::CompareRaw(rows) => respond(socket, executor.look_up(|it| it.compare_raw(&rows))),
         Request::Events {

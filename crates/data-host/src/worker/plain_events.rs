@@ -33,7 +33,7 @@ pub(super) fn define(connection: &Connection, files: &[String]) -> Result<Files>
 
 /// What reads these files in a `FROM` clause.
 pub(super) fn reader_of(connection: &Connection, files: &[String]) -> Result<String> {
-    let list = file_list(files);
+    let list = file_list(files.iter().map(|file| engine_path(file)));
     // Uniting by name opens every file for every statement, so it is only for files that differ.
     let layouts = number(
         connection,
@@ -52,7 +52,7 @@ pub(super) fn reader_of(connection: &Connection, files: &[String]) -> Result<Str
 /// The first file that DuckDB cannot read by itself, and why.
 fn first_unreadable<'a>(connection: &Connection, files: &'a [String]) -> Option<(&'a str, Error)> {
     files.iter().find_map(|file| {
-        let list = file_list(std::slice::from_ref(file));
+        let list = file_list([engine_path(file)]);
         let outcome = number(
             connection,
             &format!("SELECT count(*) FROM read_parquet({list})"),
@@ -62,11 +62,11 @@ fn first_unreadable<'a>(connection: &Connection, files: &'a [String]) -> Option<
 }
 
 /// A name in a struct is opened as it is; a bare string would be a pattern, if it held `[*?`.
-fn file_list(files: &[String]) -> String {
-    let entry = |file: &String| format!("{{'filename': {}}}", quote_literal(&engine_path(file)));
+pub(crate) fn file_list(paths: impl IntoIterator<Item = String>) -> String {
+    let entry = |path: String| format!("{{'filename': {}}}", quote_literal(&path));
     format!(
         "[{}]",
-        files.iter().map(entry).collect::<Vec<_>>().join(", ")
+        Vec::from_iter(paths.into_iter().map(entry)).join(", ")
     )
 }
 
@@ -83,7 +83,7 @@ pub(super) fn open_plain_events(
     let setup = &open.setup;
     let database = lockdown::open_database(open).map_err(failures::not_started)?;
     let connection = database.connect().map_err(failures::not_started)?;
-    lockdown::lock(&connection, &setup.files).map_err(|error| {
+    lockdown::lock(&connection, setup).map_err(|error| {
         lack_of_resources(setup, &error).unwrap_or(failures::not_started(error))
     })?;
     let files =

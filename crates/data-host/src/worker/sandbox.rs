@@ -3,10 +3,11 @@
 
 use std::io;
 
+use livefire_common::files::parent_of;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::landlock::Landlock;
-use crate::protocol::Open;
+use crate::protocol::{Job, Open};
 
 /// Ends the process without running destructors, which would wait for DuckDB's busy threads.
 pub(super) fn exit_now(status: i32) -> ! {
@@ -34,8 +35,11 @@ pub(super) fn before_threads(open: &Open) -> Landlock {
         let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
         let _ = std::fs::write("/proc/self/comm", "livefire-worker");
     }
-    let data_file = open.setup.index_job.as_ref().map(|it| it.job.data_file());
-    let writable = [open.spill_directory.as_ref(), data_file];
+    let output = open.setup.job.as_ref().map(|job| match job {
+        Job::Index(it) => it.job.data_file().clone(),
+        Job::Rules(it) => parent_of(&it.hits).to_owned(),
+    });
+    let writable = [open.spill_directory.as_ref(), output.as_ref()];
     Landlock::forbid_writes_outside(&Vec::from_iter(writable.into_iter().flatten()))
 }
 

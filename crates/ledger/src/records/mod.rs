@@ -17,8 +17,8 @@ pub use flag::{Claim, Flag, FlagStatus, Indicator, Outcome, Severity};
 pub use grounding::{Grounded, Grounding, RawMismatch, Ungrounded, UngroundedReason};
 pub use ids::{Series, check_hunt_id, ledger_path};
 pub use query::{
-    AnswerPath, Caps, Column, CutBy, Execution, FailedQuery, Query, QueryReference, Settings,
-    Truncation, request_sha256, result_sha256,
+    AnswerPath, Caps, Column, CutBy, Execution, FailedQuery, LookupDigest, Query, QueryReference,
+    Settings, SuppliedDigests, Truncation, request_sha256, result_sha256,
 };
 pub use reader::HuntReader;
 pub use record::{Body, Head, Interface, Kind, Opened, Record, Role, Totals, Writer};

@@ -115,6 +115,25 @@ pub struct Settings {
     pub object_verification_skipped: bool,
     /// The versions of `livefire` and `duckdb`.
     pub versions: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub supplied: SuppliedDigests,
+}
+
+/// The rules and the lookups that a query could read.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SuppliedDigests {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules_sha256: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub lookups: BTreeMap<String, LookupDigest>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LookupDigest {
+    /// Of its file.
+    pub sha256: String,
+    /// Grounding needs them, also where the file is not at hand.
+    pub columns: Vec<String>,
 }
 
 /// Which copy of the events answered.

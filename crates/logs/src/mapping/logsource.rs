@@ -15,13 +15,11 @@ use crate::sources::read_entry;
 /// A rule for this product runs on the view that its `category` names, whose columns are its fields.
 pub const VIEW_PRODUCT: &str = "livefire";
 
+pub(super) const CATEGORIES_TEXT: &str = include_str!("../../sources/categories.toml");
+
 /// The categories that no one product defines, whose fields are made of a view's columns.
-static CATEGORIES: LazyLock<HashMap<String, Route>> = LazyLock::new(|| {
-    read_entry(&(
-        "categories.toml",
-        include_str!("../../sources/categories.toml"),
-    ))
-});
+static CATEGORIES: LazyLock<HashMap<String, Route>> =
+    LazyLock::new(|| read_entry(&("categories.toml", CATEGORIES_TEXT)));
 
 /// One logsource of a product's events.
 #[derive(Debug, Deserialize)]

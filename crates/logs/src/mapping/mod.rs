@@ -35,6 +35,11 @@ const ENTRIES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/mappings.rs
 static PRODUCTS: LazyLock<Vec<Product>> =
     LazyLock::new(|| ENTRIES.iter().map(read_entry).collect());
 
+/// The text of all the mappings. What was computed under another text may be outdated.
+pub fn definitions<'a>() -> impl Iterator<Item = &'a str> {
+    (ENTRIES.iter().map(|(_, text)| *text)).chain([logsource::CATEGORIES_TEXT])
+}
+
 /// One entry's mappings.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

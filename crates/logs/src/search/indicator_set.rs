@@ -8,6 +8,8 @@ use super::readings::hides_literal_text;
 
 /// Longer anchors would tell no more texts apart, and make the automaton larger.
 const MAX_ANCHOR_BYTES: usize = 24;
+/// The quickest kind of automaton takes several kilobytes for each pattern.
+const MAX_DFA_PATTERNS: usize = 5_000;
 
 /// A text that hides nothing can hold an indicator only if it holds the indicator's *anchor*, a
 /// part of its longest literal run. So only the indicators whose anchors are found are tested.
@@ -34,7 +36,7 @@ impl IndicatorSet {
         let patterns = Vec::from_iter(anchored.iter().filter_map(|&place| anchor(place)));
         let anchors = AhoCorasick::builder()
             .ascii_case_insensitive(true)
-            .kind(Some(AhoCorasickKind::DFA))
+            .kind((patterns.len() <= MAX_DFA_PATTERNS).then_some(AhoCorasickKind::DFA))
             .build(&patterns);
         Self {
             anchors: anchors.ok(),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use livefire_common::{Failure, printable};
 use livefire_data_host::{build_index, extend_index};
 use livefire_dataset::{BoundDataset, Source};
+use livefire_hunt::Interface;
 use serde_json::{Value, json};
 
 use crate::open_dataset::{OpenDataset, locate};
@@ -38,7 +39,12 @@ pub(crate) fn demo(args: &DemoArgs) -> Result<Outcome, Failure> {
 pub(crate) fn index(options: &Options) -> Result<Outcome, Failure> {
     let located = locate(options)?;
     let directory = options.index_dir.as_deref();
-    Outcome::document(build_index(&located.source, directory, &options.limits())?)
+    Outcome::document(build_index(
+        &located.source,
+        directory,
+        &options.limits(),
+        &options.supplied()?,
+    )?)
 }
 
 /// Extends the index of a dataset that was appended to, if it has one, and gives what `index`
@@ -66,6 +72,6 @@ pub(super) fn extend_index_of(
 }
 
 pub(crate) fn catalogue(options: &Options) -> Result<Outcome, Failure> {
-    let open = OpenDataset::open(options)?;
+    let open = OpenDataset::open(options, Interface::Cli)?;
     Outcome::document(open.snapshots.any_engine().dataset().catalogue())
 }

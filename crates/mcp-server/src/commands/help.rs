@@ -7,16 +7,18 @@ use crate::launch::Client;
 
 const DATASET: &str = "output_root catalogue data_root skip_object_verification demo";
 const ENGINE: &str = "query_timeout_seconds memory_limit threads";
+const SUPPLIED: &str = "rules lookup";
 const HUNT: &str = "ledger_dir hunt_id";
 const REPLY: &str = "max_output_bytes ledger_display_dir";
 
 /// Whether the shared option `id` changes what `command` does.
 fn applies(id: &str, command: &str) -> bool {
     let lists: &[&str] = match command {
-        "info" => &[DATASET, HUNT, REPLY, "index_dir no_aids"],
-        "schema" => &[DATASET, "no_aids max_output_bytes"],
+        "info" => &[DATASET, SUPPLIED, HUNT, REPLY, "index_dir no_aids"],
+        "schema" => &[DATASET, SUPPLIED, "no_aids max_output_bytes"],
         "query" => &[
             DATASET,
+            SUPPLIED,
             ENGINE,
             HUNT,
             "index_dir no_aids max_output_bytes max_cell_bytes max_ledger_bytes brief_replies",
@@ -30,9 +32,9 @@ fn applies(id: &str, command: &str) -> bool {
         "list-flags" => &[DATASET, HUNT, REPLY, "brief_replies"],
         "finalize-flags" => &[DATASET, HUNT, "max_output_bytes role brief_replies"],
         "hunts" => &["ledger_dir ledger_display_dir"],
-        "report" | "verify" => &[DATASET, ENGINE, HUNT],
+        "report" | "verify" => &[DATASET, SUPPLIED, ENGINE, HUNT],
         "score" => &[HUNT],
-        "index" => &[DATASET, "index_dir memory_limit threads"],
+        "index" => &[DATASET, "index_dir rules memory_limit threads"],
         "import" => &["index_dir"],
         "catalogue" => &[DATASET],
         // These pass every option on to the server.

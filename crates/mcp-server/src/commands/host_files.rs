@@ -194,6 +194,7 @@ fn index(
                 source,
                 options.index_dir.as_deref(),
                 &options.limits(),
+                &options.supplied().map_err(|failure| failure.to_string())?,
             );
             built.map_err(|failure| failure.to_string())?.index_dir
         }

@@ -44,7 +44,7 @@ pub(crate) fn verify(args: VerifyArgs, options: &Options) -> Result<Outcome, Fai
         &options.ledger_dir()?,
         options.hunt_id.as_deref().unwrap_or_default(),
         &located.source,
-        &options.limits(),
+        &open_dataset::engine_options(options)?,
         &VerifyOptions {
             all,
             strict,
@@ -70,7 +70,7 @@ pub(crate) fn report(args: &ReportArgs, options: &Options) -> Result<Outcome, Fa
         &ledger_dir,
         hunt_id,
         &located.source,
-        &options.limits(),
+        &open_dataset::engine_options(options)?,
         &command_for("livefire-data", options, &["verify", "--hunt-id", hunt_id]),
         &args.out,
     )?;

@@ -82,7 +82,7 @@ fn call(name: &str, arguments: Value, options: &Options) -> Result<Outcome, Fail
     let tool = tools.iter().find(|tool| tool.name == name);
     let tool = tool.ok_or_else(|| internal_error(format!("there is no tool `{name}`")))?;
     let call = tool.parse(arguments)?;
-    let dataset = OpenDataset::open(options)?;
+    let dataset = OpenDataset::open(options, Interface::Cli)?;
     let hunt = dataset.tools(options, Interface::Cli)?;
     call(&hunt, Caller::default(), &Cancel::default()).map(Outcome::Document)
 }

@@ -63,7 +63,7 @@ struct SharedDataset(Arc<Mutex<Option<OpenDataset>>>);
 
 impl SharedDataset {
     fn open(&self, options: &Options) -> Result<HuntTools, Failure> {
-        let dataset = OpenDataset::open(options)?;
+        let dataset = OpenDataset::open(options, Interface::Mcp)?;
         let tools = dataset.tools(options, Interface::Mcp)?;
         *lock(&self.0) = Some(dataset);
         Ok(tools)

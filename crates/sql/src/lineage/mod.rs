@@ -24,7 +24,8 @@ const MAX_LITERAL_BYTES: usize = 64 << 10;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     reads_dataset: bool,
-    /// Whether it can show text that was computed from literals alone, as by `reverse('…')`.
+    /// Whether it can show text that was computed from literals alone, as by `reverse('…')`, or
+    /// text that the operator supplied.
     has_unknown_text: bool,
     literals: BTreeSet<String>,
 }
@@ -48,9 +49,10 @@ impl Origin {
         self.literals.iter().map(String::as_str)
     }
 
-    fn dataset() -> Self {
+    fn of_column(is_from_dataset: bool) -> Self {
         Self {
-            reads_dataset: true,
+            reads_dataset: is_from_dataset,
+            has_unknown_text: !is_from_dataset,
             ..Self::default()
         }
     }
@@ -78,12 +80,13 @@ impl Origin {
 }
 
 impl Lineage {
-    /// `names` are the result's columns. `columns_of` gives those of `events` or another relation.
+    /// `names` are the result's columns. `columns_of` gives those of `events` or another relation,
+    /// each with whether it comes from the dataset, and not from a rule or a lookup.
     /// Nothing is evidence in a statement whose tree is unknown.
     pub fn of(
         root: Option<Query<'_>>,
         names: &[String],
-        columns_of: &dyn Fn(&str) -> Vec<String>,
+        columns_of: &dyn Fn(&str) -> Vec<(String, bool)>,
     ) -> Self {
         let result = root.map(|root| Scope::new(columns_of).query(root));
         let result = result.unwrap_or_default();

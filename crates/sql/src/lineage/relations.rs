@@ -23,7 +23,7 @@ pub(super) struct Relation {
 /// What a name can refer to at some place in a statement.
 #[derive(Clone)]
 pub(super) struct Scope<'a> {
-    columns_of: &'a dyn Fn(&str) -> Vec<String>,
+    columns_of: &'a dyn Fn(&str) -> Vec<(String, bool)>,
     ctes: Vec<(&'a str, Rc<Relation>)>,
     /// The inputs of the queries around this place, outermost first.
     inputs: Vec<Rc<Relation>>,
@@ -139,7 +139,7 @@ impl Relation {
 }
 
 impl<'a> Scope<'a> {
-    pub(super) fn new(columns_of: &'a dyn Fn(&str) -> Vec<String>) -> Self {
+    pub(super) fn new(columns_of: &'a dyn Fn(&str) -> Vec<(String, bool)>) -> Self {
         Self {
             columns_of,
             ctes: Vec::new(),
@@ -262,7 +262,11 @@ impl<'a> Scope<'a> {
         match (self.columns_of)(name) {
             // A recursive CTE reads itself, which adds nothing.
             none if none.is_empty() => Relation::unknown(Origin::default()),
-            columns => Relation::of(columns.into_iter().map(|it| (it, Origin::dataset()))),
+            columns => Relation::of(
+                columns
+                    .into_iter()
+                    .map(|it| (it.0, Origin::of_column(it.1))),
+            ),
         }
     }
 

@@ -127,6 +127,11 @@ impl AuthorizedSelect {
         self.relations.contains(name)
     }
 
+    /// Whether `name` is the only exposed relation that it may read.
+    pub fn reads_nothing_but(&self, name: &str) -> bool {
+        self.relations.iter().all(|it| it == name)
+    }
+
     pub fn reads_any_relation(&self) -> bool {
         !self.relations.is_empty()
     }

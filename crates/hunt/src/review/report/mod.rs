@@ -20,7 +20,7 @@ mod wording;
 use std::path::Path;
 
 use livefire_common::Failure;
-use livefire_data_host::{Limits, Source};
+use livefire_data_host::{EngineOptions, Source};
 use serde::Serialize;
 
 use crate::review::history::History;
@@ -59,7 +59,7 @@ pub fn write_report(
     ledger_dir: &Path,
     hunt_id: &str,
     source: &Source,
-    limits: &Limits,
+    options: &EngineOptions,
     verify_command: &str,
     out: &Path,
 ) -> Result<WrittenReport, Failure> {
@@ -68,7 +68,7 @@ pub fn write_report(
     let failed = |error| output::write_failed(out, &error);
     let draft = output::begin(out).map_err(failed)?;
 
-    let mut engines = Engines::new(source, limits);
+    let mut engines = Engines::new(source, options);
     let replay = Replay::run(ledger_dir, &history, &mut engines);
     let engine = match &history.opened {
         Some(opened) => engines

@@ -1,6 +1,6 @@
 //! Tells whether a record's rows may differ only because a rule has changed since it was made.
 
-use livefire_data_host::relation_names;
+use livefire_data_host::{DETECTIONS, RULES, relation_names};
 use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since, stated};
 use livefire_sql::AuthorizedSelect;
 
@@ -13,13 +13,15 @@ pub(super) fn excuse(select: &AuthorizedSelect, recorded: &RuleVersions) -> Opti
             .any(|call| names.contains(&call.name().as_str()))
     };
     let reads_catalog = relation_names().any(|name| select.reads(name));
+    let maps_events =
+        calls(&["view_has", "view_column"]) || select.reads(DETECTIONS) || select.reads(RULES);
     let uses = [
         (Rule::Field, calls(&["field", "fields"]) || reads_catalog),
-        (Rule::HasText, calls(&["has_text", "has_ip", "snippet"])),
         (
-            Rule::Aids,
-            calls(&["view_has", "view_column"]) && stated(recorded, Rule::Aids) > 1,
+            Rule::HasText,
+            calls(&["has_text", "has_ip", "snippet", "values_in"]),
         ),
+        (Rule::Aids, maps_events && stated(recorded, Rule::Aids) > 1),
         (Rule::RowLimit, query.only_stage().is_none()),
     ];
     let mut used = uses.into_iter().filter(|&(_, is_used)| is_used);

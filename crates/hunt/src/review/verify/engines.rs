@@ -4,9 +4,9 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use livefire_common::{Code, Failure, Stage, excerpt};
-use livefire_data_host::{EngineOptions, Limits, QueryEngine, Snapshots, Source};
+use livefire_data_host::{EngineOptions, QueryEngine, Snapshots, Source};
 use livefire_ledger::rule_versions::{Rule, RuleVersions, stated};
-use livefire_ledger::{Opened, Query};
+use livefire_ledger::{Opened, Query, SuppliedDigests};
 
 use super::audit::DIGEST_LENGTH;
 
@@ -27,18 +27,20 @@ impl AidsMode {
     }
 }
 
-/// None of them reads an index, so a verdict depends on the dataset's own files alone.
+/// None of them reads an index or stored hits, so a verdict depends on the dataset's own files
+/// and the supplied ones alone.
 pub(crate) struct Engines<'a> {
     source: &'a Source,
-    limits: &'a Limits,
+    /// Only their limits and what they supply count.
+    options: &'a EngineOptions,
     by_aids_mode: BTreeMap<AidsMode, Arc<QueryEngine>>,
 }
 
 impl<'a> Engines<'a> {
-    pub fn new(source: &'a Source, limits: &'a Limits) -> Self {
+    pub fn new(source: &'a Source, options: &'a EngineOptions) -> Self {
         Self {
             source,
-            limits,
+            options,
             by_aids_mode: BTreeMap::new(),
         }
     }
@@ -48,11 +50,12 @@ impl<'a> Engines<'a> {
         let engine = match self.by_aids_mode.entry(mode) {
             Entry::Occupied(open) => open.into_mut(),
             Entry::Vacant(vacancy) => {
-                let options = EngineOptions {
-                    aids: mode != AidsMode::Off,
-                    has_first_aids: mode == AidsMode::FirstVersion,
-                    ..EngineOptions::plain(self.limits.clone())
-                };
+                let mut options = EngineOptions::plain(self.options.limits.clone());
+                options.aids = mode != AidsMode::Off;
+                options.has_first_aids = mode == AidsMode::FirstVersion;
+                if mode == AidsMode::Current {
+                    options.supplied = self.options.supplied.clone();
+                }
                 let snapshots = Snapshots::open(self.source, options)?;
                 let its_own = snapshots.engine_at(&opened.dataset_sha256)?;
                 vacancy.insert(its_own.unwrap_or_else(|| snapshots.any_engine()))
@@ -60,6 +63,10 @@ impl<'a> Engines<'a> {
         };
         check_dataset(opened, engine)?;
         check_manifests(opened, engine, self.source).map(|()| &**engine)
+    }
+
+    pub fn supplied(&self) -> SuppliedDigests {
+        self.options.supplied.digests()
     }
 
     /// An engine in any mode, which is one that is open already if there is one.

@@ -17,6 +17,7 @@ mod prefilter;
 mod repeat;
 mod replay;
 mod sql;
+mod supplied;
 mod tie_checks;
 mod verdict;
 
@@ -24,7 +25,7 @@ use std::path::{Path, PathBuf};
 use std::{panic, thread};
 
 use livefire_common::{Code, Failure};
-use livefire_data_host::{Limits, Source};
+use livefire_data_host::{EngineOptions, Source};
 
 use audit::Audit;
 pub(crate) use engines::{AidsMode, Engines};
@@ -51,19 +52,19 @@ pub struct VerifyOptions {
 
 /// Checks the chain and the rules, reruns queries, and grounds every flag again.
 ///
-/// `Err` means that nothing could be rerun: the chain is broken, or the head or the dataset is
-/// another one. Otherwise, see [`Verification::passed`].
+/// `Err` means that nothing could be rerun: the chain is broken, or the head, the dataset,
+/// the rules or a lookup is another one. Otherwise, see [`Verification::passed`].
 pub fn verify(
     ledger_dir: &Path,
     hunt_id: &str,
     source: &Source,
-    limits: &Limits,
+    engine: &EngineOptions,
     options: &VerifyOptions,
 ) -> Result<Verification, Failure> {
     verify_on(
         ledger_dir,
         hunt_id,
-        &mut Engines::new(source, limits),
+        &mut Engines::new(source, engine),
         options,
     )
 }
@@ -109,9 +110,10 @@ fn replay_hunt(
         .map(check_originals)
         .transpose()?;
     let mut groundings = GroundingCheck::new(&audit.history);
-    let mut queries = Vec::new();
+    let (mut queries, mut stated) = (Vec::new(), supplied::Stated::default());
     (audit.history).reread(Code::LedgerChanged, |_, record, query| {
         let mode = AidsMode::of(query, &record.rule_versions);
+        stated.add(&query.settings.supplied);
         let is_cited = groundings.is_cited(query);
         if is_cited {
             groundings.look_in(query, engines.get(&audit.opened, mode)?);
@@ -132,6 +134,7 @@ fn replay_hunt(
         });
         Ok(())
     })?;
+    stated.check(&engines.supplied())?;
     let engine = engines.any(&audit.opened)?;
     let flags = groundings.check(engine)?;
     Ok(Verification::new(

@@ -2,7 +2,7 @@
 //! it must give the same rows, so there is nothing to excuse.
 
 use livefire_common::{Code, Failure};
-use livefire_data_host::{Count, LARGEST_LIMIT, QueryEngine, Run, parse_size, relation_names};
+use livefire_data_host::{Count, LARGEST_LIMIT, QueryEngine, Run, parse_size};
 use livefire_ledger::{AnswerPath, Caps, Execution, Query};
 
 use super::page::Page;
@@ -25,7 +25,7 @@ pub(super) fn judge(
     // An ordered scan has no other relation, whatever the record says.
     let reads_only_events = || {
         let select = engine.parse(&query.statement);
-        select.is_ok_and(|select| !relation_names().any(|name| select.reads(name)))
+        select.is_ok_and(|select| select.reads_nothing_but("events"))
     };
     let run = match query.execution {
         Some(Execution::OrderedScan) if reads_only_events() => Run::OnOrderedParquet,

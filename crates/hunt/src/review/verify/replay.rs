@@ -11,7 +11,7 @@ use livefire_sql::{Query, nondeterminism};
 use super::page::Page;
 use super::sql::{Runner, editable, is_query_error, unless_dataset_changed};
 use super::verdict::{Judgement, Verdict};
-use super::{changed_rules, possible_answer, repeat};
+use super::{changed_rules, possible_answer, repeat, supplied};
 use crate::review::history::History;
 
 pub(super) fn judge(
@@ -21,6 +21,9 @@ pub(super) fn judge(
     rule_versions: &RuleVersions,
     history: &History,
 ) -> Result<Judgement, Failure> {
+    if let Some(reason) = supplied::lacking(engine, query) {
+        return Ok(Judgement::unverifiable(reason));
+    }
     // The statement decides this, since a forger could call any record unrepeatable.
     let is_unrepeatable = || {
         statement_is(engine, query, |root| {

@@ -1,0 +1,149 @@
+//! The relations of what the operator supplies: `detections`, `rules` and each lookup.
+
+use std::collections::HashSet;
+
+use livefire_common::json;
+use livefire_duck::{Connection, Result};
+use livefire_ledger::SuppliedDigests;
+use livefire_sql::{AuthorizedSelect, quote_identifier};
+use serde_json::{Map, Value, json};
+
+use super::relations::create_table;
+use super::views::COMMON_COLUMNS;
+use crate::protocol::Setup;
+use crate::supplied::Lookup;
+use crate::supplied::hit_files::{CountedRule, HitFiles};
+use crate::worker::file_list;
+
+pub const DETECTIONS: &str = "detections";
+pub const RULES: &str = "rules";
+
+/// The columns that both relations have.
+pub(crate) const RULE_COLUMNS: [(&str, &str); 5] = [
+    ("rule_id", "VARCHAR"),
+    ("title", "VARCHAR"),
+    ("level", "VARCHAR"),
+    ("author", "VARCHAR"),
+    ("techniques", "VARCHAR[]"),
+];
+const COUNT_COLUMNS: [(&str, &str); 2] = [("hits", "BIGINT"), ("reason", "VARCHAR")];
+
+/// The names of the relations that a statement could read under these digests.
+pub fn supplied_names(digests: &SuppliedDigests) -> impl Iterator<Item = &str> {
+    let of_rules = digests
+        .rules_sha256
+        .iter()
+        .flat_map(|_| [DETECTIONS, RULES]);
+    of_rules.chain(digests.lookups.keys().map(String::as_str))
+}
+
+/// The columns of the relation `name`, each with whether it comes from the events.
+pub(crate) fn columns_of(name: &str, digests: &SuppliedDigests) -> Vec<(String, bool)> {
+    let of_rule = RULE_COLUMNS.iter().map(|(name, _)| (*name, false));
+    let columns: Vec<_> = match name.to_ascii_lowercase().as_str() {
+        DETECTIONS => (of_rule.chain(COMMON_COLUMNS.split(", ").map(|it| (it, true)))).collect(),
+        RULES => (of_rule.chain(COUNT_COLUMNS.map(|(name, _)| (name, false)))).collect(),
+        lookup => {
+            let columns = digests
+                .lookups
+                .get(lookup)
+                .into_iter()
+                .flat_map(|it| &it.columns);
+            columns.map(|name| (name.as_str(), false)).collect()
+        }
+    };
+    Vec::from_iter(
+        columns
+            .into_iter()
+            .map(|(name, is_evidence)| (name.into(), is_evidence)),
+    )
+}
+
+pub(crate) fn create_rules(connection: &Connection, rules: &[CountedRule]) -> Result<()> {
+    let columns = [&RULE_COLUMNS[..], &COUNT_COLUMNS].concat();
+    create_table(connection, RULES, &columns, &json::text(&rules))
+}
+
+/// Each relation is created when a statement first reads it, on one connection.
+#[derive(Default)]
+pub(crate) struct SuppliedRelations {
+    hit_files: Option<HitFiles>,
+    lookups: Vec<Lookup>,
+    created: HashSet<String>,
+}
+
+impl SuppliedRelations {
+    pub(crate) fn new(setup: &Setup) -> Self {
+        Self {
+            hit_files: setup.hit_files.clone(),
+            lookups: setup.lookups.clone(),
+            created: HashSet::new(),
+        }
+    }
+
+    /// Creates what the statement reads, and gives `false` if it has to wait for the hits.
+    pub(crate) fn prepare(
+        &mut self,
+        connection: &Connection,
+        select: &AuthorizedSelect,
+    ) -> Result<bool> {
+        for lookup in &self.lookups {
+            if select.reads(&lookup.name) && !self.created.contains(&lookup.name) {
+                create_lookup(connection, lookup)?;
+                self.created.insert(lookup.name.clone());
+            }
+        }
+        let is_wanted =
+            (select.reads(DETECTIONS) || select.reads(RULES)) && !self.created.contains(RULES);
+        if let Some(files) = self.hit_files.as_ref().filter(|_| is_wanted) {
+            let Some(rules) = files.rules() else {
+                return Ok(false);
+            };
+            create_rules(connection, &rules)?;
+            connection.execute(&format!(
+                "CREATE OR REPLACE TEMP VIEW {DETECTIONS} AS FROM read_parquet({}, hive_partitioning = false)",
+                file_list([files.hits().to_string_lossy().into_owned()])
+            ))?;
+            self.created.insert(RULES.into());
+        }
+        Ok(true)
+    }
+
+    /// Adds what `sql_schema` says of these relations.
+    pub(crate) fn describe(&self, schema: &mut Value) {
+        if self.hit_files.is_some() {
+            let columns = Vec::from_iter(RULE_COLUMNS.iter().map(|(name, _)| *name)).join(" ");
+            schema["sigma"] = json!({
+                DETECTIONS: format!("{columns}, and the views' four. One row per hit: a lead, not a finding. Low levels matter too"),
+                RULES: "The first five, hits#, reason (why it could not run)",
+            });
+        }
+        let describe = |it: &Lookup| {
+            (
+                it.name.clone(),
+                json!({"rows": it.rows, "columns": it.digest.columns}),
+            )
+        };
+        if !self.lookups.is_empty() {
+            schema["lookups"] = Map::from_iter(self.lookups.iter().map(describe)).into();
+        }
+    }
+}
+
+fn create_lookup(connection: &Connection, lookup: &Lookup) -> Result<()> {
+    let (name, columns) = (quote_identifier(&lookup.name), &lookup.digest.columns);
+    let definitions = Vec::from_iter(
+        columns
+            .iter()
+            .map(|it| format!("{} VARCHAR", quote_identifier(it))),
+    );
+    connection.execute(&format!(
+        "CREATE OR REPLACE TEMP TABLE {name} ({})",
+        definitions.join(", ")
+    ))?;
+    let cells = Vec::from_iter((1..=columns.len()).map(|at| format!("cells[{at}]"))).join(", ");
+    let insert = format!(
+        r#"INSERT INTO {name} SELECT {cells} FROM (SELECT unnest(from_json_strict($1, '[["VARCHAR"]]')) AS cells)"#
+    );
+    (lookup.batches.iter()).try_for_each(|batch| connection.query_text(&insert, &[batch]).map(drop))
+}

@@ -1,0 +1,80 @@
+//! Compares the rules and lookups that a hunt's queries had with those that `verify` was given.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use livefire_common::{Code, Failure, excerpt, quoted};
+use livefire_data_host::{DETECTIONS, QueryEngine, RULES};
+use livefire_ledger::{Query, SuppliedDigests};
+
+use super::audit::DIGEST_LENGTH;
+
+/// Why the query cannot be rerun, if it read rules or a lookup that the engine does not have.
+pub(super) fn lacking(engine: &QueryEngine, query: &Query) -> Option<String> {
+    let (ours, theirs) = (
+        engine.options().supplied.digests(),
+        &query.settings.supplied,
+    );
+    (ours != *theirs).then_some(())?;
+    let select = engine.parse_under(&query.statement, theirs).ok()?;
+    let reads_rules = select.reads(DETECTIONS) || select.reads(RULES);
+    if reads_rules && ours.rules_sha256 != theirs.rules_sha256 {
+        let digest = excerpt(theirs.rules_sha256.as_ref()?, DIGEST_LENGTH);
+        return Some(format!(
+            "it read the hits of the rules {digest}; give those with --rules"
+        ));
+    }
+    let mut read = theirs.lookups.iter().filter(|(name, _)| select.reads(name));
+    let (name, lookup) = read.find(|(name, it)| ours.lookups.get(*name) != Some(it))?;
+    let (name, digest) = (quoted(name), excerpt(&lookup.sha256, DIGEST_LENGTH));
+    Some(format!(
+        "it read the lookup {name}, {digest}; give that with --lookup"
+    ))
+}
+
+/// The digests that a hunt's queries state. Its writers may have had different ones.
+#[derive(Default)]
+pub(super) struct Stated {
+    rules: BTreeSet<String>,
+    lookups: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl Stated {
+    pub(super) fn add(&mut self, supplied: &SuppliedDigests) {
+        self.rules.extend(supplied.rules_sha256.clone());
+        for (name, lookup) in &supplied.lookups {
+            (self.lookups.entry(name.clone()).or_default()).insert(lookup.sha256.clone());
+        }
+    }
+
+    /// Refuses rules or a lookup that the hunt had only in another state.
+    pub(super) fn check(&self, ours: &SuppliedDigests) -> Result<(), Failure> {
+        let compare = |code, what: &str, stated: &BTreeSet<String>, ours: &String| match stated
+            .first()
+        {
+            Some(first) if !stated.contains(ours) => Err(Failure::new(
+                code,
+                format!(
+                    "the hunt's {what} had the digest {}, and now it is {ours}",
+                    excerpt(first, DIGEST_LENGTH)
+                ),
+                "Give the files as they were during the hunt. Without them, the queries that read \
+                 them are unverifiable, and the others are checked.",
+            )),
+            _ => Ok(()),
+        };
+        if let Some(digest) = &ours.rules_sha256 {
+            compare(Code::RulesMismatch, "rule set", &self.rules, digest)?;
+        }
+        for (name, stated) in &self.lookups {
+            if let Some(lookup) = ours.lookups.get(name) {
+                compare(
+                    Code::LookupMismatch,
+                    &format!("lookup {}", quoted(name)),
+                    stated,
+                    &lookup.sha256,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
