@@ -11,7 +11,7 @@ const MAX_LABEL_WORDS: usize = 6;
 /// What parts the items of a list. Of two that start alike, the longer comes first.
 const SEPARATORS: [&str; 9] = [", ", ",", ";", "|", "\t", " : ", "¦", "[", "]"];
 
-pub(super) fn is_label(name: &str) -> bool {
+pub(crate) fn is_label(name: &str) -> bool {
     name.starts_with(char::is_alphabetic)
         && name.len() <= MAX_LABEL_BYTES
         && name.contains('(') == name.contains(')')

@@ -2,8 +2,9 @@
 //!
 //! A mapping whose `name` is `entities` adds those that no other view has a column for.
 
+use std::ptr;
+
 use super::Event;
-use super::columns::COMMON_VIEWS;
 use super::spelling::Kind;
 use super::views::ViewMapping;
 use crate::network::bare_address;
@@ -82,9 +83,13 @@ impl Role {
         };
         let mappings = || event.product.views.iter();
         let can_have = |it: &&ViewMapping| self.columns_in(it).next().is_some();
-        let views = COMMON_VIEWS.iter().map(|view| view.name);
-        let views = views.filter(|name| mappings().filter(can_have).any(|it| it.name == *name));
-        let rows = views.filter_map(|name| event.row_of(name));
+        // Where two rows have the role, the entry's order decides.
+        let is_row = |it: &&ViewMapping| {
+            it.name != ENTITIES
+                && it.fits(event)
+                && event.row_of(&it.name).is_some_and(|row| ptr::eq(row, *it))
+        };
+        let rows = mappings().filter(can_have).filter(is_row);
         let own = mappings().filter(can_have);
         let own = own.filter(|it| it.name == ENTITIES && it.fits(event));
         rows.chain(own).find_map(of)

@@ -107,7 +107,7 @@ impl<'r> Routed<'r> {
 impl Mappings {
     /// Whether any rule can run on events of this sourcetype.
     pub fn has_routes(&self, with_views: bool) -> bool {
-        let is_routed = |it: &ViewMapping| with_views || it.sigma.is_some();
+        let is_routed = |it: &ViewMapping| with_views || !it.sigma.is_empty();
         (self.products.iter()).any(|it| !it.routes.is_empty() || it.views.iter().any(is_routed))
     }
 
@@ -124,7 +124,7 @@ impl Mappings {
 
 fn route_rows(event: &Event<'_>, views: &[&str], visit: &mut impl FnMut(&Routed<'_>)) {
     for name in COMMON_VIEWS.iter().map(|view| view.name) {
-        let has_category = |it: &ViewMapping| it.sigma.is_some() && it.name == name;
+        let has_category = |it: &ViewMapping| !it.sigma.is_empty() && it.name == name;
         let is_named = views.contains(&name);
         let is_wanted = is_named || event.product.views.iter().any(has_category);
         let Some(mapping) = is_wanted.then(|| event.row_of(name)).flatten() else {
@@ -134,9 +134,8 @@ fn route_rows(event: &Event<'_>, views: &[&str], visit: &mut impl FnMut(&Routed<
             view: Some(mapping),
             ..Reading::of(event)
         };
-        if let Some(routed) = mapping.sigma.and_then(|it| Routed::by(it.0, reading)) {
-            visit(&routed);
-        }
+        let categories = mapping.sigma.iter();
+        (categories.filter_map(|it| Routed::by(it.0, reading))).for_each(|it| visit(&it));
         if is_named {
             visit(&Routed {
                 product: Some(VIEW_PRODUCT.into()),

@@ -5,6 +5,7 @@
 
 mod columns;
 mod entities;
+mod flattened;
 mod logsource;
 mod record;
 mod spelling;
@@ -130,7 +131,7 @@ impl<'a> Event<'a> {
             if when.hold(Reading::of(&event))
                 && let Some(message) = Reading::of(&event).field(field).map(Cow::into_owned)
             {
-                event.record.add_message(&message);
+                event.record.add_message(&flattened::with_lines(&message));
             }
         }
         event

@@ -13,6 +13,8 @@ fn every_mapping_names_real_columns_and_compiles() {
         assert!(!product.mapping.sourcetypes.is_empty(), "{product:?}");
         for mapping in &product.views {
             assert!(!mapping.columns.is_empty(), "{mapping:?}");
+            mapping.when.check();
+            mapping.unless.check();
             for (name, value) in &mapping.columns {
                 let is_known = match mapping.name.as_str() {
                     ENTITIES => ENTITY_ROLES.iter().any(|role| role.key == name),

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use regex_automata::meta::Regex;
 use regex_automata::nfa::thompson::WhichCaptures;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::Event;
 use super::views::ViewMapping;
@@ -60,26 +60,57 @@ impl<T> From<OneOrMore<T>> for Vec<T> {
     }
 }
 
-/// That the first value of a field matches one of the globs.
+pub(super) fn one_or_more<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    written: D,
+) -> Result<Vec<T>, D::Error> {
+    OneOrMore::deserialize(written).map(Vec::from)
+}
+
+/// A regular expression, which is compiled when it is first needed.
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
+struct Expression(String, OnceLock<Regex>);
+
+impl From<String> for Expression {
+    fn from(written: String) -> Self {
+        Self(written, OnceLock::new())
+    }
+}
+
+impl Expression {
+    fn compiled(&self) -> &Regex {
+        (self.1).get_or_init(|| compile(&[&self.0], WhichCaptures::All))
+    }
+}
+
+/// An index can skip by globs, so a regular expression is only for what they cannot say.
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+enum Wanted {
+    Globs(#[serde(deserialize_with = "one_or_more")] Vec<Glob>),
+    Match { regex: Expression },
+}
+
+/// That the first value of a field is as wanted.
 #[derive(Debug)]
 struct Test {
     names: Vec<String>,
-    globs: Vec<Glob>,
+    wanted: Wanted,
 }
 
 /// Tables of tests. All the tests of one table must hold.
 #[derive(Debug, Default, Deserialize)]
-#[serde(from = "OneOrMore<BTreeMap<String, OneOrMore<Glob>>>")]
+#[serde(from = "OneOrMore<BTreeMap<String, Wanted>>")]
 pub(super) struct Conditions(Vec<Vec<Test>>);
 
 /// What an event holds if it meets conditions: for some table, a match of one glob of each test.
 pub type Required = Vec<Vec<&'static [Glob]>>;
 
-impl From<OneOrMore<BTreeMap<String, OneOrMore<Glob>>>> for Conditions {
-    fn from(written: OneOrMore<BTreeMap<String, OneOrMore<Glob>>>) -> Self {
-        let test = |(names, globs): (String, OneOrMore<Glob>)| Test {
+impl From<OneOrMore<BTreeMap<String, Wanted>>> for Conditions {
+    fn from(written: OneOrMore<BTreeMap<String, Wanted>>) -> Self {
+        let test = |(names, wanted): (String, Wanted)| Test {
             names: alternatives(&names),
-            globs: globs.into(),
+            wanted,
         };
         let tables = Vec::from(written).into_iter();
         Self(
@@ -101,7 +132,10 @@ impl Conditions {
         let reading = Reading::of(reading.event);
         let passes = |test: &Test| {
             let value = test.names.iter().find_map(|name| reading.field(name));
-            value.is_some_and(|value| Glob::any(&test.globs, &value))
+            value.is_some_and(|value| match &test.wanted {
+                Wanted::Globs(globs) => Glob::any(globs, &value),
+                Wanted::Match { regex } => regex.compiled().is_match(value.as_bytes()),
+            })
         };
         self.0.iter().any(|tests| tests.iter().all(passes))
     }
@@ -109,7 +143,11 @@ impl Conditions {
     pub(super) fn required(&'static self) -> Required {
         let table = |tests: &'static Vec<Test>| {
             let written = tests.iter().filter(|test| are_written(&test.names));
-            written.map(|test| test.globs.as_slice()).collect()
+            let globs = written.filter_map(|test| match &test.wanted {
+                Wanted::Globs(globs) => Some(globs.as_slice()),
+                Wanted::Match { .. } => None,
+            });
+            globs.collect()
         };
         match self.0.is_empty() {
             true => vec![Vec::new()],
@@ -147,9 +185,11 @@ pub(super) struct Derived {
     /// Instead of `from`: the last value of this field.
     last: Option<String>,
     /// A regular expression, whose first group is kept. In a list, that of each match is.
-    take: Option<String>,
-    #[serde(skip)]
-    compiled: OnceLock<Regex>,
+    take: Option<Expression>,
+    /// With this, `take` keeps the group of every match, parted by it.
+    join: Option<String>,
+    /// Text to put before the value.
+    prefix: Option<String>,
     /// What each value stands for. One that is not listed gives nothing.
     values: Option<Meanings>,
 }
@@ -184,7 +224,7 @@ impl Value {
             Self::First(values) => values.iter().all(Self::is_written),
             Self::Derived(it) => {
                 let is_field = it.last.is_some() || it.from.as_ref().is_some_and(Self::is_written);
-                is_field && it.values.is_none()
+                is_field && it.values.is_none() && it.join.is_none() && it.prefix.is_none()
             }
         }
     }
@@ -200,6 +240,18 @@ fn fill<'r>(template: &'r Template, reading: Reading<'r>) -> Option<Cow<'r, str>
 }
 
 #[cfg(test)]
+impl Conditions {
+    /// Compiles its regular expressions, which panics if one is wrong.
+    pub(super) fn check(&self) {
+        for test in self.0.iter().flatten() {
+            if let Wanted::Match { regex } = &test.wanted {
+                regex.compiled();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
 impl Value {
     /// Compiles its regular expressions, which panics if one is wrong.
     pub(super) fn check(&self) {
@@ -210,6 +262,7 @@ impl Value {
                 let origins = [it.from.is_some(), it.numbered.is_some(), it.last.is_some()];
                 assert_eq!(origins.iter().filter(|it| **it).count(), 1, "{it:?}");
                 assert!(it.regex().is_none_or(|it| it.captures_len() > 1), "{it:?}");
+                it.when.check();
                 it.from.iter().for_each(Self::check);
             }
         }
@@ -224,14 +277,18 @@ impl Derived {
             (_, Some(name)) => part_of(reading.event.values(name, false).last()?, |it| Some(it))?,
             _ => self.from.as_ref()?.read(reading)?,
         };
-        if let Some(regex) = self.regex().filter(|_| reading.is_list) {
+        let separator = self.join.as_deref().or(reading.is_list.then_some(","));
+        if let Some((regex, separator)) = self.regex().zip(separator) {
             let matches = regex.captures_iter(text.as_bytes());
             let parts = matches.filter_map(|groups| text.get(groups.get_group(1)?.range()));
-            text = part_of(Vec::from_iter(parts).join(",").into(), |it| Some(it))?;
+            text = part_of(Vec::from_iter(parts).join(separator).into(), |it| Some(it))?;
         } else if let Some(regex) = self.regex() {
             let mut groups = regex.create_captures();
             regex.captures(text.as_bytes(), &mut groups);
             text = part_of(text, |text| text.get(groups.get_group(1)?.range()))?;
+        }
+        if let Some(prefix) = &self.prefix {
+            text = format!("{prefix}{text}").into();
         }
         match &self.values {
             Some(Meanings(meanings)) => meanings.get(&text.to_ascii_lowercase()).map(Cow::from),
@@ -240,8 +297,7 @@ impl Derived {
     }
 
     fn regex(&self) -> Option<&Regex> {
-        let pattern = self.take.as_deref()?;
-        Some((self.compiled).get_or_init(|| compile(&[pattern], WhichCaptures::All)))
+        self.take.as_ref().map(Expression::compiled)
     }
 }
 

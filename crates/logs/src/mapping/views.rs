@@ -9,7 +9,7 @@ use super::columns::{COMMON_VIEWS, Column, CommonView, column_of};
 use super::entities::{ENTITIES, ENTITY_ROLES, Role};
 use super::logsource::Category;
 use super::spelling::Kind;
-use super::value::{Conditions, Glob, Reading, Required, Value};
+use super::value::{Conditions, Glob, Reading, Required, Value, one_or_more};
 use super::{Event, Mappings, PRODUCTS, Product};
 
 /// One kind of a product's events, as rows of one view.
@@ -20,11 +20,12 @@ pub(super) struct ViewMapping {
     #[serde(default)]
     sourcetypes: Vec<Glob>,
     #[serde(default)]
-    when: Conditions,
+    pub(super) when: Conditions,
     #[serde(default)]
-    unless: Conditions,
-    /// The Sigma category whose rules run on these rows.
-    pub(super) sigma: Option<Category>,
+    pub(super) unless: Conditions,
+    /// The Sigma categories whose rules run on these rows.
+    #[serde(default, deserialize_with = "one_or_more")]
+    pub(super) sigma: Vec<Category>,
     #[serde(flatten)]
     pub(super) columns: HashMap<String, Value>,
 }
