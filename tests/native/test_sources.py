@@ -1,42 +1,29 @@
 """Each entry of the catalogue of sources gives what its samples say, and the manual lists it."""
 
 import json
-import os
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
 import sources_page
-from support.importing import Imported
-from support.programs import Programs
-
-SAMPLES = {
-    f"{path.stem}-{number}": sample
-    for path, entry in sources_page.entries().items()
-    for number, sample in enumerate(entry["sample"], 1)
-}
-# A sample's time has a `Z` if it is fixed, and none if it is in the operator's zone.
-HOURS_EAST = 5
+from support.samples import HOURS_EAST, SAMPLES, import_samples
+from support.views import ENTITIES, VIEWS, WHOLE_REPLIES, rows_of
 
 
 @pytest.fixture(scope="module", params=["\n", "\r\n"], ids=["lf", "crlf"])
 def imported(request, tmp_path_factory):
-    home = tmp_path_factory.mktemp("sources")
-    modified = datetime(2024, 12, 1, tzinfo=UTC).timestamp()
-    for name, sample in SAMPLES.items():
-        path = home / "logs" / name / sample.get("file", "sample")
-        path.parent.mkdir(parents=True)
-        path.write_bytes((sample["text"].rstrip("\n") + "\n").replace("\n", request.param).encode())
-        os.utime(path, (modified, modified))
-    options = ("--timezone", f"+0{HOURS_EAST}:00", "--date-order", "dmy")
-    return Imported(Programs(home), home / "dataset", home / "logs", *options)
+    imported = import_samples(tmp_path_factory.mktemp("sources"), request.param)
+    yield imported
+    imported.programs.close()
 
 
 @pytest.fixture(scope="module")
 def field_values(imported):
     """The value of each sample's fields in its first event, from one statement."""
     wanted = ", ".join(
-        f"('{name}', '{field}')" for name, sample in SAMPLES.items() for field in sample["fields"]
+        f"('{name}', '{field}')"
+        for name, sample in SAMPLES.items()
+        for field in sample.get("fields", {})
     )
     rows = imported.query(
         "SELECT sample, to_json(map(list(name), list(value)))::VARCHAR FROM ("
@@ -59,7 +46,7 @@ def test_a_sample_gives_its_expected_values(imported, field_values, name):
     assert {
         "events": len(events),
         **{key: events[0][key] for key in ("sourcetype", "time", "host", "source")},
-        "fields": field_values[name],
+        "fields": field_values.get(name, {}),
         "warnings": imported.inputs[path]["warnings"],
     } == {
         "events": sample.get("events", 1),
@@ -67,9 +54,43 @@ def test_a_sample_gives_its_expected_values(imported, field_values, name):
         "time": time.isoformat(),
         "host": sample.get("host", "unknown"),
         "source": sample.get("source", path),
-        "fields": {field: value or None for field, value in sample["fields"].items()},
+        "fields": {field: value or None for field, value in sample.get("fields", {}).items()},
         "warnings": [],
     }
+
+
+@pytest.fixture(scope="module")
+def view_rows(imported):
+    """For each sample, its first event's row in each view, without the columns that are NULL."""
+    firsts = {}
+    for event in imported.events:
+        firsts.setdefault(event["event_address"].split("/")[0], event["event_address"])
+    samples = {address: name for name, address in firsts.items()}
+    client = imported.programs.serve("--output-root", imported.root, *WHOLE_REPLIES)
+    found = {name: {ENTITIES: {}} for name in SAMPLES}
+    for view in VIEWS:
+        for address, row in rows_of(client, view):
+            if name := samples.get(address):
+                found[name][view] = row
+    for address, row in rows_of(client, ENTITIES):
+        if (name := samples.get(address)) and row["role"] != "host":
+            found[name][ENTITIES][row["role"]] = row["value"]
+    return found
+
+
+@pytest.mark.parametrize("name", [it for it in SAMPLES if {"views", ENTITIES} & set(SAMPLES[it])])
+def test_a_sample_gives_its_rows_and_no_others(view_rows, name):
+    sample, rows = SAMPLES[name], dict(view_rows[name])
+    found = {ENTITIES: rows.pop(ENTITIES), "views": rows}
+    stated = [key for key in found if key in sample]
+    assert {key: found[key] for key in stated} == {key: sample[key] for key in stated}
+
+
+def test_each_view_that_an_entry_feeds_is_shown_by_a_sample():
+    for path, entry in sources_page.entries().items():
+        shown = {view for sample in entry["sample"] for view in sample.get("views", {})}
+        shown |= {ENTITIES for sample in entry["sample"] if sample.get(ENTITIES)}
+        assert {view["name"] for view in entry.get("view", [])} <= shown, path.name
 
 
 def test_the_manual_lists_the_catalogue():

@@ -1,0 +1,50 @@
+"""The views of the catalogue's samples are the same with an index, and yield to a statement."""
+
+import pytest
+
+from support.samples import import_samples
+from support.views import ENTITIES, VIEWS, WHOLE_REPLIES, counted, literal, rows_of
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    imported = import_samples(tmp_path_factory.mktemp("views"))
+    imported.programs.dataset = imported.root
+    yield imported.programs
+    imported.programs.close()
+
+
+@pytest.fixture(scope="module")
+def plain(programs):
+    return programs.serve(*WHOLE_REPLIES)
+
+
+@pytest.fixture(scope="module")
+def indexed(programs):
+    index = programs.data("index", "--index-dir", programs.home / "index")["index_dir"]
+    return programs.serve("--index-dir", index, "--hunt-id", "indexed", *WHOLE_REPLIES)
+
+
+@pytest.mark.parametrize("view", [*VIEWS, ENTITIES])
+def test_the_index_finds_each_row_by_each_of_its_values(programs, plain, indexed, view):
+    rows = rows_of(plain, view)
+    assert rows
+    assert counted(rows_of(indexed, view)) == counted(rows)
+    for name, value in {item for _, row in rows for item in row.items()}:
+        found = rows_of(indexed, view, f'"{name}" = {literal(value)}')
+        assert counted(found) == counted(it for it in rows if it[1].get(name) == value)
+    assert programs.records("indexed")[-1]["answered_from"] == "index"
+
+
+@pytest.mark.parametrize("view", [*VIEWS, ENTITIES])
+def test_a_statements_own_cte_wins(plain, view):
+    reply = plain.query(
+        f"WITH {view} AS (SELECT 7 AS mine FROM events LIMIT 1) SELECT * FROM {view}"
+    )
+    assert reply["rows"] == [[7]]
+
+
+@pytest.mark.parametrize("view", [*VIEWS, ENTITIES])
+def test_no_aids_hides_a_view(programs, view):
+    error = programs.refusal("--no-aids", "query", "--statement", f"SELECT * FROM {view}")
+    assert error["code"] == "relation_not_exposed"
