@@ -131,3 +131,20 @@ fn a_failed_scan_is_a_lack_of_memory_only_if_it_says_so() {
     let exhausted = scan("BIGINT", |_| Err(Error::too_large("no room")));
     assert_eq!(exhausted.unwrap_err().kind, ErrorKind::OutOfMemory);
 }
+
+#[test]
+fn a_deadline_ends_a_statement_and_spares_the_next() {
+    let connection = connect();
+    let soon = std::time::Instant::now() + std::time::Duration::from_millis(50);
+    let endless = "SELECT count(*) FROM range(9000000000000000000) t(i) WHERE hash(i) = 1";
+    assert!(
+        connection
+            .until(soon, || connection.execute(endless))
+            .is_err()
+    );
+    assert!(connection.until(soon, || Ok(())).is_err());
+    assert_eq!(
+        connection.query_text("SELECT 1", &[]).unwrap(),
+        oracle("SELECT 1")
+    );
+}
