@@ -167,9 +167,12 @@ impl Detections {
     }
 
     fn compute(&self) -> Result<(), Failure> {
-        // Servers that share the folder take turns, so only the first computes.
+        // Servers that share the folder take turns, so only the first computes. A scratch
+        // directory is locked already, by its owner.
         let folder = File::open(self.files.folder()).map_err(|error| unwritable(&error))?;
-        let _ = folder.lock();
+        if lock(&self.scratch).is_none() {
+            let _ = folder.lock();
+        }
         if self.are_ready() {
             return Ok(());
         }
