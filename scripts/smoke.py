@@ -129,7 +129,7 @@ def check_ledger(path: Path, evidence: Json, seal: Json) -> None:
 def smoke(dataset: Path, runtime: str, ledger_dir: Path) -> None:
     options = ["--output-root", str(dataset), "--ledger-dir", str(ledger_dir), "--no-index"]
     cli = launch_command("cli", runtime, options)
-    with McpClient(launch_command("server", runtime, [*options, "--full-replies"])) as client:
+    with McpClient(launch_command("server", runtime, options)) as client:
         info = check_discovery(client)
         evidence = check_queries(client, cli)
         seal = check_flag(client, evidence)

@@ -117,14 +117,14 @@ def test_fifty_flags_fit_a_page_and_their_seal_is_not_truncated(livefire):
 @pytest.mark.parametrize(
     ("arguments", "is_brief"),
     [
-        (["server"], True),
+        (["server"], False),
         (["codex"], True),
-        (["server", "--full-replies"], False),
+        (["codex", "--full-replies"], False),
         (["cli"], False),
         (["cli", "--brief-replies"], True),
     ],
 )
-def test_a_launched_server_is_brief_unless_told_otherwise(livefire, arguments, is_brief):
+def test_only_a_client_s_server_is_brief_unless_told_otherwise(livefire, arguments, is_brief):
     argv = livefire.data("launch-command", *arguments, "--runtime=native", "--no-index")["argv"]
     assert ("--brief-replies" in " ".join(argv)) == is_brief
 

@@ -28,7 +28,7 @@ pub(crate) struct Args {
     #[arg(long)]
     no_index: bool,
 
-    /// Do not give the server --brief-replies
+    /// Do not give a client's server --brief-replies
     #[arg(long)]
     full_replies: bool,
 
@@ -113,9 +113,8 @@ impl Args {
                 "Leave one out, and unset LIVEFIRE_BRIEF_REPLIES.",
             ));
         }
-        // A server's replies are read by a model, and the command line's by programs.
-        let is_brief =
-            options.brief_replies || matches!(program, Program::Server) && !self.full_replies;
+        // A client's model reads these replies. Without one, a program may need every field.
+        let is_brief = options.brief_replies || client.is_some() && !self.full_replies;
         let forwarded = forwarded_options(options, client, is_brief);
         let mut plan = match runtime {
             Runtime::Ssh | Runtime::Kubectl => self.in_lab(options, program, &forwarded)?,
