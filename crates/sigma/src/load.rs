@@ -238,7 +238,8 @@ impl Loader {
             let cause = "it draws on itself, or on a correlation that is not loaded";
             self.infos[correlation.rule].reason = Some(not_loaded(cause.into()));
         }
-        silent.retain(|input, _| !generated.contains(input));
+        // A correlation is an alert by itself, so its hits are shown though another draws on it.
+        silent.retain(|input, _| self.detections.contains_key(input) && !generated.contains(input));
         (ordered, silent)
     }
 }
