@@ -49,3 +49,13 @@ def test_each_scope_has_recipes_that_find_its_attack(session, scope):
     assert SCOPES[scope].startswith(f"{scope + 1}. ")
     for statement, finding in zip(statements(SCOPES[scope]), FINDINGS[scope], strict=True):
         assert finding in json.dumps(rows_of(session, statement)), statement
+
+
+def test_the_examples_of_views_and_detections_run(livefire):
+    (livefire.home / "iocs.txt").write_text("203.0.113.88\n")
+    client = livefire.serve("--rules", ROOT / "rules", f"--lookup=iocs={livefire.home}/iocs.txt")
+    examples = [statements((ROOT / f"docs/{it}.md").read_text()) for it in ("views", "detections")]
+    assert all(examples)
+    for statement in sum(examples, []):
+        rows_of(client, statement)
+    assert len(json.dumps(client.call("sql_schema"))) < 6000

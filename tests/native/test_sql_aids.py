@@ -13,6 +13,7 @@ ARITIES = {
     "has_text": (2,),
     "has_ip": (2,),
     "pattern": (1,),
+    "values_in": (2,),
     "snippet": (2, 3),
     "decode_base64": (1,),
     "decode_hex": (1,),
@@ -142,7 +143,7 @@ def test_field_reads_every_name_that_fields_gives(session):
 
 def test_the_schema_is_small_and_its_examples_run(session):
     schema = session.call("sql_schema")
-    assert len(json.dumps(schema)) < 4000
+    assert len(json.dumps(schema)) < 6000
     assert [function["signature"].split("(")[0] for function in schema["functions"]] == [*ARITIES]
     for function in schema["functions"]:
         session.query(f"SELECT {function['example']} FROM events LIMIT 1")

@@ -75,7 +75,7 @@ pub(crate) static FUNCTIONS: [Function; 14] = [
             optional: 0,
             body: Body::List(super::sweep::values_in),
         },
-        description: "Those that raw holds, in one pass.",
+        description: "The values that raw holds, from one pass. For a lookup: (SELECT list(value ORDER BY value) FROM it).",
         example: "unnest(values_in(raw, ['a.example', '192.0.2.1']))",
     },
     Function {

@@ -112,10 +112,10 @@ impl SuppliedRelations {
     /// Adds what `sql_schema` says of these relations.
     pub(crate) fn describe(&self, schema: &mut Value) {
         if self.hit_files.is_some() {
-            let columns = Vec::from_iter(RULE_COLUMNS.iter().map(|(name, _)| *name)).join(" ");
+            let columns = Vec::from_iter(RULE_COLUMNS.iter().map(|(name, _)| *name)).join(", ");
             schema["sigma"] = json!({
-                DETECTIONS: format!("{columns}, and the views' four. One row per hit: a lead, not a finding. Low levels matter too"),
-                RULES: "The first five, hits#, reason (why it could not run)",
+                DETECTIONS: format!("{columns} VARCHAR[], {COMMON_COLUMNS}. One row per rule and event: a lead, not a finding. Low levels matter too"),
+                RULES: format!("{columns}, hits BIGINT, reason (why it could not run)"),
             });
         }
         let describe = |it: &Lookup| {

@@ -132,16 +132,17 @@ fn entities() -> String {
 pub(super) fn schema() -> Value {
     let mut views = Map::new();
     let about = format!(
-        "Every product's events under common names; sources.views says which sourcetypes feed each. All have {COMMON_COLUMNS}. # marks BIGINT."
+        "Every product's events under common names; sources.views says which sourcetypes feed each. All have {COMMON_COLUMNS}. Columns are VARCHAR unless marked, and NULL where a log has none."
     );
     views.insert("about".into(), json!(about));
     for view in &COMMON_VIEWS {
-        let column = |it: &Column| format!("{}{}", it.name, if it.is_number() { "#" } else { "" });
-        let columns = Vec::from_iter(view.columns.iter().map(column)).join(" ");
+        let column =
+            |it: &Column| format!("{}{}", it.name, if it.is_number() { " BIGINT" } else { "" });
+        let columns = Vec::from_iter(view.columns.iter().map(column)).join(", ");
         let line = format!("{columns}. {}", view.description);
         views.insert(view.name.into(), json!(line.trim_end_matches([' ', '.'])));
     }
-    let entities = "kind (ip, user, host, domain, hash) value (lower case) role. One row per entity in an event";
+    let entities = "kind (ip, user, host, domain, hash), value (lower case), role. One row per entity in an event; filter on kind";
     views.insert(ENTITIES.into(), json!(entities));
     views.into()
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use livefire_common::files::read_at_most;
 use livefire_common::{Code, Failure, counted, json, printable, quoted, sha256_hex};
 use livefire_ledger::LookupDigest;
+use livefire_logs::{Format, is_private_ip};
 use serde::{Deserialize, Serialize};
 
 use crate::aids::is_built_in_relation;
@@ -61,6 +62,12 @@ impl Lookup {
         if is_malformed || text.contains('\0') {
             let cause = "it is not text in UTF-8, or in UTF-16 with a byte order mark";
             return Err((cause.into(), "Save it as CSV UTF-8, uncompressed."));
+        }
+        if Format::of(&text) == Format::Json {
+            return Err((
+                "it is JSON".into(),
+                "Save it as CSV, or as one value on each line.",
+            ));
         }
         let extension = path.extension().unwrap_or_default();
         let is_csv = extension.eq_ignore_ascii_case("csv") || extension.eq_ignore_ascii_case("tsv");
@@ -119,7 +126,8 @@ fn is_name(cell: &str) -> bool {
 }
 
 fn is_comment(line: &str) -> bool {
-    line.starts_with('#') || line.is_empty()
+    // Excel reads the separator from a first line such as `sep=;`.
+    line.starts_with('#') || line.is_empty() || (line.starts_with("sep=") && line.len() <= 5)
 }
 
 fn rows_of(text: &str, is_csv: bool) -> Result<(Vec<String>, Vec<Row>), Fault> {
@@ -145,7 +153,7 @@ fn rows_of(text: &str, is_csv: bool) -> Result<(Vec<String>, Vec<Row>), Fault> {
     // Names such as `source.ip` have dots, so one plain name is enough where the file says that
     // it is a table.
     let names = header.iter().filter(|cell| is_name(cell)).count();
-    let has_address = (header.iter()).any(|cell| livefire_logs::is_private_ip(cell).is_some());
+    let has_address = (header.iter()).any(|cell| is_private_ip(cell).is_some());
     let is_table = match is_csv {
         true => names > 0 && !has_address,
         false => header.len() > 1 && names == header.len(),

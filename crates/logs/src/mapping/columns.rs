@@ -81,12 +81,12 @@ pub static COMMON_VIEWS: [CommonView; 8] = [
     },
     CommonView {
         name: "files",
-        description: "",
+        description: "action is created, modified, deleted, renamed or accessed.",
         columns: columns!(action: Lower, file_path: Text, user: User, process_name: FileName),
     },
     CommonView {
         name: "registry",
-        description: "",
+        description: "action is as in files.",
         columns: columns!(
             action: Lower, registry_path: Text, registry_value_data: Text, user: User,
             process_name: FileName
