@@ -42,6 +42,7 @@ image: ## Build the image, tagged livefire-mcp
 lint: $(VENV)/dev ## rustfmt, clippy, ruff, mypy and shellcheck
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
+	$(CARGO) fmt --manifest-path bench/rsigma/Cargo.toml --check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
