@@ -54,6 +54,8 @@ def test_the_events_own_time_wins_and_the_others_are_named(programs, record, tak
         jsonl({"time": 0.25, "request": {"started_at": RIGHT + "Z"}}),
         jsonl({"time": "2024-03-18 10:15:02", "tz": "cet"}),
         jsonl({"time": "2024-03-18 10:15:02 Europe/Berlin"}),
+        jsonl({"created_at": "2024-03-18 10:15:02 Europe/Berlin"}),
+        jsonl({"job": {"wann": "2024-03-18 10:15:02 Europe/Berlin"}}),
         "[18-Mar-2024 10:15:02 Europe/Berlin] PHP Warning: failed\n",
         "2024-03-18 12:15:02 +03 [7] LOG:  started\n",
         "Time (Europe/Berlin),User\n2024-03-18 10:15:02,a\n",
@@ -142,3 +144,8 @@ def test_rows_with_no_date_follow_the_header_over_midnight(programs):
     text = "#Date: 2024-03-17 23:59:58\n#Fields: time c-ip\n23:59:59 a\n00:00:01 b\n23:59:57 c\n"
     times = import_files(programs, {"a.log": text}, *TOKYO).column("time")
     assert times == ["2024-03-17T23:59:59", "2024-03-18T00:00:01", "2024-03-17T23:59:57"]
+
+
+def test_the_time_field_of_a_line_keeps_the_zone_that_it_names(programs):
+    line = 'id=7 sent="2020-01-01 00:00:00" seen="2024-03-18 10:15:02 Europe/Berlin"\n'
+    assert import_files(programs, {"a.log": line}, "--time-field=seen").column("time") == [RIGHT]

@@ -5,6 +5,7 @@ use livefire_common::Failure;
 use livefire_logs::time::ParsedTime;
 use livefire_logs::{FieldName, Format};
 
+use crate::import::describe::zone;
 use crate::import::detect::detect;
 use crate::import::formats::FileFormat;
 use crate::import::names;
@@ -148,11 +149,17 @@ impl Log<'_> {
             time,
             time_field,
             sourcetype,
+            clock,
             ..
         } = &mut record.meta;
         if let Some(value) = field.and_then(|field| field.read(&raw, None)) {
             *time = ParsedTime::from_value(value.as_bytes())
                 .map(|time| names::in_zone_of(name.as_bytes(), time));
+            if let Some(time) = time.as_mut().filter(|it| !it.has_zone())
+                && let Some(region) = zone::region_ending(value.as_bytes())
+            {
+                zone::apply(region, time, clock);
+            }
             *time_field = Some(name.clone());
             return;
         }

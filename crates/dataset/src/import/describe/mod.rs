@@ -10,7 +10,7 @@ mod other_time;
 mod own_time;
 mod rewrite;
 mod unusual_time;
-mod zone;
+pub(super) mod zone;
 
 use livefire_logs::sources::{Source, Template, Wrapping};
 use livefire_logs::{label, windows_sourcetype};

@@ -41,18 +41,16 @@ impl<'a> Candidate<'a> {
     }
 
     fn read(name: &'a [u8], text: &[u8]) -> Option<Self> {
-        let mut candidate = Self::new(name, ParsedTime::from_value(text)?);
-        if !candidate.time.has_zone() {
-            let last = text
-                .trim_ascii()
-                .rsplit(|byte| b" [(".contains(byte))
-                .find(|it| !it.is_empty());
-            candidate.zone = last
-                .and_then(zone::region_at)
-                .map(<[u8]>::to_vec)
-                .or(candidate.zone);
+        Some(Self::new(name, ParsedTime::from_value(text)?).in_region_of(text))
+    }
+
+    /// Takes the zone that ends `text`, if the time has no offset.
+    pub(super) fn in_region_of(self, text: &[u8]) -> Self {
+        let region = (!self.time.has_zone()).then(|| zone::region_ending(text));
+        Self {
+            zone: region.flatten().map(<[u8]>::to_vec).or(self.zone),
+            ..self
         }
-        Some(candidate)
     }
 
     fn near_event(self, is_near_event: bool) -> Self {

@@ -39,14 +39,16 @@ fn among<'a>(cells: &[Cell<'a>], path: &[u8], found: &mut Vec<Found<'a>>) {
             continue;
         }
         let is_named = hints.has(Hint::Time);
-        let time = match is_named {
-            true => Candidate::of(cell).map(|it| it.time),
-            false => ParsedTime::from_start(&cell.text()).map(|it| it.0),
+        let candidate = match is_named {
+            true => Candidate::of(cell),
+            false => ParsedTime::from_start(&cell.text())
+                .map(|(time, _)| Candidate::new(cell.name, time).in_region_of(&cell.text())),
         };
-        let Some(time) = time.filter(|it| is_recent(*it) && !compare::is_placeholder(*it)) else {
+        let is_plausible =
+            |it: &Candidate<'_>| is_recent(it.time) && !compare::is_placeholder(it.time);
+        let Some(mut candidate) = candidate.filter(is_plausible) else {
             continue;
         };
-        let mut candidate = Candidate::new(cell.name, time);
         if !path.is_empty() {
             candidate.name = [path, cell.name].concat().into();
         }

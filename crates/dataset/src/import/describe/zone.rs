@@ -33,7 +33,7 @@ pub(super) fn apply_stated(
 }
 
 /// Whether the zone is known.
-pub(super) fn apply(written: &[u8], time: &mut ParsedTime, clock: &mut Clock) -> bool {
+pub(in crate::import) fn apply(written: &[u8], time: &mut ParsedTime, clock: &mut Clock) -> bool {
     let Some(name) = label(written).map(|it| it.to_ascii_uppercase()) else {
         return false;
     };
@@ -49,6 +49,12 @@ pub(super) fn apply(written: &[u8], time: &mut ParsedTime, clock: &mut Clock) ->
         }
     }
     true
+}
+
+/// The name of the zone that a time's text ends with.
+pub(in crate::import) fn region_ending(text: &[u8]) -> Option<&[u8]> {
+    let mut words = text.trim_ascii().rsplit(|byte| b" [(".contains(byte));
+    region_at(words.find(|it| !it.is_empty())?)
 }
 
 /// The name such as `Europe/Berlin` that starts the text, if it is a zone's.
