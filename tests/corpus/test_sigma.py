@@ -12,7 +12,7 @@ import yaml
 from support.importing import Imported
 from support.programs import Programs
 
-MANY_ROWS = ("--max-rows=100000", "--max-output-bytes=60000000")
+MANY_ROWS = ("--max-rows=100000", "--max-output-bytes=60000000", "--max-cell-bytes=1000000")
 MIMIKATZ_USE = "06d71506-7beb-4f22-8888-e2e5e2ca7fd8"
 
 
@@ -90,7 +90,7 @@ def test_the_regression_tests_pass_from_their_evtx_files(programs, checkout, tmp
     for number, info in enumerate(sorted(checkout.glob("regression_data/**/info.yml"))):
         described = yaml.safe_load(info.read_text())
         (rule,) = described["rule_metadata"]
-        for at, test in enumerate(described["regression_tests_info"]):
+        for at, test in enumerate(described.get("regression_tests_info", [])):
             name = f"{number}-{at}.evtx"
             (tmp_path / "logs").mkdir(exist_ok=True)
             shutil.copy(checkout / test["path"], tmp_path / "logs" / name)

@@ -93,7 +93,9 @@ def test_hits_are_kept_with_the_index_and_computed_again_if_damaged_or_outdated(
     options = ["--rules", rules, "--index-dir", programs.home / "index"]
     counts = {"rules": 5, "rules_not_loaded": 1, "rules_with_hits": 2, "hits": 2}
     counts["rules_sha256"] = digest(programs, rules)
-    assert programs.data("index", *options)["detections"] == {"status": "computed", **counts}
+    done = programs.run("index", *options)
+    assert json.loads(done.stdout)["detections"] == {"status": "computed", **counts}
+    assert "1 rule not loaded, such as `broken.yml`" in done.stderr
     assert programs.data("index", *options)["detections"] == {"status": "current", **counts}
 
     for file in (programs.home / "index/detections").iterdir():

@@ -104,7 +104,11 @@ fn read_file(folder: &Path, path: &Path) -> Result<Option<RuleFile>, Failure> {
     let read =
         File::open(path).and_then(|it| it.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
     read.map_err(|error| unreadable(path, &error))?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
+    let text = encoding_rs::UTF_8
+        .decode(&bytes)
+        .0
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     if !RULE_KEY.is_match(&text) {
         return Ok(None);
     }

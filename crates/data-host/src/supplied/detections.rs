@@ -7,12 +7,14 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use livefire_common::{Code, Failure, LockedTempDir, json, lock, number, sha256_hex};
+use livefire_common::{
+    Code, Failure, LockedTempDir, counted, json, lock, number, printable, quoted, sha256_hex,
+};
 use livefire_dataset::BoundDataset;
 use livefire_sigma::RuleFiles;
 use serde::Serialize;
 
-use super::hit_files::HitFiles;
+use super::hit_files::{CountedRule, HitFiles};
 use crate::cancel::Cancel;
 use crate::engine::{EngineOptions, setup};
 use crate::failures;
@@ -196,9 +198,17 @@ impl Detections {
         };
         let follow = || worker.follow_job(&self.dataset, progress);
         let rules = self.stop.run(move || drop(watched.stop()), follow);
-        let rules = rules
+        let rules: Vec<CountedRule> = rules
             .unwrap_or_else(|| Err(failures::cancelled()))
             .map_err(explain)?;
+        let unloaded = Vec::from_iter(rules.iter().filter(|it| !it.info.is_loaded()));
+        if let Some(first) = unloaded.first() {
+            tracing::warn!(
+                "{} not loaded, such as {}; `SELECT rule_id, reason FROM rules` says why",
+                counted(unloaded.len(), "rule"),
+                printable(&quoted(&first.info.rule_id))
+            );
+        }
         (self.files.publish(&draft, rules)).map_err(|error| unwritable(&error))?;
         self.files.remove_old_results();
         Ok(())

@@ -158,6 +158,8 @@ fn rows_of(text: &str, is_csv: bool) -> Result<(Vec<String>, Vec<Row>), Fault> {
         true => names > 0 && !has_address,
         false => header.len() > 1 && names == header.len(),
     };
+    // A value of a list may hold a separator, as a user agent does, but then a space follows it.
+    let is_prose = first.contains(&format!("{} ", char::from(separator)));
     if is_table {
         // An unnamed first column may leave a tab before the header's first name.
         let start = text
@@ -166,7 +168,7 @@ fn rows_of(text: &str, is_csv: bool) -> Result<(Vec<String>, Vec<Row>), Fault> {
             .unwrap_or(0);
         let start = text[..start].rfind(['\n', '\r']).map_or(0, |end| end + 1);
         return table(&text[start..], separator);
-    } else if header.len() > 1 && (is_csv || has_address) {
+    } else if header.len() > 1 && (is_csv || has_address || !is_prose) {
         let cause = "its first line has several values, and is no header";
         return Err((cause.into(), "Add a first line that names the columns."));
     }
@@ -203,18 +205,19 @@ fn records(text: &str, separator: u8) -> csv::StringRecordsIntoIter<&[u8]> {
 }
 
 fn table(text: &str, separator: u8) -> Result<(Vec<String>, Vec<Row>), Fault> {
-    let quote_it =
-        "Put double quotes around a value that holds the separator, and double each quote in it.";
+    let quote_it = "Remove any title above the header. Put double quotes around a value that \
+                    holds the separator, and double each quote in it.";
     if text.matches('"').count() % 2 == 1 {
         return Err(("a double quote in it is never closed".into(), quote_it));
     }
     let mut records = records(text, separator).flatten();
     let header = records.next().unwrap_or_default();
-    let name = |(at, name): (usize, &str)| match name {
-        "" => format!("column{}", at + 1),
-        name => name.to_owned(),
-    };
-    let columns = Vec::from_iter(header.iter().enumerate().map(name));
+    let mut columns = Vec::from_iter(header.iter().map(str::to_owned));
+    while columns.pop_if(|name| name.is_empty()).is_some() {}
+    // pandas and R leave the column of row numbers unnamed.
+    if let Some(first) = columns.first_mut().filter(|name| name.is_empty()) {
+        *first = "column1".into();
+    }
     check_columns(&columns)?;
     let mut rows = Vec::new();
     for record in records.filter(|record| record.iter().any(|cell| !cell.is_empty())) {
@@ -243,7 +246,10 @@ fn table(text: &str, separator: u8) -> Result<(Vec<String>, Vec<Row>), Fault> {
 }
 
 fn check_columns(columns: &[String]) -> Result<(), Fault> {
-    let (mut seen, hint) = (HashSet::new(), "Correct its first line.");
+    let (mut seen, hint) = (
+        HashSet::new(),
+        "Its first line has to name the columns. Remove any title above it.",
+    );
     if columns.len() > MAX_COLUMNS {
         return Err((
             format!("it has more than {MAX_COLUMNS} columns"),
@@ -251,7 +257,9 @@ fn check_columns(columns: &[String]) -> Result<(), Fault> {
         ));
     }
     for name in columns {
-        if name.len() > MAX_NAME_BYTES {
+        if name.is_empty() {
+            return Err(("a column has no name".into(), hint));
+        } else if name.len() > MAX_NAME_BYTES {
             return Err((
                 format!("a column's name is longer than {MAX_NAME_BYTES} bytes"),
                 hint,
