@@ -105,8 +105,10 @@ def test_hits_are_kept_with_the_index_and_computed_again_if_damaged_or_outdated(
         assert ask(programs, HITS, *options) == FOUND
         assert file.read_bytes() == whole
 
-    write_rules(rules, rule("quiet", {"EventID": 4624}))
-    assert len(ask(programs, HITS, *options)) == 3
+    for number in range(9):
+        write_rules(rules, rule("quiet", {"EventID": [4624, number]}))
+        assert len(ask(programs, HITS, *options)) == 3
+    assert len(list((programs.home / "index/detections").iterdir())) == 2 * 8
 
 
 def test_an_appended_batch_gets_hits_and_an_earlier_hunt_keeps_its_own(programs, rules):

@@ -178,14 +178,12 @@ impl Detections {
         if self.are_ready() {
             return Ok(());
         }
-        let drafts = LockedTempDir::new_in(self.files.folder(), "unfinished-", 0o700);
-        let drafts = drafts.map_err(|error| unwritable(&error))?;
-        let draft = drafts.path().join("hits.parquet");
+        let (drafts, draft) = self.files.begin().map_err(|error| unwritable(&error))?;
         let plain = EngineOptions::plain(self.options.limits.clone());
         let mut setup = setup(self.dataset.files(), &plain, None)?;
         setup.job = Some(Job::Rules(RulesJob {
             rules: RuleFiles::clone(&self.rules),
-            hits: draft.clone(),
+            hits: draft,
         }));
         let worker = Arc::new(WorkerProcess::spawn(&setup)?);
         let (watched, bar) = (
@@ -209,9 +207,7 @@ impl Detections {
                 printable(&quoted(&first.info.rule_id))
             );
         }
-        (self.files.publish(&draft, rules)).map_err(|error| unwritable(&error))?;
-        self.files.remove_old_results();
-        Ok(())
+        (self.files.publish(drafts, rules)).map_err(|error| unwritable(&error))
     }
 }
 

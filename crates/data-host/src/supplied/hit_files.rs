@@ -7,13 +7,14 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use livefire_common::files::Replacement;
-use livefire_common::json;
+use livefire_common::{LockedTempDir, json};
 use livefire_sigma::RuleInfo;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// Older results, of other rules or snapshots, are removed.
 const RESULTS_KEPT: usize = 8;
+const DRAFT: &str = "hits.parquet";
 
 /// A row of `rules`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -90,16 +91,26 @@ impl HitFiles {
         }
     }
 
-    pub(super) fn publish(&self, draft: &Path, rules: Vec<CountedRule>) -> io::Result<()> {
-        File::open(draft)?.sync_all()?;
-        fs::rename(draft, self.hits())?;
+    /// Makes a directory for the new hits, and gives the path of their file in it.
+    pub(super) fn begin(&self) -> io::Result<(LockedTempDir, PathBuf)> {
+        let drafts = LockedTempDir::new_in(self.folder(), "unfinished-", 0o700)?;
+        let draft = drafts.path().join(DRAFT);
+        Ok((drafts, draft))
+    }
+
+    /// The summary comes last of all, since a program that waits for it may then end at once.
+    pub(super) fn publish(&self, drafts: LockedTempDir, rules: Vec<CountedRule>) -> io::Result<()> {
+        fs::rename(drafts.path().join(DRAFT), self.hits())?;
+        File::open(self.hits())?.sync_all()?;
+        drop(drafts);
+        self.remove_old_results();
         let sha256 = self.checksum(&rules)?;
         let summary = Replacement::begin(&self.summary(), 0o666)?;
         summary.write(json::text(&Summary { sha256, rules }).as_bytes())?;
         summary.commit()
     }
 
-    pub(super) fn remove_old_results(&self) {
+    fn remove_old_results(&self) {
         let entries = fs::read_dir(self.folder()).into_iter().flatten().flatten();
         let dated =
             entries.filter_map(|it| Some((it.metadata().ok()?.modified().ok()?, it.path())));
@@ -108,7 +119,7 @@ impl HitFiles {
             |path: &Path| is_ours(path) && path.extension().is_some_and(|it| it == "json");
         let mut summaries = Vec::from_iter(dated.filter(|(_, path)| is_summary(path)));
         summaries.sort_unstable();
-        for (_, path) in summaries.iter().rev().skip(RESULTS_KEPT) {
+        for (_, path) in summaries.iter().rev().skip(RESULTS_KEPT - 1) {
             let _ = fs::remove_file(path).and_then(|()| fs::remove_file(Self(path.clone()).hits()));
         }
     }
