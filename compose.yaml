@@ -10,6 +10,8 @@ x-hardened: &hardened
   user: ${LIVEFIRE_USER:-65532:65532}
   environment:
     LIVEFIRE_LEDGER_DISPLAY_DIR: ${LIVEFIRE_LEDGER_DIR:-}
+    LIVEFIRE_RULES: ${LIVEFIRE_RULES:-}
+    LIVEFIRE_LOOKUP: ${LIVEFIRE_LOOKUP:-}
     CLAUDE_CODE_SESSION_ID: ${CLAUDE_CODE_SESSION_ID:-}
   stdin_open: true
   init: true
@@ -30,6 +32,11 @@ x-dataset: &dataset
   target: /data
   read_only: true
 
+# These keep their paths, so that the variables mean the same inside as outside. Compose has no
+# optional mounts, so an empty volume stands in for one that is not named.
+x-rules: &rules ${LIVEFIRE_RULES:-empty}:${LIVEFIRE_RULES:-/rules}:ro
+x-lookups: &lookups ${LIVEFIRE_LOOKUP_DIR:-empty}:${LIVEFIRE_LOOKUP_DIR:-/lookups}:ro
+
 services:
   mcp:
     <<: *hardened
@@ -37,6 +44,8 @@ services:
       - *dataset
       - ${LIVEFIRE_LEDGER_DIR:-ledger}:/ledger
       - ${LIVEFIRE_INDEX_DIR:-index}:/index:ro
+      - *rules
+      - *lookups
 
   cli:
     <<: *hardened
@@ -48,7 +57,10 @@ services:
       # Writable here, for the `index` command.
       - ${LIVEFIRE_INDEX_DIR:-index}:/index
       - ${LIVEFIRE_OUT_DIR:-.}:/out
+      - *rules
+      - *lookups
 
 volumes:
   ledger:
   index:
+  empty:

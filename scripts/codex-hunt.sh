@@ -17,7 +17,7 @@ changed; only your login is used. What follows -- goes to `codex exec`, such as 
   ENGINE, IMAGE      The container engine and image (default: docker or podman; livefire-mcp)
   CODEX_BIN          The Codex program (default: codex)
 
-The server's other LIVEFIRE_* variables, such as LIVEFIRE_LEDGER_DIR, apply too.
+The server's other LIVEFIRE_* variables, such as LIVEFIRE_RULES and LIVEFIRE_LOOKUP, apply too.
 USAGE
 }
 
@@ -53,15 +53,41 @@ choose_programs() {
         [[ -x $found ]] && planner=("$found") && return
     done
     [[ $runtime != native ]] || fail "livefire-data is neither beside $server nor on your PATH."
-    say "There is no local livefire-data to build the index with, so queries will be slower."
     planner=("$scripts/ask-image.sh" "$runtime" "$image")
+}
+
+# Adds the rules and the lookups to `paths`. The image sees neither our variables nor our directory.
+add_supplied() {
+    local lookup
+    from_root() { [[ $1 == /* ]] && printf %s "$1" || printf %s "$PWD/$1"; }
+    [[ -z ${LIVEFIRE_RULES-} ]] || paths+=(--rules "$(from_root "$LIVEFIRE_RULES")")
+    while IFS= read -r lookup; do
+        [[ -n $lookup ]] || continue
+        [[ $lookup == ?*=?* ]] || fail "each line of LIVEFIRE_LOOKUP needs a name and a file, as in iocs=indicators.txt."
+        paths+=(--lookup "${lookup%%=*}=$(from_root "${lookup#*=}")")
+    done <<<"${LIVEFIRE_LOOKUP-}"
+}
+
+# Does in a container what a local livefire-data does as it plans: it checks the rules and the
+# lookups, and runs the rules once for all eleven servers. Their hits are kept with an index.
+prepare_in_image() {
+    local said
+    if [[ -n ${LIVEFIRE_RULES-}${LIVEFIRE_LOOKUP-} ]]; then
+        said=$("${cli[@]}" schema </dev/null) || fail "cannot prepare the hunt: $said"
+    fi
+    if [[ -n ${LIVEFIRE_RULES-} ]]; then
+        said=$("${cli[@]}" index --index-dir index </dev/null) || fail "cannot run the rules: $said"
+        paths+=(--index-dir "$out/index")
+    else
+        say "There is no local livefire-data to build the index with, so queries will be slower."
+    fi
 }
 
 # Prints the shell words for `codex` (its settings) or `cli` (the review commands).
 launch_words() {
     local words
     words=$("${planner[@]}" launch-command "$@" --shell --runtime "$runtime" --image "$image" \
-        --output-root "$dataset" --ledger-dir "$ledger_dir" --hunt-id "$hunt_id") ||
+        "${paths[@]}" --hunt-id "$hunt_id") ||
         fail "cannot prepare the hunt: $words"
     printf '%s' "$words"
 }
@@ -125,10 +151,13 @@ out=${LIVEFIRE_HUNT_DIR:-out/$hunt_id}
 (umask 077 && mkdir -p -- "$ledger_dir" "$out")
 ledger_dir=$(absolute "$ledger_dir")
 out=$(absolute "$out")
-words=$(launch_words codex)
-eval "server_settings=($words)"
+paths=(--output-root "$dataset" --ledger-dir "$ledger_dir")
+add_supplied
 words=$(launch_words cli --no-index --out-dir "$out")
 eval "cli=($words)"
+[[ ${planner[0]} != */ask-image.sh ]] || prepare_in_image
+words=$(launch_words codex)
+eval "server_settings=($words)"
 make_codex_home
 
 cat >&2 <<'NOTICE'

@@ -32,7 +32,7 @@ for program in livefire-mcp livefire-data; do
         "$stage/livefire-data" completions "$shell" --program "$program" >"$stage/completions/$program.$shell"
     done
 done
-cp -R LICENSE README.md docs "$stage"
+cp -R LICENSE README.md docs rules "$stage"
 cp scripts/codex-hunt.sh scripts/ten-agent-hunt.md "$stage/scripts"
 python3 scripts/notices.py >"$stage/THIRD-PARTY-NOTICES.txt"
 

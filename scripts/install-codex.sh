@@ -17,6 +17,8 @@ Downloads a release with the GitHub CLI (gh), checks it, installs both programs,
 dataset and registers the server with Codex. If a step fails, nothing is changed.
 
   --output-root DIR   The open-bots output directory, or an imported dataset
+  --rules DIR         Sigma rules for the server
+  --lookup NAME=FILE  A CSV or a list for the server; repeatable
   --version V         The release (default: the latest)
   --install-dir DIR   Where the programs go (default: ~/.local/bin)
   --name NAME         The server's name in Codex (default: livefire)
@@ -44,7 +46,7 @@ wrong_usage() {
 
 read_options() {
     output_root='' version='' install_dir=$HOME/.local/bin name=livefire
-    repo=$DEFAULT_REPO runtime=native image=''
+    repo=$DEFAULT_REPO runtime=native image='' supplied=()
     while (($#)); do
         case $1 in
             -h | --help) usage && exit ;;
@@ -52,6 +54,7 @@ read_options() {
         esac
         case $1 in
             --output-root) output_root=${2-} ;;
+            --rules | --lookup) supplied+=("$1=${2-}") ;;
             --version) version=${2-} ;;
             --install-dir) install_dir=${2-} ;;
             --name) name=${2-} ;;
@@ -180,7 +183,7 @@ main() {
     choose_image
     swap_in
     "$install_dir/livefire-data" register codex --runtime "$runtime" --output-root "$output_root" \
-        --name "$name" ${image:+--image "$image"} ||
+        --name "$name" ${image:+--image "$image"} ${supplied[@]+"${supplied[@]}"} ||
         fail "the registration failed, so the earlier programs and configuration are back."
     replaced=''
     say "Installed livefire-mcp $version in $install_dir"

@@ -13,6 +13,8 @@ setup may be run again, to change a setting or the image. Its options:
   --output-root DIR     The shared dataset, readable by everyone
   --image-archive FILE  From `docker save livefire-mcp` or `podman save livefire-mcp`
   --index-dir DIR       The dataset's index, readable by everyone
+  --rules DIR           Sigma rules, readable by everyone; '' removes them
+  --lookup NAME=FILE    A lookup, likewise. Repeat it to name all; '' removes them
   --memory-mib N  --cpus N  --processes N  --containers N  --ledger-mib N   Each user's limits
 
 LAB_DIR       holds everything, and names the accounts' group (default: /var/lib/livefire-lab)
@@ -87,11 +89,32 @@ remove_limits() {
 equip() {
     apply_limits "$1"
     as_user "$1" podman load --quiet <"$lab/image.tar" >/dev/null
-    local directory
-    for directory in "$DATASET" ${INDEX:+"$INDEX"}; do
-        [[ $(as_user "$1" find "$directory" ! -readable -print -quit 2>&1) == "" ]] ||
-            fail "$1 cannot read all of $directory. Allow it, with chmod -R a+rX, and repeat this command."
+    local path lookups
+    readarray -t lookups < <(printf %s "$LOOKUPS")
+    for path in "$DATASET" ${INDEX:+"$INDEX"} ${RULES:+"$RULES"} "${lookups[@]#*=}"; do
+        [[ $(as_user "$1" find -H "$path" ! -readable -print -quit 2>&1) == "" ]] ||
+            fail "$1 cannot read all of $path. Allow it, with chmod -R a+rX, and repeat this command."
     done
+}
+
+# Prints the absolute path of rules or a lookup. A link keeps its name, which says how to read it.
+supplied_path() {
+    [[ -e $2 && $2 != *$'\n'* ]] || fail "$1 has to name something that exists, with no line break: $2"
+    realpath -es -- "$2"
+}
+
+# Has livefire-data read the rules and the lookups, as it would to register a container.
+check_supplied() {
+    [[ $RULES$LOOKUPS ]] || return 0
+    local refusal
+    if ! command -v livefire-data >/dev/null; then
+        echo "The rules and lookups were not checked, as livefire-data is not in $PATH." >&2
+    elif ! refusal=$(env -i HOME=/root LIVEFIRE_RULES="$RULES" LIVEFIRE_LOOKUP="$LOOKUPS" "$(command -v livefire-data)" \
+        register codex --print --runtime podman --demo 2>&1 </dev/null); then
+        fail "the rules or the lookups cannot be used: $refusal"
+    fi
+    [[ -z $RULES || ($INDEX && -d $INDEX/detections) ]] ||
+        echo "Each connection will run the rules again, unless --index-dir is from \`livefire-data index --rules\`." >&2
 }
 
 write_sshd_settings() {
@@ -111,12 +134,18 @@ SETTINGS
 }
 
 setup() {
-    local archive=$lab/image.tar program
+    local archive=$lab/image.tar program named=
     while (($#)); do
         (($# >= 2)) || fail "$1 needs a value."
         case $1 in
             --output-root) DATASET=$(realpath -e "$2") ;;
             --index-dir) INDEX=${2:+$(realpath -e "$2")} ;;
+            --rules) RULES=${2:+$(supplied_path "$1" "$2")} ;;
+            --lookup)
+                [[ -z $2 || $2 =~ ^[A-Za-z][A-Za-z0-9_]*=. ]] || fail "$1 needs a name and a file, as in iocs=indicators.txt."
+                named+=${2:+${named:+$'\n'}${2%%=*}=$(supplied_path "$1" "${2#*=}")}
+                LOOKUPS=$named
+                ;;
             --image-archive) archive=$2 ;;
             --memory-mib | --cpus | --processes | --containers | --ledger-mib)
                 [[ $2 =~ ^[1-9][0-9]{0,8}$ ]] || fail "$1 needs a whole number above zero."
@@ -126,6 +155,7 @@ setup() {
         esac
         shift 2
     done
+    check_supplied
     for program in podman newuidmap catatonit flock setpriv sshd; do
         command -v "$program" >/dev/null || [[ -x /usr/libexec/podman/$program ]] ||
             fail "$program is missing. Install podman, uidmap, catatonit and openssh-server."
@@ -150,7 +180,7 @@ setup() {
     for account in $(accounts); do equip "$account"; done
     install -m 755 "$here/session.sh" "$lab/session.sh"
     local setting
-    for setting in DATASET INDEX IMAGE LIMITS_BY MEMORY_MIB CPUS PROCESSES CONTAINERS LEDGER_MIB; do
+    for setting in DATASET INDEX RULES LOOKUPS IMAGE LIMITS_BY MEMORY_MIB CPUS PROCESSES CONTAINERS LEDGER_MIB; do
         printf '%s=%q\n' "$setting" "${!setting}"
     done >"$lab/lab.conf.new"
     mv "$lab/lab.conf.new" "$lab/lab.conf"

@@ -60,6 +60,26 @@ take_slot() {
     refuse "you already have $CONTAINERS servers running. End one first."
 }
 
+mount_read_only() {
+    mounts+=(--mount "type=bind,\"src=${1//\"/\"\"}\",\"dst=${2//\"/\"\"}\",readonly")
+}
+
+# A file keeps its name, which says how to read it.
+mount_supplied() {
+    local lookup lookups target
+    if [[ ${RULES-} ]]; then
+        target=/rules/${RULES##*/}
+        mount_read_only "$RULES" "$target"
+        options+=(--rules "$target")
+    fi
+    readarray -t lookups < <(printf %s "${LOOKUPS-}")
+    for lookup in "${lookups[@]}"; do
+        target=/lookups/${lookup%%=*}/${lookup##*/}
+        mount_read_only "${lookup#*=}" "$target"
+        options+=(--lookup "${lookup%%=*}=$target")
+    done
+}
+
 options=()
 read_options
 enter_limits
@@ -69,8 +89,10 @@ read -r used_mib _ < <(du -sm "$ledger")
 # One hunt may not take it all, or its user could not come back to seal it.
 hunt_bytes=$((LEDGER_MIB * 1024 * 1024 / 4))
 
-mounts=(--mount "type=bind,\"src=${DATASET//\"/\"\"}\",dst=/data,readonly" --mount "type=bind,src=$ledger,dst=/ledger")
-[[ -z $INDEX ]] || mounts+=(--mount "type=bind,\"src=${INDEX//\"/\"\"}\",dst=/index,readonly")
+mounts=(--mount "type=bind,src=$ledger,dst=/ledger")
+mount_read_only "$DATASET" /data
+[[ -z $INDEX ]] || mount_read_only "$INDEX" /index
+mount_supplied
 
 cd /
 podman run -i --rm --init --pull never --network none --read-only --cap-drop ALL \

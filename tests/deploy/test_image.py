@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from mcp_client import McpClient
+from support.demo_rules import HITS_AND_ASSETS, write_demo_rules
 from support.deployment import (
     AWKWARD_NAME,
     COUNT,
@@ -226,3 +227,32 @@ def test_compose_runs_the_server_and_the_cli(compose, tmp_path):
         assert client.call("database_info")["index"]["status"] == "ready"
     run(*command, "cli", "report", "--hunt-id", "composed", "--out", "report.html", env=env)
     assert "composed" in (tmp_path / "report.html").read_text()
+
+
+def test_compose_passes_on_rules_and_lookups(compose, tmp_path):
+    command, env = compose
+    (tmp_path / "lists").mkdir()
+    (tmp_path / "lists/assets.csv").write_text("owner\nfinance\n")
+    env["LIVEFIRE_RULES"] = str(write_demo_rules(tmp_path / "sigma"))
+    env["LIVEFIRE_LOOKUP_DIR"] = str(tmp_path / "lists")
+    env["LIVEFIRE_LOOKUP"] = f"assets={tmp_path}/lists/assets.csv"
+    with McpClient([*command, "mcp"], env=env) as client:
+        assert client.query(HITS_AND_ASSETS)["rows"] == [[10, 1]]
+
+
+@pytest.mark.parametrize(("rules", "hits"), [("", 10), ("beacon.yml", 8)])
+def test_a_hunt_with_rules_and_a_lookup_verifies_outside_its_container(
+    livefire, hardened, tmp_path, rules, hits
+):
+    assets = tmp_path / f"{AWKWARD_NAME}.csv"
+    assets.write_text("owner\nfinance\n")
+    supplied = [
+        "--rules",
+        write_demo_rules(tmp_path / "sigma") / rules,
+        "--lookup",
+        f"assets={assets}",
+    ]
+    with McpClient(hardened("server", "--hunt-id=h", *supplied)) as client:
+        assert client.query(HITS_AND_ASSETS)["rows"] == [[hits, 1]]
+    verified = livefire.data("verify", "--hunt-id=h", "--all", "--strict", *supplied)
+    assert verified["verdicts"]["identical"] == 1

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -90,6 +91,10 @@ class Cluster:
         )
         for file in overlay.iterdir():
             file.write_text(file.read_text().replace("hunter01", user))
+        # One user has rules, so that both forms of the pod are put to the server.
+        if user == USERS[1]:
+            file = overlay / "kustomization.yaml"
+            file.write_text(re.sub(r"(?m)^#(?=  - |components)", "", file.read_text()))
         self.kubectl("apply", "--validate=strict", "--warnings-as-errors", "-k", overlay)
         namespace = f"livefire-{user}"
         hard = self.get("quota", "livefire", "-n", namespace)["spec"]["hard"]
@@ -125,6 +130,12 @@ def test_the_pod_is_admitted_and_a_looser_or_second_one_is_not(cluster):
     assert "exceeded quota" in cluster.create(pod, exits=1).stderr
     pod["spec"]["containers"][0]["securityContext"]["allowPrivilegeEscalation"] = True
     assert "violates PodSecurity" in cluster.create(pod, exits=1).stderr
+
+
+def test_the_rules_component_mounts_them_read_only(cluster):
+    (container,) = cluster.get("pod", "livefire-0", "-n", OTHER)["spec"]["containers"]
+    assert {"name": "LIVEFIRE_RULES", "value": "/rules"} in container["env"]
+    assert {"name": "rules", "mountPath": "/rules", "readOnly": True} in container["volumeMounts"]
 
 
 def test_all_traffic_is_denied(cluster):

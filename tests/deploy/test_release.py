@@ -98,6 +98,7 @@ def test_the_release_holds_an_archive_an_sbom_and_true_checksums(release):
     with tarfile.open(next(release.glob("*.tar.gz"))) as archive:
         names = {name.partition("/")[2] for name in archive.getnames()}
     assert {"livefire-mcp", "livefire-data", "LICENSE", "THIRD-PARTY-NOTICES.txt"} <= names
+    assert {f"rules/{rule.name}" for rule in (ROOT / "rules").iterdir()} <= names
     bill = json.loads(next(release.glob("*.cdx.json")).read_text())
     versions = {component["name"]: component["version"] for component in bill["components"]}
     assert {"rmcp", "sqlparser", "libduckdb-sys"} <= versions.keys()

@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from mcp_client import McpClient, ServerEnded
+from support.demo_rules import HITS_AND_ASSETS, write_demo_rules
 from support.deployment import (
     AWKWARD_NAME,
     COUNT,
@@ -108,11 +109,14 @@ def lab(public_dir, image_archive, demo_dataset):
     require_root("create accounts")
     tool("podman"), tool("sshd")
     dataset = shutil.copytree(demo_dataset, public_dir / f"shared {AWKWARD_NAME}")
-    Programs(public_dir / "operator", dataset).data("index", "--index-dir", public_dir / "index")
-    run("chmod", "-R", "a+rX", dataset, public_dir / "index")
+    rules, assets = write_demo_rules(public_dir / "sigma"), public_dir / f"{AWKWARD_NAME}.csv"
+    assets.write_text("owner\nfinance\n")
+    options = ["--output-root", dataset, "--index-dir", public_dir / "index", "--rules", rules]
+    Programs(public_dir / "operator").data("index", *options)
+    run("chmod", "-R", "a+rX", dataset, public_dir / "index", rules, assets)
     lab = Lab(public_dir)
     with ExitStack() as undo:
-        options = ["--output-root", dataset, "--index-dir", public_dir / "index"]
+        options += ["--lookup", f"assets={assets}"]
         lab.admin(
             "setup",
             *options,
@@ -164,6 +168,12 @@ def test_two_users_hunt_at_once_and_share_nothing(lab):
         assert not blue.result("sql_query", {"statement": "DROP VIEW events"}).get("isError")
     assert "denied" in run("cat", ledger, user=BLUE, group=BLUE, extra_groups=[], exits=1).stderr
     assert "denied" in run(*lab.ssh(RED, key=BLUE), exits=255).stderr
+
+
+def test_a_user_gets_the_labs_rules_and_lookups(lab):
+    with McpClient(lab.ssh(RED)) as client:
+        assert client.query(HITS_AND_ASSETS)["rows"] == [[10, 1]]
+    assert "exists" in lab.admin("setup", "--rules", lab.dir / "absent", exits=1).stderr
 
 
 def test_claude_codes_session_reaches_the_lab(lab):

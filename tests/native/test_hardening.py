@@ -41,6 +41,7 @@ def test_compose(defined, name):
     volumes = service.pop("volumes")
     assert volumes[0]["target"] == "/data" and volumes[0]["read_only"]
     assert name == "cli" or volumes[2].endswith(":/index:ro")
+    assert [volume.endswith(":ro") for volume in volumes[-2:]] == [True, True], "rules and lookups"
     for personal in ("image", "user", "environment", "entrypoint", "profiles"):
         service.pop(personal, None)
     service["logging"] = service["logging"]["driver"]

@@ -73,16 +73,30 @@ pub fn build_index(
     }) = &source;
     let dataset = Arc::new(livefire_dataset::bind(&source)?);
     let mut built = update(&dataset, root, directory, limits, started)?;
-    let options = EngineOptions {
-        index_dir: Some(built.index_dir.clone()),
-        supplied: supplied.clone(),
-        detecting: Detecting::OnDemand,
-        ..EngineOptions::plain(limits.clone())
-    };
-    let detections = Detections::open(&dataset, &options)?;
-    built.detections = detections.map(|it| it.count()).transpose()?;
-    built.elapsed_ms = started.elapsed().as_millis() as u64;
+    built.add_hits(&dataset, limits, supplied)?;
     Ok(built)
+}
+
+impl BuiltIndex {
+    /// Keeps the hits of the `supplied` rules with the index, which has to be that of `dataset`.
+    pub fn add_hits(
+        &mut self,
+        dataset: &Arc<BoundDataset>,
+        limits: &Limits,
+        supplied: &Supplied,
+    ) -> Result<(), Failure> {
+        let started = Instant::now();
+        let options = EngineOptions {
+            index_dir: Some(self.index_dir.clone()),
+            supplied: supplied.clone(),
+            detecting: Detecting::OnDemand,
+            ..EngineOptions::plain(limits.clone())
+        };
+        let detections = Detections::open(dataset, &options)?;
+        self.detections = detections.map(|it| it.count()).transpose()?;
+        self.elapsed_ms += started.elapsed().as_millis() as u64;
+        Ok(())
+    }
 }
 
 /// Brings the index in `directory`, or in the default one, up to date, if there is one of an

@@ -37,9 +37,8 @@ pub struct RuleFiles {
 impl RuleFiles {
     /// Reads the rules below `folder`, or the one file that it names.
     pub fn read(folder: &Path) -> Result<Self, Failure> {
-        let is_hidden = |it: &DirEntry| it.file_name().as_encoded_bytes().starts_with(b".");
         let walk = WalkDir::new(folder).follow_links(true).into_iter();
-        let entries = walk.filter_entry(|it| it.depth() == 0 || !is_hidden(it));
+        let entries = walk.filter_entry(Self::is_searched);
         let (mut files, mut total_bytes) = (Vec::new(), 0);
         for (count, entry) in entries.enumerate() {
             let entry = match entry {
@@ -50,7 +49,7 @@ impl RuleFiles {
                     return Err(unreadable(&path, &io::Error::from(error)));
                 }
             };
-            if entry.file_type().is_file() && is_yaml(entry.path()) {
+            if entry.file_type().is_file() && Self::is_yaml(entry.path()) {
                 let file = read_file(folder, entry.path())?;
                 total_bytes += file.as_ref().map_or(0, |it| it.text.len());
                 files.extend(file);
@@ -81,20 +80,26 @@ impl RuleFiles {
     pub fn sha256(&self) -> &str {
         &self.sha256
     }
+
+    /// Hidden files and folders, such as a checkout's `.git`, are passed over.
+    pub fn is_searched(entry: &DirEntry) -> bool {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    }
+
+    pub fn is_yaml(path: &Path) -> bool {
+        let extension = path.extension().unwrap_or_default();
+        extension.eq_ignore_ascii_case("yml") || extension.eq_ignore_ascii_case("yaml")
+    }
 }
 
 const NAME_THE_FOLDER: &str =
     "Give --rules the folder that holds the rules' .yml files, unpacked, or one such file.";
 
-fn is_yaml(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    extension.eq_ignore_ascii_case("yml") || extension.eq_ignore_ascii_case("yaml")
-}
-
 /// A link in a circle adds no rule, and neither does a broken one without a rule's name.
 fn is_harmless(error: &walkdir::Error) -> bool {
     let is_missing = (error.io_error()).is_some_and(|it| it.kind() == io::ErrorKind::NotFound);
-    let is_broken_link = is_missing && error.depth() > 0 && !error.path().is_some_and(is_yaml);
+    let is_broken_link =
+        is_missing && error.depth() > 0 && !error.path().is_some_and(RuleFiles::is_yaml);
     error.loop_ancestor().is_some() || is_broken_link
 }
 

@@ -1,10 +1,13 @@
-# Copy this directory for each user, replace hunter01 in both files, and `kubectl apply -k` it.
+# Copy this directory for each user, replace hunter01 in its files, and `kubectl apply -k` it.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: livefire-hunter01
 resources:
   - ../base
   - dataset.yaml
+# For Sigma rules and lookups, uncomment these two lines.
+#  - rules.yaml
+#components: [../rules]
 images:
   - name: livefire-mcp
     newName: registry.example.com/livefire-mcp

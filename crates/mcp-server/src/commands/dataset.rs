@@ -1,9 +1,10 @@
 //! `livefire-data demo`, `index` and `catalogue`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use livefire_common::{Failure, printable};
-use livefire_data_host::{build_index, extend_index};
+use livefire_data_host::{Supplied, build_index, extend_index};
 use livefire_dataset::{BoundDataset, Source};
 use livefire_hunt::Interface;
 use serde_json::{Value, json};
@@ -47,12 +48,13 @@ pub(crate) fn index(options: &Options) -> Result<Outcome, Failure> {
     )?)
 }
 
-/// Extends the index of a dataset that was appended to, if it has one, and gives what `index`
-/// would print. The batch is in by now, so a failure here only warns.
+/// Extends the index of a dataset that was appended to, if it has one, runs the `supplied` rules,
+/// and gives what `index` would print. The batch is in by now, so a failure here only warns.
 pub(super) fn extend_index_of(
-    dataset: &BoundDataset,
+    dataset: &Arc<BoundDataset>,
     root: &Path,
     options: &Options,
+    supplied: &Supplied,
 ) -> Option<Value> {
     match extend_index(
         dataset,
@@ -60,7 +62,13 @@ pub(super) fn extend_index_of(
         options.index_dir.as_deref(),
         &options.limits(),
     ) {
-        Ok(extended) => extended.map(|it| json!(it)),
+        Ok(extended) => extended.map(|mut index| {
+            if let Err(failure) = index.add_hits(dataset, &options.limits(), supplied) {
+                let cause = printable(&failure.to_string());
+                tracing::warn!("the rules' hits were not computed: {cause}");
+            }
+            json!(index)
+        }),
         Err(failure) => {
             tracing::warn!(
                 "the index lacks the new batch until `livefire-data index` has run: {}",

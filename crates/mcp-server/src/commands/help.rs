@@ -35,7 +35,7 @@ fn applies(id: &str, command: &str) -> bool {
         "report" | "verify" => &[DATASET, SUPPLIED, ENGINE, HUNT],
         "score" => &[HUNT],
         "index" => &[DATASET, "index_dir rules memory_limit threads"],
-        "import" => &["index_dir"],
+        "import" => &["index_dir rules"],
         "catalogue" => &[DATASET],
         // These pass every option on to the server.
         "register" | "launch-command" => return true,

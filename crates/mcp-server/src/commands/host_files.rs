@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::launch::{Dataset, HostPath, LocalOptions};
+use crate::launch::{Dataset, HostPath, LocalOptions, SuppliedFile};
 use livefire_common::files::create_private_directory;
-use livefire_common::{Code, Failure};
-use livefire_data_host::{EngineOptions, QueryEngine};
+use livefire_common::{Code, Failure, counted, number};
+use livefire_data_host::{EngineOptions, QueryEngine, Supplied, build_index};
 use livefire_dataset::{Snapshot, Source};
 use livefire_hunt::Sharing;
 use serde::Serialize;
@@ -68,27 +68,37 @@ impl HostFiles {
     }
 }
 
-/// A dataset that has passed the gates. Nothing has been made for it yet.
+/// A dataset that has passed the gates, with its rules and lookups. Nothing has been made yet.
 pub(crate) struct ValidatedDataset {
     located: LocatedSource,
+    supplied: Supplied,
     files: HostFiles,
 }
 
 impl ValidatedDataset {
     pub(crate) fn new(options: &Options) -> Result<Self, Failure> {
+        let supplied = options.supplied()?;
         let located = locate(options)?;
         let files = bind(&located.source, options)?;
-        Ok(Self { located, files })
+        Ok(Self {
+            located,
+            supplied,
+            files,
+        })
     }
 
-    /// Provides the ledger directory and the index.
+    /// Provides the ledger directory, the index and the rules' hits.
     pub(crate) fn prepare(
         self,
         options: &Options,
         wants_index: bool,
         mode: Mode,
     ) -> Result<HostFiles, Failure> {
-        let Self { located, mut files } = self;
+        let Self {
+            located,
+            supplied,
+            mut files,
+        } = self;
         let ledger_dir = options.ledger_dir()?;
         files.ledger_dir = Some(HostPath::new(&ledger_dir)?);
         if mode == Mode::Apply {
@@ -100,7 +110,7 @@ impl ValidatedDataset {
         }
         // The demo is too small to gain from an index.
         if wants_index && (!options.demo || options.index_dir.is_some()) {
-            match index(&located.source, options, &files, mode) {
+            match index(&located.source, options, &supplied, &mut files, mode) {
                 Ok(directory) => files.index_dir = Some(directory),
                 Err(cause) => files
                     .notes
@@ -129,11 +139,14 @@ pub(crate) fn describe_from_image(
         &options.data_root,
         &options.ledger_dir,
         &options.index_dir,
+        &options.rules,
     ];
+    let lookups = options.lookup.iter().map(|(_, file)| file);
+    let mut paths = paths.into_iter().flatten().chain(lookups);
     let names_dataset = options.demo
         || options.catalogue.is_some()
         || given(&options.output_root, "/data")?.is_some();
-    if !names_dataset || paths.into_iter().flatten().any(|path| path.is_relative()) {
+    if !names_dataset || paths.any(|path| path.is_relative()) {
         return Err(conflict(
             "from inside the image, the registration needs the host's absolute paths",
             "Pass --output-root with the dataset's path on the host (`/data/` if that is it), or --demo.",
@@ -153,6 +166,10 @@ pub(crate) fn describe_from_image(
         files
             .notes
             .push("The dataset was not checked; an output root mounted at /data is.".to_owned());
+    }
+    if !supplied_files(options)?.is_empty() {
+        let note = "The rules and lookups were not checked. The server's user has to be able to read them.";
+        files.notes.push(note.to_owned());
     }
     if rustix::process::geteuid().as_raw() == IMAGE_USER {
         let note =
@@ -185,18 +202,31 @@ fn bind(source: &Source, options: &Options) -> Result<HostFiles, Failure> {
 fn index(
     source: &Source,
     options: &Options,
-    files: &HostFiles,
+    supplied: &Supplied,
+    files: &mut HostFiles,
     mode: Mode,
 ) -> Result<HostPath, String> {
     let directory = match mode {
         Mode::Apply => {
-            let built = livefire_data_host::build_index(
-                source,
-                options.index_dir.as_deref(),
-                &options.limits(),
-                &options.supplied().map_err(|failure| failure.to_string())?,
-            );
-            built.map_err(|failure| failure.to_string())?.index_dir
+            let (directory, limits) = (options.index_dir.as_deref(), options.limits());
+            let build = |supplied| build_index(source, directory, &limits, supplied);
+            let no_rules = Supplied::default();
+            let built = match build(supplied) {
+                // The index is of use even if the rules could not be run.
+                Err(failure) if options.rules.is_some() => build(&no_rules).inspect(|_| {
+                    (files.notes).push(format!("The rules' hits were not computed: {failure}"));
+                }),
+                built => built,
+            };
+            let built = built.map_err(|failure| failure.to_string())?;
+            if let Some(hits) = built.detections.filter(|it| it.rules_not_loaded > 0) {
+                files.notes.push(format!(
+                    "Of {}, {} did not load. The relation `rules` gives each one's reason.",
+                    counted(hits.rules, "rule"),
+                    number(hits.rules_not_loaded)
+                ));
+            }
+            built.index_dir
         }
         Mode::DryRun => {
             let default = || livefire_data_host::default_index_dir(&files.snapshots).ok();
@@ -209,6 +239,14 @@ fn index(
         }
     };
     HostPath::new(&directory).map_err(|failure| failure.to_string())
+}
+
+/// The rules and the lookups, unless `--no-aids` hides them.
+pub(crate) fn supplied_files(options: &Options) -> Result<Vec<SuppliedFile>, Failure> {
+    match options.no_aids {
+        true => Ok(Vec::new()),
+        false => SuppliedFile::all(options.rules.as_deref(), &options.lookup),
+    }
 }
 
 /// What the program is to be given.
@@ -234,6 +272,7 @@ pub(crate) fn local(
             .map(HostPath::new)
             .transpose()?,
         index_dir: files.index_dir.clone(),
+        supplied: supplied_files(options)?,
         options: forwarded,
     })
 }

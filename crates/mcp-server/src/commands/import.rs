@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use clap::builder::NonEmptyStringValueParser;
 use clap::value_parser;
 use livefire_common::Failure;
+use livefire_data_host::Supplied;
 use livefire_dataset::import::{DateOrder, Options, Remarks, Report, Request, Zone, import};
 use livefire_dataset::{Source, bind};
 use serde::Serialize;
@@ -92,6 +93,9 @@ pub(crate) fn run(args: Args, shared: &crate::options::Options) -> Result<Outcom
         append: args.append,
         strict: args.strict,
     };
+    // Rules that cannot be read are refused while there is nothing to undo.
+    let rules = shared.rules.as_deref().filter(|_| request.append);
+    let supplied = Supplied::read(rules, &[])?;
     let interrupted = watch_for_interrupt().map_err(internal_error)?;
     let report = import(&request, &interrupted)?;
     let remarks = report.remarks();
@@ -99,11 +103,11 @@ pub(crate) fn run(args: Args, shared: &crate::options::Options) -> Result<Outcom
     let _ = write!(BufWriter::new(io::stderr()), "{report}");
     // Binding reads the list of inputs back, so this copy of it goes first.
     let (report, inputs_not_listed) = report.abridged(LISTED_INPUTS);
-    let dataset = bind(&Source::OutputRoot(request.into.clone()))?;
+    let dataset = Arc::new(bind(&Source::OutputRoot(request.into.clone()))?);
     // Nothing is left to undo, so from here on a signal ends the process at once.
     interrupted.store(true, Ordering::Relaxed);
     let index = (request.append)
-        .then(|| extend_index_of(&dataset, &request.into, shared))
+        .then(|| extend_index_of(&dataset, &request.into, shared, &supplied))
         .flatten();
 
     let output_root = request.into.to_string_lossy().into_owned();

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::launch::{Client, Container, ContainerEngine, Launch, Program, is_installed};
+use crate::launch::{
+    Client, Container, ContainerEngine, Launch, Program, SuppliedFile, is_installed,
+};
 use clap::ValueEnum;
 use livefire_common::{Code, Failure};
 use livefire_hunt::{Role, Sharing};
@@ -181,8 +183,12 @@ impl Args {
         } else {
             // The quick checks come before the index, which takes a while.
             let dataset = ValidatedDataset::new(options)?;
+            let supplied = host_files::supplied_files(options)?;
+            supplied.iter().try_for_each(SuppliedFile::check_links)?;
             let engine = self.find_engine(engine, mode)?;
-            (engine, dataset.prepare(options, wants_index, mode)?)
+            let mut files = dataset.prepare(options, wants_index, mode)?;
+            (files.notes).extend(supplied.iter().filter_map(SuppliedFile::note_if_unreadable));
+            (engine, files)
         };
         let limits = options.limits();
         let container = Container {
@@ -197,6 +203,11 @@ impl Args {
                 "Ledgers go to the volume `{}`; --ledger-dir chooses a directory instead.",
                 container.ledger_volume()
             ));
+        }
+        let runs_rules = options.rules.is_some() && !options.no_aids && !options.demo;
+        if runs_rules && local.index_dir.is_none() && matches!(program, Program::Server) {
+            let note = "With no index to keep the rules' hits in, each server computes them again.";
+            files.notes.push(note.to_owned());
         }
         let launch = local.in_container(&container, program);
         Ok(LaunchPlan { launch, files })
@@ -249,6 +260,10 @@ impl Args {
         ];
         if !in_image() && (options.demo || paths.into_iter().any(Option::is_some)) {
             let note = "The lab has its own dataset and ledgers; those named here are not used.";
+            files.notes.push(note.to_owned());
+        }
+        if options.rules.is_some() || !options.lookup.is_empty() {
+            let note = "The lab chooses its rules and lookups; those named here are not used.";
             files.notes.push(note.to_owned());
         }
         Ok(LaunchPlan { launch, files })

@@ -1,4 +1,4 @@
-//! Spells a further command on the same dataset and ledgers, for a person to type.
+//! Spells a further command on the same dataset, rules, lookups and ledgers, for a person to type.
 
 use std::path::Path;
 
@@ -25,6 +25,12 @@ pub(crate) fn command_for(program: &str, options: &Options, words: &[&str]) -> S
         _ if options.names_no_dataset() => launch.option("--output-root", "DATASET"),
         _ => launch.option("--output-root", absolute(options.output_root())),
     };
+    if let Some(rules) = &options.rules {
+        launch.option("--rules", absolute(rules));
+    }
+    for (name, file) in &options.lookup {
+        launch.option("--lookup", format!("{name}={}", absolute(file)));
+    }
     if let Ok(directory) = options.ledger_dir() {
         launch.option("--ledger-dir", absolute(&directory));
     }

@@ -7,6 +7,7 @@ use livefire_common::{Code, Failure};
 use crate::launch::command::{Launch, shell_line, value_of};
 use crate::launch::container::Container;
 use crate::launch::host_path::HostPath;
+use crate::launch::supplied::SuppliedFile;
 use crate::mcp::SESSION_VARIABLE;
 
 #[derive(Clone, Debug)]
@@ -33,6 +34,7 @@ pub struct LocalOptions {
     pub ledger_dir: Option<HostPath>,
     pub ledger_display_dir: Option<HostPath>,
     pub index_dir: Option<HostPath>,
+    pub supplied: Vec<SuppliedFile>,
     /// Limits and modes, passed on as they are.
     pub options: Vec<String>,
 }
@@ -80,6 +82,9 @@ impl LocalOptions {
         if let Some(directory) = &self.index_dir {
             launch.option("--mount", read_only(directory, INDEX));
         }
+        for file in &self.supplied {
+            launch.option("--mount", read_only(&file.path, &file.mount_point));
+        }
         if let Program::Cli { out_dir } = program {
             if let Some(directory) = out_dir {
                 launch.option("--mount", bind(directory, OUT));
@@ -119,6 +124,10 @@ impl LocalOptions {
         if let Some(directory) = &self.index_dir {
             launch.option("--index-dir", seen(directory, INDEX));
         }
+        for file in &self.supplied {
+            let (flag, value) = file.option(seen(&file.path, &file.mount_point));
+            launch.option(flag, value);
+        }
         if let Some(directory) = &self.ledger_dir {
             launch.option("--ledger-dir", seen(directory, LEDGER));
         }
@@ -140,15 +149,12 @@ const OUT: &str = "/out";
 
 /// `--mount` is a CSV record. Unlike `-v`, it takes colons, and creates no missing source as root.
 fn bind(source: &HostPath, mount_point: &str) -> String {
-    let field = format!("src={source}");
-    if field.contains([',', '"', '\n', '\r']) {
-        format!(
-            "type=bind,\"{}\",dst={mount_point}",
-            field.replace('"', "\"\"")
-        )
-    } else {
-        format!("type=bind,{field},dst={mount_point}")
-    }
+    let quoted = |field: String| match field.contains([',', '"', '\n', '\r']) {
+        true => format!("\"{}\"", field.replace('"', "\"\"")),
+        false => field,
+    };
+    let [source, target] = [format!("src={source}"), format!("dst={mount_point}")].map(quoted);
+    format!("type=bind,{source},{target}")
 }
 
 fn read_only(source: &HostPath, mount_point: &str) -> String {

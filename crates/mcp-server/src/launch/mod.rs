@@ -17,6 +17,7 @@ mod local;
 mod process;
 mod registration;
 mod remote;
+mod supplied;
 
 pub use client::Client;
 pub use command::{Launch, shell_line};
@@ -27,3 +28,4 @@ pub use local::{CLI_COMMAND_VARIABLE, Dataset, LocalOptions, Program};
 pub use process::is_installed;
 pub use registration::{Registration, uninstall};
 pub use remote::{over_kubectl, over_ssh};
+pub use supplied::SuppliedFile;
