@@ -2,6 +2,7 @@
 //!
 //! A mapping whose `name` is `entities` adds those that no other view has a column for.
 
+use std::collections::HashSet;
 use std::ptr;
 
 use super::Event;
@@ -98,7 +99,11 @@ impl Role {
     /// The value as an entity of this kind, if it is one. Names and digests are in lower case.
     fn entity(&self, value: &str) -> Option<String> {
         let entity = match self.kind {
-            "ip" => Vec::from_iter(value.split(',').filter_map(bare_address)).join(","),
+            "ip" => {
+                let mut seen = HashSet::new();
+                let addresses = value.split(',').filter_map(bare_address);
+                Vec::from_iter(addresses.filter(|it| seen.insert(*it))).join(",")
+            }
             "hash" if !value.bytes().all(|byte| byte.is_ascii_hexdigit()) => return None,
             "host" | "domain" if bare_address(value).is_some() => return None,
             _ => value.to_owned(),

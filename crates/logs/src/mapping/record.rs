@@ -165,10 +165,12 @@ impl<'a> Record<'a> {
         let value = match kind {
             Kind::String => {
                 let inside = &text[cursor.string()?];
+                // The string comes first, since text such as `[a, b]` may only look like a list.
+                self.add_value(path, Escaped::Json(inside), false);
                 if quotings > 0 && inside.starts_with(['{', '[']) {
                     self.add_quoted_json(inside, path, depth, quotings - 1);
                 }
-                Escaped::Json(inside)
+                return Some(());
             }
             Kind::Array if depth < MAX_DEPTH => {
                 cursor.advance(1);
@@ -203,12 +205,16 @@ impl<'a> Record<'a> {
                 written => Escaped::No(written),
             },
         };
+        self.add_value(path, value, kind == Kind::Object || kind == Kind::Array);
+        Some(())
+    }
+
+    fn add_value(&mut self, path: Path, value: Escaped<'a>, is_container: bool) {
         self.fields.push(Field {
             keys: [path.full, path.short],
             text: Text::Written(value),
-            is_container: matches!(kind, Kind::Object | Kind::Array),
+            is_container,
         });
-        Some(())
     }
 
     /// The path from which the members of the container at `path` start.

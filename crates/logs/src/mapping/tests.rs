@@ -104,11 +104,28 @@ fn a_name_as_it_is_spelled_wins_over_a_loose_one() {
 
 #[test]
 fn only_addresses_among_answers_are_entities() {
-    let raw = r#"{"EventID":22,"Channel":"Sysmon","QueryName":"A.example.","QueryResults":"type:  5 b.example;::ffff:192.0.2.1;2001:db8::1;"}"#;
+    let raw = r#"{"EventID":22,"Channel":"Sysmon","QueryName":"A.example.","QueryResults":"type:  5 b.example;::ffff:192.0.2.1;2001:db8::1;192.0.2.1;"}"#;
     let read = |column| value("JsonWinEventLog:x", raw, column).unwrap();
-    assert_eq!(read("dns.answer"), "b.example,192.0.2.1,2001:db8::1");
+    assert_eq!(
+        read("dns.answer"),
+        "b.example,192.0.2.1,2001:db8::1,192.0.2.1"
+    );
     assert_eq!(read("entities.answer"), "192.0.2.1,2001:db8::1");
     assert_eq!(read("entities.query"), "a.example");
+}
+
+#[test]
+fn text_that_looks_like_a_list_is_whole() {
+    let raw = r#"{"eventSource":"s3","eventName":"ListBuckets","userAgent":"[a, b/1]"}"#;
+    let found = value("aws:cloudtrail", raw, "cloud_api.user_agent");
+    assert_eq!(found.as_deref(), Some("[a, b/1]"));
+}
+
+#[test]
+fn nxlog_does_not_give_sysmons_own_process_id() {
+    let raw = r#"{"ProcessID":4,"EventID":1,"Channel":"Sysmon","Message":"Process Create:\r\nProcessId: 500\r\n"}"#;
+    let found = value("JsonWinEventLog:x", raw, "processes.process_id");
+    assert_eq!(found.as_deref(), Some("500"));
 }
 
 #[test]
@@ -121,6 +138,12 @@ fn deep_nesting_takes_no_deep_stack() {
 
 proptest! {
     #![proptest_config(crate::tests::seeded(200))]
+
+    #[test]
+    fn restoring_lines_changes_only_blanks(message in "( {1,6}|Ab:|Cd: é|C:|:|x){0,24}") {
+        let restored = flattened::with_lines(&message);
+        prop_assert!(restored.split_whitespace().eq(message.split_whitespace()));
+    }
 
     #[test]
     fn a_cut_event_gives_its_value_or_a_start_of_it(start in 0..STARTS.len(), end in 0usize..400) {

@@ -311,7 +311,7 @@ fn numbered(name: &str, reading: Reading<'_>) -> Option<String> {
         whole.or_else(|| piece(0).map(|_| pieces().into()))
     };
     let values = Vec::from_iter((0..MAX_NUMBERED).map_while(value));
-    (!values.is_empty()).then(|| values.join(" "))
+    Some(values.join(" ")).filter(|it| !it.is_empty())
 }
 
 /// The part of `text` that `pick` finds, unless it is empty.
