@@ -86,6 +86,26 @@ def test_a_sample_gives_its_rows_and_no_others(view_rows, name):
     assert {key: found[key] for key in stated} == {key: sample[key] for key in stated}
 
 
+def test_a_rule_for_each_stated_logsource_fires_on_its_sample(imported, tmp_path):
+    wanted = {}
+    for name, sample in SAMPLES.items():
+        for logsource, selection in sample.get("sigma", {}).items():
+            title = f"{name} {logsource}"
+            keys = zip(("product", "category", "service"), logsource.split("/"), strict=True)
+            rule = {
+                "title": title,
+                "logsource": {key: value for key, value in keys if value},
+                "detection": {"selection": selection, "condition": "selection"},
+            }
+            # JSON is YAML too.
+            (tmp_path / f"{len(wanted)}.yml").write_text(json.dumps(rule))
+            wanted[title] = name
+    statement = "SELECT DISTINCT title, split_part(event_address, '/', 1) FROM detections"
+    hits = imported.query(statement, "--rules", tmp_path, *WHOLE_REPLIES)
+    assert wanted
+    assert set(wanted.items()) - set(map(tuple, hits)) == set()
+
+
 def test_each_view_that_an_entry_feeds_is_shown_by_a_sample():
     for path, entry in sources_page.entries().items():
         shown = {view for sample in entry["sample"] for view in sample.get("views", {})}
