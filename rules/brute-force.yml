@@ -1,7 +1,7 @@
 title: Failed authentication
 id: 0b8a1f0e-5d0c-4b6e-9a57-2f1c6f4e7a01
 name: failed_authentication
-description: Any failed attempt to authenticate, in any product. The correlations count these.
+description: Any failed attempt to authenticate, in any product. The correlation counts these.
 author: The livefire-mcp maintainers
 license: Apache-2.0
 logsource:
