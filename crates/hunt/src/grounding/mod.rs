@@ -15,7 +15,7 @@ use livefire_ledger::{
 };
 use livefire_logs::search::Indicator;
 
-pub(crate) use row_texts::RowTexts;
+pub(crate) use row_texts::{RowTexts, cell_named};
 pub(crate) use sources::Sources;
 
 /// The most events of one flag that are searched before all the others.

@@ -89,6 +89,10 @@ impl<'a> RowTexts<'a> {
     }
 }
 
+pub(crate) fn cell_named<'r>(name: &str, query: &Query, row: &'r [Value]) -> Option<&'r str> {
+    row.get(query.columns_named(name).next()?)?.as_str()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -8,10 +8,10 @@ use livefire_common::Failure;
 use livefire_data_host::lookup::Event;
 use livefire_data_host::{Cancel, Caveat, QueryEngine};
 
-use super::coverage::Coverage;
 use super::evidence::{Evidence, MAX_CELL_BYTES};
-use super::lookup;
 use super::replay::Replay;
+use crate::dataset_facts;
+use crate::gaps::coverage::Coverage;
 use crate::review::agents::Agents;
 use crate::review::history::{History, Submission, citations};
 
@@ -59,9 +59,9 @@ impl<'h> ReportData<'h> {
     ) -> Result<Self, Failure> {
         let provenance = engine.as_ref().ok().map(|it| it.dataset().provenance());
         let findings = ranked_findings(history);
-        let sourcetypes = engine
-            .clone()
-            .and_then(|engine| lookup::sourcetypes(engine).map_err(|failure| failure.message));
+        let sourcetypes = engine.clone().and_then(|engine| {
+            dataset_facts::sourcetypes(engine).map_err(|failure| failure.message)
+        });
         let answered = history.attempts.iter().enumerate();
         let answered = answered.filter_map(|(place, attempt)| {
             Some((attempt.result.as_ref().ok()?.query_id.as_str(), place))
@@ -113,7 +113,7 @@ impl<'h> ReportData<'h> {
         let mut addresses: BTreeSet<&str> =
             self.findings.iter().flat_map(Finding::addresses).collect();
         addresses.extend(self.coverage.iter().flat_map(Coverage::unplaced_addresses));
-        let events = lookup::events(engine, addresses, 0).unwrap_or_else(|failure| {
+        let events = dataset_facts::events(engine, addresses, 0).unwrap_or_else(|failure| {
             self.coverage = Err(failure.message);
             HashMap::new()
         });
@@ -130,7 +130,7 @@ fn shown_events(
 ) -> Result<HashMap<String, Event>, String> {
     let addresses = BTreeSet::from_iter(findings.iter().flat_map(Finding::shown_addresses));
     let raw_bytes = MAX_CELL_BYTES.max(EVENT_TEXT_BYTES / addresses.len().max(1));
-    lookup::events(engine, addresses, raw_bytes).map_err(|failure| failure.message)
+    dataset_facts::events(engine, addresses, raw_bytes).map_err(|failure| failure.message)
 }
 
 fn recorded_caveats(history: &History) -> Vec<Caveat> {
@@ -214,7 +214,7 @@ impl Finding<'_> {
         let addresses: BTreeSet<&str> = self.addresses().into_iter().collect();
         let mut times: Vec<Timestamp> = addresses
             .iter()
-            .filter_map(|address| lookup::time_of(events.get(*address)?))
+            .filter_map(|address| dataset_facts::time_of(events.get(*address)?))
             .collect();
         if times.is_empty() {
             times.extend(

@@ -12,7 +12,7 @@ use livefire_sql::Lineage;
 use serde_json::Value;
 
 use super::document::{Layout, Line, Span, Table, muted};
-use crate::grounding::RowTexts;
+use crate::grounding::{RowTexts, cell_named};
 
 const MAX_ROWS: usize = 10;
 const MAX_COLUMNS: usize = 16;
@@ -87,10 +87,6 @@ impl Evidence {
 }
 
 /// Gives the text of `row` in the first column called `name`.
-pub(super) fn cell_named<'r>(name: &str, query: &Query, row: &'r [Value]) -> Option<&'r str> {
-    row.get(query.columns_named(name).next()?)?.as_str()
-}
-
 fn relevance(
     texts: &RowTexts<'_>,
     addresses: &HashSet<&str>,

@@ -4,13 +4,11 @@
 //! that out. Without the hunt's dataset the report is still written, and says what it lacks.
 
 mod compose;
-mod coverage;
 mod data;
 mod document;
 mod evidence;
 mod html;
 mod indicators;
-mod lookup;
 mod markdown;
 mod output;
 mod replay;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use livefire_common::{counted, excerpt, number};
 
 use super::capped_list;
+use crate::gaps::coverage::Coverage;
 use crate::review::history::citations;
-use crate::review::report::coverage::Coverage;
 use crate::review::report::data::ReportData;
 use crate::review::report::document::{
     Block, Layout, Line, Table, Tone, badge, code, muted, note, paragraph, text,

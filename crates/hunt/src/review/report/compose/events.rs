@@ -7,12 +7,12 @@ use livefire_data_host::lookup::Event;
 use livefire_ledger::RawMismatch;
 use livefire_logs::search::Indicator;
 
+use crate::dataset_facts::time_of;
 use crate::review::report::data::{Finding, ReportData};
 use crate::review::report::document::{
     Block, Layout, Line, Span, Table, Tone, badge, code, muted, note, separated, text,
 };
 use crate::review::report::evidence::highlighted;
-use crate::review::report::lookup::time_of;
 
 pub(super) fn blocks(data: &ReportData<'_>, finding: &Finding<'_>) -> Vec<Block> {
     let flag = &finding.submission.flag;

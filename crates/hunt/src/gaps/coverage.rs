@@ -7,25 +7,25 @@ use livefire_data_host::{QueryEngine, relation_names};
 use livefire_ledger::Query;
 use livefire_sql::{Expr, LiteralUse, Table};
 
-use super::evidence::cell_named;
+use crate::grounding::cell_named;
 
 /// A query that returns addresses without their sourcetypes is judged by this many of them.
 const ADDRESSES_SAMPLED: usize = 10;
 
 /// The attempts that looked at one sourcetype.
-pub(super) struct SourcetypeUse {
-    pub(super) events: u64,
-    pub(super) attempts: BTreeSet<usize>,
+pub(crate) struct SourcetypeUse {
+    pub(crate) events: u64,
+    pub(crate) attempts: BTreeSet<usize>,
 }
 
-pub(super) struct Coverage {
-    pub(super) by_sourcetype: BTreeMap<String, SourcetypeUse>,
+pub(crate) struct Coverage {
+    pub(crate) by_sourcetype: BTreeMap<String, SourcetypeUse>,
     /// Returned addresses, each with its attempt, whose sourcetypes only the dataset knows.
     unplaced: Vec<(String, usize)>,
 }
 
 impl Coverage {
-    pub(super) fn new(sourcetypes: Vec<(String, u64)>) -> Self {
+    pub(crate) fn new(sourcetypes: Vec<(String, u64)>) -> Self {
         let unseen = sourcetypes.into_iter().map(|(name, events)| {
             let attempts = BTreeSet::new();
             (name, SourcetypeUse { events, attempts })
@@ -38,7 +38,7 @@ impl Coverage {
 
     /// A query looks at the sourcetypes that it asks for, and at those whose events it returns.
     /// Counting events per sourcetype is not looking at them.
-    pub(super) fn add(&mut self, attempt: usize, query: &Query, engine: &QueryEngine) {
+    pub(crate) fn add(&mut self, attempt: usize, query: &Query, engine: &QueryEngine) {
         let mut names = self.asked_for(&query.statement, engine).unwrap_or_default();
         let is_filtered = !names.is_empty();
         for (place, row) in query.rows.iter().enumerate() {
@@ -89,11 +89,11 @@ impl Coverage {
         Some(known.filter(is_selected).cloned().collect())
     }
 
-    pub(super) fn unplaced_addresses(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn unplaced_addresses(&self) -> impl Iterator<Item = &str> {
         self.unplaced.iter().map(|(address, _)| address.as_str())
     }
 
-    pub(super) fn place(&mut self, events: &HashMap<String, Event>) {
+    pub(crate) fn place(&mut self, events: &HashMap<String, Event>) {
         for (address, attempt) in std::mem::take(&mut self.unplaced) {
             if let Some(event) = events.get(&address) {
                 self.record(&event.sourcetype, attempt);
@@ -108,7 +108,7 @@ impl Coverage {
     }
 
     /// The sourcetypes that nobody looked at, with their numbers of events, largest first.
-    pub(super) fn unseen(&self) -> Vec<(&str, u64)> {
+    pub(crate) fn unseen(&self) -> Vec<(&str, u64)> {
         let unseen = self
             .by_sourcetype
             .iter()

@@ -1,4 +1,4 @@
-//! What a report asks of the dataset itself.
+//! What the report and `list_flags` ask of the dataset itself.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
@@ -14,7 +14,7 @@ const CELL_BYTES: usize = 1024;
 const MAX_ADDRESS_BYTES: usize = 256;
 
 /// Each sourcetype, with its number of events.
-pub(super) fn sourcetypes(engine: &QueryEngine) -> Result<Vec<(String, u64)>, Failure> {
+pub(crate) fn sourcetypes(engine: &QueryEngine) -> Result<Vec<(String, u64)>, Failure> {
     let mut sourcetypes = Vec::new();
     let statement = "SELECT sourcetype, count(*) FROM events GROUP BY ALL";
     engine.scan(statement, CELL_BYTES, |row| {
@@ -27,7 +27,7 @@ pub(super) fn sourcetypes(engine: &QueryEngine) -> Result<Vec<(String, u64)>, Fa
 }
 
 /// The events that these addresses name, each with up to `raw_bytes` of its text.
-pub(super) fn events(
+pub(crate) fn events(
     engine: &QueryEngine,
     addresses: BTreeSet<&str>,
     raw_bytes: usize,
@@ -38,6 +38,6 @@ pub(super) fn events(
     engine.events(plausible.map(String::from).collect(), raw_bytes)
 }
 
-pub(super) fn time_of(event: &Event) -> Option<Timestamp> {
+pub(crate) fn time_of(event: &Event) -> Option<Timestamp> {
     Timestamp::from_microsecond(event.time_micros?).ok()
 }

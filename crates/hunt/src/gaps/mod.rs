@@ -1,0 +1,3 @@
+//! What a hunt has left out so far. `list_flags` tells the lead, and the report tells its reader.
+
+pub(crate) mod coverage;
