@@ -69,7 +69,7 @@ def bare_sync(path: Path) -> float:
 def measure(server: list[str], ledger: Path, queries: int) -> dict[str, float]:
     middle = f"query-{queries // 2:06}"
     size = ledger.stat().st_size
-    with McpClient(server) as client:
+    with McpClient([*server, "--role", "worker"]) as client:
 
         def select_one() -> float:
             return milliseconds(lambda: client.query("SELECT 1"))

@@ -3,6 +3,7 @@
 import psutil
 import pytest
 
+from support.demo_rules import gaps_of
 from support.hunts import (
     accept_all,
     by_id,
@@ -140,7 +141,7 @@ def test_joining_a_long_hunt_reads_little_of_it(livefire):
     )
     assert ledger_of(livefire, "h").write_bytes(chained([opened, *queries])) > 20_000_000
 
-    client = livefire.serve("--hunt-id", "h")
+    client = livefire.serve("--hunt-id", "h", "--role", "worker")
     server = psutil.Process(client.process.pid)
     before = server.io_counters().read_chars
     assert client.query("SELECT 1")["query_id"] == "query-010001"
@@ -149,4 +150,13 @@ def test_joining_a_long_hunt_reads_little_of_it(livefire):
     reply = client.call("submit_flag", flag(cited))
     assert [reference["query_id"] for reference in reply["query_references"]] == cited
     assert client.call("list_flags")["flag_count"] == 1
+    assert server.io_counters().read_chars - before < 2_000_000
+
+    # A lead reads every query for the gaps, but only once.
+    lead = livefire.serve("--hunt-id", "h")
+    gaps_of(lead)
+    client.query("SELECT count(*) FROM dns")
+    server = psutil.Process(lead.process.pid)
+    before = server.io_counters().read_chars
+    assert "bro:dns" not in gaps_of(lead)["unexamined_sourcetypes"]["sourcetypes"]
     assert server.io_counters().read_chars - before < 2_000_000

@@ -1,13 +1,16 @@
-"""Which statements count as looking at a sourcetype. None of them returns an event."""
+"""Which statements count as looking at a sourcetype. The report and `list_flags` agree."""
 
 import pytest
 
+from support.demo_rules import gaps_of, write_demo_rules
 from support.hunter import Hunter
 
 COUNT = "SELECT count(*) FROM events"
 SYSLOG = "(SELECT row_id FROM events WHERE sourcetype = 'syslog')"
 SYS = "(FROM events WHERE sourcetype LIKE 'sys%')"
 OTHERS = "(FROM events WHERE sourcetype <> 'syslog')"
+SYSMON = "XmlWinEventLog:Microsoft-Windows-Sysmon/Operational"
+SIGN_INS = "SELECT count(*) FROM authentications"
 LOOKS_AT = {
     f"{COUNT} e WHERE e.sourcetype = 'syslog' AND raw = 'bro:dns'": {"syslog"},
     f"{COUNT} WHERE \"SourceType\" IN ('syslog', 'bro:dns')": {"syslog", "bro:dns"},
@@ -25,6 +28,12 @@ LOOKS_AT = {
     f"WITH s AS {SYS} SELECT count(*) FROM s WHERE sourcetype <> 'syslog'": {"sysmon:json"},
     f"SELECT count(*) FROM {OTHERS} WHERE sourcetype LIKE 'sys%'": {"sysmon:json"},
     "SELECT count(*) FILTER (sourcetype = 'syslog' AND raw > 'a') FROM events": {"syslog"},
+    SIGN_INS: {"syslog", "azure:aad:signin", "WinEventLog:Security"},
+    f"{SIGN_INS} WHERE sourcetype IN ('syslog', 'bro:dns')": {"syslog"},
+    "WITH d AS (FROM dns) SELECT count(*) FROM d, http WHERE false": {"bro:dns", "access_combined"},
+    "SELECT count(*) FROM entities WHERE sourcetype = 'bro:dns'": {"bro:dns"},
+    f"{COUNT} WHERE sourcetype = 'syslog' AND host IN (SELECT host FROM assets)": {"syslog"},
+    "SELECT event_address, raw FROM detections JOIN events USING (event_address)": {SYSMON},
 }
 LOOKS_AT_NONE = [
     f"{COUNT} WHERE sourcetype <> 'syslog'",
@@ -49,18 +58,36 @@ LOOKS_AT_NONE = [
     "SELECT count(*) FROM (SELECT sourcetype = 'syslog' AS s FROM events) WHERE NOT s",
     "SELECT host FROM events ORDER BY sourcetype = 'syslog' LIMIT 1",
     "SELECT count(*) FROM fields WHERE sourcetype = 'syslog'",
+    f"{SIGN_INS} WHERE sourcetype = 'bro:dns'",
+    f"{SIGN_INS} WHERE sourcetype = lower('NONE')",
+    f"{SIGN_INS} JOIN assets USING (sourcetype)",
+    "WITH a AS (FROM authentications) SELECT count(*) FROM a WHERE sourcetype = 'bro:dns'",
+    "WITH dns AS (SELECT 1) FROM dns",
+    f"WITH unread AS (FROM dns) {COUNT}",
+    f"{COUNT} WHERE event_address NOT IN (SELECT event_address FROM dns)",
+    "DESCRIBE dns",
+    "SELECT count(*) FROM entities WHERE value = 'nobody'",
+    f"FROM detections WHERE sourcetype = '{SYSMON}'",
+    "SELECT event_address FROM detections WHERE host IN (SELECT host FROM events)",
+    "FROM assets WHERE sourcetype = 'stream:ip'",
+    "WITH s AS (FROM sources) SELECT rows FROM s WHERE sourcetype = 'syslog'",
 ]
 
 
 def looked_at(livefire, statements):
-    lead = Hunter(livefire, "h")
+    assets = livefire.home / "assets.csv"
+    assets.write_text("host,sourcetype,event_address\nweb01,stream:ip,1:1\n")
+    rules = write_demo_rules(livefire.home / "sigma")
+    lead = Hunter(livefire, "h", "lead", "--rules", rules, "--lookup", f"assets={assets}")
     for statement in statements:
         lead.query(statement)
     known = {name for (name,) in lead.query("SELECT sourcetype FROM sources")["rows"]}
     out = livefire.home / "report.md"
     livefire.data("report", "--hunt-id", "h", "--out", out)
     unseen = out.read_text().split("Sourcetypes that nobody looked at")[1]
-    return {name for name in known if f"`{name}`\xa0" not in unseen}
+    seen = {name for name in known if f"`{name}`\xa0" not in unseen}
+    assert set(gaps_of(lead.client)["unexamined_sourcetypes"]["sourcetypes"]) == known - seen
+    return seen
 
 
 @pytest.mark.parametrize("statement", LOOKS_AT)

@@ -25,6 +25,7 @@ mod worker;
 
 pub use aids::relation_names;
 pub use aids::supplied::{DETECTIONS, RULES, supplied_names};
+pub use aids::views::VIEW_READS;
 pub use cancel::Cancel;
 pub use engine::{EngineOptions, QueryEngine};
 pub use index_build::{BuiltIndex, build_index, default_index_dir, extend_index};
@@ -32,5 +33,5 @@ pub use limits::{Limits, parse_size};
 pub use livefire_dataset::{Caveat, CaveatKind, Originals, Source};
 pub use protocol::{Count, Run};
 pub use snapshots::Snapshots;
-pub use supplied::{Detecting, Hits, Supplied};
+pub use supplied::{Detecting, Hits, Supplied, is_lookup_name};
 pub use worker::{LARGEST_LIMIT, run_worker_if_asked};

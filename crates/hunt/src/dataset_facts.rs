@@ -26,6 +26,21 @@ pub(crate) fn sourcetypes(engine: &QueryEngine) -> Result<Vec<(String, u64)>, Fa
     Ok(sourcetypes)
 }
 
+/// The views in which each sourcetype has a row.
+pub(crate) fn views_by_sourcetype(
+    engine: &QueryEngine,
+) -> Result<HashMap<String, Vec<String>>, Failure> {
+    let mut fed = HashMap::<_, Vec<_>>::new();
+    let statement = "SELECT sourcetype, unnest(views) FROM sources";
+    engine.scan(statement, CELL_BYTES, |row| {
+        if let [Value::String(name), Value::String(view)] = &row[..] {
+            fed.entry(name.clone()).or_default().push(view.clone());
+        }
+        ControlFlow::Continue(())
+    })?;
+    Ok(fed)
+}
+
 /// The events that these addresses name, each with up to `raw_bytes` of its text.
 pub(crate) fn events(
     engine: &QueryEngine,

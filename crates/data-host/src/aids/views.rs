@@ -18,6 +18,9 @@ use super::overview::cells;
 
 pub(crate) const COMMON_COLUMNS: &str = "event_address, event_time, host, sourcetype";
 
+/// Each read of `events` in a view is filtered by this function, which is given the view's name.
+pub const VIEW_READS: &str = "view_reads";
+
 pub(super) static VIEWS: LazyLock<Vec<View>> = LazyLock::new(|| {
     let view = |name, sql| View { name, sql };
     let common = COMMON_VIEWS.iter().map(|it| view(it.name, definition(it)));
@@ -27,7 +30,7 @@ pub(super) static VIEWS: LazyLock<Vec<View>> = LazyLock::new(|| {
 pub(super) static VIEW_FUNCTIONS: [ScalarFunction; 4] = [
     // It needs no `raw`, so a scan of Parquet can skip by it.
     ScalarFunction {
-        name: "view_reads",
+        name: VIEW_READS,
         parameters: &["sourcetype", "selection"],
         optional: 0,
         body: Body::Boolean(|batch| {

@@ -94,14 +94,18 @@ impl Lookup {
     }
 }
 
-fn check_name(name: &str, earlier: &[Lookup]) -> Result<(), Fault> {
-    let is_plain = name.starts_with(|it: char| it.is_ascii_alphabetic())
+/// Such a name needs no quotes, in SQL or in a shell.
+pub fn is_lookup_name(name: &str) -> bool {
+    name.starts_with(|it: char| it.is_ascii_alphabetic())
         && name
             .bytes()
             .all(|it| it.is_ascii_alphanumeric() || it == b'_')
-        && name.len() <= MAX_NAME_BYTES;
+        && name.len() <= MAX_NAME_BYTES
+}
+
+fn check_name(name: &str, earlier: &[Lookup]) -> Result<(), Fault> {
     let rename = "Give it another name of letters, digits and `_`, as in --lookup iocs=FILE.";
-    if !is_plain {
+    if !is_lookup_name(name) {
         Err(("its name is no plain SQL name".into(), rename))
     } else if is_built_in_relation(name) || earlier.iter().any(|it| it.name == name) {
         Err(("another relation has its name".into(), rename))

@@ -15,6 +15,7 @@ use livefire_sigma::RuleFiles;
 
 pub use detections::{Detecting, Hits};
 pub(crate) use lookup::Lookup;
+pub use lookup::is_lookup_name;
 
 #[derive(Clone, Debug, Default)]
 pub struct Supplied {

@@ -1,12 +1,16 @@
 //! Works out which queries looked at which sourcetypes.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use livefire_data_host::lookup::Event;
-use livefire_data_host::{QueryEngine, relation_names};
+use livefire_data_host::{DETECTIONS, QueryEngine, supplied_names};
 use livefire_ledger::Query;
-use livefire_sql::{Expr, LiteralUse, Table};
+use livefire_logs::mapping::COMMON_VIEWS;
+use livefire_sql::AuthorizedSelect;
 
+use super::selection;
+use crate::dataset_facts;
 use crate::grounding::cell_named;
 
 /// A query that returns addresses without their sourcetypes is judged by this many of them.
@@ -22,6 +26,8 @@ pub(crate) struct Coverage {
     pub(crate) by_sourcetype: BTreeMap<String, SourcetypeUse>,
     /// Returned addresses, each with its attempt, whose sourcetypes only the dataset knows.
     unplaced: Vec<(String, usize)>,
+    /// Without an index this takes a pass over the events, so it waits for a statement with a view.
+    views_by_sourcetype: OnceCell<HashMap<String, Vec<String>>>,
 }
 
 impl Coverage {
@@ -33,18 +39,29 @@ impl Coverage {
         Self {
             by_sourcetype: unseen.collect(),
             unplaced: Vec::new(),
+            views_by_sourcetype: OnceCell::new(),
         }
     }
 
     /// A query looks at the sourcetypes that it asks for, and at those whose events it returns.
-    /// Counting events per sourcetype is not looking at them.
+    /// Counting events per sourcetype is not looking at them, and neither is listing rules' hits.
     pub(crate) fn add(&mut self, attempt: usize, query: &Query, engine: &QueryEngine) {
-        let mut names = self.asked_for(&query.statement, engine).unwrap_or_default();
+        let parse = || engine.parse_under(&query.statement, &query.settings.supplied);
+        let (mut names, mut needs_raw) = (Vec::new(), false);
+        match is_worth_parsing(query).then(parse) {
+            Some(Ok(select)) if select.reads("events") => {
+                names = self.selected(&select, engine);
+                needs_raw = borrows_addresses(&select, query);
+            }
+            Some(_) => return,
+            None => {}
+        }
         let is_filtered = !names.is_empty();
         for (place, row) in query.rows.iter().enumerate() {
             let cell = |name| cell_named(name, query, row);
             match (cell("sourcetype"), cell("event_address"), cell("raw")) {
                 (Some(_), None, None) => {}
+                (_, _, None) if needs_raw => {}
                 (Some(name), _, _) => names.push(name.to_owned()),
                 (None, Some(address), _) if !is_filtered && place < ADDRESSES_SAMPLED => {
                     self.unplaced.push((address.to_owned(), attempt));
@@ -57,36 +74,18 @@ impl Coverage {
         }
     }
 
-    /// The sourcetypes that a statement selects by name or by pattern. In doubt it leaves one out,
-    /// since a report that wrongly says that a log was looked at hides a gap.
-    fn asked_for(&self, statement: &str, engine: &QueryEngine) -> Option<Vec<String>> {
-        // This saves a call to the worker for most statements that select none.
-        statement.to_ascii_lowercase().find("sourcetype")?;
-        let select = engine
-            .parse(statement)
-            .ok()
-            .filter(|select| select.reads("events"))?;
-        let literals = select.query()?.literal_uses();
-        let tests = literals
-            .iter()
-            .filter_map(|it| sourcetype_test(it).zip(Some(it)));
-        let tests = Vec::from_iter(tests);
-        let is_selected = |name: &&String| {
-            let tables = |polarity| {
-                let tests = tests
-                    .iter()
-                    .filter(move |(_, it)| it.polarity == Some(polarity));
-                tests.filter_map(|(test, it)| it.from.filter(|_| test(name)))
-            };
-            // `LIKE 'aws:%' AND sourcetype <> 'aws:s3'` does not select `aws:s3`. Only two
-            // separate reads of `events` are sure not to filter each other's rows.
-            let are_apart = |a: Table<'_>, b: Table<'_>| {
-                a.is_named("events") && b.is_named("events") && !a.is_at(*b)
-            };
-            tables(true).any(|table| tables(false).all(|other| are_apart(table, other)))
+    fn selected(&self, select: &AuthorizedSelect, engine: &QueryEngine) -> Vec<String> {
+        // If the views' sourcetypes cannot be had, a view looks at none.
+        let find_views = || dataset_facts::views_by_sourcetype(engine).unwrap_or_default();
+        let feeds = |sourcetype: &str, view: &str| {
+            let fed = self.views_by_sourcetype.get_or_init(find_views);
+            (fed.get(sourcetype)).is_some_and(|views| views.iter().any(|it| it == view))
         };
-        let known = self.by_sourcetype.keys();
-        Some(known.filter(is_selected).cloned().collect())
+        let known = self.by_sourcetype.keys().map(String::as_str);
+        let names = select
+            .query()
+            .map(|it| selection::selected(it, known, feeds));
+        names.into_iter().flatten().map(String::from).collect()
     }
 
     pub(crate) fn unplaced_addresses(&self) -> impl Iterator<Item = &str> {
@@ -121,23 +120,19 @@ impl Coverage {
     }
 }
 
-/// What a literal asks of the name of a sourcetype, if it tests events by one.
-fn sourcetype_test(literal: &LiteralUse<'_>) -> Option<impl Fn(&str) -> bool + use<>> {
-    let subject = literal.subject?;
-    let (column, fold): (Expr<'_>, fn(&str) -> String) = match (
-        subject.as_call().map(|call| call.name()).as_deref(),
-        &subject.operands()[..],
-    ) {
-        (Some("lower" | "lcase"), &[column]) => (column, str::to_lowercase),
-        (Some("upper" | "ucase"), &[column]) => (column, str::to_uppercase),
-        _ => (subject, str::to_owned),
-    };
-    let is_on_catalog = literal
-        .from
-        .is_some_and(|from| relation_names().any(|name| from.is_named(name)));
-    // A pattern that fits everything singles out nothing.
-    let singles_out = literal.text.contains(char::is_alphanumeric);
-    let matcher = (singles_out && column.is_column("sourcetype") && !is_on_catalog)
-        .then(|| literal.matcher(false))??;
-    Some(move |name: &str| matcher.is_match(&fold(name)))
+/// Whether the statement has a word that can matter. Most others need no call to the worker.
+fn is_worth_parsing(query: &Query) -> bool {
+    let statement = query.statement.to_ascii_lowercase();
+    let views = COMMON_VIEWS.iter().map(|view| view.name);
+    let mut words = views.chain(supplied_names(&query.settings.supplied));
+    statement.contains("sourcetype") || words.any(|word| statement.contains(word))
+}
+
+/// Whether an address in the rows may be a hit's or a lookup's, whose event nobody has read.
+fn borrows_addresses(select: &AuthorizedSelect, query: &Query) -> bool {
+    let has_addresses =
+        |columns: &[String]| (columns.iter()).any(|it| it.eq_ignore_ascii_case("event_address"));
+    let mut lookups = query.settings.supplied.lookups.iter();
+    select.reads(DETECTIONS)
+        || lookups.any(|(name, it)| select.reads(name) && has_addresses(&it.columns))
 }

@@ -15,6 +15,7 @@ use livefire_ledger::{
 use serde::{Deserialize, Serialize};
 
 use crate::tools::HuntOptions;
+use crate::tools::gap_watch::GapWatch;
 
 /// Queries leave one part in this many of the size limit free, so that findings still fit.
 const FLAG_RESERVE_DIVISOR: u64 = 10;
@@ -28,6 +29,7 @@ pub(crate) struct HuntLedger {
     dataset_sha256: OnceLock<String>,
     state: Mutex<(Ledger, LedgerCache)>,
     running_queries: AtomicUsize,
+    pub(crate) gap_watch: GapWatch,
 }
 
 /// A query of this process that has its hunt, and has no id yet.
@@ -82,6 +84,7 @@ impl HuntLedger {
             dataset_sha256: OnceLock::new(),
             state: Mutex::new((ledger, LedgerCache::default())),
             running_queries: AtomicUsize::new(0),
+            gap_watch: GapWatch::default(),
         })
     }
 

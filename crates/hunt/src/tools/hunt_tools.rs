@@ -1,10 +1,12 @@
 //! The six tools. Each method's answer is the whole reply, and is within the byte ceiling.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use livefire_common::Failure;
 use livefire_common::json::merged;
 use livefire_data_host::{Cancel, Snapshots, reply};
+use livefire_ledger::Interface;
 use serde_json::{Value, json};
 
 use crate::tools::byte_ceiling::fit;
@@ -13,8 +15,12 @@ use crate::tools::resolver::HuntResolver;
 use crate::tools::snapshot::OUTGROWN_NOTICE;
 use crate::tools::{Caller, FinalizeArgs, FlagSubmission, HuntOptions, ListFlagsArgs, QueryArgs};
 use crate::tools::{brief, finalize_flags, list_flags, normalise, sql_query, submit_flag};
+use crate::tools::{gap_summary, gap_watch};
 
 const RAISE_THE_CEILING: &str = "The operator can raise --max-output-bytes.";
+const WAIT_FOR_GAPS: Duration = Duration::from_secs(2);
+/// A command cannot leave its work to the next call, as a server does.
+const COMMANDS_WAIT_FOR_GAPS: Duration = Duration::from_secs(10);
 
 /// One process's place in its hunt. Calls may come from several threads at once.
 pub struct HuntTools {
@@ -101,10 +107,26 @@ impl HuntTools {
         self.within_ceiling(RAISE_THE_CEILING, || {
             self.resolver.check_commands_hunt_exists()?;
             let hunt = self.hunt_for(caller, never_a_repeat)?;
+            let gaps = list_flags::is_first_page(&args).then(|| self.gaps(&hunt, caller));
             hunt.reading(|ledger| {
-                list_flags::page(&hunt, ledger, &args, self.is_brief, self.ceiling())
+                let (gaps, ceiling) = (gaps.flatten(), self.ceiling());
+                list_flags::page(&hunt, ledger, &args, gaps, self.is_brief, ceiling)
             })
         })
+    }
+
+    /// What the hunt has left out, for a caller that can still seal it.
+    fn gaps(&self, hunt: &Arc<HuntLedger>, caller: &Caller) -> Option<Value> {
+        let writer = self.resolver.writer(caller);
+        writer.role.check_may_finalize().ok()?;
+        self.snapshots.any_engine().options().aids.then_some(())?;
+        let totals = hunt.reading(|ledger| ledger.check_open().map(|()| ledger.totals()));
+        let patience = match writer.interface {
+            Interface::Cli => COMMANDS_WAIT_FOR_GAPS,
+            _ => WAIT_FOR_GAPS,
+        };
+        let gaps = gap_watch::gaps(hunt, &self.snapshots, totals.ok()?, patience);
+        Some(gap_summary::summary(&gaps, self.ceiling()))
     }
 
     pub fn finalize_flags(&self, args: FinalizeArgs, caller: &Caller) -> Result<Value, Failure> {

@@ -31,6 +31,7 @@ pub(crate) fn page(
     hunt: &HuntLedger,
     ledger: &mut LockedLedger,
     args: &ListFlagsArgs,
+    gaps: Option<Value>,
     is_brief: bool,
     ceiling: usize,
 ) -> Result<Value, Failure> {
@@ -54,6 +55,9 @@ pub(crate) fn page(
     });
     if gives_outlines && total > 0 {
         page["hint"] = json!(OUTLINES_HINT);
+    }
+    if let Some(gaps) = gaps {
+        page["gaps"] = gaps;
     }
     page["flags"] = json!([]);
     let mut bytes = json::len(&page) - "null".len();
@@ -102,6 +106,10 @@ fn shortened(listed: Value, room: usize) -> Value {
         "title": cut["title"],
         "decision": cut["decision"],
     })
+}
+
+pub(crate) fn is_first_page(args: &ListFlagsArgs) -> bool {
+    given(&args.cursor).or(given(&args.flag_id)).is_none()
 }
 
 /// Models send an empty text for an argument that they mean to leave out.

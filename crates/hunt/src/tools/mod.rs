@@ -6,6 +6,8 @@
 mod brief;
 mod byte_ceiling;
 mod finalize_flags;
+mod gap_summary;
+mod gap_watch;
 mod hunt_ledger;
 mod hunt_tools;
 mod list_flags;

@@ -29,7 +29,12 @@ fn applies(id: &str, command: &str) -> bool {
             HUNT,
             "index_dir max_output_bytes max_ledger_bytes role brief_replies",
         ],
-        "list-flags" => &[DATASET, HUNT, REPLY, "brief_replies"],
+        "list-flags" => &[
+            DATASET,
+            HUNT,
+            REPLY,
+            "index_dir rules no_aids brief_replies",
+        ],
         "finalize-flags" => &[DATASET, HUNT, "max_output_bytes role brief_replies"],
         "hunts" => &["ledger_dir ledger_display_dir"],
         "report" | "verify" => &[DATASET, SUPPLIED, ENGINE, HUNT],

@@ -84,7 +84,10 @@ fn call(name: &str, arguments: Value, options: &Options) -> Result<Outcome, Fail
     let call = tool.parse(arguments)?;
     let dataset = OpenDataset::open(options, Interface::Cli)?;
     let hunt = dataset.tools(options, Interface::Cli)?;
-    call(&hunt, Caller::default(), &Cancel::default()).map(Outcome::Document)
+    let reply = call(&hunt, Caller::default(), &Cancel::default());
+    // A thread of `list_flags` may still hold the engine, which would then leave its files behind.
+    dataset.snapshots.shutdown();
+    reply.map(Outcome::Document)
 }
 
 /// Reads the JSON on standard input. No input is an empty request.

@@ -27,6 +27,12 @@ and give the benign reading too. Finding nothing is a valid result. Agents of on
 query ids and flags; when all are done, the lead reads list_flags and calls finalize_flags once.
 Pass the hunt_id of the first reply in every later call, so that a restarted server keeps the hunt.";
 
+/// This follows, unless `--no-aids` hides what it names.
+const AIDS_INSTRUCTIONS: &str = "\
+Views such as `processes` and `authentications` span all products; `sources.views` says which logs \
+feed each, so read the others through `events`. Where sql_schema lists `detections`, start there: \
+a hit is a lead, not a finding. Before the seal, look into the `gaps` of list_flags.";
+
 /// A request of our own, and the experimental capability that announces it. `register` sends it.
 pub(crate) const CHECK_LEDGER: &str = "livefire/checkLedger";
 
@@ -84,7 +90,10 @@ impl ServerHandler for Handler {
         capabilities.experimental = Some([(CHECK_LEDGER.to_owned(), Default::default())].into());
         ServerConfig::new(capabilities)
             .with_server_info(server)
-            .with_instructions(INSTRUCTIONS)
+            .with_instructions(match self.aids {
+                true => format!("{INSTRUCTIONS}\n{AIDS_INSTRUCTIONS}"),
+                false => INSTRUCTIONS.to_owned(),
+            })
     }
 
     async fn list_tools(

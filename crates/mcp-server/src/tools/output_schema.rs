@@ -14,7 +14,7 @@ pub(crate) fn of(tool: &str, aids: bool, is_brief: bool) -> Value {
         serde_json::from_str(include_str!("replies.json")).unwrap_or_default();
     let mut outline = merged([outlines[tool].take(), outlines["every_tool"].take()]);
     if !aids && let Value::Object(fields) = &mut outline {
-        fields.retain(|name, _| !["sources?", "functions?"].contains(&name.as_str()));
+        fields.retain(|name, _| !["sources?", "functions?", "gaps?"].contains(&name.as_str()));
     }
     if is_brief && let Value::Object(fields) = &mut outline {
         fields.retain(|name, _| !left_out_of_brief_reply(tool).contains(&name.as_str()));

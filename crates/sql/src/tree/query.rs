@@ -106,6 +106,19 @@ impl<'t> Query<'t> {
         Node(self.get("from_table")).as_table()
     }
 
+    /// The tables in `from`, which is a part of this statement, and in the CTEs that those name.
+    /// Where several CTEs have one name, all of them count.
+    pub fn tables_behind(self, from: Table<'t>) -> Vec<Table<'t>> {
+        let mut unread = Vec::from_iter(self.queries().flat_map(Self::ctes));
+        let (mut tables, mut next) = (Vec::from_iter(from.tables()), 0);
+        while let Some(&table) = tables.get(next) {
+            let named = unread.extract_if(.., |cte| table.is_named(cte.name));
+            tables.extend(named.flat_map(|cte| cte.query.tables()));
+            next += 1;
+        }
+        tables
+    }
+
     pub fn where_clause(self) -> Option<Expr<'t>> {
         Expr::at(self.get("where_clause"))
     }

@@ -7,13 +7,16 @@ use jiff::Timestamp;
 use livefire_common::Failure;
 use livefire_data_host::lookup::Event;
 use livefire_data_host::{Cancel, Caveat, QueryEngine};
+use livefire_ledger::SuppliedDigests;
 
+use super::detections::Detections;
 use super::evidence::{Evidence, MAX_CELL_BYTES};
 use super::replay::Replay;
 use crate::dataset_facts;
 use crate::gaps::coverage::Coverage;
 use crate::review::agents::Agents;
 use crate::review::history::{History, Submission, citations};
+use crate::review::verify::Stated;
 
 const MAX_EVENTS_SHOWN: usize = 10;
 /// The shown events share this much text, from which the parts around their indicators are cut.
@@ -39,6 +42,11 @@ pub(super) struct ReportData<'h> {
     pub(super) replay: Replay,
     /// Or why the dataset's sourcetypes are not known.
     pub(super) coverage: Result<Coverage, String>,
+    /// Or why the hits are not known. It is `None` if the report has no rules.
+    pub(super) detections: Option<Result<Detections, String>>,
+    /// The rules and the lookups that the report was given.
+    pub(super) supplied: SuppliedDigests,
+    pub(super) hunts_supplied: Stated,
     /// The place in the history's attempts of each query id.
     pub(super) attempt_of_query: HashMap<&'h str, usize>,
     /// The events that the findings show, by address, or why they could not be read.
@@ -54,6 +62,8 @@ impl<'h> ReportData<'h> {
     pub(super) fn gather(
         history: &'h History,
         engine: Result<&'h QueryEngine, String>,
+        supplied: SuppliedDigests,
+        shows_hits: bool,
         replay: Replay,
         verify_command: &'h str,
     ) -> Result<Self, Failure> {
@@ -66,7 +76,11 @@ impl<'h> ReportData<'h> {
         let answered = answered.filter_map(|(place, attempt)| {
             Some((attempt.result.as_ref().ok()?.query_id.as_str(), place))
         });
+        let find_hits = || Detections::find(history, engine.clone()?).map_err(|it| it.message);
         let mut data = Self {
+            detections: (shows_hits && supplied.rules_sha256.is_some()).then(find_hits),
+            supplied,
+            hunts_supplied: Stated::default(),
             history,
             agents: Agents::of(history),
             events: (engine.clone()).and_then(|engine| shown_events(&findings, engine)),
@@ -82,6 +96,11 @@ impl<'h> ReportData<'h> {
             attempt_of_query: answered.collect(),
         };
         data.read_rows(engine.as_ref().ok().copied())?;
+        if let (Some(Ok(detections)), Ok(engine)) = (&mut data.detections, &engine)
+            && let Err(failure) = detections.add_findings(&data.findings, engine)
+        {
+            data.detections = Some(Err(failure.message));
+        }
         let events = engine.map_or_else(|_| HashMap::new(), |engine| data.locate_events(engine));
         for finding in &mut data.findings {
             finding.times = finding.event_times(&events);
@@ -89,15 +108,32 @@ impl<'h> ReportData<'h> {
         Ok(data)
     }
 
+    /// Why the report credits no rule's author, if it should.
+    pub(super) fn rules_warning(&self) -> Option<String> {
+        match &self.detections {
+            Some(Ok(_)) => None,
+            Some(Err(reason)) => Some(format!("the rules' hits are not known: {reason}")),
+            None => self.hunts_supplied.rules.first().map(|_| {
+                "the hunt had rules: give them with --rules, to credit their authors and to list \
+                 the hits that no flag covers"
+                    .to_owned()
+            }),
+        }
+    }
+
     fn read_rows(&mut self, engine: Option<&QueryEngine>) -> Result<(), Failure> {
         let citing = citations(self.findings.iter().map(|finding| finding.submission));
         self.history.for_each_query(|attempt, query| {
+            self.hunts_supplied.add(&query.settings.supplied);
             if let (Ok(coverage), Some(engine)) = (&mut self.coverage, engine) {
                 coverage.add(attempt, query, engine);
             }
             let Some(places) = citing.get(query.query_id.as_str()) else {
                 return;
             };
+            if let (Some(Ok(detections)), Some(engine)) = (&mut self.detections, engine) {
+                detections.add_cited(query, engine);
+            }
             let lineage = engine.and_then(|it| it.lineage(query, &Cancel::default()).ok());
             for &place in places {
                 let finding = &mut self.findings[place];
@@ -198,7 +234,7 @@ impl Finding<'_> {
     }
 
     /// The grounded addresses that it names, or else those in its evidence.
-    fn addresses(&self) -> Vec<&str> {
+    pub(super) fn addresses(&self) -> Vec<&str> {
         if self.own_addresses().is_empty() {
             let addresses = self
                 .strongest_evidence()

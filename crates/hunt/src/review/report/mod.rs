@@ -5,6 +5,7 @@
 
 mod compose;
 mod data;
+mod detections;
 mod document;
 mod evidence;
 mod html;
@@ -74,7 +75,17 @@ pub fn write_report(
             .map_err(|failure| failure.message),
         None => Err("the ledger is empty".to_owned()),
     };
-    let data = ReportData::gather(&history, engine, replay, verify_command)?;
+    // The indicators' CSV shows no hits, which may take long to compute.
+    let shows_hits = !matches!(format, Format::Csv);
+    let supplied = options.supplied.digests();
+    let data = ReportData::gather(
+        &history,
+        engine,
+        supplied,
+        shows_hits,
+        replay,
+        verify_command,
+    )?;
 
     let bytes = match format {
         Format::Html => html::render(&compose::document(&data)).into_bytes(),
@@ -93,7 +104,11 @@ pub fn write_report(
         ledger_head_sha256: history.head_sha256.clone(),
         findings: data.findings.len(),
         replay: data.replay.state(),
-        warnings: data.replay.warnings(),
+        warnings: [
+            data.replay.warnings(),
+            Vec::from_iter(data.rules_warning().filter(|_| shows_hits)),
+        ]
+        .concat(),
         error: history.fault.clone(),
     })
 }

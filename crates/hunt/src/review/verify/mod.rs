@@ -31,6 +31,7 @@ use audit::Audit;
 pub(crate) use engines::{AidsMode, Engines};
 use grounding::GroundingCheck;
 use page::Page;
+pub(crate) use supplied::Stated;
 pub(crate) use verdict::Verdict;
 pub use verdict::Verification;
 use verdict::{Judgement, QueryCheck};
@@ -110,7 +111,7 @@ fn replay_hunt(
         .map(check_originals)
         .transpose()?;
     let mut groundings = GroundingCheck::new(&audit.history);
-    let (mut queries, mut stated) = (Vec::new(), supplied::Stated::default());
+    let (mut queries, mut stated) = (Vec::new(), Stated::default());
     (audit.history).reread(Code::LedgerChanged, |_, record, query| {
         let mode = AidsMode::of(query, &record.rule_versions);
         stated.add(&query.settings.supplied);

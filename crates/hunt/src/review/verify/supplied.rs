@@ -33,13 +33,13 @@ pub(super) fn lacking(engine: &QueryEngine, query: &Query) -> Option<String> {
 
 /// The digests that a hunt's queries state. Its writers may have had different ones.
 #[derive(Default)]
-pub(super) struct Stated {
-    rules: BTreeSet<String>,
-    lookups: BTreeMap<String, BTreeSet<String>>,
+pub(crate) struct Stated {
+    pub(crate) rules: BTreeSet<String>,
+    pub(crate) lookups: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Stated {
-    pub(super) fn add(&mut self, supplied: &SuppliedDigests) {
+    pub(crate) fn add(&mut self, supplied: &SuppliedDigests) {
         self.rules.extend(supplied.rules_sha256.clone());
         for (name, lookup) in &supplied.lookups {
             (self.lookups.entry(name.clone()).or_default()).insert(lookup.sha256.clone());

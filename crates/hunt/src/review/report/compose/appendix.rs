@@ -1,6 +1,7 @@
 //! The last sections: merged and rejected flags, failed queries, and the digests of the inputs.
 
 use livefire_common::{counted, number};
+use livefire_data_host::is_lookup_name;
 use livefire_ledger::Disposition;
 use serde_json::Value;
 
@@ -202,17 +203,16 @@ pub(super) fn digests(data: &ReportData<'_>) -> Vec<Block> {
             vec![(opened.provenance_sha256.as_ref()).map_or_else(|| muted("not recorded"), code)],
         ),
         ("Gates", gates(&opened.gates, !data.caveats.is_empty())),
-        (
-            "Report written by",
-            vec![text(concat!("livefire-data ", env!("CARGO_PKG_VERSION")))],
-        ),
     ];
+    facts.extend(supplied_digests(data));
+    let writer = concat!("livefire-data ", env!("CARGO_PKG_VERSION"));
+    facts.push(("Report written by", vec![text(writer)]));
     if history.fault.is_none() {
         // An open hunt's head moves on.
-        let command = match history.is_sealed {
-            true => format!("{} --head {head}", data.verify_command),
-            false => data.verify_command.to_owned(),
-        };
+        let mut command = data.verify_command.to_owned() + &lacking_options(data);
+        if history.is_sealed {
+            command += &format!(" --head {head}");
+        }
         facts.push(("Check it yourself", vec![code(command)]));
     }
     vec![
@@ -222,6 +222,38 @@ pub(super) fn digests(data: &ReportData<'_>) -> Vec<Block> {
              such as in this report, shows whether they did.",
         ),
     ]
+}
+
+/// The rules and the lookups that the hunt's queries had, and any other rules of the report's.
+fn supplied_digests(data: &ReportData<'_>) -> Vec<(&'static str, Line)> {
+    let (theirs, ours) = (&data.hunts_supplied, &data.supplied);
+    let digest = |digest: &String, given: Option<&String>| {
+        let remark = (given != Some(digest)).then(|| muted(" not given to this report"));
+        [code(digest)].into_iter().chain(remark)
+    };
+    let rules = theirs.rules.iter();
+    let rules = rules.map(|it| Vec::from_iter(digest(it, ours.rules_sha256.as_ref())));
+    let others = (ours.rules_sha256.iter()).filter(|it| !theirs.rules.contains(*it));
+    let others = others.map(|it| vec![code(it), muted(" given only to this report")]);
+    let mut facts = Vec::from_iter(rules.chain(others).map(|line| ("Rules SHA-256", line)));
+    for (name, digests) in &theirs.lookups {
+        let given = ours.lookups.get(name).map(|it| &it.sha256);
+        let line = |it| [code(name), text(" ")].into_iter().chain(digest(it, given));
+        facts.extend((digests.iter()).map(|it| ("Lookup SHA-256", line(it).collect())));
+    }
+    facts
+}
+
+/// The options for what the hunt had and the report was not given, with a word for each path.
+fn lacking_options(data: &ReportData<'_>) -> String {
+    let (theirs, ours) = (&data.hunts_supplied, &data.supplied);
+    let lacks_rules = !theirs.rules.is_empty() && ours.rules_sha256.is_none();
+    let rules = lacks_rules.then(|| " --rules RULES".to_owned());
+    // A stranger's ledger may hold any name, and this one goes into a shell.
+    let names = theirs.lookups.keys().filter(|name| is_lookup_name(name));
+    let lacking = names.filter(|name| !ours.lookups.contains_key(*name));
+    let lookups = lacking.map(|name| format!(" --lookup {name}=FILE"));
+    rules.into_iter().chain(lookups).collect()
 }
 
 /// Lists the dataset's checks that had not passed when the hunt was opened.

@@ -3,7 +3,9 @@
 use livefire_common::{counted, excerpt, json};
 use livefire_ledger::{Claim, Outcome, QueryReference};
 
-use super::{disposition_name, events, grounding, heading, severity_badge, severity_tone};
+use super::{
+    detections, disposition_name, events, grounding, heading, severity_badge, severity_tone,
+};
 use crate::review::report::data::{Finding, ReportData};
 use crate::review::report::document::{
     Block, Card, Line, Span, Tone, badge, code, muted, paragraph, separated, text,
@@ -39,6 +41,7 @@ fn card(data: &ReportData<'_>, finding: &Finding<'_>) -> Block {
         blocks.push(Block::Paragraph(line));
     }
     blocks.extend(events::blocks(data, finding));
+    blocks.extend(detections::of_finding(data, finding));
     blocks.push(Block::Subheading("Evidence, as the queries returned it"));
     for reference in &flag.query_references {
         blocks.extend(cited_query(

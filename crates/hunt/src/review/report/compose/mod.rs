@@ -5,6 +5,7 @@
 mod appendix;
 mod caveats;
 mod coverage;
+mod detections;
 mod events;
 mod findings;
 mod grounding;
@@ -26,26 +27,31 @@ pub(super) fn document(data: &ReportData<'_>) -> Document {
         heading,
         blocks,
     };
+    let opening = [
+        section("summary", "Summary", summary::overview(data)),
+        section("timeline", "Timeline", summary::timeline(data)),
+        section("findings", "Findings", findings::cards(data)),
+    ];
+    let hits =
+        detections::uncovered(data).map(|blocks| section("detections", "Detections", blocks));
+    let closing = [
+        section("coverage", "Coverage", coverage::matrices(data)),
+        section(
+            "leads",
+            "Merged and rejected leads",
+            appendix::merged_and_rejected(data),
+        ),
+        section(
+            "queries",
+            "Failed, empty and truncated queries",
+            appendix::queries(data),
+        ),
+        section("digests", "Digests", appendix::digests(data)),
+    ];
     Document {
         title: format!("Threat hunt report: {}", data.history.hunt_id),
         subtitle: subtitle(data),
-        sections: vec![
-            section("summary", "Summary", summary::overview(data)),
-            section("timeline", "Timeline", summary::timeline(data)),
-            section("findings", "Findings", findings::cards(data)),
-            section("coverage", "Coverage", coverage::matrices(data)),
-            section(
-                "leads",
-                "Merged and rejected leads",
-                appendix::merged_and_rejected(data),
-            ),
-            section(
-                "queries",
-                "Failed, empty and truncated queries",
-                appendix::queries(data),
-            ),
-            section("digests", "Digests", appendix::digests(data)),
-        ],
+        sections: opening.into_iter().chain(hits).chain(closing).collect(),
     }
 }
 

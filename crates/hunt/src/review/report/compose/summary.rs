@@ -3,7 +3,7 @@
 use livefire_common::{counted, json, number};
 use livefire_ledger::{Disposition, Severity};
 
-use super::{caveats, heading, link, severity_badge, severity_tone};
+use super::{caveats, detections, heading, link, severity_badge, severity_tone};
 use crate::review::history::grounded_values;
 use crate::review::report::data::{Finding, ReportData};
 use crate::review::report::document::{
@@ -68,6 +68,7 @@ fn warnings(data: &ReportData<'_>) -> Vec<Block> {
     }
     blocks.push(data.replay.notice());
     blocks.extend(caveats::blocks(&data.caveats));
+    blocks.extend(detections::notice(data));
     blocks
 }
 
