@@ -16,7 +16,7 @@ import textwrap
 import time
 from pathlib import Path
 
-from demo_leads import WORKERS, Finding, Step, Worker
+from demo_leads import DETECTIONS, WORKERS, Finding, Step, Worker
 from launchers import ROOT, RUNTIMES, LaunchError, launch_command
 from mcp_client import Json, McpClient, ProtocolError, ServerEnded, ToolError
 
@@ -98,8 +98,9 @@ def survey(lead: McpClient) -> None:
     say(f"database_info: {info['rows']:,} synthetic events, digest {info['dataset_sha256']}")
     relations = lead.call("sql_schema")["relations"]
     say("sql_schema: " + ", ".join(relation["name"] for relation in relations))
-    statement = "SELECT sourcetype, count(*) AS events FROM events GROUP BY 1 ORDER BY 2 DESC, 1"
-    ask(lead, Step("Which logs are there?", statement))
+    statement = "SELECT sourcetype, rows, views FROM sources"
+    ask(lead, Step("Which logs are there, and which views do they feed?", statement))
+    ask(lead, DETECTIONS)
     try:
         ask(lead, Step("Can SQL reach the host's files?", "FROM read_text('/etc/passwd')"))
     except ToolError as refused:
@@ -121,9 +122,21 @@ def work(server: list[str], worker: Worker) -> dict[str, tuple[str, Finding]]:
     return flags
 
 
+def show_gaps(gaps: Json) -> None:
+    hits, logs = gaps["uncovered_hits"], gaps["unexamined_sourcetypes"]
+    uncovered = hits.get("unknown") or hits["hits"]
+    say(f"high or critical hits that no flag covers: {uncovered}", indent=6)
+    say(
+        f"logs that nobody examined: {logs.get('unknown') or ', '.join(logs['sourcetypes'])}",
+        indent=6,
+    )
+
+
 def seal(lead: McpClient, flags: dict[str, tuple[str, Finding]]) -> str:
     heading("The lead decides on every flag, and seals the hunt")
-    say(f"list_flags: {len(lead.call('list_flags')['flags'])} flags from {len(WORKERS)} workers")
+    listed = lead.call("list_flags")
+    say(f"list_flags: {len(listed['flags'])} flags from {len(WORKERS)} workers")
+    show_gaps(listed["gaps"])
     decisions = []
     for flag_id, finding in flags.values():
         say(f"{flag_id} {finding.disposition:<8}  {finding.lead_reason}", indent=4)
@@ -162,6 +175,7 @@ def hunt(runtime: str, out_dir: Path) -> None:
     ledger_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     hunt_id = unused_hunt_id(ledger_dir)
     options = ["--demo", "--ledger-dir", str(ledger_dir), "--hunt-id", hunt_id]
+    options += ["--rules", str(ROOT / "rules")]
     server = launch_command("server", runtime, options)
     cli = launch_command("cli", runtime, [*options, "--out-dir", str(out_dir)])
 

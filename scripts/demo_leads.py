@@ -40,14 +40,17 @@ class Worker:
     steps: tuple[Step, ...]
 
 
+DETECTIONS = Step(
+    "What do the Sigma rules make of the logs?",
+    """SELECT level, count(*) AS hits, title, author FROM detections
+GROUP BY ALL ORDER BY hits""",
+)
+
 SPRAY = Step(
-    "Did one address try many accounts, and get into any?",
-    """SELECT event_address, event_time, field(raw, 'ipAddress') AS address,
-       field(raw, 'userPrincipalName') AS account, field(raw, 'status.errorCode') AS error
-FROM events WHERE sourcetype = 'azure:aad:signin'
-QUALIFY count(DISTINCT account) OVER (PARTITION BY address) > 5
-    AND avg((error <> '0')::INT) OVER (PARTITION BY address) > 0.5
-ORDER BY error, row_id""",
+    "Which sign-ins did the rules hit, and did any succeed?",
+    """SELECT event_address, event_time, src_ip, user, outcome FROM authentications
+WHERE event_address IN (SELECT event_address FROM detections)
+ORDER BY outcome DESC, event_time""",
     Finding(
         key="spray",
         title="A password spray got into finance01's mailbox",

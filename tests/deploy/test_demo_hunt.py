@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from support.deployment import run
+from support.hunter import verify_command_in
 from support.programs import ROOT
 
 
@@ -15,4 +16,6 @@ def test_the_demo_ends_with_a_verified_hunt_and_its_report(engine, image, reques
     script = [sys.executable, ROOT / "scripts/demo_hunt.py"]
     done = run(*script, "--runtime", engine, "--out-dir", tmp_path, env={**env, "IMAGE": image})
     assert f"{engine} run" in done.stdout and "is sealed and verified" in done.stdout
-    assert "The evidence replays." in (tmp_path / "demo-1.html").read_text()
+    page = (tmp_path / "demo-1.html").read_text()
+    assert "The evidence replays." in page and "The livefire-mcp maintainers" in page
+    assert "dst=/rules,readonly" in verify_command_in(page)

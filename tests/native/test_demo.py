@@ -76,6 +76,18 @@ def test_a_directory_in_use_is_left_alone(programs, tmp_path):
     assert [path.read_text() for path in (tmp_path / "used").iterdir()] == ["mine"]
 
 
+def test_our_rules_hit_the_password_spray_and_nothing_else(livefire):
+    attacks = json.loads((livefire.dataset / "attacks.json").read_text())["attacks"]
+    (spray,) = [attack for attack in attacks if attack["id"] == "password-spray"]
+    client = livefire.serve("--rules", ROOT / "rules")
+    hits = client.query("SELECT event_address, level FROM detections")
+    assert not hits["truncated"] and {level for _, level in hits["rows"]} == {"medium", "high"}
+    assert {address for address, _ in hits["rows"]} == set(spray["event_addresses"])
+    # The look-alikes are among what the rules ran on.
+    failed = "SELECT DISTINCT sourcetype FROM authentications ANTI JOIN detections USING (event_address) WHERE outcome = 'failure'"
+    assert {"syslog", "azure:aad:signin"} <= {name for (name,) in client.query(failed)["rows"]}
+
+
 def test_the_scripted_hunt_ends_verified_and_its_findings_are_right(livefire, tmp_path):
     out = tmp_path / "out dir"
     done = subprocess.run(
@@ -88,7 +100,10 @@ def test_the_scripted_hunt_ends_verified_and_its_findings_are_right(livefire, tm
     assert done.returncode == 0, done.stderr
     assert "is sealed and verified" in done.stdout
     assert done.stdout.splitlines()[-1] == f"Report: {out.resolve() / 'demo-1.html'}"
-    assert "The evidence replays." in (out / "demo-1.html").read_text()
+    assert "hits that no flag covers: 0" in done.stdout
+    page = (out / "demo-1.html").read_text()
+    assert "The evidence replays." in page and "FROM detections" in page
+    assert page.count("The livefire-mcp maintainers") == 2, "a credit for each rule that hit"
 
     hunt = ["--ledger-dir", out / "hunts", "--hunt-id", "demo-1"]
     score = livefire.data("score", *hunt, "--answers", livefire.dataset / "attacks.json")
