@@ -33,7 +33,8 @@ def test_the_index_finds_each_row_by_each_of_its_values(programs, plain, indexed
     for name, value in {item for _, row in rows for item in row.items()}:
         found = rows_of(indexed, view, f'"{name}" = {literal(value)}')
         assert counted(found) == counted(it for it in rows if it[1].get(name) == value)
-    assert programs.records("indexed")[-1]["answered_from"] == "index"
+    asked = [it for it in programs.records("indexed") if f"FROM {view} " in it.get("statement", "")]
+    assert sum(it["answered_from"] == "index" for it in asked) > len(asked) / 2
 
 
 @pytest.mark.parametrize("view", [*VIEWS, ENTITIES])
@@ -48,3 +49,24 @@ def test_a_statements_own_cte_wins(plain, view):
 def test_no_aids_hides_a_view(programs, view):
     error = programs.refusal("--no-aids", "query", "--statement", f"SELECT * FROM {view}")
     assert error["code"] == "relation_not_exposed"
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "FROM entities WHERE value IN ({0}, 'absent') AND kind = 'ip'",
+        "FROM entities WHERE value = {0} OR kind = 'user'",
+        "FROM entities WHERE NOT value = {0}",
+        "FROM entities WHERE value = {0} UNION ALL FROM entities WHERE kind = 'hash'",
+        "FROM entities WHERE event_address IN (SELECT event_address FROM entities WHERE value = {0})",
+        "FROM entities e(a, b, c, value, d, e) WHERE value = 'syslog'",
+        "FROM (SELECT {0} AS value) o WHERE 0 < (SELECT count(*) FROM entities WHERE o.value = {0} AND kind = 'hash')",
+    ],
+)
+def test_a_filter_on_an_entity_s_value_drops_no_other_row(plain, statement):
+    ((value,),) = plain.query("SELECT min(value) FROM entities WHERE role = 'src_ip'")["rows"]
+    narrowed = statement.format(literal(value))
+    # Under another name the view is read whole.
+    whole = "WITH every AS MATERIALIZED (FROM entities) " + narrowed.replace("entities", "every")
+    found, wanted = (sorted(plain.query(it)["rows"], key=str) for it in (narrowed, whole))
+    assert found == wanted != []

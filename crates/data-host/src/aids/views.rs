@@ -8,10 +8,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use livefire_duck::{Arguments, Body, Connection, Result, ScalarFunction};
-use livefire_logs::mapping::{
-    COMMON_VIEWS, Column, CommonView, ENTITIES, ENTITY_ROLES, Mappings, Role, Selection,
-};
-use livefire_sql::View;
+use livefire_logs::mapping::{COMMON_VIEWS, Column, CommonView, ENTITIES, Mappings, Selection};
+use livefire_sql::{Narrowing, View, quote_literal};
 use serde_json::{Map, Value, json};
 
 use super::overview::cells;
@@ -22,12 +20,23 @@ pub(crate) const COMMON_COLUMNS: &str = "event_address, event_time, host, source
 pub const VIEW_READS: &str = "view_reads";
 
 pub(super) static VIEWS: LazyLock<Vec<View>> = LazyLock::new(|| {
-    let view = |name, sql| View { name, sql };
-    let common = COMMON_VIEWS.iter().map(|it| view(it.name, definition(it)));
-    common.chain([view(ENTITIES, entities())]).collect()
+    let common = COMMON_VIEWS.iter().map(|view| View {
+        name: view.name,
+        sql: definition(view),
+        narrowing: None,
+    });
+    let entities = View {
+        name: ENTITIES,
+        sql: entities_where("true"),
+        narrowing: Some(Narrowing {
+            column: "value",
+            sql: entities_among,
+        }),
+    };
+    common.chain([entities]).collect()
 });
 
-pub(super) static VIEW_FUNCTIONS: [ScalarFunction; 4] = [
+pub(super) static VIEW_FUNCTIONS: [ScalarFunction; 6] = [
     // It needs no `raw`, so a scan of Parquet can skip by it.
     ScalarFunction {
         name: VIEW_READS,
@@ -61,6 +70,22 @@ pub(super) static VIEW_FUNCTIONS: [ScalarFunction; 4] = [
         }),
     },
     ScalarFunction {
+        name: "view_computes",
+        parameters: &["sourcetype", "selection"],
+        optional: 0,
+        body: Body::Boolean(|batch| {
+            each_event(batch, 0, |mappings, row| {
+                Some(mappings.may_compute(selection(batch, 1, row)?))
+            })
+        }),
+    },
+    ScalarFunction {
+        name: "view_entities",
+        parameters: &["raw", "sourcetype", "host"],
+        optional: 0,
+        body: Body::List(entities),
+    },
+    ScalarFunction {
         name: "view_names",
         parameters: &["raw", "sourcetype"],
         optional: 0,
@@ -91,12 +116,6 @@ pub(crate) fn each_event<T>(
     (0..batch.row_count()).map(each).collect()
 }
 
-fn rows_of(view: &str) -> String {
-    format!(
-        "FROM events WHERE view_reads(sourcetype, '{view}') AND view_has(raw, sourcetype, '{view}')"
-    )
-}
-
 fn definition(view: &CommonView) -> String {
     let column = |column: &Column| {
         let cast = if column.is_number() { "::BIGINT" } else { "" };
@@ -104,31 +123,42 @@ fn definition(view: &CommonView) -> String {
         format!(", view_column(raw, sourcetype, '{view}.{name}'){cast} AS \"{name}\"")
     };
     let columns = String::from_iter(view.columns.iter().map(column));
-    format!("SELECT {COMMON_COLUMNS}{columns} {}", rows_of(view.name))
+    let name = view.name;
+    format!(
+        "SELECT {COMMON_COLUMNS}{columns} FROM events \
+         WHERE view_reads(sourcetype, '{name}') AND view_has(raw, sourcetype, '{name}')"
+    )
 }
 
-/// Each role is a scan of its own, so that a filter on `value` reaches the index, and one on
-/// `kind` or `role` drops the other scans.
-fn entities() -> String {
-    let select = |kind: &str, value: &str, role: &str, rows: &str| {
-        format!(
-            "SELECT {COMMON_COLUMNS}, '{kind}' AS kind, {value} AS \"value\", '{role}' AS \"role\" {rows}"
-        )
+/// Each entity is its kind, its role and its value, parted by spaces.
+fn entities(batch: &Arguments) -> Vec<Option<Vec<String>>> {
+    each_event(batch, 1, |mappings, row| {
+        let named = mappings.entities(&batch.text(0, row)?)?.into_iter();
+        let named = named.map(|(role, value)| format!("{} {} {value}", role.kind, role.key));
+        let host = batch.text(2, row).filter(|host| !host.is_empty());
+        let host = host.map(|host| format!("host host {}", host.to_ascii_lowercase()));
+        Some(named.chain(host).collect())
+    })
+}
+
+fn entities_where(condition: &str) -> String {
+    format!(
+        "SELECT {COMMON_COLUMNS}, split_part(entity, ' ', 1) AS kind, \
+         substr(entity, length(kind) + length(split_part(entity, ' ', 2)) + 3) AS \"value\", \
+         split_part(entity, ' ', 2) AS \"role\" \
+         FROM (SELECT {COMMON_COLUMNS}, unnest(view_entities(raw, sourcetype, host)) AS entity \
+         FROM events WHERE view_reads(sourcetype, '{ENTITIES}') AND ({condition}))"
+    )
+}
+
+/// The entities of only those events that can have one of these values.
+fn entities_among(values: &[&str]) -> String {
+    let test = |value: &&str| {
+        let value = quote_literal(value);
+        format!(" OR has_text(raw, {value}) OR lower(host) = lower({value})")
     };
-    let of_role = |role: &Role| {
-        let selection = format!("'{ENTITIES}.{}'", role.key);
-        let read = format!("view_column(raw, sourcetype, {selection})");
-        let rows =
-            format!("FROM events WHERE view_reads(sourcetype, {selection}) AND {read} IS NOT NULL");
-        let value = match role.is_list() {
-            true => format!("unnest(string_split({read}, ','))"),
-            false => read,
-        };
-        select(role.kind, &value, role.key, &rows)
-    };
-    let with_host = format!("{} AND host <> ''", rows_of(ENTITIES));
-    let hosts = select("host", "lower(host)", "host", &with_host);
-    Vec::from_iter(ENTITY_ROLES.iter().map(of_role).chain([hosts])).join(" UNION ALL ")
+    let tests = String::from_iter(values.iter().map(test));
+    entities_where(&format!("view_computes(sourcetype, '{ENTITIES}'){tests}"))
 }
 
 /// What `sql_schema` says of the views. Their columns are a line each, to keep it short.
@@ -145,7 +175,7 @@ pub(super) fn schema() -> Value {
         let line = format!("{columns}. {}", view.description);
         views.insert(view.name.into(), json!(line.trim_end_matches([' ', '.'])));
     }
-    let entities = "kind (ip, user, host, domain, hash), value (lower case), role. One row per entity in an event; filter on kind";
+    let entities = "kind (ip, user, host, domain, hash), value (lower case), role. One row per entity in an event";
     views.insert(ENTITIES.into(), json!(entities));
     views.into()
 }

@@ -93,6 +93,15 @@ impl Translator<'_> {
             }
             (Operator::In, [value, list @ ..]) => Some(self.one_of(value, list, negated)),
             (Operator::NotIn, [value, list @ ..]) => Some(self.one_of(value, list, !negated)),
+            (Operator::Call(name), [sourcetype, selection])
+                if name == "view_computes" && !negated =>
+            {
+                in_view(sourcetype, selection, self.columns)
+                    .map(|(selection, column)| {
+                        views::of_sourcetypes(column, selection.computed_in())
+                    })
+                    .map(Translation::loose)
+            }
             (Operator::Call(name), [raw @ .., sourcetype, selection])
                 if matches!(name.as_str(), "view_reads" | "view_has") && !negated =>
             {

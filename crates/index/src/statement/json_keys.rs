@@ -94,6 +94,7 @@ mod tests {
         let views = vec![View {
             name: "sizes",
             sql: "SELECT row_id, length(raw) AS size FROM events".into(),
+            narrowing: None,
         }];
         let policy = Policy::new(["events", "t"], [""; 0]).with_views(views.leak());
         let keys =

@@ -5,14 +5,15 @@
 use std::collections::HashSet;
 use std::ptr;
 
-use super::Event;
+use super::Mappings;
 use super::spelling::Kind;
+use super::value::Value;
 use super::views::ViewMapping;
 use crate::network::bare_address;
 
 pub const ENTITIES: &str = "entities";
 
-/// The part that an entity plays in an event. An event has one entity at most in each but `answer`.
+/// The part that an entity plays in an event.
 #[derive(Debug)]
 pub struct Role {
     /// Its name in a mapping of `entities`.
@@ -37,7 +38,7 @@ const fn role(
     }
 }
 
-pub static ENTITY_ROLES: [Role; 12] = [
+pub(super) static ENTITY_ROLES: [Role; 12] = [
     role("src_ip", "ip", Kind::Address, &[("*", "src_ip")]),
     role(
         "dest_ip",
@@ -63,52 +64,55 @@ pub static ENTITY_ROLES: [Role; 12] = [
 ];
 
 impl Role {
-    /// Whether an event's value for it lists several entities, parted by commas.
-    pub fn is_list(&self) -> bool {
-        self.spelling == Kind::List
-    }
-
     /// The mapping's columns that can hold it.
-    pub(super) fn columns_in(&self, mapping: &ViewMapping) -> impl Iterator<Item = &'static str> {
+    fn columns_in(&self, mapping: &ViewMapping) -> impl Iterator<Item = &'static str> {
         let own = (mapping.name == ENTITIES).then_some(self.key);
         let others = self.columns.iter();
         let others = others.filter(|(view, _)| *view == "*" || *view == mapping.name);
-        let names = own.into_iter().chain(others.map(|(_, column)| *column));
-        names.filter(|name| mapping.columns.contains_key(*name))
+        own.into_iter().chain(others.map(|(_, column)| *column))
     }
 
-    pub(super) fn read(&self, event: &Event<'_>) -> Option<String> {
-        let of = |mapping: &'static ViewMapping| {
-            let mut values = self.columns_in(mapping);
-            values.find_map(|name| self.entity(&mapping.read(name, self.spelling, event)?))
+    /// The entities of this kind in a column's value, in lower case.
+    fn entities(&self, value: &str) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let entities = match self.kind {
+            "ip" => Vec::from_iter(value.split(',').filter_map(bare_address)),
+            "hash" if !value.bytes().all(|byte| byte.is_ascii_hexdigit()) => Vec::new(),
+            "host" | "domain" if bare_address(value).is_some() => Vec::new(),
+            _ => vec![value],
         };
-        let mappings = || event.product.views.iter();
-        let can_have = |it: &&ViewMapping| self.columns_in(it).next().is_some();
-        // Where two rows have the role, the entry's order decides.
-        let is_row = |it: &&ViewMapping| {
-            it.name != ENTITIES
-                && it.fits(event)
-                && event.row_of(&it.name).is_some_and(|row| ptr::eq(row, *it))
-        };
-        let rows = mappings().filter(can_have).filter(is_row);
-        let own = mappings().filter(can_have);
-        let own = own.filter(|it| it.name == ENTITIES && it.fits(event));
-        rows.chain(own).find_map(of)
+        let lowered = entities.into_iter().map(str::to_ascii_lowercase);
+        lowered.filter(|it| seen.insert(it.clone())).collect()
     }
+}
 
-    /// The value as an entity of this kind, if it is one. Names and digests are in lower case.
-    fn entity(&self, value: &str) -> Option<String> {
-        let entity = match self.kind {
-            "ip" => {
-                let mut seen = HashSet::new();
-                let addresses = value.split(',').filter_map(bare_address);
-                Vec::from_iter(addresses.filter(|it| seen.insert(*it))).join(",")
+/// Whether each of the mapping's entities is a piece of the event, case aside.
+pub(super) fn are_written(mapping: &ViewMapping) -> bool {
+    let mut names = ENTITY_ROLES.iter().flat_map(|it| it.columns_in(mapping));
+    names.all(|name| mapping.columns.get(name).is_none_or(Value::is_written))
+}
+
+impl Mappings {
+    /// The event's entities, by their roles. `None` if no mapping fits the event.
+    pub fn entities(&self, raw: &str) -> Option<Vec<(&'static Role, String)>> {
+        let mut found = None::<Vec<(&Role, String)>>;
+        for event in self.read(raw, |product| !product.views.is_empty()) {
+            for mapping in event.rows() {
+                let found = found.get_or_insert_default();
+                for role in &ENTITY_ROLES {
+                    // Where two rows have the role, the first decides.
+                    if found.iter().any(|(taken, _)| ptr::eq(*taken, role)) {
+                        continue;
+                    }
+                    let names = role.columns_in(mapping);
+                    let values = names.filter_map(|name| mapping.read(name, role.spelling, &event));
+                    let first = values
+                        .map(|it| role.entities(&it))
+                        .find(|it| !it.is_empty());
+                    found.extend(first.into_iter().flatten().map(|entity| (role, entity)));
+                }
             }
-            "hash" if !value.bytes().all(|byte| byte.is_ascii_hexdigit()) => return None,
-            "host" | "domain" if bare_address(value).is_some() => return None,
-            _ => value.to_owned(),
-        };
-        let is_one = self.is_list() || self.kind != "ip" || !entity.contains(',');
-        (is_one && !entity.is_empty()).then(|| entity.to_ascii_lowercase())
+        }
+        found
     }
 }

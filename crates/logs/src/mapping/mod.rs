@@ -21,7 +21,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 pub use columns::{COMMON_VIEWS, Column, CommonView};
-pub use entities::{ENTITIES, ENTITY_ROLES, Role};
+pub use entities::{ENTITIES, Role};
 pub use logsource::{Routed, VIEW_PRODUCT};
 use record::{Key, Record};
 use value::{Conditions, Reading};

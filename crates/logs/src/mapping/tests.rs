@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::columns::column_of;
+use super::entities::ENTITY_ROLES;
 use super::*;
 
 fn value(sourcetype: &str, raw: &str, column: &str) -> Option<String> {
@@ -71,7 +72,6 @@ fn every_encoding_of_a_windows_event_gives_the_same_row() {
         ("processes.process_name", "net.exe"),
         ("processes.process_id", "500"),
         ("processes.command_line", "net use & x"),
-        ("entities.user", "ann"),
     ];
     for (sourcetype, raw) in STARTS {
         for (column, wanted) in wanted {
@@ -110,8 +110,12 @@ fn only_addresses_among_answers_are_entities() {
         read("dns.answer"),
         "b.example,192.0.2.1,2001:db8::1,192.0.2.1"
     );
-    assert_eq!(read("entities.answer"), "192.0.2.1,2001:db8::1");
-    assert_eq!(read("entities.query"), "a.example");
+    let entities = Mappings::of("JsonWinEventLog:x").entities(raw).unwrap();
+    let entities = entities
+        .iter()
+        .map(|(role, it)| format!("{} {it}", role.key));
+    let wanted = ["answer 192.0.2.1", "answer 2001:db8::1", "query a.example"];
+    assert_eq!(Vec::from_iter(entities), wanted);
 }
 
 #[test]

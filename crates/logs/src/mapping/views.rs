@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::columns::{COMMON_VIEWS, Column, CommonView, column_of};
-use super::entities::{ENTITIES, ENTITY_ROLES, Role};
+use super::entities::{self, ENTITIES};
 use super::logsource::Category;
 use super::spelling::Kind;
 use super::value::{Conditions, Glob, Reading, Required, Value, one_or_more};
@@ -64,16 +64,27 @@ impl Event<'_> {
         let mut mappings = self.product.views.iter();
         mappings.find(|it| it.name == view && it.fits(self))
     }
+
+    /// The mapping of each of its rows, and then every mapping of `entities` that fits.
+    pub(super) fn rows(&self) -> Vec<&'static ViewMapping> {
+        let mut rows = Vec::<&ViewMapping>::new();
+        for mapping in &self.product.views {
+            let is_taken =
+                mapping.name != ENTITIES && rows.iter().any(|it| it.name == mapping.name);
+            rows.extend((!is_taken && mapping.fits(self)).then_some(mapping));
+        }
+        rows.sort_by_key(|mapping| mapping.name == ENTITIES);
+        rows
+    }
 }
 
-/// A view or one of its columns, as a statement names it: `dns`, `dns.query`, `entities.src_ip`.
+/// A view or one of its columns, as a statement names it: `dns`, `dns.query`, `entities`.
 #[derive(Clone, Copy, Debug)]
 pub enum Selection {
     View(&'static CommonView),
     Column(&'static CommonView, &'static Column),
     /// The events that any mapping fits.
     Entities,
-    Role(&'static Role),
 }
 
 impl Selection {
@@ -82,7 +93,6 @@ impl Selection {
         match written.split_once('.') {
             None if written == ENTITIES => Some(Self::Entities),
             None => view(written).map(Self::View),
-            Some((ENTITIES, key)) => ENTITY_ROLES.iter().find(|it| it.key == key).map(Self::Role),
             Some((name, column)) => Some(Self::Column(view(name)?, column_of(name, column)?)),
         }
     }
@@ -92,7 +102,6 @@ impl Selection {
         match self {
             Self::View(view) | Self::Column(view, _) => mapping.name == view.name,
             Self::Entities => true,
-            Self::Role(role) => role.columns_in(mapping).next().is_some(),
         }
     }
 
@@ -111,19 +120,24 @@ impl Selection {
         (self.mappings()).map(|(sourcetypes, mapping)| (sourcetypes, mapping.when.required()))
     }
 
-    /// The sourcetypes in which its value may be more than a piece of the event, case aside.
-    pub fn computed_in(self) -> impl Iterator<Item = &'static Glob> {
-        let is_computed = move |mapping: &ViewMapping| {
-            let is_written = |name: &str| mapping.columns.get(name).is_none_or(Value::is_written);
-            match self {
-                Self::Column(_, Column { name, kind }) => {
-                    matches!(kind, Kind::Number | Kind::List | Kind::Code(_)) || !is_written(name)
-                }
-                Self::Role(role) => role.is_list() || !role.columns_in(mapping).all(is_written),
-                Self::View(_) | Self::Entities => true,
+    /// Whether the mapping may give a value that is more than a piece of the event, case aside.
+    fn is_computed_by(self, mapping: &ViewMapping) -> bool {
+        let is_computed = || match self {
+            Self::Column(_, Column { name, kind }) => {
+                let is_written = mapping.columns.get(*name).is_none_or(Value::is_written);
+                matches!(kind, Kind::Number | Kind::List | Kind::Code(_)) || !is_written
             }
+            Self::Entities => !entities::are_written(mapping),
+            Self::View(_) => true,
         };
-        let computed = self.mappings().filter(move |(_, it)| is_computed(it));
+        self.draws_on(mapping) && is_computed()
+    }
+
+    /// The sourcetypes of such mappings.
+    pub fn computed_in(self) -> impl Iterator<Item = &'static Glob> {
+        let computed = self
+            .mappings()
+            .filter(move |(_, it)| self.is_computed_by(it));
         computed.flat_map(|(sourcetypes, _)| sourcetypes)
     }
 }
@@ -151,24 +165,29 @@ impl Mappings {
     /// The value of the selected column in the event's row.
     pub fn value(&self, raw: &str, selection: Selection) -> Option<String> {
         let mut events = self.read(raw, |product| self.feeds(product, selection));
-        events.find_map(|event| match selection {
-            Selection::Column(view, column) => {
-                let value = event
-                    .row_of(view.name)?
-                    .read(column.name, column.kind, &event);
-                Some(value.map(Cow::into_owned))
-            }
-            Selection::Role(role) => role.read(&event).map(Some),
-            Selection::View(_) | Selection::Entities => None,
-        })?
+        let Selection::Column(view, column) = selection else {
+            return None;
+        };
+        let (mapping, event) = events.find_map(|it| Some((it.row_of(view.name)?, it)))?;
+        (mapping.read(column.name, column.kind, &event)).map(Cow::into_owned)
+    }
+
+    /// Whether the selection's values may be more than pieces of events of this sourcetype.
+    pub fn may_compute(&self, selection: Selection) -> bool {
+        let mut mappings = self.products.iter().flat_map(|product| &product.views);
+        mappings.any(|it| it.reads(&self.sourcetype) && selection.is_computed_by(it))
     }
 
     /// The names of the views of which the event is a row, in no order and perhaps twice.
     pub fn views_of(&self, raw: &str) -> Vec<&'static str> {
         let mut names = Vec::new();
         for event in self.read(raw, |product| !product.views.is_empty()) {
-            let fitting = event.product.views.iter().filter(|it| it.fits(&event));
-            names.extend(fitting.flat_map(|mapping| [mapping.name.as_str(), ENTITIES]));
+            names.extend(
+                event
+                    .rows()
+                    .into_iter()
+                    .flat_map(|it| [it.name.as_str(), ENTITIES]),
+            );
         }
         names
     }

@@ -19,7 +19,7 @@ use crate::tree::{ParseTree, Query};
 use refusal::Place;
 use screen::Outline;
 pub use screen::{screen, with_text_after_order};
-pub use views::View;
+pub use views::{Narrowing, View};
 
 #[derive(Clone, Debug)]
 pub struct Policy {

@@ -4,7 +4,7 @@
 //! limit, the index and `verify` all read its definition, and none of them knows about views.
 
 use crate::policy::screen::Outline;
-use crate::{Query, Table};
+use crate::{Expr, ExprKind, Query, Table};
 
 /// A named query. It may read the exposed relations, but no other view.
 #[derive(Debug)]
@@ -12,13 +12,74 @@ pub struct View {
     /// An identifier that needs no quotes.
     pub name: &'static str,
     pub sql: String,
+    pub narrowing: Option<Narrowing>,
+}
+
+/// DuckDB cannot push a filter on a column that `unnest` gives down to `events`, so we do.
+#[derive(Debug)]
+pub struct Narrowing {
+    pub column: &'static str,
+    /// The view's query for a statement that wants only these values in the column. It may give
+    /// further rows.
+    pub sql: fn(&[&str]) -> String,
+}
+
+/// With more values, testing each takes longer than it saves.
+const MAX_NARROWING_VALUES: usize = 16;
+
+impl View {
+    fn sql_for(&self, statement: Query<'_>) -> String {
+        let narrowed = self.narrowing.as_ref().and_then(|narrowing| {
+            let values = wanted_values(statement, self.name, narrowing.column)?;
+            (values.len() <= MAX_NARROWING_VALUES).then(|| (narrowing.sql)(&values))
+        });
+        narrowed.unwrap_or_else(|| self.sql.clone())
+    }
+}
+
+/// The texts in `FROM view WHERE column IN (…)`, if every read of the view has such a filter.
+fn wanted_values<'t>(statement: Query<'t>, view: &str, column: &str) -> Option<Vec<&'t str>> {
+    statement.has_known_shape().then_some(())?;
+    let of_read = |read: Table<'t>| {
+        let mut queries = statement.queries();
+        let query = queries.find(|it| it.from().is_some_and(|from| from.is_at(*read)))?;
+        (!read.renames_columns() && !read.is_sampled() && !query.is_sampled()).then_some(())?;
+        let is_the_column = |expr: &Expr<'t>| match Vec::from_iter(expr.column_path())[..] {
+            [name] => name.eq_ignore_ascii_case(column),
+            [table, name] => {
+                name.eq_ignore_ascii_case(column) && table.eq_ignore_ascii_case(read.alias())
+            }
+            _ => false,
+        };
+        query
+            .where_clause()?
+            .conjuncts()
+            .into_iter()
+            .find_map(|test| {
+                let operands = test.operands();
+                let (subject, values) = operands.split_first()?;
+                (test.kind() == ExprKind::Equal && is_the_column(subject)).then_some(())?;
+                values
+                    .iter()
+                    .map(|value| value.string())
+                    .collect::<Option<Vec<_>>>()
+            })
+    };
+    let reads = statement.tables().filter(|table| table.is_named(view));
+    Some(reads.map(of_read).collect::<Option<Vec<_>>>()?.concat())
 }
 
 /// `sql`, whose parse tree is `query`, with `views` defined ahead of its own CTEs. They come first
 /// so that a CTE named `events` cannot change what a view reads.
 pub(super) fn expand(sql: &str, outline: &Outline, query: Query<'_>, views: &[&View]) -> String {
     // A materialised CTE would keep the statement's filters from the index.
-    let define = |view: &&View| format!("{} AS NOT MATERIALIZED ({})", view.name, view.sql);
+    let define = |view: &&View| {
+        format!(
+            "{} AS NOT MATERIALIZED ({})",
+            view.name,
+            view.sql_for(query)
+        )
+    };
     let ctes = Vec::from_iter(views.iter().map(define)).join(", ");
     let is_view = |name: &str| views.iter().any(|it| it.name.eq_ignore_ascii_case(name));
     let statement = &sql[outline.span(sql)];

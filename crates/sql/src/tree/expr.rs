@@ -85,6 +85,14 @@ impl<'t> Expr<'t> {
         }
     }
 
+    /// The conditions that `AND` joins here, or else this one.
+    pub(crate) fn conjuncts(self) -> Vec<Self> {
+        match self.get("type") == "CONJUNCTION_AND" {
+            true => self.operands(),
+            false => vec![self],
+        }
+    }
+
     pub fn as_call(self) -> Option<Call<'t>> {
         self.get("function_name").is_string().then_some(Call(self))
     }

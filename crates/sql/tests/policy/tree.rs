@@ -56,6 +56,7 @@ fn a_view_is_expanded_to_what_a_view_of_the_engine_gives() {
     let views = vec![View {
         name: "loud",
         sql: "SELECT upper(raw) AS word FROM events".into(),
+        narrowing: None,
     }];
     let policy = Policy::new(["events"], [""; 0]).with_views(views.leak());
     for (sql, expected) in [

@@ -14,7 +14,7 @@ pub(super) fn excuse(select: &AuthorizedSelect, recorded: &RuleVersions) -> Opti
     };
     let reads_catalog = relation_names().any(|name| select.reads(name));
     let maps_events =
-        calls(&["view_has", "view_column"]) || select.reads(DETECTIONS) || select.reads(RULES);
+        calls(&["view_has", "view_entities"]) || select.reads(DETECTIONS) || select.reads(RULES);
     let uses = [
         (Rule::Field, calls(&["field", "fields"]) || reads_catalog),
         (
