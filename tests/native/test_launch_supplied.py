@@ -63,6 +63,14 @@ def test_a_container_mounts_them_under_names_that_keep_their_meaning(user, suppl
     assert seen_lookup.endswith(".csv") and seen_rules.endswith("/beacon.yml") == (rules != "sigma")
 
 
+def test_servers_may_share_hits_in_an_index_directory_that_has_no_index(user, supplied):
+    options = [*supplied, "--index-dir", user.bin / "shared"]
+    for _ in range(2):
+        reply = json.loads(user.run(*options, "query", "--statement", HITS_AND_ASSETS).stdout)
+    assert reply["rows"] == [[10, 1]] and "warnings" not in reply
+    assert len(list(user.bin.glob("shared/detections/*.parquet"))) == 1
+
+
 def test_no_aids_mounts_neither(user, supplied):
     argv = planned(user, "server", "--no-index", "--no-aids", *supplied)["argv"]
     assert list(read_only_mounts(argv)) == ["/data"]

@@ -156,10 +156,15 @@ impl Index {
     }
 }
 
+/// The rules' hits are kept in this folder of an index's directory, with or without an index.
+pub const HITS_FOLDER: &str = "detections";
+
 /// Also gives the manifest's size.
 fn read_manifest(directory: &Path) -> Result<(Manifest, u64), Unusable> {
-    match fs::read_dir(directory).map(|mut entries| entries.next()) {
-        Ok(None) => return Err(Unusable::Empty),
+    let is_hits =
+        |entry: io::Result<fs::DirEntry>| entry.is_ok_and(|it| it.file_name() == HITS_FOLDER);
+    match fs::read_dir(directory).map(|mut entries| entries.all(is_hits)) {
+        Ok(true) => return Err(Unusable::Empty),
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(Unusable::Missing),
         _ => {}
     }

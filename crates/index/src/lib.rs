@@ -17,6 +17,6 @@ mod statement;
 mod table;
 
 pub use build::{Builder, Job, Unpublished};
-pub use index::{Index, Unusable};
+pub use index::{HITS_FOLDER, Index, Unusable};
 pub use ordered::connect_to_ordered_parquet;
 pub use session::{PartialResult, Session, Wanted};

@@ -11,6 +11,7 @@ use livefire_common::{
     Code, Failure, LockedTempDir, counted, json, lock, number, printable, quoted, sha256_hex,
 };
 use livefire_dataset::BoundDataset;
+use livefire_index::HITS_FOLDER;
 use livefire_sigma::RuleFiles;
 use serde::Serialize;
 
@@ -22,7 +23,6 @@ use crate::index_build::{default_index_dir, progress_bar, refuse_inside};
 use crate::process::WorkerProcess;
 use crate::protocol::{Job, RulesJob};
 
-const FOLDER: &str = "detections";
 const POLL: Duration = Duration::from_millis(10);
 
 /// When the hits are computed.
@@ -218,7 +218,7 @@ fn kept(dataset: &BoundDataset, options: &EngineOptions, name: &str) -> Option<H
         Some(directory) => std::path::absolute(directory).ok()?,
         None => default_index_dir(&dataset.snapshots()).ok()?,
     };
-    let files = HitFiles::new(&index_dir.join(FOLDER), name);
+    let files = HitFiles::new(&index_dir.join(HITS_FOLDER), name);
     index_dir.to_str()?;
     if files.are_whole() {
         return Some(files);
