@@ -70,3 +70,7 @@ def test_a_filter_on_an_entity_s_value_drops_no_other_row(plain, statement):
     whole = "WITH every AS MATERIALIZED (FROM entities) " + narrowed.replace("entities", "every")
     found, wanted = (sorted(plain.query(it)["rows"], key=str) for it in (narrowed, whole))
     assert found == wanted != []
+
+
+def test_every_sourcetype_of_the_demo_feeds_a_view(session):
+    assert session.query("SELECT sourcetype FROM sources WHERE views = []")["rows"] == []

@@ -48,33 +48,27 @@ impl Stated {
 
     /// Refuses rules or a lookup that the hunt had only in another state.
     pub(super) fn check(&self, ours: &SuppliedDigests) -> Result<(), Failure> {
-        let compare = |code, what: &str, stated: &BTreeSet<String>, ours: &String| match stated
-            .first()
-        {
-            Some(first) if !stated.contains(ours) => Err(Failure::new(
-                code,
-                format!(
-                    "the hunt's {what} had the digest {}, and now it is {ours}",
-                    excerpt(first, DIGEST_LENGTH)
-                ),
-                "Give the files as they were during the hunt. Without them, the queries that read \
-                 them are unverifiable, and the others are checked.",
-            )),
-            _ => Ok(()),
-        };
-        if let Some(digest) = &ours.rules_sha256 {
-            compare(Code::RulesMismatch, "rule set", &self.rules, digest)?;
+        let hint = "Give the files as they were during the hunt. Without them, the queries that \
+                    read them are unverifiable, and the others are checked.";
+        if let Some(change) = (ours.rules_sha256.as_ref()).and_then(|it| change(&self.rules, it)) {
+            let message = format!("the hunt's rules {change}");
+            return Err(Failure::new(Code::RulesMismatch, message, hint));
         }
         for (name, stated) in &self.lookups {
-            if let Some(lookup) = ours.lookups.get(name) {
-                compare(
-                    Code::LookupMismatch,
-                    &format!("lookup {}", quoted(name)),
-                    stated,
-                    &lookup.sha256,
-                )?;
+            if let Some(change) = (ours.lookups.get(name)).and_then(|it| change(stated, &it.sha256))
+            {
+                let message = format!("the hunt's lookup {} {change}", quoted(name));
+                return Err(Failure::new(Code::LookupMismatch, message, hint));
             }
         }
         Ok(())
     }
+}
+
+fn change(stated: &BTreeSet<String>, ours: &String) -> Option<String> {
+    let first = excerpt(
+        stated.first().filter(|_| !stated.contains(ours))?,
+        DIGEST_LENGTH,
+    );
+    Some(format!("had the digest {first}, and now it is {ours}"))
 }
