@@ -18,8 +18,10 @@ from speed.contestants import Programs  # noqa: E402
 from speed.timing import Ratio, in_turn, seconds  # noqa: E402
 
 ROUNDS = 5
-SERVICES = {"security", "system", "application"}
-# The peer is given each event's logsource, where we have to find it.
+# The peer is given each event's logsources, where we have to find them.
+SERVICES = {name: name for name in ("security", "system", "application")}
+SERVICES["microsoft-windows-sysmon/operational"] = "sysmon"
+SERVICES["windows powershell"] = "powershell-classic"
 CATEGORIES = {
     "microsoft-windows-sysmon/operational": {
         1: "process_creation", 2: "file_change", 3: "network_connection", 6: "driver_load",
@@ -51,7 +53,7 @@ def with_logsource(raw: str) -> str:
     event = json.loads(raw)
     channel = event["Channel"].lower()
     categories = CATEGORIES.get(channel, {}).get(int(event["EventID"]), "")
-    return f"{channel if channel in SERVICES else ''}\t{categories}\t{json.dumps(event)}"
+    return f"windows {SERVICES.get(channel, '')} {categories}\t{json.dumps(event)}"
 
 
 def imported(programs: Programs, name: str, events: list[str]) -> Path:
@@ -113,9 +115,10 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         programs = Programs(ROOT / "target/release", Path(scratch))
-        race(programs, arguments.dataset, arguments.rules)
+        # A child's peak memory starts at its parent's, so this comes before the events are loaded.
         if arguments.larger:
             at_scale(programs, arguments.larger, arguments.rules)
+        race(programs, arguments.dataset, arguments.rules)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 //! Times rsigma-eval on one thread: `rsigma-peer RULES EVENTS`.
 //!
-//! A line of `EVENTS` is a service, a tab, categories parted by spaces, a tab, and an event's JSON.
+//! A line of `EVENTS` is an event's logsources parted by spaces, a tab, and its JSON.
 //! Each logsource has an engine of its own, so no event meets a rule that cannot apply to it.
 
 use std::collections::HashMap;
@@ -22,7 +22,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut by_logsource = HashMap::<&str, Vec<&SigmaRule>>::new();
     for rule in &rules {
         let logsource = &rule.logsource;
-        let name = logsource.category.as_ref().or(logsource.service.as_ref());
+        let name = (logsource.category.as_ref().or(logsource.service.as_ref()))
+            .or(logsource.product.as_ref());
         if let (Some("windows"), Some(name)) = (logsource.product.as_deref(), name) {
             by_logsource.entry(name).or_default().push(rule);
         }
@@ -38,9 +39,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for line in events.lines() {
         let (logsources, json) = line.rsplit_once('\t').ok_or("a line has no tab")?;
         let event = JsonEvent::owned(serde_json::from_str(json)?);
-        let engines = logsources
-            .split(['\t', ' '])
-            .filter_map(|name| engines.get(name));
+        let engines = logsources.split(' ').filter_map(|name| engines.get(name));
         hits += engines.map(|it| it.evaluate(&event).len()).sum::<usize>();
     }
     let matching = started.elapsed() - loading;

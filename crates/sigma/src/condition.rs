@@ -16,7 +16,7 @@ const MAX_TESTS: usize = 200_000;
 /// The number of a field in [`FieldNames`].
 pub(crate) type FieldId = usize;
 /// The field that stands for every text of an event.
-const KEYWORDS: FieldId = 0;
+pub(crate) const KEYWORDS: FieldId = 0;
 
 /// The fields that the rules read.
 pub(crate) struct FieldNames {

@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use livefire_logs::mapping::Routed;
+use livefire_logs::search::IndicatorSet;
 
-use crate::condition::{FieldId, Fields, Node};
+use crate::condition::{FieldId, Fields, KEYWORDS, Node};
+
+/// The quickest kind of automaton takes long to build for more literals.
+const MAX_DFA_LITERALS: usize = 1_000;
 
 /// The keys that a rule states, in lower case. It runs on events that have them all.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,14 +33,20 @@ impl Logsource {
 
     pub(crate) fn takes(&self, routed: &Routed<'_>) -> bool {
         let is = |stated: &Option<String>, own: Option<&str>| {
-            stated
-                .as_ref()
-                .is_none_or(|it| own.is_some_and(|own| own.eq_ignore_ascii_case(it)))
+            stated.is_none() || stated.as_deref() == own
         };
         is(&self.product, routed.product.as_deref())
             && is(&self.service, routed.service.as_deref())
             && (self.category.is_none()
                 || routed.categories().any(|it| is(&self.category, Some(it))))
+    }
+
+    /// The key that the fewest events have.
+    pub(crate) fn narrowest(&self) -> Option<&String> {
+        [&self.category, &self.service, &self.product]
+            .into_iter()
+            .flatten()
+            .next()
     }
 
     /// Whether `other` states all that this does.
@@ -77,6 +87,9 @@ pub(crate) struct Group {
 struct Prefilter {
     /// For each field, a search for its literals, and the rules that need each of them.
     searches: Vec<(FieldId, AhoCorasick, Vec<Vec<usize>>)>,
+    /// The same for keywords, which are sought in the event as it is written. That saves decoding
+    /// and folding all its values.
+    keywords: Option<(IndicatorSet, Vec<Vec<usize>>)>,
     always: Vec<usize>,
 }
 
@@ -98,8 +111,14 @@ impl Prefilter {
                     .push(at);
             }
         }
+        prefilter.keywords = needs.remove(&KEYWORDS).map(|needs| {
+            let (literals, rules): (Vec<_>, _) = needs.into_iter().unzip();
+            (IndicatorSet::of_terms(&literals), rules)
+        });
         for (field, needs) in needs {
-            let search = AhoCorasick::new(needs.keys());
+            // The crate's own prefilter seeks rare bytes, and logs are full of those.
+            let kind = (needs.len() <= MAX_DFA_LITERALS).then_some(AhoCorasickKind::DFA);
+            let search = (AhoCorasick::builder().kind(kind).prefilter(false)).build(needs.keys());
             let rules = needs.into_values();
             match search {
                 Ok(search) => prefilter.searches.push((field, search, rules.collect())),
@@ -109,7 +128,7 @@ impl Prefilter {
         prefilter
     }
 
-    fn candidates(&self, fields: &mut Fields<'_, '_>, rule_count: usize) -> Vec<usize> {
+    fn candidates(&self, raw: &str, fields: &mut Fields<'_, '_>, rule_count: usize) -> Vec<usize> {
         let mut is_taken = vec![false; rule_count];
         let mut candidates = Vec::new();
         let mut take = |rules: &[usize]| {
@@ -119,6 +138,9 @@ impl Prefilter {
             candidates.extend(new);
         };
         take(&self.always);
+        if let Some((keywords, rules)) = &self.keywords {
+            (keywords.found_in(raw, |_| true).into_iter()).for_each(|at| take(&rules[at]));
+        }
         for (field, search, rules) in &self.searches {
             for text in fields.values(*field) {
                 let found = search.find_overlapping_iter(&text.folded);
@@ -140,13 +162,13 @@ impl Group {
     }
 
     /// The numbers of the rules that the event matches.
-    pub(crate) fn matches(&self, fields: &mut Fields<'_, '_>) -> Vec<usize> {
+    pub(crate) fn matches(&self, raw: &str, fields: &mut Fields<'_, '_>) -> Vec<usize> {
         // Threads would contend for the flag if each event wrote it.
         if !self.had_events() {
             self.had_events.store(true, Ordering::Relaxed);
         }
         let prefilter = self.prefilter.get_or_init(|| Prefilter::new(&self.rules));
-        let candidates = prefilter.candidates(fields, self.rules.len());
+        let candidates = prefilter.candidates(raw, fields, self.rules.len());
         let rules = candidates.into_iter().map(|at| &self.rules[at]);
         rules
             .filter(|(_, node)| node.holds(fields))

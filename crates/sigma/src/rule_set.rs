@@ -43,7 +43,9 @@ pub struct Hit {
 pub struct RuleSet {
     infos: Vec<RuleInfo>,
     names: FieldNames,
-    pub(crate) groups: Vec<Group>,
+    groups: Vec<Group>,
+    /// The places of the groups, by their logsource's narrowest key.
+    groups_by_key: foldhash::HashMap<String, Vec<usize>>,
     correlations: Vec<Correlation>,
     correlated_fields: Vec<String>,
     correlated_rules: BTreeSet<usize>,
@@ -73,7 +75,13 @@ impl RuleSet {
         };
         let fields =
             BTreeSet::from_iter(correlations.iter().flat_map(Correlation::fields).cloned());
+        let mut groups_by_key = foldhash::HashMap::<_, Vec<_>>::default();
+        for (at, group) in groups.iter().enumerate() {
+            let key = group.logsource.narrowest().cloned().unwrap_or_default();
+            groups_by_key.entry(key).or_default().push(at);
+        }
         Self {
+            groups_by_key,
             views: COMMON_VIEWS
                 .iter()
                 .map(|view| view.name)
@@ -109,12 +117,15 @@ impl RuleSet {
         }
         mappings.route(raw, &self.views, |routed| {
             let mut fields = Fields::new(routed, &self.names);
-            for (at, group) in self.groups.iter().enumerate() {
+            let keys = [routed.service.as_deref(), routed.product.as_deref()];
+            let keys = routed.categories().chain(keys.into_iter().flatten());
+            for &at in keys.filter_map(|key| self.groups_by_key.get(key)).flatten() {
+                let group = &self.groups[at];
                 if !group.logsource.takes(routed) || done.contains(&at) {
                     continue;
                 }
                 done.push(at);
-                for rule in group.matches(&mut fields) {
+                for rule in group.matches(raw, &mut fields) {
                     let value = |name: &String| Some(routed.values(name).first()?.to_lowercase());
                     let names = self
                         .correlated_fields

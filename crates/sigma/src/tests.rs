@@ -155,8 +155,8 @@ fn selection() -> impl Strategy<Value = String> {
         "|neq",
     ];
     let values = prop::collection::vec("[aAb/*?-]{0,3}", 1..3);
-    ("[AB]", prop::sample::select(modifiers.to_vec()), values)
-        .prop_map(|(field, modifiers, values)| format!("{{{field}{modifiers}: {values:?}}}"))
+    ("[AB]?", prop::sample::select(modifiers.to_vec()), values)
+        .prop_map(|(field, modifiers, values)| format!("{{'{field}{modifiers}': {values:?}}}"))
 }
 
 fn random_rule() -> impl Strategy<Value = String> {

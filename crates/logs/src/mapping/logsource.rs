@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::columns::COMMON_VIEWS;
-use super::value::{Conditions, Reading, Value};
+use super::value::{Conditions, Reading, Value, lowered};
 use super::views::ViewMapping;
 use super::{Event, Mappings};
 use crate::sources::read_entry;
@@ -59,7 +59,7 @@ impl TryFrom<String> for Category {
     }
 }
 
-/// An event as one logsource's rules see it.
+/// An event as one logsource's rules see it. The logsource's keys are in lower case.
 pub struct Routed<'r> {
     pub product: Option<Cow<'r, str>>,
     pub service: Option<Cow<'r, str>>,
@@ -70,7 +70,7 @@ pub struct Routed<'r> {
 
 impl<'r> Routed<'r> {
     fn by(route: &'static Route, reading: Reading<'r>) -> Option<Self> {
-        let read = |value: &'static Option<Value>| value.as_ref()?.read(reading);
+        let read = |value: &'static Option<Value>| Some(lowered(value.as_ref()?.read(reading)?));
         route.when.hold(reading).then(|| Self {
             product: read(&route.product),
             service: read(&route.service),

@@ -49,6 +49,11 @@ impl Key {
         loose: 0xcbf2_9ce4_8422_2325,
     };
 
+    /// Its word and its bit among 1,024.
+    fn bit(self) -> (usize, u64) {
+        ((self.loose >> 6) as usize % 16, 1 << (self.loose % 64))
+    }
+
     #[inline]
     pub(super) fn child(mut self, name: &str) -> Self {
         let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
@@ -108,6 +113,8 @@ pub(super) struct Record<'a> {
     /// The event, unless it is JSON or XML, whose fields hold all that it says.
     line: Option<&'a str>,
     fields: Vec<Field<'a>>,
+    /// A bit for each field's loose key. Most names that are asked for are absent.
+    present: [u64; 16],
     within: &'static [Key],
 }
 
@@ -117,6 +124,7 @@ impl<'a> Record<'a> {
         let mut record = Self {
             line: (!is_markup).then_some(raw),
             fields: Vec::with_capacity(64),
+            present: [0; 16],
             within,
         };
         let json = formats::visit(raw, Some(sourcetype), &mut |pair| {
@@ -144,7 +152,7 @@ impl<'a> Record<'a> {
             Scope::Section(section) => [below(section), Key::ROOT.child(pair.name)],
             Scope::Element(element) => [below(element); 2],
         };
-        self.fields.push(Field {
+        self.push(Field {
             keys,
             text,
             is_container: false,
@@ -210,7 +218,7 @@ impl<'a> Record<'a> {
     }
 
     fn add_value(&mut self, path: Path, value: Escaped<'a>, is_container: bool) {
-        self.fields.push(Field {
+        self.push(Field {
             keys: [path.full, path.short],
             text: Text::Written(value),
             is_container,
@@ -236,16 +244,26 @@ impl<'a> Record<'a> {
         let mut inner = Record {
             line: None,
             fields: Vec::new(),
+            present: [0; 16],
             within: self.within,
         };
         let mut cursor = Cursor::new(text.as_bytes());
         inner.add_json(&text, &mut cursor, path, depth + 1, quotings);
         let plain = inner.fields.iter().filter(|field| !field.is_container);
-        self.fields.extend(plain.map(|field| Field {
-            keys: field.keys,
-            text: Text::Decoded(field.value().into_owned()),
-            is_container: false,
-        }));
+        for field in plain {
+            self.push(Field {
+                keys: field.keys,
+                text: Text::Decoded(field.value().into_owned()),
+                is_container: false,
+            });
+        }
+    }
+
+    fn push(&mut self, field: Field<'a>) {
+        for (word, bit) in field.keys.map(Key::bit) {
+            self.present[word] |= bit;
+        }
+        self.fields.push(field);
     }
 
     /// The values of the first of `keys` that the event has: as it is spelled, or else loosely.
@@ -260,6 +278,8 @@ impl<'a> Record<'a> {
             field.keys.iter().any(is_named) && field.is_container == is_container
         };
         let first = |key: Key, is_container: bool| {
+            let (word, bit) = key.bit();
+            (self.present[word] & bit != 0).then_some(())?;
             let at = (self.fields.iter()).position(|it| has(it, key, false, is_container))?;
             let is_exact = (self.fields[at..].iter()).any(|it| has(it, key, true, is_container));
             Some((at, key, is_exact, is_container))

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::value::part_of;
+use super::value::{lowered, part_of};
 use crate::network::{bare_address, without_port};
 
 /// What a column holds, which decides how products' spellings of it are made one.
@@ -33,7 +33,7 @@ impl Kind {
     pub(super) fn normalise(self, text: Cow<'_, str>) -> Option<Cow<'_, str>> {
         match self {
             Self::Text | Self::List => Some(text),
-            Self::Lower => Some(text.to_ascii_lowercase().into()),
+            Self::Lower => Some(lowered(text)),
             Self::Code(codes) => Some(codes.name(&text)),
             Self::Number => {
                 let digits = text.trim_ascii();

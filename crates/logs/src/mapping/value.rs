@@ -38,7 +38,7 @@ impl Glob {
     }
 
     pub(super) fn any(globs: &[Self], text: &str) -> bool {
-        let lowered = text.to_ascii_lowercase();
+        let lowered = lowered(text.into());
         globs.iter().any(|glob| glob.0.matches(lowered.as_bytes()))
     }
 }
@@ -231,7 +231,9 @@ impl Value {
 }
 
 fn fill<'r>(template: &'r Template, reading: Reading<'r>) -> Option<Cow<'r, str>> {
-    if let Some(names) = template.only_field() {
+    if let Some(text) = template.constant() {
+        return Some(text.into());
+    } else if let Some(names) = template.only_field() {
         return names.iter().find_map(|name| reading.field(name));
     }
     let bytes = |name: &str| Some(Cow::Owned(reading.field(name)?.into_owned().into_bytes()));
@@ -291,7 +293,7 @@ impl Derived {
             text = format!("{prefix}{text}").into();
         }
         match &self.values {
-            Some(Meanings(meanings)) => meanings.get(&text.to_ascii_lowercase()).map(Cow::from),
+            Some(Meanings(meanings)) => meanings.get(&*lowered(text)).map(Cow::from),
             None => Some(text),
         }
     }
@@ -312,6 +314,14 @@ fn numbered(name: &str, reading: Reading<'_>) -> Option<String> {
     };
     let values = Vec::from_iter((0..MAX_NUMBERED).map_while(value));
     Some(values.join(" ")).filter(|it| !it.is_empty())
+}
+
+/// The text in ASCII lower case, which is copied only if that changes it.
+pub(super) fn lowered(mut text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        text.to_mut().make_ascii_lowercase();
+    }
+    text
 }
 
 /// The part of `text` that `pick` finds, unless it is empty.

@@ -37,6 +37,14 @@ impl Indicator {
         }
     }
 
+    /// Any part of a text counts, even of a longer address.
+    pub(super) fn text(value: &str) -> Self {
+        Self {
+            kind: Kind::Text,
+            ..Self::new(value)
+        }
+    }
+
     /// Letter case matters, and `auth.log:1` is not in `web/auth.log:1` or in `auth.log:1+40`.
     pub fn event_address(address: &str) -> Self {
         Self {

@@ -25,7 +25,15 @@ pub struct IndicatorSet {
 
 impl IndicatorSet {
     pub fn new(values: &[&str]) -> Self {
-        let indicators = Vec::from_iter(values.iter().map(|value| Indicator::new(value)));
+        Self::of(values.iter().map(|value| Indicator::new(value)).collect())
+    }
+
+    /// Each value is sought as `has_text` seeks it.
+    pub fn of_terms(values: &[&str]) -> Self {
+        Self::of(values.iter().map(|value| Indicator::text(value)).collect())
+    }
+
+    fn of(indicators: Vec<Indicator>) -> Self {
         let anchor = |place: usize| {
             let run = indicators[place].term.fragments.first()?.bytes();
             let anchor = &run[run.len().saturating_sub(MAX_ANCHOR_BYTES)..];

@@ -32,6 +32,11 @@ impl From<String> for Template {
 }
 
 impl Template {
+    /// Its text, if it has no field.
+    pub(crate) fn constant(&self) -> Option<&str> {
+        self.parts.is_empty().then_some(&self.end)
+    }
+
     /// The names of its one field, if it is nothing but that field.
     pub(crate) fn only_field(&self) -> Option<&[String]> {
         match self.parts.as_slice() {
