@@ -114,3 +114,13 @@ def test_only_what_came_from_an_event_grounds_a_flag(programs, statement, is_see
     programs.data("submit-flag", "--hunt-id=h", stdin=request)
     grounding = programs.records("h")[-1]["grounding"]
     assert bool(grounding["indicators"]["grounded"]) == is_seen, grounding
+
+
+def test_values_in_takes_another_list_in_each_row_and_elements_of_any_type(session):
+    statement = """SELECT list(values_in('a 12 b', wanted) ORDER BY n), values_in('a 12', [12, 3]),
+            values_in('a 12', ['12', 'a']::VARCHAR[2]), values_in('a 12', 'A')
+        FROM (VALUES (1, ['b', NULL, '', 'A']), (2, NULL), (3, []), (4, ['c']), (5, ['12'])) t(n, wanted)
+        WHERE n <> 4"""
+    assert session.query(statement)["rows"] == [
+        [[["A", "b"], None, [], ["12"]], ["12"], ["12", "a"], ["A"]]
+    ]

@@ -31,7 +31,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use expression::{Comparison, Expression, Operator};
 pub use rows::{Chunk, Rows};
 pub use scalar::{Body, ScalarFunction, TextMap};
-pub use scalar_input::Arguments;
+pub use scalar_input::{Arguments, TextList};
 pub use table::Table;
 pub use table_cells::{Output, Storage};
 pub use types::{LogicalType, TypeKind};

@@ -162,9 +162,10 @@ unsafe extern "C" fn execute(
     let batch = || unsafe {
         let function = get!(duckdb_v2_scalar_function_exec_get_user_data(info))?;
         let result = get!(duckdb_v2_scalar_function_exec_get_result(info))?;
-        let arguments = Arguments::of_call(info, context)?;
+        let function = &*function.cast::<ScalarFunction>();
+        let arguments = Arguments::of_call(info, context, function.parameters)?;
         let (vector, rows) = (VectorWriter::new(result)?, arguments.row_count());
-        match (*function.cast::<ScalarFunction>()).body {
+        match function.body {
             Body::Boolean(body) => vector.write(&one_per_row(body(&arguments), rows), |it| *it),
             Body::Double(body) => vector.write(&one_per_row(body(&arguments), rows), |it| *it),
             Body::Text(body) => {

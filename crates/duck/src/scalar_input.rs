@@ -1,6 +1,7 @@
 //! The arguments of one call of a scalar function, read in place as text.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::ptr;
 
 use crate::error::Result;
@@ -8,6 +9,9 @@ use crate::ffi::sys::DUCKDB_V2_LOGICAL_TYPE_ID as Id;
 use crate::ffi::{call, destroy_on_drop, element_bytes, get, sys::*};
 use crate::scalar::simple_type;
 use crate::types::{LogicalType, TypeKind};
+
+/// A list that is given for a parameter of this name is read by its elements, and not as a text.
+const LIST_PARAMETER: &str = "list";
 
 /// A batch of rows. A `BLOB` is read as UTF-8, lossily; any other type as `CAST` writes it.
 pub struct Arguments {
@@ -21,6 +25,10 @@ struct Argument {
     is_blob: bool,
     /// Holds the text of an argument of another type.
     _cast: Option<OwnedChunk>,
+    /// The elements, if this is a list that is read as one.
+    elements: Option<Box<Argument>>,
+    /// How many each row has, if it is an `ARRAY`.
+    array_size: Option<usize>,
 }
 
 impl Arguments {
@@ -29,6 +37,7 @@ impl Arguments {
     pub(crate) unsafe fn of_call(
         info: duckdb_v2_scalar_function_exec_info_handle,
         context: duckdb_v2_context_handle,
+        parameters: &[&str],
     ) -> Result<Self> {
         // SAFETY: the caller's promise. The counts of the kinds of argument that we never declare may be null.
         unsafe {
@@ -43,7 +52,8 @@ impl Arguments {
             ))?;
             let argument = |index| {
                 let vector = get!(duckdb_v2_scalar_function_exec_get_arg(info, index))?;
-                Argument::new(vector, context)
+                let takes_list = parameters.get(index as usize) == Some(&LIST_PARAMETER);
+                Argument::new(vector, context, takes_list)
             };
             Ok(Self {
                 row_count: row_count as usize,
@@ -59,46 +69,112 @@ impl Arguments {
     /// Returns `None` for NULL, and for an argument that the call left out.
     #[inline]
     pub fn text(&self, argument: usize, row: usize) -> Option<Cow<'_, str>> {
-        let Argument { view, is_blob, .. } = self
-            .columns
-            .get(argument)
-            .filter(|_| row < self.row_count)?;
-        // SAFETY: a selection has an entry for each row, which indexes the mask and the strings.
-        // Every `VARCHAR` is UTF-8: DuckDB checks what it reads and computes, and this crate what
-        // it writes.
+        let argument = self.at(argument, row).filter(|it| it.elements.is_none())?;
+        // SAFETY: the row is in the vector, which holds strings.
+        unsafe { argument.text(row) }
+    }
+
+    /// The list in a parameter called `list`. Any other value there is a list of one.
+    pub fn list(&self, argument: usize, row: usize) -> Option<TextList<'_>> {
+        let argument = self.at(argument, row)?;
+        // SAFETY: the row is in the vector, whose values are list entries if it is a list.
         unsafe {
-            let index = if view.sel.is_null() {
-                row
-            } else {
-                *view.sel.add(row) as usize
+            let index = argument.index_of(row)?;
+            let Some(texts) = &argument.elements else {
+                let (texts, places) = (argument, row..row + 1);
+                return Some(TextList { texts, places });
             };
-            if !view.validity.is_null() && *view.validity.add(index / 64) & (1 << (index % 64)) == 0
-            {
-                return None;
-            }
-            let bytes = element_bytes(&*view.data.cast::<duckdb_v2_bytes>().add(index));
-            Some(match is_blob {
+            let places = match argument.array_size {
+                Some(size) => index * size..(index + 1) * size,
+                None => {
+                    let entry = &*argument.view.data.cast::<duckdb_v2_list_entry>().add(index);
+                    entry.offset as usize..(entry.offset + entry.length) as usize
+                }
+            };
+            Some(TextList { texts, places })
+        }
+    }
+
+    #[inline]
+    fn at(&self, argument: usize, row: usize) -> Option<&Argument> {
+        self.columns.get(argument).filter(|_| row < self.row_count)
+    }
+}
+
+/// One row's list.
+pub struct TextList<'a> {
+    texts: &'a Argument,
+    places: Range<usize>,
+}
+
+impl<'a> TextList<'a> {
+    /// Whether both are the very same list of one argument, which takes no time to tell.
+    pub fn is(&self, other: &Self) -> bool {
+        ptr::eq(self.texts, other.texts) && self.places == other.places
+    }
+
+    /// Its elements, but for the NULLs.
+    pub fn texts(&self) -> impl Iterator<Item = Cow<'a, str>> + use<'a> {
+        let texts = self.texts;
+        // SAFETY: DuckDB keeps a list's places within the vector of its elements, which are strings.
+        (self.places.clone()).filter_map(move |place| unsafe { texts.text(place) })
+    }
+}
+
+impl Argument {
+    /// Where the row's value is, unless it is NULL.
+    ///
+    /// # Safety
+    /// The vector has this row.
+    #[inline]
+    unsafe fn index_of(&self, row: usize) -> Option<usize> {
+        let view = &self.view;
+        // SAFETY: a selection has an entry for each row, which indexes the mask and the values.
+        unsafe {
+            let index = match view.sel.is_null() {
+                true => row,
+                false => *view.sel.add(row) as usize,
+            };
+            let is_valid = view.validity.is_null()
+                || *view.validity.add(index / 64) & (1 << (index % 64)) != 0;
+            is_valid.then_some(index)
+        }
+    }
+
+    /// # Safety
+    /// The vector has this row, and holds strings.
+    #[inline]
+    unsafe fn text(&self, row: usize) -> Option<Cow<'_, str>> {
+        // SAFETY: the caller's promise. Every `VARCHAR` is UTF-8: DuckDB checks what it reads and
+        // computes, and this crate what it writes.
+        unsafe {
+            let strings = self.view.data.cast::<duckdb_v2_bytes>();
+            let bytes = element_bytes(&*strings.add(self.index_of(row)?));
+            Some(match self.is_blob {
                 true => String::from_utf8_lossy(bytes),
                 false => Cow::Borrowed(str::from_utf8_unchecked(bytes)),
             })
         }
     }
-}
 
-impl Argument {
     /// # Safety
     /// Both handles are live for as long as the result is.
     unsafe fn new(
         mut vector: duckdb_v2_vector_handle,
         context: duckdb_v2_context_handle,
+        takes_list: bool,
     ) -> Result<Self> {
         use DUCKDB_V2_VECTOR_TYPE::DUCKDB_V2_VECTOR_TYPE_OTHER as COMPRESSED;
         // SAFETY: the caller's promise; a vector of the cast's chunk lives as long as the chunk.
         unsafe {
             let raw = get!(duckdb_v2_vector_get_logical_type(vector))?;
-            let kind = LogicalType { raw }.kind()?;
+            let logical_type = LogicalType { raw };
+            let kind = logical_type.kind()?;
             let mut cast = None;
-            if !matches!(kind, TypeKind::Text | TypeKind::Blob) {
+            let is_list = takes_list && matches!(kind, TypeKind::List | TypeKind::Array);
+            let array_size =
+                (is_list && kind == TypeKind::Array).then(|| logical_type.array_size());
+            if !is_list && !matches!(kind, TypeKind::Text | TypeKind::Blob) {
                 let chunk;
                 (chunk, vector) = cast_to_text(vector, context)?;
                 cast = Some(chunk);
@@ -108,7 +184,11 @@ impl Argument {
                 call!(duckdb_v2_vector_flatten(vector))?;
             }
             let view = get!(duckdb_v2_vector_get_view(vector))?;
+            let elements =
+                || Self::new(get!(duckdb_v2_vector_get_child(vector, 0))?, context, false);
             Ok(Self {
+                elements: is_list.then(elements).transpose()?.map(Box::new),
+                array_size: array_size.transpose()?,
                 view,
                 is_blob: kind == TypeKind::Blob,
                 _cast: cast,

@@ -50,6 +50,11 @@ impl LogicalType {
         })
     }
 
+    /// The number of elements in an `ARRAY`.
+    pub(crate) fn array_size(&self) -> Result<usize> {
+        Ok(self.parameter(1)?.1.to_i64()? as usize)
+    }
+
     pub fn kind(&self) -> Result<TypeKind> {
         Ok(match self.id()? {
             id::VARCHAR => TypeKind::Text,

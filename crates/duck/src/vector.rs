@@ -50,7 +50,7 @@ impl<'chunk> Vector<'chunk> {
         // SAFETY: the vector is live and flat.
         let view = unsafe { get!(duckdb_v2_vector_get_view(raw)) }?;
         let array_size = match kind {
-            TypeKind::Array => logical_type.parameter(1)?.1.to_i64()? as usize,
+            TypeKind::Array => logical_type.array_size()?,
             _ => 0,
         };
         Ok(Self {

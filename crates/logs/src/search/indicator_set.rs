@@ -44,6 +44,7 @@ impl IndicatorSet {
         let patterns = Vec::from_iter(anchored.iter().filter_map(|&place| anchor(place)));
         let anchors = AhoCorasick::builder()
             .ascii_case_insensitive(true)
+            .prefilter(false)
             .kind((patterns.len() <= MAX_DFA_PATTERNS).then_some(AhoCorasickKind::DFA))
             .build(&patterns);
         Self {
