@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
-use std::path::{self, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use livefire_common::{Code, Failure, lock};
-use livefire_dataset::{BoundDataset, FileList, Source};
+use livefire_dataset::{BoundDataset, Source};
 use livefire_ledger::{Caps, Query, Settings, SuppliedDigests};
 use livefire_sql::{AuthorizedSelect, Lineage, screen};
 use serde::Serialize;
@@ -15,42 +14,15 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::cancel::Cancel;
+use crate::engine_options::{EngineOptions, setup};
 use crate::index_state::IndexWatch;
 use crate::landlock::Landlock;
-use crate::limits::Limits;
 use crate::lookup::{Event, Found, ReturnedRaw, Search};
 use crate::protocol::{Answered, Count, Request, Run, Setup};
 use crate::reply;
 use crate::supervisor::{Supervisor, Worker};
+use crate::supplied::Detecting;
 use crate::supplied::detections::Detections;
-use crate::supplied::{Detecting, Supplied};
-
-#[derive(Clone, Debug)]
-pub struct EngineOptions {
-    pub limits: Limits,
-    /// Whether the hunting functions, relations, hints and warnings are on.
-    pub aids: bool,
-    /// Whether the aids are those of their first version, for replaying a record made under it.
-    pub has_first_aids: bool,
-    pub index_dir: Option<PathBuf>,
-    /// It must be empty without `aids`.
-    pub supplied: Supplied,
-    pub detecting: Detecting,
-}
-
-impl EngineOptions {
-    /// The bare `events` table, from the dataset's own files.
-    pub fn plain(limits: Limits) -> Self {
-        Self {
-            limits,
-            aids: false,
-            has_first_aids: false,
-            index_dir: None,
-            supplied: Supplied::default(),
-            detecting: Detecting::Afresh,
-        }
-    }
-}
 
 /// Dropping it kills the worker.
 pub struct QueryEngine {
@@ -197,7 +169,7 @@ impl QueryEngine {
         }
     }
 
-    /// Runs `statement`, and cuts its result to `caps`. Those come from [`Limits::caps`].
+    /// Runs `statement`, and cuts its result to `caps`. Those come from [`crate::Limits::caps`].
     /// The result has no id and no purpose yet.
     pub fn query<Rows: DeserializeOwned + Serialize>(
         &self,
@@ -403,27 +375,4 @@ impl Drop for QueryEngine {
     fn drop(&mut self) {
         self.shutdown();
     }
-}
-
-pub(crate) fn setup(
-    files: FileList,
-    options: &EngineOptions,
-    detections: Option<&Detections>,
-) -> Result<Setup, Failure> {
-    Ok(Setup {
-        base: files.base,
-        files: files.relative_paths,
-        memory_limit: options.limits.memory_bytes()?,
-        threads: options.limits.threads,
-        query_timeout_seconds: options.limits.query_timeout_seconds,
-        aids: options.aids,
-        has_first_aids: options.has_first_aids,
-        // The worker has another working directory.
-        index_dir: (options.index_dir.as_ref()).and_then(|path| path::absolute(path).ok()),
-        supplied: options.supplied.digests(),
-        lookups: options.supplied.lookups.to_vec(),
-        hit_files: detections.map(|it| it.files.clone()),
-        job: None,
-        replayed_memory_limit: None,
-    })
 }

@@ -12,7 +12,7 @@ use livefire_dataset::{BoundDataset, Snapshot, Source};
 use livefire_index::{Builder, Index, Unpublished};
 use serde::Serialize;
 
-use crate::engine::{EngineOptions, setup};
+use crate::engine_options::{EngineOptions, setup};
 use crate::limits::Limits;
 use crate::process::WorkerProcess;
 use crate::protocol::{IndexJob, Job};

@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex};
 use livefire_common::{Code, Failure, lock};
 use livefire_dataset::{BoundDataset, Source};
 
-use crate::engine::{EngineOptions, QueryEngine};
+use crate::engine::QueryEngine;
+use crate::engine_options::EngineOptions;
 
 pub struct Snapshots {
     /// The latest snapshot that has been bound. It is locked while the engine is replaced.

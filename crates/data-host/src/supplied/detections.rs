@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use super::hit_files::{CountedRule, HitFiles};
 use crate::cancel::Cancel;
-use crate::engine::{EngineOptions, setup};
+use crate::engine_options::{EngineOptions, setup};
 use crate::failures;
 use crate::index_build::{default_index_dir, progress_bar, refuse_inside};
 use crate::process::WorkerProcess;

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::columns::COMMON_VIEWS;
-use super::value::{Conditions, Reading, Value, lowered};
+use super::conditions::Conditions;
+use super::value::{Reading, Value, lowered};
 use super::views::ViewMapping;
 use super::{Event, Mappings};
 use crate::sources::read_entry;

@@ -4,6 +4,7 @@
 //! `docs/sources.md` explains their keys.
 
 mod columns;
+mod conditions;
 mod entities;
 mod flattened;
 mod logsource;
@@ -21,11 +22,12 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 pub use columns::{COMMON_VIEWS, Column, CommonView};
+use conditions::Conditions;
+pub use conditions::{Glob, Required};
 pub use entities::{ENTITIES, Role};
 pub use logsource::{Routed, VIEW_PRODUCT};
 use record::{Key, Record};
-use value::{Conditions, Reading};
-pub use value::{Glob, Required};
+use value::Reading;
 pub use views::Selection;
 
 use crate::sources::read_entry;

@@ -6,10 +6,11 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::columns::{COMMON_VIEWS, Column, CommonView, column_of};
+use super::conditions::{Conditions, Glob, Required, one_or_more};
 use super::entities::{self, ENTITIES};
 use super::logsource::Category;
 use super::spelling::Kind;
-use super::value::{Conditions, Glob, Reading, Required, Value, one_or_more};
+use super::value::{Reading, Value};
 use super::{Event, Mappings, PRODUCTS, Product};
 
 /// One kind of a product's events, as rows of one view.
