@@ -61,6 +61,7 @@ def test_without_rules_or_without_aids_there_are_no_detections(programs, rules):
     for options in ([], ["--rules", rules, "--no-aids"]):
         refused = programs.refusal("query", "--statement", HITS, *options)
         assert refused["code"] == "relation_not_exposed"
+        assert ("--rules" in refused["hint"]) == (not options)
         assert "detections" not in json.dumps(programs.data("schema", *options))
     assert "detections" in json.dumps(programs.data("schema", "--rules", rules))
 

@@ -13,6 +13,8 @@ TABLE = (["ip", "owner"], [["192.0.2.1", "Zoë, IT"], ["192.0.2.2", None]])
 SAVED = [
     ("a.txt", "192.0.2.1\na.example\n", LIST),
     ("a.txt", "# feed\r\n\r\n 192.0.2.1  # scanner\r\na.example".encode("utf-16"), LIST),
+    ("a.txt", '"192.0.2.1"\n\u200ba.example\u00a0\n', LIST),
+    ("a.txt", "; feed\n192.0.2.1 ; SBL1\na.example ; SBL2\n", LIST),
     ("a", "\ufeff192.0.2.1\ra.example\r", LIST),
     ("a.csv", '192.0.2.1\n"a.example"\n', LIST),
     ("a.txt", "evil\nMozilla/5.0 (a, b)\n", (["value"], [["evil"], ["Mozilla/5.0 (a, b)"]])),
@@ -72,7 +74,7 @@ def test_lookups_leave_the_dataset_s_digest_alone_and_no_aids_hides_them(livefir
 
 
 def test_a_sweep_finds_each_value_that_an_event_holds(programs):
-    odd = ["it's", "a, b", "C:\\x\\y", "NULL", "[z]", '"q"', "é"]
+    odd = ["it's", "a, b", "C:\\x\\y", "NULL", "[z]", 'a "q"', "é"]
     events = ["192.0.2.15", "from 192.0.2.1:80 to A.Example", *odd]
     log = "".join(json.dumps({"m": text}) + "\n" for text in events)
     values = [
@@ -124,3 +126,31 @@ def test_values_in_takes_another_list_in_each_row_and_elements_of_any_type(sessi
     assert session.query(statement)["rows"] == [
         [[["A", "b"], None, [], ["12"]], ["12"], ["12", "a"], ["A"]]
     ]
+
+
+def test_an_ipv6_address_is_one_value_however_it_is_written(programs):
+    spellings = ["2001:db8::b", "2001:DB8:0:0:0:0:0:B", "2001:0db8:0000:0000:0000:0000:0000:000b"]
+    log = [(0, 4625, {"IpAddress": it}) for it in [*spellings, "2001:db8:0:0:0:0:0:c"]]
+    programs.dataset = import_files(programs, {"l.jsonl": security_log(log)}).root
+    options = ["--hunt-id=h", "--index-dir", programs.data("index")["index_dir"]]
+    for rows in [
+        "authentications WHERE src_ip = '2001:db8::b'",
+        "authentications WHERE src_ip LIKE '%8::b'",
+        "entities WHERE value = '2001:db8::b'",
+        f"events WHERE values_in(raw, ['{spellings[1]}']) <> []",
+    ]:
+        assert programs.data("query", *options, "--statement", f"FROM {rows}")["row_count"] == 3
+
+    answer = programs.data("query", *options, "--statement", "SELECT src_ip FROM authentications")
+    request = flag([answer["query_id"]], indicators=[{"kind": "ip", "value": "2001:db8::c"}])
+    grounding = programs.data("submit-flag", *options, stdin=request)["grounding"]
+    assert grounding["indicators"]["grounded"] == ["2001:db8::c"]
+
+
+def test_a_column_that_a_lookup_lacks_is_pointed_out(livefire):
+    options = "query", lookup(livefire, "a.csv", "ip,note\n192.0.2.1,a\n"), "--statement"
+    mistaken = "SELECT count(*) FROM entities WHERE value IN (SELECT value FROM l)"
+    (warning,) = livefire.data(*options, mistaken)["warnings"]
+    assert "no column `value`" in warning and "`ip`, `note`" in warning
+    assert "warnings" not in livefire.data(*options, "SELECT (SELECT IP FROM l), 1 AS a")
+    assert "`ip`, `note`" in livefire.refusal(*options, "SELECT value FROM l")["hint"]

@@ -74,3 +74,17 @@ def test_a_filter_on_an_entity_s_value_drops_no_other_row(plain, statement):
 
 def test_every_sourcetype_of_the_demo_feeds_a_view(session):
     assert session.query("SELECT sourcetype FROM sources WHERE views = []")["rows"] == []
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        ("entities WHERE value = 'WS01'", "only lower case"),
+        ("dns WHERE query LIKE '%.Example.com'", "only lower case"),
+        ("authentications WHERE outcome = 'failed'", "only success, failure"),
+        ("dns WHERE query = 'absent.example'", None),
+    ],
+)
+def test_a_value_that_a_column_never_holds_gets_a_warning(plain, rows, said):
+    warnings = plain.query(f"FROM {rows}").get("warnings", [])
+    assert [said in warning for warning in warnings] == [True] * bool(said)

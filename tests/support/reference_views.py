@@ -31,6 +31,10 @@ def rows(sourcetype, raw):
 
 
 def _tidy(row):
+    def shortest(text):
+        is_plain = _is_address(text) and not text.startswith("::ffff:")
+        return str(ipaddress.ip_address(text)) if is_plain else text
+
     def tidy(name, value):
         if name in NUMBERS:
             return int(value, 0)
@@ -39,11 +43,14 @@ def _tidy(row):
         if name.endswith("process_name"):
             return re.split(r"[\\/]", value)[-1]
         if name.endswith("_ip") or name == "dest":
-            return re.sub(
+            bare = re.sub(
                 r"^::ffff:|%\d+$",
                 "",
                 re.sub(r"^\[?(.*?)(?:\]|(?<=\.\d)|(?<=\.\d\d)|(?<=\.\d\d\d)):\d+$", r"\1", value),
             )
+            return shortest(bare)
+        if name == "answer":
+            return ",".join(map(shortest, value.split(",")))
         return value.lower().rstrip(".") or "." if name == "query" else value
 
     tidied = {name: tidy(name, value) for name, value in row.items() if value}

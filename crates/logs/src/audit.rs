@@ -34,6 +34,23 @@ fn is_argument(key: &[u8]) -> bool {
     matches!(key, [b'a', b'0'..=b'9', ..]) && !key.contains(&b'_')
 }
 
+/// The length of the key such as `a1[0]` that `text` ends with, after a space.
+#[inline]
+pub(crate) fn length_of_piece_key(text: &[u8]) -> Option<usize> {
+    fn before_number(text: &[u8]) -> Option<&[u8]> {
+        let digits = text
+            .iter()
+            .rev()
+            .take(8)
+            .take_while(|it| it.is_ascii_digit())
+            .count();
+        (digits > 0).then(|| &text[..text.len() - digits])
+    }
+    let argument = before_number(text.strip_suffix(b"]")?)?.strip_suffix(b"[")?;
+    let before = before_number(argument)?.strip_suffix(b" a")?;
+    Some(text.len() - before.len() - 1)
+}
+
 fn is_encoded_field(key: &[u8]) -> bool {
     ENCODED_FIELDS.iter().any(|name| name.as_bytes() == key)
 }

@@ -1,6 +1,7 @@
 //! Addresses and domain names, as logs write them.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::borrow::Cow;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 
@@ -70,6 +71,20 @@ pub(crate) fn bare_address(text: &str) -> Option<&str> {
         Some((_, v4)) if is_mapped => v4,
         _ => written,
     })
+}
+
+/// An IPv6 address in its shortest form (RFC 5952). Any other text stays as it is.
+pub(crate) fn shortest_form(text: Cow<'_, str>) -> Cow<'_, str> {
+    let address = text.parse::<Ipv6Addr>().ok();
+    let unmapped = address.filter(|it| it.to_ipv4_mapped().is_none());
+    unmapped.map_or(text, |address| address.to_string().into())
+}
+
+/// Whether `text` may be a part of a [`shortest_form`], which an event need not hold as it is.
+pub fn may_be_in_ipv6(text: &str) -> bool {
+    text.bytes()
+        .all(|byte| byte.is_ascii_hexdigit() || byte == b':')
+        && text.split(':').all(|group| group.len() <= 4)
 }
 
 pub(crate) fn without_port(text: &str) -> &str {

@@ -8,6 +8,7 @@ use rsigma_parser::{
     SigmaValue,
 };
 
+use crate::group::Logsource;
 use crate::value_test::{Place, Text, ValueTest};
 
 /// A condition may name a selection many times, so a short rule could grow without bound.
@@ -137,12 +138,17 @@ impl Node {
 }
 
 /// Compiles one rule's detection. An error is the reason why the rule cannot run.
-pub(crate) fn compile(detections: &Detections, names: &mut FieldNames) -> Result<Node, String> {
+pub(crate) fn compile(
+    detections: &Detections,
+    logsource: &Logsource,
+    names: &mut FieldNames,
+) -> Result<Node, String> {
     if detections.timeframe.is_some() {
         return Err("`timeframe` is of Sigma 1; write a correlation".into());
     }
     let mut compiler = Compiler {
         detections,
+        logsource,
         names,
         tests: 0,
     };
@@ -155,6 +161,7 @@ pub(crate) fn compile(detections: &Detections, names: &mut FieldNames) -> Result
 
 struct Compiler<'a> {
     detections: &'a Detections,
+    logsource: &'a Logsource,
     names: &'a mut FieldNames,
     tests: usize,
 }
@@ -218,6 +225,15 @@ impl Compiler<'_> {
         }
     }
 
+    fn field(&mut self, name: &str) -> Result<FieldId, String> {
+        if name == "<<" {
+            return Err("YAML's merge key `<<` is not supported".into());
+        }
+        self.logsource
+            .check_field(name)
+            .map(|()| self.names.id(name))
+    }
+
     fn item(&mut self, item: &DetectionItem) -> Result<Node, String> {
         use Modifier::{Day, Hour, Minute, Month, Week, Year};
         let FieldSpec { name, modifiers } = &item.field;
@@ -234,7 +250,7 @@ impl Compiler<'_> {
         }
         let (field, place) = match name {
             Some(name) => (
-                self.names.id(name),
+                self.field(name)?,
                 Place::of(modifiers).unwrap_or(Place::Whole),
             ),
             None => (KEYWORDS, Place::of(modifiers).unwrap_or(Place::Anywhere)),
@@ -250,11 +266,7 @@ impl Compiler<'_> {
                     _ => return Err("`exists` takes true or false".into()),
                 }),
                 _ if has(Modifier::FieldRef) => {
-                    nodes.push(Node::Refers(
-                        field,
-                        place,
-                        self.names.id(&value.to_string()),
-                    ));
+                    nodes.push(Node::Refers(field, place, self.field(&value.to_string())?));
                 }
                 _ if has(Modifier::All) => {
                     nodes.push(Node::Passes(field, ValueTest::of(value, modifiers, place)?))

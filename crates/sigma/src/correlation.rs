@@ -1,5 +1,7 @@
 //! A correlation rule, with its references resolved. The engine computes it in SQL.
 
+use std::collections::BTreeSet;
+
 use rsigma_parser::{
     ConditionExpr, ConditionOperator, CorrelationCondition, CorrelationRule, CorrelationType,
     WindowMode,
@@ -97,6 +99,8 @@ impl Correlation {
         };
         if inputs.is_empty() {
             return Err("it names no rules".into());
+        } else if BTreeSet::from_iter(&inputs).len() < inputs.len() {
+            return Err("it names a rule twice; count that rule with `event_count`".into());
         }
         let field_in = |key: &String, input: usize| {
             let aliases = written.aliases.iter().filter(|it| it.alias == *key);
@@ -116,6 +120,11 @@ impl Correlation {
     }
 
     pub(crate) fn fields(&self) -> impl Iterator<Item = &String> {
+        (0..self.inputs.len()).flat_map(|at| self.fields_of(at))
+    }
+
+    /// The fields that it reads in the events of the input at this place.
+    pub(crate) fn fields_of(&self, at: usize) -> impl Iterator<Item = &String> {
         let measured = match &self.measure {
             Measure::Values(fields) => fields.as_slice(),
             Measure::Sum(field) | Measure::Mean(field) | Measure::Quantile(field, _) => {
@@ -123,7 +132,7 @@ impl Correlation {
             }
             _ => &[],
         };
-        self.keys.iter().flatten().chain(measured)
+        self.keys.iter().map(move |key| &key[at]).chain(measured)
     }
 }
 

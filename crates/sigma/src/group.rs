@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use livefire_logs::mapping::Routed;
+use livefire_logs::mapping::{COMMON_VIEWS, CommonView, Routed, VIEW_PRODUCT};
 use livefire_logs::search::IndicatorSet;
 
 use crate::condition::{FieldId, Fields, KEYWORDS, Node};
@@ -39,6 +39,28 @@ impl Logsource {
             && is(&self.service, routed.service.as_deref())
             && (self.category.is_none()
                 || routed.categories().any(|it| is(&self.category, Some(it))))
+    }
+
+    /// The view that it names, if it names one.
+    pub(crate) fn view(&self) -> Result<Option<&'static CommonView>, String> {
+        if self.product.as_deref() != Some(VIEW_PRODUCT) {
+            return Ok(None);
+        }
+        let named = |view: &&CommonView| self.category.as_deref() == Some(view.name);
+        let view = COMMON_VIEWS.iter().find(named);
+        view.map(Some)
+            .ok_or("its category is no view that rules run on".into())
+    }
+
+    /// Only a view's fields are known before its events are read.
+    pub(crate) fn check_field(&self, name: &str) -> Result<(), String> {
+        match self.view()? {
+            Some(view) if !view.fields().any(|it| it == name) => {
+                let fields = Vec::from_iter(view.fields()).join(", ");
+                Err(format!("`{name}` is not among its view's fields: {fields}"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The key that the fewest events have.

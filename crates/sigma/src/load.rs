@@ -1,8 +1,10 @@
 //! Parses and compiles a folder's rules. A rule that cannot run is kept, with the reason.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
 
 use livefire_common::excerpt;
+use regex::Regex;
 use rsigma_parser::{
     CorrelationRule, FilterRule, FilterRuleTarget, SigmaCollection, SigmaRule, Status,
     parse_sigma_yaml,
@@ -17,6 +19,9 @@ use crate::rule_set::{NOT_LOADED, RuleInfo, RuleSet};
 const REASON_CHARS: usize = 300;
 /// The parser lists these among its errors, though the rule loads.
 const WARNING_STARTS: [&str; 3] = ["related[", "'related'", "invalid "];
+
+static MISSPELT_GROUP_BY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("(?i-u)group[_ ]?by *:").expect("the pattern is fixed"));
 
 /// The parser's three kinds of rule have the same header, in three types.
 macro_rules! header {
@@ -87,6 +92,15 @@ pub(crate) fn load(files: &RuleFiles) -> RuleSet {
         }));
     }
     let (correlations, silent) = loader.resolve_correlations();
+    // `rules` and `detections` are joined by this.
+    let mut uses = HashMap::<String, usize>::new();
+    for info in &mut loader.infos {
+        let used = uses.entry(info.rule_id.clone()).or_default();
+        *used += 1;
+        if *used > 1 {
+            info.rule_id += &format!("#{used}");
+        }
+    }
     let mut groups = BTreeMap::<Logsource, Vec<_>>::new();
     for (number, (logsource, node)) in loader.detections {
         groups.entry(logsource).or_default().push((number, node));
@@ -124,7 +138,10 @@ impl Loader {
         {
             self.infos.push(RuleInfo {
                 rule_id: file.name.clone(),
-                reason: Some(not_loaded(error)),
+                reason: Some(match error.starts_with("YAML parse error") {
+                    true => not_loaded(error).replacen(':', ", nor is the rest of its file:", 1),
+                    false => not_loaded(error),
+                }),
                 ..RuleInfo::default()
             });
         }
@@ -139,7 +156,13 @@ impl Loader {
             self.filters.extend(number.map(|it| (it, rule)));
         }
         for rule in parsed.correlations {
-            let number = self.add(header!(rule, file));
+            let mut header = header!(rule, file);
+            // The parser passes over a key that it does not know, which would leave one group.
+            if rule.group_by.is_empty() && MISSPELT_GROUP_BY.is_match(&file.text) {
+                let cause = "its file misspells the key `group-by`";
+                header.info.reason = Some(not_loaded(cause.into()));
+            }
+            let number = self.add(header);
             self.correlations.extend(number.map(|it| (it, rule)));
         }
     }
@@ -167,7 +190,8 @@ impl Loader {
         if logsource.describe().is_empty() {
             return Err("its logsource names no product, category or service".into());
         }
-        let node = compile(&rule.detection, &mut self.names)?;
+        logsource.view()?;
+        let node = compile(&rule.detection, &logsource, &mut self.names)?;
         self.detections.insert(number, (logsource, node));
         Ok(())
     }
@@ -197,7 +221,11 @@ impl Loader {
             return Err("it filters no loaded rule of its logsource".into());
         }
         for number in &numbers {
-            let condition = compile(&filter.detection, &mut self.names)?;
+            let condition = compile(
+                &filter.detection,
+                &self.detections[number].0,
+                &mut self.names,
+            )?;
             if let Some((logsource, node)) = self.detections.remove(number) {
                 self.detections
                     .insert(*number, (logsource, Node::All(vec![node, condition])));
@@ -206,11 +234,21 @@ impl Loader {
         Ok(numbers.len())
     }
 
+    fn correlation(&self, number: usize, written: &CorrelationRule) -> Result<Correlation, String> {
+        let correlation = Correlation::new(number, written, &|reference| self.find(reference))?;
+        for (at, input) in correlation.inputs.iter().enumerate() {
+            if let Some((logsource, _)) = self.detections.get(input) {
+                (correlation.fields_of(at)).try_for_each(|name| logsource.check_field(name))?;
+            }
+        }
+        Ok(correlation)
+    }
+
     /// The correlations, each after those that it draws on, and the rules that only feed them.
     fn resolve_correlations(&mut self) -> (Vec<Correlation>, BTreeMap<usize, usize>) {
         let mut waiting = Vec::new();
         for (number, written) in std::mem::take(&mut self.correlations) {
-            match Correlation::new(number, &written, &|reference| self.find(reference)) {
+            match self.correlation(number, &written) {
                 Ok(correlation) => waiting.push((correlation, written.generate)),
                 Err(cause) => self.infos[number].reason = Some(not_loaded(cause)),
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use livefire_logs::mapping::{COMMON_VIEWS, Mappings, VIEW_PRODUCT};
+use livefire_logs::mapping::Mappings;
 use serde::{Deserialize, Serialize};
 
 use crate::condition::{FieldNames, Fields};
@@ -16,7 +16,7 @@ pub(crate) const NOT_LOADED: &str = "not loaded";
 /// What is said of a rule wherever it or one of its hits is shown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RuleInfo {
-    /// Its id, or else its name, or else its file's.
+    /// Its id, or else its name, or else its file's. A number after it keeps it unique.
     pub rule_id: String,
     pub title: Option<String>,
     pub level: Option<String>,
@@ -67,12 +67,7 @@ impl RuleSet {
         correlations: Vec<Correlation>,
         silent: BTreeMap<usize, usize>,
     ) -> Self {
-        let is_named = |view: &&str| {
-            let mut logsources = groups.iter().map(|group| &group.logsource);
-            logsources.any(|it| {
-                it.product.as_deref() == Some(VIEW_PRODUCT) && it.category.as_deref() == Some(view)
-            })
-        };
+        let views = groups.iter().filter_map(|it| it.logsource.view().ok()?);
         let fields =
             BTreeSet::from_iter(correlations.iter().flat_map(Correlation::fields).cloned());
         let mut groups_by_key = foldhash::HashMap::<_, Vec<_>>::default();
@@ -82,11 +77,7 @@ impl RuleSet {
         }
         Self {
             groups_by_key,
-            views: COMMON_VIEWS
-                .iter()
-                .map(|view| view.name)
-                .filter(is_named)
-                .collect(),
+            views: views.map(|view| view.name).collect(),
             correlated_fields: fields.into_iter().collect(),
             correlated_rules: correlations
                 .iter()
@@ -110,12 +101,12 @@ impl RuleSet {
     }
 
     /// The rules that an event matches, each once. `mappings` are those of its sourcetype.
-    pub fn hits(&self, mappings: &Mappings, raw: &str) -> Vec<Hit> {
+    pub fn hits(&self, mappings: &Mappings, raw: &str, host: Option<&str>) -> Vec<Hit> {
         let (mut hits, mut done) = (Vec::new(), Vec::new());
         if !mappings.has_routes(!self.views.is_empty()) {
             return hits;
         }
-        mappings.route(raw, &self.views, |routed| {
+        mappings.route(raw, host, &self.views, |routed| {
             let mut fields = Fields::new(routed, &self.names);
             let keys = [routed.service.as_deref(), routed.product.as_deref()];
             let keys = routed.categories().chain(keys.into_iter().flatten());
@@ -172,7 +163,7 @@ impl RuleSet {
         raw: &str,
     ) -> BTreeSet<usize> {
         let mut matched = BTreeSet::new();
-        mappings.route(raw, &self.views, |routed| {
+        mappings.route(raw, None, &self.views, |routed| {
             let groups = self.groups.iter().filter(|it| it.logsource.takes(routed));
             let rules = groups.flat_map(|group| &group.rules);
             let rules = rules.filter(|(_, node)| node.holds(&mut Fields::new(routed, &self.names)));

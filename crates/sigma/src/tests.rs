@@ -24,6 +24,12 @@ fn rule(detection: &str) -> String {
     )
 }
 
+fn on_view(view: &str, selection: &str) -> String {
+    format!(
+        "title: t\nname: v\nlogsource: {{product: livefire, category: {view}}}\ndetection: {{s: {selection}, condition: s}}"
+    )
+}
+
 fn start(mut fields: Value) -> String {
     fields["EventID"] = json!(1);
     fields["Channel"] = json!("Microsoft-Windows-Sysmon/Operational");
@@ -32,7 +38,7 @@ fn start(mut fields: Value) -> String {
 
 fn matches(selection: &str, fields: Value) -> bool {
     let rules = load(&[rule(&format!("{{s: {selection}, condition: s}}"))]);
-    let hits = rules.hits(&Mappings::of(SYSMON), &start(fields));
+    let hits = rules.hits(&Mappings::of(SYSMON), &start(fields), None);
     assert_eq!(rules.rules()[0].reason, None, "{selection}");
     !hits.is_empty()
 }
@@ -119,7 +125,11 @@ fn a_rule_that_cannot_run_says_why() {
         (rule("{s: {A: a}, condition: s and not 1 of f*}"), "fits no selection"),
         (rule("{s: , condition: s}"), "empty"),
         (rule("{s: {A: a}, condition: s | count() > 5}"), "not loaded"),
-        (rule("{s: [a"), "YAML"),
+        (rule("{s: [a"), "nor is the rest of its file: YAML"),
+        (rule("{a: &a {A: a}, s: {<<: *a}, condition: s}"), "`<<`"),
+        (on_view("dns", "{Image: a}"), "`Image` is not among its view's fields: host, sourcetype, src_ip"),
+        (on_view("entities", "{value: a}"), "no view that rules run on"),
+        ("title: c\ncorrelation:\n type: temporal\n rules: [x]\n group_by: [a]\n timespan: 1m".into(), "`group-by`"),
         (rule("{s: {A: a}, condition: s}\nstatus: deprecated"), "deprecated"),
         (rule("{s: {A: a}, condition: s}"), "no events of product windows, category process_creation"),
         ("title: c\nname: c\ncorrelation: {type: temporal, rules: [c], group-by: [a], timespan: 1m}".into(), "draws on itself"),
@@ -137,11 +147,48 @@ fn a_filter_narrows_the_rules_that_it_names() {
     let plain = rule("{s: {A: a}, condition: s}");
     let rules = load(&[format!("{plain}\nname: r\n---\n"), plain, filter.into()]);
     let hits = |fields| {
-        let hits = rules.hits(&Mappings::of(SYSMON), &start(fields));
+        let hits = rules.hits(&Mappings::of(SYSMON), &start(fields), None);
         BTreeSet::from_iter(hits.iter().map(|hit| hit.rule))
     };
     assert_eq!(hits(json!({"A": "a"})), [0, 1].into());
     assert_eq!(hits(json!({"A": "a", "B": "b"})), [1].into());
+}
+
+#[test]
+fn a_rule_on_a_view_reads_its_host_and_sourcetype_too() {
+    let rules = load(&[on_view(
+        "processes",
+        "{host: h, sourcetype|contains: sysmon, process_name: a}",
+    )]);
+    let hits = |host| {
+        rules
+            .hits(&Mappings::of(SYSMON), &start(json!({"Image": "/a"})), host)
+            .len()
+    };
+    assert_eq!([Some("H"), Some("other"), None].map(hits), [1, 0, 0]);
+}
+
+#[test]
+fn a_correlation_that_could_only_mislead_is_not_loaded_and_each_rule_has_an_id_of_its_own() {
+    let correlation = |rest| format!("\n---\ntitle: c\ncorrelation: {{timespan: 1m, {rest}}}");
+    let text = on_view("dns", "{query: a}")
+        + &correlation("type: temporal, rules: [v], group-by: [source_ip]")
+        + &correlation(
+            "type: value_count, rules: [v], group-by: [host], condition: {field: name, gte: 2}",
+        )
+        + &correlation("type: temporal_ordered, rules: [v, v], group-by: [host]");
+    let rules = load(&[text]).rules();
+    let wanted = [
+        ("000.yml", "`source_ip`"),
+        ("000.yml#2", "`name`"),
+        ("000.yml#3", "twice"),
+    ];
+    for (rule, (id, cause)) in rules[1..].iter().zip(wanted) {
+        assert!(
+            rule.rule_id == id && rule.reason.as_ref().unwrap().contains(cause),
+            "{rule:?}"
+        );
+    }
 }
 
 fn selection() -> impl Strategy<Value = String> {
@@ -190,7 +237,7 @@ proptest! {
         let (rules, mappings) = (load(&rules), Mappings::of(SYSMON));
         for [a, b] in events {
             let raw = start(json!({"A": a, "B": b}));
-            let hits = BTreeSet::from_iter(rules.hits(&mappings, &raw).iter().map(|hit| hit.rule));
+            let hits = BTreeSet::from_iter(rules.hits(&mappings, &raw, None).iter().map(|hit| hit.rule));
             prop_assert_eq!(hits, rules.matches_without_prefilter(&mappings, &raw));
         }
         prop_assert!(rules.rules().iter().all(|rule| rule.reason.is_none()));

@@ -161,7 +161,8 @@ impl Aids {
             return Vec::new();
         };
         let (literals, found_nothing) = (query.literal_uses(), warnings::found_nothing(table));
-        let empty = EmptyColumns::of(query, table);
+        // Most rules have no `reason`.
+        let empty = EmptyColumns::of(query, table).filter(|_| !select.reads(supplied::RULES));
         // A dataset that cannot be counted by sourcetype only goes without that warning.
         let mut warnings =
             warnings::of_statement(query, &literals, found_nothing, empty.is_some(), || {

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use livefire_common::json;
+use livefire_common::{Code, Failure, json, quoted};
 use livefire_duck::{Connection, Result};
 use livefire_ledger::SuppliedDigests;
-use livefire_sql::{AuthorizedSelect, quote_identifier};
+use livefire_sql::{AuthorizedSelect, Expr, Query, quote_identifier};
 use serde_json::{Map, Value, json};
 
 use super::relations::create_table;
@@ -109,6 +109,49 @@ impl SuppliedRelations {
         Ok(true)
     }
 
+    /// A subquery that names a column which its lookup lacks gets the outer query's, and so
+    /// `value IN (SELECT value FROM iocs)` is always true.
+    pub(crate) fn warning(&self, statement: Query<'_>) -> Option<String> {
+        statement.queries().find_map(|query| {
+            let from = query.from().filter(|it| !it.renames_columns())?;
+            let lookup = self.lookups.iter().find(|it| from.is_named(&it.name))?;
+            let has = |name: &str| {
+                lookup
+                    .digest
+                    .columns
+                    .iter()
+                    .any(|it| it.eq_ignore_ascii_case(name))
+            };
+            let outputs = query.outputs();
+            let exprs = outputs.iter().flat_map(|it| it.exprs());
+            let names = Vec::from_iter(exprs.filter_map(Expr::bare_name));
+            let first = names.first().filter(|_| !names.iter().any(|it| has(it)))?;
+            Some(format!(
+                "The lookup has no column {}, so that is the outer query's. {}",
+                quoted(first),
+                its_columns(lookup)
+            ))
+        })
+    }
+
+    /// A better next step for a statement that failed over one of these relations.
+    pub(crate) fn hint(
+        &self,
+        select: Option<&AuthorizedSelect>,
+        failure: &Failure,
+    ) -> Option<String> {
+        let names_hits = [DETECTIONS, RULES]
+            .iter()
+            .any(|it| failure.message.contains(&quoted(it)));
+        if failure.code == Code::RelationNotExposed && names_hits {
+            let hint = "This server has no Sigma rules; its operator gives them with --rules.";
+            return Some(format!("{hint} {}", failure.hint));
+        }
+        let select = select.filter(|_| failure.message.starts_with("Binder Error"))?;
+        let lookup = self.lookups.iter().find(|it| select.reads(&it.name))?;
+        Some(format!("{} {}", its_columns(lookup), failure.hint))
+    }
+
     /// Adds what `sql_schema` says of these relations.
     pub(crate) fn describe(&self, schema: &mut Value) {
         if self.hit_files.is_some() {
@@ -128,6 +171,18 @@ impl SuppliedRelations {
             schema["lookups"] = Map::from_iter(self.lookups.iter().map(describe)).into();
         }
     }
+}
+
+fn its_columns(lookup: &Lookup) -> String {
+    const SHOWN: usize = 5;
+    let columns = &lookup.digest.columns;
+    let names = Vec::from_iter(columns.iter().take(SHOWN).map(|it| quoted(it))).join(", ");
+    let more = if columns.len() > SHOWN {
+        " and more"
+    } else {
+        ""
+    };
+    format!("The columns of {} are {names}{more}.", lookup.name)
 }
 
 fn create_lookup(connection: &Connection, lookup: &Lookup) -> Result<()> {

@@ -28,8 +28,7 @@ pub(super) fn values_in(arguments: &Arguments) -> Vec<Option<Vec<String>>> {
             }
             let prepared = last.get_or_insert_with(|| Prepared::new(&list));
             previous = Some(list);
-            let mut places = prepared.set.found_in(&raw, |_| true);
-            places.sort_unstable();
+            let places = prepared.set.found_in(&raw, |_| true);
             let value = |at: usize| prepared.values[at].clone();
             Some(places.into_iter().map(value).collect())
         };

@@ -5,14 +5,17 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
+use std::net::Ipv6Addr;
 use std::sync::LazyLock;
 
+use livefire_dataset::import::UNKNOWN_HOST;
 use livefire_duck::{Arguments, Body, Connection, Result, ScalarFunction};
 use livefire_logs::mapping::{COMMON_VIEWS, Column, CommonView, ENTITIES, Mappings, Selection};
-use livefire_sql::{Narrowing, View, quote_literal};
+use livefire_sql::{LiteralUse, Match, Narrowing, View, quote_literal};
 use serde_json::{Map, Value, json};
 
 use super::overview::cells;
+use super::quoted;
 
 pub(crate) const COMMON_COLUMNS: &str = "event_address, event_time, host, sourcetype";
 
@@ -135,7 +138,9 @@ fn entities(batch: &Arguments) -> Vec<Option<Vec<String>>> {
     each_event(batch, 1, |mappings, row| {
         let named = mappings.entities(&batch.text(0, row)?)?.into_iter();
         let named = named.map(|(role, value)| format!("{} {} {value}", role.kind, role.key));
-        let host = batch.text(2, row).filter(|host| !host.is_empty());
+        let host = batch
+            .text(2, row)
+            .filter(|host| !matches!(&**host, "" | UNKNOWN_HOST));
         let host = host.map(|host| format!("host host {}", host.to_ascii_lowercase()));
         Some(named.chain(host).collect())
     })
@@ -154,11 +159,60 @@ fn entities_where(condition: &str) -> String {
 /// The entities of only those events that can have one of these values.
 fn entities_among(values: &[&str]) -> String {
     let test = |value: &&str| {
+        if value.parse::<Ipv6Addr>().is_ok() {
+            // An event may write it in any way.
+            return " OR true".to_owned();
+        }
         let value = quote_literal(value);
         format!(" OR has_text(raw, {value}) OR lower(host) = lower({value})")
     };
     let tests = String::from_iter(values.iter().map(test));
     entities_where(&format!("view_computes(sourcetype, '{ENTITIES}'){tests}"))
+}
+
+/// The columns that hold only certain words, or else only lower case: a view, a column, the words.
+const FIXED_SPELLINGS: [(&str, &str, &str); 9] = [
+    ("authentications", "outcome", "success, failure"),
+    ("cloud_api", "outcome", "success, failure"),
+    ("connections", "action", "allowed, blocked"),
+    ("connections", "transport", ""),
+    (
+        "files",
+        "action",
+        "created, modified, deleted, renamed, accessed",
+    ),
+    ("processes", "sha256", ""),
+    ("dns", "query", ""),
+    (ENTITIES, "kind", "ip, user, host, domain, hash"),
+    (ENTITIES, "value", ""),
+];
+
+/// The warning for a text that is sought in a view's column, and that the column never holds.
+pub(super) fn impossible_value(literals: &[LiteralUse<'_>]) -> Option<String> {
+    literals.iter().find_map(|literal| {
+        let is_its = |(view, column, _): &&(&str, &str, &str)| {
+            literal.is_on_column(column) && literal.from.is_some_and(|it| it.is_named(view))
+        };
+        let (view, column, words) = FIXED_SPELLINGS.iter().find(is_its)?;
+        let is_impossible = match (literal.how?, *words) {
+            (Match::Whole | Match::Like, "") => {
+                literal.text.contains(|it: char| it.is_ascii_uppercase())
+            }
+            (Match::Whole, words) => !words.split(", ").any(|it| it == literal.text),
+            _ => false,
+        };
+        let holds = if words.is_empty() {
+            "lower case"
+        } else {
+            words
+        };
+        is_impossible.then(|| {
+            format!(
+                "{view}.{column} holds only {holds}, so {} is never there.",
+                quoted(literal.text)
+            )
+        })
+    })
 }
 
 /// What `sql_schema` says of the views. Their columns are a line each, to keep it short.

@@ -6,7 +6,7 @@ use livefire_logs::{AS_WRITTEN, zeek_columns};
 use livefire_sql::{ExprKind, LiteralUse, Match, Query, TableKind};
 
 use crate::aids::overview::Sourcetype;
-use crate::aids::{NAMES_SHOWN, backslashes, quoted};
+use crate::aids::{NAMES_SHOWN, backslashes, quoted, views};
 use crate::encode::Table;
 
 /// Literals beyond these are not compared with the sourcetypes.
@@ -43,6 +43,11 @@ pub(crate) fn of_statement<'s>(
     if (found_nothing || has_empty_column) && lacks_zeek_sourcetype(query, &on_sourcetype) {
         warnings.push(ZEEK_NEEDS_SOURCETYPE.to_owned());
     }
+    warnings.extend(
+        found_nothing
+            .then(|| views::impossible_value(literals))
+            .flatten(),
+    );
     warnings.extend(not_an_address(query));
     warnings.extend(title_decoded_twice(literals));
     warnings

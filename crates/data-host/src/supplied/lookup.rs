@@ -21,6 +21,8 @@ const BATCH_ROWS: usize = 5_000;
 const SEPARATORS: [u8; 3] = [b',', b'\t', b';'];
 /// The column of a list.
 const VALUE: &str = "value";
+/// Text that is copied from a page brings these along.
+const INVISIBLE: [char; 3] = ['\u{200b}', '\u{2060}', '\u{feff}'];
 /// Reports write indicators so, and no log does.
 const DEFANGED: [&str; 4] = ["[.]", "(.)", "hxxp", "[:]"];
 
@@ -71,7 +73,7 @@ impl Lookup {
         }
         let extension = path.extension().unwrap_or_default();
         let is_csv = extension.eq_ignore_ascii_case("csv") || extension.eq_ignore_ascii_case("tsv");
-        let (columns, rows) = rows_of(&text, is_csv)?;
+        let (columns, rows) = rows_of(&text.replace(INVISIBLE, ""), is_csv)?;
         let mut cells = rows.iter().flatten().flatten();
         if let Some(cell) = cells.find(|cell| DEFANGED.iter().any(|it| cell.contains(it))) {
             let cell = printable(&quoted(cell));
@@ -131,7 +133,10 @@ fn is_name(cell: &str) -> bool {
 
 fn is_comment(line: &str) -> bool {
     // Excel reads the separator from a first line such as `sep=;`.
-    line.starts_with('#') || line.is_empty() || (line.starts_with("sep=") && line.len() <= 5)
+    line.starts_with('#')
+        || line.starts_with("; ")
+        || line.is_empty()
+        || (line.starts_with("sep=") && line.len() <= 5)
 }
 
 fn rows_of(text: &str, is_csv: bool) -> Result<(Vec<String>, Vec<Row>), Fault> {
@@ -172,11 +177,18 @@ fn rows_of(text: &str, is_csv: bool) -> Result<(Vec<String>, Vec<Row>), Fault> {
             .unwrap_or(0);
         let start = text[..start].rfind(['\n', '\r']).map_or(0, |end| end + 1);
         return table(&text[start..], separator);
-    } else if header.len() > 1 && (is_csv || has_address || !is_prose) {
+    } else if header.len() > 1
+        && without_remark(first) == first
+        && (is_csv || has_address || !is_prose)
+    {
         let cause = "its first line has several values, and is no header";
         return Err((cause.into(), "Add a first line that names the columns."));
     }
-    let value = |line: &str| match records(line, 0).flatten().next().filter(|_| is_csv) {
+    let value = |line: &str| match records(line, 0)
+        .flatten()
+        .next()
+        .filter(|_| is_csv || is_quoted(line))
+    {
         Some(cells) => cells[0].to_owned(),
         None => without_remark(line).to_owned(),
     };
@@ -189,9 +201,16 @@ fn rows_of(text: &str, is_csv: bool) -> Result<(Vec<String>, Vec<Row>), Fault> {
     ))
 }
 
+fn is_quoted(line: &str) -> bool {
+    line.len() > 2
+        && line.starts_with('"')
+        && line.ends_with('"')
+        && !line[1..line.len() - 1].contains('"')
+}
+
 /// In `192.0.2.1  # scanner`, the remark is no part of the value.
 fn without_remark(line: &str) -> &str {
-    let remark = [" # ", "\t#"]
+    let remark = [" # ", "\t#", " ; "]
         .iter()
         .filter_map(|start| line.find(start))
         .min();

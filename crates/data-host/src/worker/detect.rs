@@ -31,7 +31,7 @@ static ROWS_DONE: AtomicU64 = AtomicU64::new(0);
 /// An event's hits as JSON. As a function it runs on all of DuckDB's threads.
 static HITS: ScalarFunction = ScalarFunction {
     name: "__hits",
-    parameters: &["raw", "sourcetype"],
+    parameters: &["raw", "sourcetype", "host"],
     optional: 0,
     body: Body::Text(hits),
 };
@@ -39,7 +39,11 @@ static HITS: ScalarFunction = ScalarFunction {
 fn hits(batch: &Arguments) -> Vec<Option<Cow<'_, str>>> {
     ROWS_DONE.fetch_add(batch.row_count() as u64, Ordering::Relaxed);
     each_event(batch, 1, |mappings, row| {
-        let hits = RULES.get()?.hits(mappings, &batch.text(0, row)?);
+        let hits = RULES.get()?.hits(
+            mappings,
+            &batch.text(0, row)?,
+            batch.text(2, row).as_deref(),
+        );
         (!hits.is_empty()).then(|| json::text(&hits).into())
     })
 }
@@ -83,7 +87,7 @@ fn write_hits(
         r#"CREATE TEMP TABLE matches AS
            SELECT {COMMON_COLUMNS}, hit.rule, hit.fields, true AS fires FROM (
                SELECT {COMMON_COLUMNS}, unnest(from_json_strict(
-                   __hits(raw, sourcetype), '[{{"rule": "INTEGER", "fields": "VARCHAR[]"}}]')) AS hit
+                   __hits(raw, sourcetype, host), '[{{"rule": "INTEGER", "fields": "VARCHAR[]"}}]')) AS hit
                FROM events)"#
     ))?;
     for correlation in rules.correlations() {

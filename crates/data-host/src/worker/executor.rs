@@ -85,6 +85,11 @@ impl Executor {
                 let hint =
                     |aids: &mut Aids| aids.hint(connection, statement, &failure.message, seconds);
                 failure.hint = self.aids.as_mut().and_then(hint).unwrap_or(failure.hint);
+                if self.aids.is_some() {
+                    let select = self.authorize(statement).ok();
+                    let hint = self.supplied.hint(select.as_ref(), &failure);
+                    failure.hint = hint.unwrap_or(failure.hint);
+                }
                 failure
             })
     }
@@ -116,6 +121,7 @@ impl Executor {
             Remedy::Impossible(cause) => vec![unrepeatable(&cause)],
             _ => Vec::new(),
         };
+        warnings.extend(select.query().and_then(|it| self.supplied.warning(it)));
         let counting = total_rows::statement(&select, &table, execution);
         let total_rows = match (counting, count) {
             (None, _) | (_, Count::Never) => None,

@@ -17,7 +17,8 @@ use crate::import::time::{DateEvidence, HostOffsets, TimeResolver};
 use crate::import::window::Window;
 use crate::write::{Address, DatasetWriter, Event};
 
-const UNKNOWN_HOST: &str = "unknown";
+/// The `host` of an event that names none.
+pub const UNKNOWN_HOST: &str = "unknown";
 const OFFSET_SAMPLE_BYTES: usize = 256 << 10;
 
 /// Shows its argument the log's content once more, from the start.

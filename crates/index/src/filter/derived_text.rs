@@ -4,9 +4,9 @@
 //! case, or is disguised.
 
 use livefire_duck::{Expression, Operator, Scalar};
-use livefire_logs::FieldName;
 use livefire_logs::mapping::Selection;
 use livefire_logs::search::is_plain;
+use livefire_logs::{FieldName, may_be_in_ipv6};
 use livefire_sql::FunctionClass;
 
 use super::{Predicate, views};
@@ -184,6 +184,9 @@ impl DerivedText {
 
     /// Gives what is known of a row whose derived text holds `literal`, in any case.
     pub(super) fn holding(&self, literal: &str) -> Predicate {
+        if (self.in_view).is_some_and(|(it, _)| it.has_addresses() && may_be_in_ipv6(literal)) {
+            return Predicate::ALWAYS;
+        }
         // DuckDB writes numbers anew: `1e2` is read as `100.0`.
         let may_be_rewritten = |run: &str| {
             let in_number = |c: char| c.is_ascii_digit() || matches!(c, '.' | '-' | 'e' | 'E');

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use livefire_duck::{Comparison, Expression, Operator, Scalar};
-use livefire_logs::search::IpTerm;
+use livefire_logs::search::{IpTerm, spellings_of};
 
 use super::derived_text::{DerivedText, in_view, text_constant};
 use super::like::Like;
@@ -51,7 +51,8 @@ pub(crate) fn has_address(addresses: &BTreeSet<String>, columns: &[Column]) -> O
 /// The predicate of `has_text(raw, …) OR …`.
 pub(crate) fn holds_any(values: &[&str], columns: &[Column]) -> Option<Predicate> {
     let raw = text_column("raw", columns)?.searched()?;
-    Some(Predicate::any(values.iter().map(|it| raw.holding(it))))
+    let spellings = values.iter().flat_map(|it| spellings_of(it));
+    Some(Predicate::any(spellings.map(|it| raw.holding(&it))))
 }
 
 fn text_column(name: &str, columns: &[Column]) -> Option<DerivedText> {

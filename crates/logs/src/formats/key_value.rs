@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use memchr::{memchr, memmem};
 
 use super::{Escaped, Pair, Visitor};
+use crate::audit;
 use crate::time::ParsedTime;
 
 const MAX_KEY_BYTES: usize = 100;
@@ -157,6 +158,11 @@ impl<'a> Iterator for Pairs<'a> {
             let from = self.at;
             let equals = from + memchr(b'=', &bytes[from..])?;
             self.at = equals + 1;
+            if let Some(length) = audit::length_of_piece_key(&bytes[from..equals]) {
+                let value = self.value(&self.text[..equals - length], "");
+                self.pairs_read += 1;
+                return Some((&self.text[equals - length..equals], value));
+            }
             let key = bytes[from..equals]
                 .iter()
                 .rev()

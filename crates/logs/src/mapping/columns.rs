@@ -22,6 +22,15 @@ pub struct CommonView {
     pub columns: &'static [Column],
 }
 
+impl CommonView {
+    /// The fields that a rule on this view can read.
+    pub fn fields(&self) -> impl Iterator<Item = &'static str> {
+        ["host", "sourcetype"]
+            .into_iter()
+            .chain(self.columns.iter().map(|it| it.name))
+    }
+}
+
 macro_rules! columns {
     ($($name:ident: $kind:ident $(($codes:ident))?),*) => {
         &[$(Column { name: stringify!($name), kind: Kind::$kind $((&$codes))? }),*]

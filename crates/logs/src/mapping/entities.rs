@@ -9,7 +9,7 @@ use super::Mappings;
 use super::spelling::Kind;
 use super::value::Value;
 use super::views::ViewMapping;
-use crate::network::bare_address;
+use crate::network::{bare_address, shortest_form};
 
 pub const ENTITIES: &str = "entities";
 
@@ -81,7 +81,10 @@ impl Role {
             "host" | "domain" if bare_address(value).is_some() => Vec::new(),
             _ => vec![value],
         };
-        let lowered = entities.into_iter().map(str::to_ascii_lowercase);
+        let lowered = entities.into_iter().map(|it| match self.kind {
+            "ip" => shortest_form(it.into()).to_ascii_lowercase(),
+            _ => it.to_ascii_lowercase(),
+        });
         lowered.filter(|it| seen.insert(it.clone())).collect()
     }
 }

@@ -67,6 +67,8 @@ pub struct Routed<'r> {
     categories: Option<Cow<'r, str>>,
     route: Option<&'static Route>,
     reading: Reading<'r>,
+    /// The event's `host`, for the rules on a view.
+    host: Option<&'r str>,
 }
 
 impl<'r> Routed<'r> {
@@ -77,6 +79,7 @@ impl<'r> Routed<'r> {
             service: read(&route.service),
             categories: read(&route.category),
             route: Some(route),
+            host: None,
             reading,
         })
     }
@@ -95,7 +98,11 @@ impl<'r> Routed<'r> {
         match self.route.map(|route| route.fields.get(name)) {
             Some(Some(value)) => Vec::from_iter(value.read(keeping_blanks)),
             Some(None) => event.values(name, true).collect(),
-            None => Vec::from_iter(view.and_then(|view| view.column(name, event))),
+            None => Vec::from_iter(match name {
+                "host" => self.host.map(Cow::from),
+                "sourcetype" => Some(event.sourcetype.into()),
+                column => view.and_then(|view| view.column(column, event)),
+            }),
         }
     }
 
@@ -113,17 +120,28 @@ impl Mappings {
     }
 
     /// Visits the event under each of its logsources. `views` are those that rules name.
-    pub fn route(&self, raw: &str, views: &[&str], mut visit: impl FnMut(&Routed<'_>)) {
+    pub fn route(
+        &self,
+        raw: &str,
+        host: Option<&str>,
+        views: &[&str],
+        mut visit: impl FnMut(&Routed<'_>),
+    ) {
         for event in self.read(raw, |_| true) {
             let routes = event.product.routes.iter();
             let routed = routes.filter_map(|route| Routed::by(route, Reading::of(&event)));
             routed.for_each(|it| visit(&it));
-            route_rows(&event, views, &mut visit);
+            route_rows(&event, host, views, &mut visit);
         }
     }
 }
 
-fn route_rows(event: &Event<'_>, views: &[&str], visit: &mut impl FnMut(&Routed<'_>)) {
+fn route_rows(
+    event: &Event<'_>,
+    host: Option<&str>,
+    views: &[&str],
+    visit: &mut impl FnMut(&Routed<'_>),
+) {
     for name in COMMON_VIEWS.iter().map(|view| view.name) {
         let has_category = |it: &ViewMapping| !it.sigma.is_empty() && it.name == name;
         let is_named = views.contains(&name);
@@ -143,6 +161,7 @@ fn route_rows(event: &Event<'_>, views: &[&str], visit: &mut impl FnMut(&Routed<
                 service: None,
                 categories: Some(name.into()),
                 route: None,
+                host,
                 reading,
             });
         }

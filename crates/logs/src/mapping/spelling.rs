@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::value::{lowered, part_of};
-use crate::network::{bare_address, without_port};
+use crate::network::{bare_address, shortest_form, without_port};
 
 /// What a column holds, which decides how products' spellings of it are made one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,11 @@ pub(super) enum Kind {
 impl Kind {
     pub(super) fn normalise(self, text: Cow<'_, str>) -> Option<Cow<'_, str>> {
         match self {
-            Self::Text | Self::List => Some(text),
+            Self::Text => Some(text),
+            Self::List => {
+                let each = text.split(',').map(|it| shortest_form(it.into()));
+                Some(Vec::from_iter(each).join(",").into())
+            }
             Self::Lower => Some(lowered(text)),
             Self::Code(codes) => Some(codes.name(&text)),
             Self::Number => {
@@ -44,8 +48,10 @@ impl Kind {
                 Some(number.ok()?.to_string().into())
             }
             Self::User => part_of(text, |it| it.rsplit('\\').next().filter(|it| *it != "-")),
-            Self::Address => part_of(text, |it| bare_address(it).or(Some(it))),
-            Self::Host => part_of(text, |it| bare_address(it).or(Some(without_port(it)))),
+            Self::Address => part_of(text, |it| bare_address(it).or(Some(it))).map(shortest_form),
+            Self::Host => {
+                part_of(text, |it| bare_address(it).or(Some(without_port(it)))).map(shortest_form)
+            }
             Self::Domain => {
                 let name = text.strip_suffix('.').filter(|it| !it.is_empty());
                 Some(name.unwrap_or(&text).to_ascii_lowercase().into())

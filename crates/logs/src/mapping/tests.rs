@@ -86,7 +86,7 @@ fn every_encoding_of_a_windows_event_gives_the_same_row() {
 fn every_encoding_is_routed_to_process_creation() {
     for (sourcetype, raw) in STARTS {
         let mut images = Vec::new();
-        Mappings::of(sourcetype).route(raw, &[], |routed| {
+        Mappings::of(sourcetype).route(raw, None, &[], |routed| {
             if routed.categories().any(|it| it == "process_creation") {
                 images.extend(routed.values("Image").into_iter().map(Cow::into_owned));
             }

@@ -55,7 +55,8 @@ impl ViewMapping {
             is_list: kind == Kind::List,
             ..Reading::of(event)
         };
-        kind.normalise(self.columns.get(name)?.read(reading)?)
+        let value = self.columns.get(name)?.read(reading)?;
+        kind.normalise(value).filter(|it| !it.is_empty())
     }
 }
 
@@ -132,6 +133,20 @@ impl Selection {
             Self::View(_) => true,
         };
         self.draws_on(mapping) && is_computed()
+    }
+
+    /// Whether its values may be IPv6 addresses, which are given in one form however they are written.
+    pub fn has_addresses(self) -> bool {
+        matches!(
+            self,
+            Self::Column(
+                _,
+                Column {
+                    kind: Kind::Address | Kind::Host,
+                    ..
+                }
+            )
+        )
     }
 
     /// The sourcetypes of such mappings.

@@ -41,3 +41,11 @@ impl IpTerm {
         spellings
     }
 }
+
+/// The texts of which an event holds one, if it holds the indicator `value`.
+pub fn spellings_of(value: &str) -> Vec<String> {
+    match value.parse() {
+        Ok(IpAddr::V6(_)) => IpTerm::spellings(value),
+        _ => vec![value.to_owned()],
+    }
+}

@@ -17,7 +17,7 @@ use std::cmp::Reverse;
 
 pub use indicator::Indicator;
 pub use indicator_set::IndicatorSet;
-pub use ip_term::IpTerm;
+pub use ip_term::{IpTerm, spellings_of};
 pub use like::Like;
 use readings::{find_in_readings, hides_literal_text, is_literal};
 pub use readings::{fold, is_disguised, is_plain};
