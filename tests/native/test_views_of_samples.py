@@ -88,3 +88,16 @@ def test_every_sourcetype_of_the_demo_feeds_a_view(session):
 def test_a_value_that_a_column_never_holds_gets_a_warning(plain, rows, said):
     warnings = plain.query(f"FROM {rows}").get("warnings", [])
     assert [said in warning for warning in warnings] == [True] * bool(said)
+
+
+@pytest.mark.parametrize("column", ["processes.command_line", "authentications.user", "http.url"])
+def test_in_a_damaged_event_a_value_that_the_index_skips_by_is_still_in_its_text(plain, column):
+    reply = plain.query(f"""
+        WITH places AS (SELECT sourcetype, raw, unnest(range(0, length(raw), 3)) AS place FROM events),
+        damaged AS (SELECT sourcetype, raw[:place] || 'é' || raw[place + 2:] AS raw FROM places)
+        SELECT count(*), count(*) FILTER (NOT has_text(raw, value))
+        FROM (SELECT raw, view_column(raw, sourcetype, '{column}') AS value FROM damaged
+              WHERE NOT view_computes(sourcetype, '{column}'))
+        WHERE value IS NOT NULL""")
+    ((values, missing),) = reply["rows"]
+    assert values > 100 and missing == 0
