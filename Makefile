@@ -55,7 +55,7 @@ test: build $(VENV)/dev ## The Rust tests, and the tests that drive both program
 	$(PYTEST) --numprocesses=$(TEST_PROCESSES) --dist=loadfile tests/native
 
 check-corpus: build $(VENV)/dev ## The tests on real logs: LIVEFIRE_CORPUS=DIR
-	$(PYTEST) tests/corpus
+	$(PYTEST) --numprocesses=2 --dist=loadfile tests/corpus
 
 check-deploy: build $(VENV)/deploy ## The tests with containers, real clients, sshd and Kubernetes
 	$(PYTEST) tests/deploy
