@@ -3,14 +3,13 @@
 //! The summary is put in place last, so a query's worker that finds it may read both.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use livefire_common::files::Replacement;
-use livefire_common::{LockedTempDir, json};
+use livefire_common::{LockedTempDir, json, sha256_hex_of_reader};
 use livefire_sigma::RuleInfo;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 /// Older results, of other rules or snapshots, are removed.
 const RESULTS_KEPT: usize = 8;
@@ -66,15 +65,7 @@ impl HitFiles {
     }
 
     fn checksum(&self, rules: &[CountedRule]) -> io::Result<String> {
-        let (mut hasher, mut file) = (Sha256::new(), BufReader::new(File::open(self.hits())?));
-        while let bytes @ [_, ..] = file.fill_buf()? {
-            let length = bytes.len();
-            hasher.update(bytes);
-            file.consume(length);
-        }
-        Ok(hex::encode(
-            hasher.chain_update(json::text(&rules)).finalize(),
-        ))
+        sha256_hex_of_reader(File::open(self.hits())?.chain(json::text(&rules).as_bytes()))
     }
 
     pub(super) fn are_whole(&self) -> bool {

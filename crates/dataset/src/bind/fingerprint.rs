@@ -1,7 +1,6 @@
 //! A file's digest, and the cheap status that tells whether the digest still holds.
 
 use std::fs::Metadata;
-use std::io::{ErrorKind, Read};
 use std::num::NonZero;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -9,12 +8,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use livefire_common::Failure;
-use sha2::{Digest, Sha256};
+use livefire_common::{Failure, sha256_hex_of_reader};
 
 use crate::bind::tree::{open_regular, unreadable};
 
-const READ_BYTES: usize = 128 << 10;
 /// More readers than this only make a disk seek.
 const MAX_THREADS: usize = 8;
 
@@ -44,17 +41,7 @@ impl FileStatus {
 }
 
 pub(crate) fn sha256_of(path: &Path) -> Result<String, Failure> {
-    let mut file = open_regular(path)?;
-    let mut digest = Sha256::new();
-    let mut buffer = vec![0; READ_BYTES];
-    loop {
-        match file.read(&mut buffer) {
-            Ok(0) => return Ok(hex::encode(digest.finalize())),
-            Ok(count) => digest.update(&buffer[..count]),
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) => return Err(unreadable(path, &error)),
-        }
-    }
+    sha256_hex_of_reader(open_regular(path)?).map_err(|error| unreadable(path, &error))
 }
 
 /// The digests of `paths`, in their order, computed on every core.
