@@ -25,7 +25,7 @@ mod supplied;
 mod worker;
 
 pub use aids::relation_names;
-pub use aids::supplied::{DETECTIONS, RULES, supplied_names};
+pub use aids::supplied::{DETECTIONS, RULES, reads_hits, supplied_names};
 pub use aids::views::VIEW_READS;
 pub use cancel::Cancel;
 pub use engine::QueryEngine;

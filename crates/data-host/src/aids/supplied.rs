@@ -19,7 +19,7 @@ pub const DETECTIONS: &str = "detections";
 pub const RULES: &str = "rules";
 
 /// The columns that both relations have.
-pub(crate) const RULE_COLUMNS: [(&str, &str); 5] = [
+const RULE_COLUMNS: [(&str, &str); 5] = [
     ("rule_id", "VARCHAR"),
     ("title", "VARCHAR"),
     ("level", "VARCHAR"),
@@ -27,6 +27,16 @@ pub(crate) const RULE_COLUMNS: [(&str, &str); 5] = [
     ("techniques", "VARCHAR[]"),
 ];
 const COUNT_COLUMNS: [(&str, &str); 2] = [("hits", "BIGINT"), ("reason", "VARCHAR")];
+
+/// Those columns' names, as a select list.
+pub(crate) fn rule_column_names() -> String {
+    RULE_COLUMNS.map(|(name, _)| name).join(", ")
+}
+
+/// Whether the statement's answer depends on a run of the rules.
+pub fn reads_hits(select: &AuthorizedSelect) -> bool {
+    select.reads(DETECTIONS) || select.reads(RULES)
+}
 
 /// The names of the relations that a statement could read under these digests.
 pub fn supplied_names(digests: &SuppliedDigests) -> impl Iterator<Item = &str> {
@@ -65,7 +75,6 @@ pub(crate) fn create_rules(connection: &Connection, rules: &[CountedRule]) -> Re
 }
 
 /// Each relation is created when a statement first reads it, on one connection.
-#[derive(Default)]
 pub(crate) struct SuppliedRelations {
     hit_files: Option<HitFiles>,
     lookups: Vec<Lookup>,
@@ -93,8 +102,7 @@ impl SuppliedRelations {
                 self.created.insert(lookup.name.clone());
             }
         }
-        let is_wanted =
-            (select.reads(DETECTIONS) || select.reads(RULES)) && !self.created.contains(RULES);
+        let is_wanted = reads_hits(select) && !self.created.contains(RULES);
         if let Some(files) = self.hit_files.as_ref().filter(|_| is_wanted) {
             let Some(rules) = files.rules() else {
                 return Ok(false);
@@ -155,7 +163,7 @@ impl SuppliedRelations {
     /// Adds what `sql_schema` says of these relations.
     pub(crate) fn describe(&self, schema: &mut Value) {
         if self.hit_files.is_some() {
-            let columns = Vec::from_iter(RULE_COLUMNS.iter().map(|(name, _)| *name)).join(", ");
+            let columns = rule_column_names();
             schema["sigma"] = json!({
                 DETECTIONS: format!("{columns} VARCHAR[], {COMMON_COLUMNS}. One row per rule and event: a lead, not a finding. Low levels matter too"),
                 RULES: format!("{columns}, hits BIGINT, reason (why it could not run)"),

@@ -16,7 +16,7 @@ use livefire_sql::quote_literal;
 use super::errors::Redactor;
 use super::plain_events::{Files, open_plain_events};
 use super::{correlate, lockdown, respond, sandbox};
-use crate::aids::supplied::{RULE_COLUMNS, create_rules};
+use crate::aids::supplied::{create_rules, rule_column_names};
 use crate::aids::views::{COMMON_COLUMNS, each_event};
 use crate::landlock::Landlock;
 use crate::protocol::{JobProgress, Open, Opened, RulesJob};
@@ -109,7 +109,7 @@ fn write_hits(
     create_rules(connection, &counted)?;
     // On one thread the file has the same layout each time, which a replay's order may depend on.
     lockdown::set_threads(connection, 1, false)?;
-    let columns = Vec::from_iter(RULE_COLUMNS.iter().map(|(name, _)| *name)).join(", ");
+    let columns = rule_column_names();
     connection.execute(&format!(
         "COPY (SELECT {columns}, {COMMON_COLUMNS} FROM matches JOIN rules ON rule = rules.rowid
                WHERE reason IS NULL ORDER BY event_time, event_address, rule)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use livefire_common::{Failure, json};
-use livefire_data_host::{DETECTIONS, QueryEngine, RULES};
+use livefire_data_host::{QueryEngine, reads_hits};
 use livefire_ledger::Query;
 
 use super::data::Finding;
@@ -33,7 +33,7 @@ impl Detections {
     /// A report shows a cited query's rows, which may name a rule and leave out its author.
     pub(super) fn add_cited(&mut self, query: &Query, engine: &QueryEngine) {
         let select = engine.parse(&query.statement);
-        if select.is_ok_and(|it| it.reads(DETECTIONS) || it.reads(RULES)) {
+        if select.is_ok_and(|it| reads_hits(&it)) {
             let rows = json::text(&query.rows);
             let is_shown = |text: &String| rows.contains(&json::text(text));
             let rules = self.with_hits.iter();

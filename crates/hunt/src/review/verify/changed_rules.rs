@@ -1,6 +1,6 @@
 //! Tells whether a record's rows may differ only because a rule has changed since it was made.
 
-use livefire_data_host::{DETECTIONS, RULES, relation_names};
+use livefire_data_host::{reads_hits, relation_names};
 use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since, stated};
 use livefire_sql::AuthorizedSelect;
 
@@ -13,8 +13,7 @@ pub(super) fn excuse(select: &AuthorizedSelect, recorded: &RuleVersions) -> Opti
             .any(|call| names.contains(&call.name().as_str()))
     };
     let reads_catalog = relation_names().any(|name| select.reads(name));
-    let maps_events =
-        calls(&["view_has", "view_entities"]) || select.reads(DETECTIONS) || select.reads(RULES);
+    let maps_events = calls(&["view_has", "view_entities"]) || reads_hits(select);
     let uses = [
         (Rule::Field, calls(&["field", "fields"]) || reads_catalog),
         (

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use livefire_common::{Code, Failure, excerpt, quoted};
-use livefire_data_host::{DETECTIONS, QueryEngine, RULES};
+use livefire_data_host::{QueryEngine, reads_hits};
 use livefire_ledger::{Query, SuppliedDigests};
 
 use super::audit::DIGEST_LENGTH;
@@ -16,8 +16,7 @@ pub(super) fn lacking(engine: &QueryEngine, query: &Query) -> Option<String> {
     );
     (ours != *theirs).then_some(())?;
     let select = engine.parse_under(&query.statement, theirs).ok()?;
-    let reads_rules = select.reads(DETECTIONS) || select.reads(RULES);
-    if reads_rules && ours.rules_sha256 != theirs.rules_sha256 {
+    if reads_hits(&select) && ours.rules_sha256 != theirs.rules_sha256 {
         let digest = excerpt(theirs.rules_sha256.as_ref()?, DIGEST_LENGTH);
         return Some(format!(
             "it read the hits of the rules {digest}; give those with --rules"
