@@ -120,6 +120,9 @@ impl SuppliedRelations {
     /// A subquery that names a column which its lookup lacks gets the outer query's, and so
     /// `value IN (SELECT value FROM iocs)` is always true.
     pub(crate) fn warning(&self, statement: Query<'_>) -> Option<String> {
+        if self.lookups.is_empty() {
+            return None;
+        }
         statement.queries().find_map(|query| {
             let from = query.from().filter(|it| !it.renames_columns())?;
             let lookup = self.lookups.iter().find(|it| from.is_named(&it.name))?;
@@ -145,8 +148,8 @@ impl SuppliedRelations {
     /// A better next step for a statement that failed over one of these relations.
     pub(crate) fn hint(
         &self,
-        select: Option<&AuthorizedSelect>,
         failure: &Failure,
+        authorize: impl FnOnce() -> Option<AuthorizedSelect>,
     ) -> Option<String> {
         let names_hits = [DETECTIONS, RULES]
             .iter()
@@ -155,7 +158,10 @@ impl SuppliedRelations {
             let hint = "This server has no Sigma rules; its operator gives them with --rules.";
             return Some(format!("{hint} {}", failure.hint));
         }
-        let select = select.filter(|_| failure.message.starts_with("Binder Error"))?;
+        if self.lookups.is_empty() || !failure.message.starts_with("Binder Error") {
+            return None;
+        }
+        let select = authorize()?;
         let lookup = self.lookups.iter().find(|it| select.reads(&it.name))?;
         Some(format!("{} {}", its_columns(lookup), failure.hint))
     }

@@ -86,8 +86,8 @@ impl Executor {
                     |aids: &mut Aids| aids.hint(connection, statement, &failure.message, seconds);
                 failure.hint = self.aids.as_mut().and_then(hint).unwrap_or(failure.hint);
                 if self.aids.is_some() {
-                    let select = self.authorize(statement).ok();
-                    let hint = self.supplied.hint(select.as_ref(), &failure);
+                    let authorize = || self.authorize(statement).ok();
+                    let hint = self.supplied.hint(&failure, authorize);
                     failure.hint = hint.unwrap_or(failure.hint);
                 }
                 failure
