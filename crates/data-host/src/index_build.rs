@@ -49,13 +49,12 @@ pub fn default_index_dir(snapshots: &[Snapshot]) -> Result<PathBuf, Failure> {
 }
 
 /// Builds the dataset's index in `directory`, or in its default one, unless it is there already.
-/// The same goes for the hits of the `supplied` rules.
+/// It also gives the dataset as bound, so that [`BuiltIndex::add_hits`] need not hash it again.
 pub fn build_index(
     source: &Source,
     directory: Option<&Path>,
     limits: &Limits,
-    supplied: &Supplied,
-) -> Result<BuiltIndex, Failure> {
+) -> Result<(BuiltIndex, Arc<BoundDataset>), Failure> {
     let started = Instant::now();
     limits.validate()?;
     let mut source = source.clone();
@@ -72,9 +71,8 @@ pub fn build_index(
         data_root: root, ..
     }) = &source;
     let dataset = Arc::new(livefire_dataset::bind(&source)?);
-    let mut built = update(&dataset, root, directory, limits, started)?;
-    built.add_hits(&dataset, limits, supplied)?;
-    Ok(built)
+    let built = update(&dataset, root, directory, limits, started)?;
+    Ok((built, dataset))
 }
 
 impl BuiltIndex {

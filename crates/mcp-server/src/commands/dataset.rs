@@ -40,12 +40,10 @@ pub(crate) fn demo(args: &DemoArgs) -> Result<Outcome, Failure> {
 pub(crate) fn index(options: &Options) -> Result<Outcome, Failure> {
     let located = locate(options)?;
     let directory = options.index_dir.as_deref();
-    Outcome::document(build_index(
-        &located.source,
-        directory,
-        &options.limits(),
-        &options.supplied()?,
-    )?)
+    let (limits, supplied) = (options.limits(), options.supplied()?);
+    let (mut built, dataset) = build_index(&located.source, directory, &limits)?;
+    built.add_hits(&dataset, &limits, &supplied)?;
+    Outcome::document(built)
 }
 
 /// Extends the index of a dataset that was appended to, if it has one, runs the `supplied` rules,

@@ -209,16 +209,12 @@ fn index(
     let directory = match mode {
         Mode::Apply => {
             let (directory, limits) = (options.index_dir.as_deref(), options.limits());
-            let build = |supplied| build_index(source, directory, &limits, supplied);
-            let no_rules = Supplied::default();
-            let built = match build(supplied) {
-                // The index is of use even if the rules could not be run.
-                Err(failure) if options.rules.is_some() => build(&no_rules).inspect(|_| {
-                    (files.notes).push(format!("The rules' hits were not computed: {failure}"));
-                }),
-                built => built,
-            };
-            let built = built.map_err(|failure| failure.to_string())?;
+            let (mut built, dataset) =
+                build_index(source, directory, &limits).map_err(|failure| failure.to_string())?;
+            // The index is of use even if the rules could not be run.
+            if let Err(failure) = built.add_hits(&dataset, &limits, supplied) {
+                (files.notes).push(format!("The rules' hits were not computed: {failure}"));
+            }
             if let Some(hits) = built.detections.filter(|it| it.rules_not_loaded > 0) {
                 files.notes.push(format!(
                     "Of {}, {} did not load. The relation `rules` gives each one's reason.",
