@@ -7,6 +7,7 @@ use regex_automata::meta::Regex;
 use regex_automata::nfa::thompson::WhichCaptures;
 use serde::{Deserialize, Deserializer};
 
+use super::Event;
 use super::value::{Reading, lowered};
 use crate::FieldName;
 use crate::search::Like;
@@ -117,13 +118,13 @@ impl From<OneOrMore<BTreeMap<String, Wanted>>> for Conditions {
 
 impl Conditions {
     /// With no tables, they hold.
-    pub(super) fn hold(&self, reading: Reading<'_>) -> bool {
-        self.0.is_empty() || self.are_met(reading)
+    pub(super) fn hold(&self, event: &Event<'_>) -> bool {
+        self.0.is_empty() || self.are_met(event)
     }
 
     /// With no tables, they are not met.
-    pub(super) fn are_met(&self, reading: Reading<'_>) -> bool {
-        let reading = Reading::of(reading.event);
+    pub(super) fn are_met(&self, event: &Event<'_>) -> bool {
+        let reading = Reading::of(event);
         let passes = |test: &Test| {
             let value = test.names.iter().find_map(|name| reading.field(name));
             value.is_some_and(|value| match &test.wanted {

@@ -74,7 +74,7 @@ pub struct Routed<'r> {
 impl<'r> Routed<'r> {
     fn by(route: &'static Route, reading: Reading<'r>) -> Option<Self> {
         let read = |value: &'static Option<Value>| Some(lowered(value.as_ref()?.read(reading)?));
-        route.when.hold(reading).then(|| Self {
+        route.when.hold(reading.event).then(|| Self {
             product: read(&route.product),
             service: read(&route.service),
             categories: read(&route.category),

@@ -130,7 +130,7 @@ impl<'a> Event<'a> {
             record: Record::new(raw, sourcetype, &product.mapping.within),
         };
         for MessageField { field, when } in &product.mapping.messages {
-            if when.hold(Reading::of(&event))
+            if when.hold(&event)
                 && let Some(message) = Reading::of(&event).field(field).map(Cow::into_owned)
             {
                 event.record.add_message(&flattened::with_lines(&message));

@@ -111,7 +111,7 @@ impl Value {
 
 impl Derived {
     fn read<'r>(&'r self, reading: Reading<'r>) -> Option<Cow<'r, str>> {
-        self.when.hold(reading).then_some(())?;
+        self.when.hold(reading.event).then_some(())?;
         let mut text = match (&self.numbered, &self.last) {
             (Some(name), _) => numbered(name, reading)?.into(),
             (_, Some(name)) => part_of(reading.event.values(name, false).last()?, |it| Some(it))?,

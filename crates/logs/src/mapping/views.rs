@@ -37,8 +37,7 @@ impl ViewMapping {
     }
 
     pub(super) fn fits(&self, event: &Event<'_>) -> bool {
-        let reading = Reading::of(event);
-        self.reads(event.sourcetype) && self.when.hold(reading) && !self.unless.are_met(reading)
+        self.reads(event.sourcetype) && self.when.hold(event) && !self.unless.are_met(event)
     }
 
     pub(super) fn column<'r>(&'r self, name: &str, event: &'r Event<'r>) -> Option<Cow<'r, str>> {
