@@ -73,9 +73,8 @@ impl Logsource {
 
     /// Whether `other` states all that this does.
     pub(crate) fn covers(&self, other: &Self) -> bool {
-        let keys = self.keys().into_iter().zip(other.keys());
-        keys.into_iter()
-            .all(|((_, own), (_, other))| own.is_none() || own == other)
+        let mut keys = self.keys().into_iter().zip(other.keys());
+        keys.all(|((_, own), (_, other))| own.is_none() || own == other)
     }
 
     fn keys(&self) -> [(&'static str, Option<&str>); 3] {

@@ -89,6 +89,7 @@ impl<'a> RowTexts<'a> {
     }
 }
 
+/// Gives the text of `row` in the first column called `name`.
 pub(crate) fn cell_named<'r>(name: &str, query: &Query, row: &'r [Value]) -> Option<&'r str> {
     row.get(query.columns_named(name).next()?)?.as_str()
 }

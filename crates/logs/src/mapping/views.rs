@@ -148,7 +148,7 @@ impl Selection {
         )
     }
 
-    /// The sourcetypes of such mappings.
+    /// The sourcetypes in which a value may be more than a piece of the event.
     pub fn computed_in(self) -> impl Iterator<Item = &'static Glob> {
         let computed = self
             .mappings()

@@ -86,7 +86,6 @@ impl Evidence {
     }
 }
 
-/// Gives the text of `row` in the first column called `name`.
 fn relevance(
     texts: &RowTexts<'_>,
     addresses: &HashSet<&str>,
