@@ -7,7 +7,7 @@ import pytest
 from support import reference_views
 from support.importing import read_events
 from support.programs import Programs
-from support.views import ENTITIES, VIEWS, WHOLE_REPLIES, counted, literal, rows_of
+from support.views import ENTITIES, VIEWS, WHOLE_REPLIES, counted, literal, rows_of, serve_indexed
 
 # These name entities in prose of many forms, of which the reference reads only the views' rows.
 PROSE = ("syslog", "cisco:asa")
@@ -27,8 +27,7 @@ def plain(programs):
 
 @pytest.fixture(scope="module")
 def indexed(programs):
-    index = programs.data("index", "--index-dir", programs.home / "index")["index_dir"]
-    return programs.serve("--index-dir", index, "--hunt-id", "indexed", *WHOLE_REPLIES)
+    return serve_indexed(programs)
 
 
 @pytest.fixture(scope="module")

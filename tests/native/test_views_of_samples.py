@@ -3,7 +3,7 @@
 import pytest
 
 from support.samples import import_samples
-from support.views import ENTITIES, VIEWS, WHOLE_REPLIES, counted, literal, rows_of
+from support.views import ENTITIES, VIEWS, WHOLE_REPLIES, counted, literal, rows_of, serve_indexed
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +21,7 @@ def plain(programs):
 
 @pytest.fixture(scope="module")
 def indexed(programs):
-    index = programs.data("index", "--index-dir", programs.home / "index")["index_dir"]
-    return programs.serve("--index-dir", index, "--hunt-id", "indexed", *WHOLE_REPLIES)
+    return serve_indexed(programs)
 
 
 @pytest.mark.parametrize("view", [*VIEWS, ENTITIES])

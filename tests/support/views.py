@@ -10,6 +10,11 @@ WHOLE_REPLIES = ("--max-rows", 2_000_000, "--max-output-bytes", 1 << 28)
 WHOLE_REPLIES += ("--max-cell-bytes", 1 << 20, "--query-timeout-seconds", 600)
 
 
+def serve_indexed(programs):
+    index = programs.data("index", "--index-dir", programs.home / "index")["index_dir"]
+    return programs.serve("--index-dir", index, "--hunt-id", "indexed", *WHOLE_REPLIES)
+
+
 def whole(client, statement):
     reply = client.query(statement)
     assert not reply["truncated"], statement
