@@ -92,7 +92,7 @@ impl FieldName {
 }
 
 /// The one value in an array, if there is but one and `is_wanted`. Any other value stays as it is.
-fn single_value(value: Cow<'_, str>, is_wanted: impl FnOnce() -> bool) -> Cow<'_, str> {
+pub(crate) fn single_value(value: Cow<'_, str>, is_wanted: impl FnOnce() -> bool) -> Cow<'_, str> {
     match json::only_element(&value).filter(|_| is_wanted()) {
         Some(element) => Cow::Owned(element.into_owned()),
         None => value,

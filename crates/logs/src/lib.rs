@@ -15,6 +15,7 @@ mod network;
 mod pattern;
 pub mod search;
 pub mod sources;
+pub mod survey;
 #[cfg(test)]
 mod tests;
 pub mod text;

@@ -193,7 +193,8 @@ pub(crate) fn only_element(array: &str) -> Option<Cow<'_, str>> {
     cursor.peek().is_none().then(|| decode(&inside[element]))?
 }
 
-fn decode(written: &str) -> Option<Cow<'_, str>> {
+/// The text of a value, or `None` for `null`. A container is given as written.
+pub(crate) fn decode(written: &str) -> Option<Cow<'_, str>> {
     match written.strip_prefix('"') {
         Some(string) => Some(Escaping::Json.undo(string.strip_suffix('"')?)),
         None => (written != "null").then_some(Cow::Borrowed(written)),

@@ -181,6 +181,11 @@ fn content(raw: &str) -> &str {
     &text[text.bytes().take_while(|byte| is_space(*byte)).count()..]
 }
 
+/// Whether only the sourcetype can name the event's fields.
+pub(crate) fn has_unnamed_columns(raw: &str) -> bool {
+    zeek::is_zeek(content(raw))
+}
+
 fn head(text: &str) -> &[u8] {
     &text.as_bytes()[..text.len().min(HEADER_BYTES)]
 }

@@ -3,6 +3,7 @@ mod fields;
 mod patterns;
 mod properties;
 mod search;
+mod survey;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

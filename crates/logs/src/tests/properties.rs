@@ -10,7 +10,7 @@ use crate::search::{IpTerm, Term};
 use crate::*;
 
 /// Keys have no dots or brackets, so that each value has one path.
-fn json_object() -> impl Strategy<Value = Value> {
+pub(super) fn json_object() -> impl Strategy<Value = Value> {
     let key = "[a-c é\\\\/\n]{1,3}";
     let leaf = prop_oneof![
         Just(Value::Null),
