@@ -14,8 +14,9 @@ mod tree;
 pub use function_class::FunctionClass;
 pub use lineage::{Lineage, Origin};
 pub use literals::{LiteralUse, Match};
-pub use policy::{AuthorizedSelect, Narrowing, Policy, View, screen, with_text_after_order};
+pub use policy::{AuthorizedSelect, Edit, Narrowing, Policy, View, screen, with_text_after_order};
 pub use quote::{quote_identifier, quote_literal};
 pub use tree::{
-    Call, Expr, ExprKind, Fragment, KeyTarget, Limit, Node, Query, SortKey, Stage, Table, TableKind,
+    Call, Cte, Expr, ExprKind, Fragment, KeyTarget, Limit, Node, Query, SortKey, Stage, Table,
+    TableKind,
 };

@@ -10,7 +10,7 @@ const EXACT_TYPES: &str = "BOOLEAN TINYINT SMALLINT INTEGER BIGINT HUGEINT UTINY
 const MAX_STEPS: usize = 200;
 
 /// `columns` are the names that `root` can read without defining them.
-pub(super) fn is_integer(value: Expr<'_>, root: Query<'_>, columns: &[&str]) -> bool {
+pub fn is_integer(value: Expr<'_>, root: Query<'_>, columns: &[&str]) -> bool {
     let (mut pending, mut followed) = (vec![value], Vec::new());
     for _ in 0..MAX_STEPS {
         let Some(expr) = pending.pop() else {

@@ -8,6 +8,7 @@ mod integers;
 mod remedy;
 
 pub use calls::tells_ties_apart;
+pub use integers::is_integer;
 pub use remedy::{Remedy, remedy};
 
 use crate::{Expr, ExprKind, FunctionClass, Node, Query, Table, TableKind};

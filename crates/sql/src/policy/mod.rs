@@ -3,6 +3,7 @@
 //! DuckDB's own parse tree decides, and the original text runs: no second parser has to agree with
 //! the first, and nothing is rendered again. `docs/sql-policy.md` has the rules.
 
+mod edit;
 mod functions;
 pub(crate) mod refusal;
 mod screen;
@@ -16,6 +17,7 @@ use livefire_common::Failure;
 use serde_json::Value;
 
 use crate::tree::{ParseTree, Query};
+pub use edit::Edit;
 use refusal::Place;
 use screen::Outline;
 pub use screen::{screen, with_text_after_order};

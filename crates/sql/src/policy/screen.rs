@@ -37,6 +37,17 @@ pub(crate) struct Outline {
     first_cte: Option<Place>,
     /// The first `LIMIT`, `OFFSET` or `FETCH` outside all brackets.
     limit: Option<Place>,
+    /// Where each token starts, blanks and comments too, as far as the tokens are certain.
+    pub(super) tokens: Vec<(usize, TokenKind)>,
+    /// The statement's length, if they are certain to its end.
+    pub(super) tokens_end: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum TokenKind {
+    Opening,
+    Closing,
+    Other,
 }
 
 /// Refuses a statement that is too large, too deeply nested, or plainly not a query.
@@ -64,12 +75,35 @@ pub(crate) fn outline(sql: &str) -> Result<Outline, Failure> {
     // PostgreSQL's comments and strings end where DuckDB's do. On an error we keep the tokens so far.
     let mut tokens = Vec::new();
     let mut tokenizer = Tokenizer::new(&PostgreSqlDialect {}, sql).with_unescape(false);
-    tokenizer.tokenize_with_location_into_buf(&mut tokens).ok();
+    let is_whole = tokenizer
+        .tokenize_with_location_into_buf(&mut tokens)
+        .is_ok();
 
-    let mut outline = Outline::default();
+    let mut outline = Outline {
+        tokens_end: (is_whole && !sql.contains('`')).then_some(sql.len()),
+        ..Outline::default()
+    };
+    let (mut characters, mut next) = (sql.char_indices().peekable(), (1, 1));
     let (mut depth, mut follows_with) = (0_usize, false);
     for spanned in tokens {
         let place = Place::at(spanned.span.start.line, spanned.span.start.column);
+        while next < (spanned.span.start.line, spanned.span.start.column)
+            && let Some((_, character)) = characters.next()
+        {
+            next = if character == '\n' {
+                (next.0 + 1, 1)
+            } else {
+                (next.0, next.1 + 1)
+            };
+        }
+        let kind = match spanned.token {
+            Token::LParen => TokenKind::Opening,
+            Token::RParen => TokenKind::Closing,
+            _ => TokenKind::Other,
+        };
+        outline
+            .tokens
+            .extend(characters.peek().map(|&(offset, _)| (offset, kind)));
         let begun = outline.first_token.is_some();
         let keyword = match &spanned.token {
             Token::Whitespace(_) => continue,
@@ -120,6 +154,11 @@ impl Outline {
     pub(crate) fn span(&self, sql: &str) -> Range<usize> {
         let offset = |place: Option<Place>| place?.offset_in(sql);
         offset(self.first_token).unwrap_or(0)..offset(self.end).unwrap_or(sql.len())
+    }
+
+    /// The number of the token that starts at this offset.
+    pub(super) fn token_at(&self, offset: usize) -> Option<usize> {
+        self.tokens.binary_search_by_key(&offset, |it| it.0).ok()
     }
 
     pub(crate) fn first_cte(&self, sql: &str) -> Option<usize> {

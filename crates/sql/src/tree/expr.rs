@@ -85,6 +85,11 @@ impl<'t> Expr<'t> {
         }
     }
 
+    /// Whether it is `<`, `<=`, `>`, `>=` or `BETWEEN`.
+    pub fn compares_order(self) -> bool {
+        self.kind() == ExprKind::Inequality || self.get("class") == "BETWEEN"
+    }
+
     /// The conditions that `AND` joins here, or else this one.
     pub(crate) fn conjuncts(self) -> Vec<Self> {
         match self.get("type") == "CONJUNCTION_AND" {
@@ -117,7 +122,7 @@ impl<'t> Expr<'t> {
     }
 
     /// What a cast converts, and the name of its type in upper case.
-    pub(crate) fn cast(self) -> Option<(Self, String)> {
+    pub fn cast(self) -> Option<(Self, String)> {
         let type_name = self.get("type_expr")["type_name"].as_str()?;
         Some((Self::at(self.get("child"))?, type_name.to_ascii_uppercase()))
     }
@@ -158,7 +163,7 @@ impl<'t> Expr<'t> {
     }
 
     /// The table in `t.*`, which is empty for a bare star.
-    pub(crate) fn star_qualifier(self) -> &'t str {
+    pub fn star_qualifier(self) -> &'t str {
         text(self.get("relation_name"))
     }
 
@@ -180,6 +185,11 @@ impl<'t> Expr<'t> {
 
     /// Whether it is a `*` or an `ALL` with no qualifier, pattern or list of exceptions.
     pub(crate) fn is_plain_star(self) -> bool {
+        self.is_whole_star() && self.get("relation_name") == ""
+    }
+
+    /// The same, but it may have a qualifier.
+    pub fn is_whole_star(self) -> bool {
         let lists = [
             "exclude_list",
             "qualified_exclude_list",
@@ -188,7 +198,6 @@ impl<'t> Expr<'t> {
         ];
         self.kind() == ExprKind::Star
             && self.get("expr").is_null()
-            && self.get("relation_name") == ""
             && lists.iter().all(|list| items(self.get(list)).is_empty())
     }
 
@@ -221,7 +230,7 @@ impl<'t> Call<'t> {
     }
 
     /// Whether it merges rows, which the same function does not do over a window.
-    pub(crate) fn is_aggregate(self) -> bool {
+    pub fn is_aggregate(self) -> bool {
         let mut classes = FunctionClass::AGGREGATES.into_iter();
         self.kind() == ExprKind::Call && classes.any(|class| self.is(class))
     }
@@ -230,6 +239,18 @@ impl<'t> Call<'t> {
     pub(crate) fn input_order(self) -> impl Iterator<Item = Expr<'t>> {
         let keys = items(&self.get("order_bys")["orders"]).iter();
         keys.filter_map(|key| Expr::at(&key["expression"]))
+    }
+
+    /// Whether it has a bare name, arguments by position, and none of an aggregate's clauses.
+    pub fn is_plain_scalar(self) -> bool {
+        let has_clause = self.is_distinct() || self.has_filter() || self.orders_its_input();
+        self.kind() == ExprKind::Call
+            && self.name_path().count() == 1
+            && !(has_clause || self.has_named_argument())
+    }
+
+    pub fn is_distinct(self) -> bool {
+        self.get("distinct") == true
     }
 
     pub(crate) fn has_filter(self) -> bool {

@@ -25,7 +25,7 @@ use crate::policy::refusal;
 pub use edit::Fragment;
 pub use expr::{Call, Expr, ExprKind};
 pub use node::Node;
-pub use query::{KeyTarget, Limit, Query, SortKey, Stage};
+pub use query::{Cte, KeyTarget, Limit, Query, SortKey, Stage};
 pub use table::{Table, TableKind};
 
 /// Twice what DuckDB's own limit on expression depth can produce.

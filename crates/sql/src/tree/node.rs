@@ -1,5 +1,7 @@
 //! What all nodes share: telling them apart, walking them and comparing them.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 use super::{Call, Expr, Query, Table, text, texts};
@@ -122,6 +124,17 @@ impl<'t> Node<'t> {
     /// Where it starts in the statement, in bytes.
     pub fn offset(self) -> Option<usize> {
         self.0["query_location"].as_u64()?.try_into().ok()
+    }
+
+    /// The bytes of the statement that it and all below it were read from, but for any parentheses
+    /// at either end.
+    pub fn span(self) -> Option<Range<usize>> {
+        let spans = self.descendants().filter_map(|node| {
+            let length = usize::try_from(node.0["query_location_length"].as_u64()?).ok()?;
+            let start = node.offset().filter(|_| length > 0)?;
+            Some(start..start.checked_add(length)?)
+        });
+        spans.reduce(|all, one| all.start.min(one.start)..all.end.max(one.end))
     }
 
     /// The parts of a relation's or a function's name, such as `main` and `events`.

@@ -31,7 +31,7 @@ pub struct SortKey<'t> {
 
 /// One entry of a `WITH` clause.
 #[derive(Clone, Copy)]
-pub(crate) struct Cte<'t> {
+pub struct Cte<'t> {
     pub name: &'t str,
     pub query: Query<'t>,
     definition: &'t Value,
@@ -136,6 +136,11 @@ impl<'t> Query<'t> {
         clauses.into_iter().flatten()
     }
 
+    /// What its `GROUP BY` lists.
+    pub fn group_keys(self) -> impl Iterator<Item = Expr<'t>> {
+        Expr::each(self.get("group_expressions"))
+    }
+
     /// Whether it has a `GROUP BY` of any form.
     pub fn is_grouped(self) -> bool {
         !items(self.get("group_sets")).is_empty()
@@ -168,7 +173,7 @@ impl<'t> Query<'t> {
         !items(self.get("key_targets")).is_empty()
     }
 
-    pub(crate) fn ctes(self) -> impl Iterator<Item = Cte<'t>> {
+    pub fn ctes(self) -> impl Iterator<Item = Cte<'t>> {
         items(&self.get("cte_map")["map"]).iter().filter_map(|cte| {
             Some(Cte {
                 name: text(&cte["key"]),
@@ -188,11 +193,11 @@ impl<'t> Query<'t> {
         arms.take(if only_first { 1 } else { usize::MAX }).collect()
     }
 
-    pub(crate) fn unites_by_name(self) -> bool {
+    pub fn unites_by_name(self) -> bool {
         self.get("setop_type") == "UNION_BY_NAME"
     }
 
-    pub(crate) fn is_recursive(self) -> bool {
+    pub fn is_recursive(self) -> bool {
         self.get("type") == "RECURSIVE_CTE_NODE"
     }
 
@@ -275,6 +280,11 @@ impl<'t> Stage<'t> {
         distinct
             .flat_map(|it| Expr::each(&it["distinct_on_targets"]))
             .collect()
+    }
+
+    /// Whether it has a `DISTINCT` with no `ON`.
+    pub fn is_plainly_distinct(self) -> bool {
+        self.each(Modifier::Distinct).next().is_some() && self.distinct_on().is_empty()
     }
 
     pub fn order(self) -> Vec<SortKey<'t>> {

@@ -43,7 +43,7 @@ impl<'t> Table<'t> {
     }
 
     /// The name of the relation or the CTE that it names. Any other table has an empty one.
-    pub(crate) fn name(self) -> &'t str {
+    pub fn name(self) -> &'t str {
         text(self.get("table_name"))
     }
 
@@ -73,6 +73,16 @@ impl<'t> Table<'t> {
         !matches!(text(self.get("join_type")), "SEMI" | "ANTI")
             && self.get("ref_type") != "NATURAL"
             && items(self.get("using_columns")).is_empty()
+    }
+
+    /// The sides of a join whose columns it gives. Any other table has none.
+    pub fn visible_sides(self) -> impl Iterator<Item = Self> {
+        let sides: &[_] = match text(self.get("join_type")) {
+            "SEMI" | "ANTI" => &["left"],
+            "INNER" | "LEFT" | "RIGHT" | "FULL" | "OUTER" => &["left", "right"],
+            _ => &[],
+        };
+        (sides.iter()).filter_map(move |side| Node(self.get(side)).as_table())
     }
 
     /// Whether its alias has a list of columns, as in `events e(a, b)`.
