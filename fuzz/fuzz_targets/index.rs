@@ -1,66 +1,66 @@
 //! Fuzzes the index's decoders, and the scan that relies on what they accept.
 //!
-//! An input is a manifest, or a segment's directory and its parts with [`SEPARATOR`] between them.
-//! In the directory, an extent's offset is the number of a part. The target compresses the parts
-//! and makes every checksum right, so that damage reaches the code behind them.
+//! An input is a manifest, or else a list of [`Change`]s to a sound segment. They are made to each
+//! part after it has passed its checksum, so that damage reaches the code behind that.
 #![no_main]
 // The modules below are private to their crate, and this target uses only some of each.
 #![allow(dead_code, unused_imports)]
 
-#[path = "../../crates/index/src/format/mod.rs"]
-mod format;
-#[path = "../../crates/index/src/index.rs"]
-mod index;
-#[path = "../../crates/index/src/scan/mod.rs"]
-mod scan;
-#[path = "../../crates/index/src/filter"]
-mod filter {
-    pub(crate) mod like;
-    mod predicate;
-    pub(crate) use predicate::*;
+#[path = "../../crates/index/src"]
+mod source {
+    pub(crate) mod format;
+    pub(crate) mod index;
+    pub(crate) mod json_member;
+    pub(crate) mod projection;
+    pub(crate) mod scan;
+    pub(crate) mod build {
+        pub(crate) mod batch;
+        pub(crate) mod encode;
+        mod fields;
+        mod interner;
+        #[path = "../../../../fuzz/fuzz_targets/index/segment.rs"]
+        pub(crate) mod sound;
+        mod stripe;
+        mod views;
+        mod words;
+    }
+    pub(crate) mod filter {
+        pub(crate) mod like;
+        mod predicate;
+        mod source;
+        pub(crate) use {predicate::*, source::*};
+    }
+    pub(crate) mod ordered {
+        mod message;
+        mod piece;
+        pub(crate) use {message::*, piece::*};
+    }
 }
-#[path = "../../crates/index/src/ordered"]
-mod ordered {
-    mod message;
-    mod piece;
-    pub(crate) use {message::*, piece::*};
-}
-// They write to DuckDB, for which the end of this file stands in.
+// They read from DuckDB and write to it, for which the end of this file stands in.
 extern crate self as livefire_duck;
 
-use std::fs;
+use std::sync::{Arc, LazyLock};
 
 use filter::like::Like;
-use filter::{Predicate, Shape, TextTest};
+use filter::{EntityColumn, Predicate, Shape, Source, TextTest};
 use format::flags::RowFlags;
-use format::manifest::{
-    Column, DataFile, Layout, MANIFEST_NAME, Manifest, SegmentEntry, Snapshot, digest_text,
-    this_version,
-};
-use format::segment::Segment;
-use format::store::Parts;
-use format::tokens::JsonPath;
-use index::Index;
+use format::manifest::{Manifest, this_version};
+use index::{Change, Index};
 use libfuzzer_sys::fuzz_target;
+use livefire_logs::mapping::Selection;
+use projection::Projection;
 use scan::{Cursor, Scan};
+use source::build::sound::SoundSegment;
+use source::{filter, format, json_member, ordered, projection, scan};
 
-const SEPARATOR: &[u8] = b"\n--\n";
-const COLUMNS: [(&str, &str, Layout); 5] = [
-    ("row_id", "BIGINT", Layout::FixedWidth),
-    ("host", "VARCHAR", Layout::Dictionary),
-    ("sourcetype", "VARCHAR", Layout::Sourcetype),
-    ("raw", "VARCHAR", Layout::Text),
-    ("raw_bytes", "BLOB", Layout::Dictionary),
-];
+static SOUND: LazyLock<SoundSegment> = LazyLock::new(SoundSegment::new);
 
-fuzz_target!(|input: &[u8]| {
-    let ends = memchr::memmem::find_iter(input, SEPARATOR).chain([input.len()]);
-    let mut start = 0;
-    let parts = ends.map(|end| &input[std::mem::replace(&mut start, end + SEPARATOR.len())..end]);
-    match &Vec::from_iter(parts)[..] {
-        [directory, parts @ ..] if !parts.is_empty() => scan_all(&index_of(directory, parts)),
-        _ => manifest(input),
-    }
+fuzz_target!(|input: &[u8]| match input.first() {
+    Some(b'{') => manifest(input),
+    _ => scan_all(&Arc::new(Index {
+        manifest: &SOUND.manifest,
+        changes: input.as_chunks().0.iter().map(Change::from).collect(),
+    })),
 });
 
 fn manifest(bytes: &[u8]) {
@@ -81,95 +81,72 @@ fn manifest(bytes: &[u8]) {
     }
 }
 
-/// An index of one segment.
-fn index_of(directory: &[u8], parts: &[&[u8]]) -> Index {
-    let mut stored = Parts::new().unwrap();
-    let extents = Vec::from_iter(parts.iter().map(|part| stored.push(part).unwrap()));
-    let linked = postcard::take_from_bytes(directory).map(|(mut segment, _): (Segment, _)| {
-        for extent in segment.extents() {
-            let claimed_size = extent.size;
-            *extent = *extents.get(extent.offset as usize).unwrap_or(extent);
-            extent.size = extent.size.max(claimed_size);
-        }
-        segment.encode()
-    });
-    let directory = stored.push(linked.as_deref().unwrap_or(directory)).unwrap();
-    let data_file = DataFile {
-        bytes: stored.bytes.len() as u64,
-        xxh3_128: digest_text(xxhash_rust::xxh3::xxh3_128(&stored.bytes)),
-    };
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join(data_file.name()), &stored.bytes).unwrap();
-    let columns = COLUMNS.map(|(name, type_name, layout)| Column {
-        name: name.to_owned(),
-        type_name: type_name.to_owned(),
-        layout,
-        repeats_text: type_name == "BLOB",
-    });
-    let manifest = Manifest {
-        latest: Snapshot {
-            dataset_sha256: String::new(),
-            rows: 0,
-            segment_count: 1,
-            summaries: None,
-        },
-        earlier: Vec::new(),
-        built_by: this_version(),
-        data_files: vec![data_file],
-        columns: columns.into(),
-        segments: vec![SegmentEntry { base: 0, directory }],
-    };
-    fs::write(
-        folder.path().join(MANIFEST_NAME),
-        manifest.encode().unwrap(),
-    )
-    .unwrap();
-    Index::open(folder.path()).expect("its files match their digests")
-}
-
-fn scan_all(index: &Index) {
-    let text = |column, lowered, shape| {
-        Predicate::Text(Box::new(TextTest {
-            column,
-            lowered,
-            shape,
-            negated: false,
-            tokens: Vec::new(),
-        }))
-    };
+fn scan_all(index: &Arc<Index>) {
+    let view = |name| Source::View(Selection::parse(name).expect("the views have it"));
+    let keys: Arc<[String]> = Arc::new(["user".to_owned()]);
+    let texts = [
+        Source::Column(1),
+        Source::Column(2),
+        Source::Column(3),
+        Source::field("user", true),
+        view("connections.src_ip"),
+        Source::Entity(EntityColumn::Value),
+        Source::Entity(EntityColumn::Kind),
+    ];
     let mut predicates = vec![
         Predicate::Long(8),
+        Predicate::Flagged(RowFlags::NULL),
+        Predicate::holds(b"user7", true),
         Predicate::Within {
-            column: 0,
+            source: Source::Column(0),
             ranges: vec![(1, 5)],
         },
-        Predicate::Member {
-            token: JsonPath::default().child("user").present(),
-            never_skip: RowFlags::NOT_JSON,
+    ];
+    for source in texts.iter().chain([&Source::Member(keys.clone())]) {
+        let shapes = [
+            Shape::Like(Like::parse("%e_%1")),
+            Shape::OneOf(vec![b"web1".to_vec()]),
+        ];
+        predicates.extend(shapes.map(|shape| TextTest::new(source.clone(), shape).into()));
+    }
+    for predicate in predicates {
+        rows_of(index, predicate, vec![Projection::Weight], true);
+    }
+    let others = [
+        Projection::Value(Source::Column(4)),
+        Projection::Number(view("connections.dest_port")),
+        Projection::Document {
+            keys,
+            as_text: true,
+        },
+        Projection::Bucket {
+            column: 0,
+            micros: 16,
+        },
+        Projection::Extreme {
+            column: 1,
+            is_greatest: true,
         },
     ];
-    for column in 1..=3 {
-        predicates.extend([
-            text(column, true, Shape::Like(Like::parse("%e_%1"))),
-            text(column, false, Shape::Like(Like::parse("w_b%"))),
-            text(column, false, Shape::OneOf(vec![b"web1".to_vec()])),
-            Predicate::mentions(column, "web", RowFlags::DISGUISED),
-        ]);
-    }
-    predicates.push(Predicate::any(predicates.clone()));
-    for predicate in predicates {
-        rows_of(index, Scan::new(index, predicate, &[0, 1], None));
-    }
-    let keys = Some(vec!["user".to_owned()]);
-    for (columns, keys) in [(&[0, 1, 2, 3, 4][..], None), (&[3], keys)] {
-        if let Some(rows) = rows_of(index, Scan::new(index, Predicate::ALWAYS, columns, keys)) {
-            assert_eq!(rows, index.segment(0).unwrap().rows, "rows were lost");
+    for projection in texts.map(Projection::Value).into_iter().chain(others) {
+        let gives_events = !projection.reads_entities();
+        let merged = vec![projection.clone(), Projection::Weight];
+        rows_of(index, Predicate::ALWAYS, merged, true);
+        match rows_of(index, Predicate::ALWAYS, vec![projection], false) {
+            Some(rows) if gives_events => assert_eq!(rows, index.segment(0).unwrap().rows),
+            rows => assert!(rows > Some(0) || !index.changes.is_empty()),
         }
     }
 }
 
 /// How many rows the scan gives, unless it finds damage.
-fn rows_of(index: &Index, scan: Scan) -> Option<usize> {
+fn rows_of(
+    index: &Arc<Index>,
+    predicate: Predicate,
+    projections: Vec<Projection>,
+    merges: bool,
+) -> Option<usize> {
+    let scan = Scan::new(index, predicate, projections, merges);
     scan.share(index).ok()?;
     let (mut cursor, mut rows) = (Cursor::default(), 0);
     loop {
@@ -182,8 +159,90 @@ fn rows_of(index: &Index, scan: Scan) -> Option<usize> {
     }
 }
 
+/// Stands in for the reader of an index's files.
+mod index {
+    use std::sync::Arc;
+
+    use crate::SOUND;
+    use crate::format::Damage;
+    use crate::format::manifest::{Column, Manifest};
+    use crate::format::segment::Segment;
+    use crate::format::store::Extent;
+    pub(crate) use crate::source::index::Unusable;
+
+    /// It sets one byte of the parts whose offsets leave this remainder, or cuts them off there.
+    pub(crate) struct Change {
+        remainder: u8,
+        place: u16,
+        byte: Option<u8>,
+    }
+
+    impl From<&[u8; 5]> for Change {
+        fn from(&[remainder, low, high, byte, kind]: &[u8; 5]) -> Self {
+            Self {
+                remainder,
+                place: u16::from_le_bytes([low, high]),
+                byte: (kind > 0).then_some(byte),
+            }
+        }
+    }
+
+    pub(crate) struct Index {
+        pub(crate) manifest: &'static Manifest,
+        pub(crate) changes: Vec<Change>,
+    }
+
+    impl Index {
+        pub(crate) fn columns(&self) -> &[Column] {
+            &self.manifest.columns
+        }
+
+        pub(crate) fn segment_count(&self) -> usize {
+            1
+        }
+
+        pub(crate) fn segment(&self, number: usize) -> Result<Arc<Segment>, Damage> {
+            let directory = self.changed(self.manifest.segments[number].directory)?;
+            Segment::decode(&directory, 0, self.columns()).map(Arc::new)
+        }
+
+        pub(crate) fn read(&self, _: &Segment, extent: Extent) -> Result<Vec<u8>, Damage> {
+            self.changed(extent)
+        }
+
+        fn changed(&self, extent: Extent) -> Result<Vec<u8>, Damage> {
+            let mut part = SOUND.store.read(extent)?;
+            for change in (self.changes.iter()).filter(|it| it.remainder == extent.offset as u8) {
+                match (
+                    usize::from(change.place).checked_rem(part.len()),
+                    change.byte,
+                ) {
+                    (Some(at), Some(byte)) => part[at] = byte,
+                    (at, _) => part.truncate(at.unwrap_or(0)),
+                }
+            }
+            Ok(part)
+        }
+    }
+}
+
+#[derive(Debug)]
 struct Error;
 type Result<T> = std::result::Result<T, Error>;
+
+/// One value, as an integer and as bytes.
+struct Vector<'a>(i64, Option<&'a [u8]>);
+
+impl<'a> Vector<'a> {
+    fn words(&self) -> Result<Vec<Option<i64>>> {
+        Ok(vec![Some(self.0)])
+    }
+
+    fn bytes(&self, _row: usize) -> Option<&'a [u8]> {
+        self.1
+    }
+}
+
 /// It keeps only the number of rows.
 struct Output<'a>(usize, &'a ());
 

@@ -7,38 +7,9 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
+from support.both_paths import BothPaths
 from support.programs import Programs
 from support.tricky_events import SEED, STATEMENTS, Tricky, quote, write_dataset
-
-
-class BothPaths:
-    def __init__(self, programs):
-        self.programs = programs
-        index = programs.home / "index"
-        self.built = programs.data("index", "--index-dir", index)
-        self.indexed = programs.serve("--index-dir", index, "--hunt-id", "indexed")
-        self.plain = programs.serve()
-        self.compare("SELECT 1")
-
-    def compare(self, statement):
-        """The reply of both, or None if the plain path fails."""
-        expected, found = (
-            client.result("sql_query", {"statement": statement})["structuredContent"]
-            for client in (self.plain, self.indexed)
-        )
-        if "error" in expected:
-            return None
-        for field in ("error", "columns", "rows", "truncated", "warnings"):
-            assert found.get(field) == expected.get(field), statement
-        return found
-
-    def paths(self):
-        records = self.programs.records("indexed")
-        return [record["answered_from"] for record in records if "answered_from" in record]
-
-    def path_of(self, statement):
-        assert self.compare(statement)["rows"], statement
-        return self.paths()[-1]
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +45,7 @@ def test_no_word_is_lost_to_its_escapes(both, tricky, test):
     "statement",
     [
         "FROM events",
+        "SELECT count(*) FROM events",
         "SELECT count(*), sum(hash(e)) FROM events e WHERE raw IS DISTINCT FROM 'x'",
         "SELECT events.raw FROM EVENTS WHERE (raw->>'EventID') = '10' AND sourcetype = 'json'",
         "SELECT text FROM events e(a, b, c, d, e, text) WHERE text LIKE '%mimikatz%' AND #6 = #6"
@@ -95,8 +67,8 @@ def test_the_index_answers(both, statement):
 @pytest.mark.parametrize(
     "statement",
     [
-        "SELECT count(*) FROM events",
-        "SELECT count(DISTINCT host), max(raw) FROM events",
+        "SELECT avg(port) FROM events",
+        "SELECT median(length(host)), max(raw) FROM events",
         "SELECT raw FROM events USING SAMPLE 5 (reservoir, 7)",
         "SELECT raw FROM events WHERE row_id IN (SELECT max(row_id) FROM events)",
         # Through a view, DuckDB runs the guard first.

@@ -146,8 +146,6 @@ def make_pipe(path):
 
 
 SPOILERS = {
-    "first byte": ("damaged", lambda index: flip(data_file(index), 0)),
-    "middle byte": ("damaged", lambda index: flip(data_file(index), 0.5)),
     "last byte": ("damaged", lambda index: flip(data_file(index), 1)),
     "cut short": ("damaged", lambda index: os.truncate(data_file(index), 1000)),
     "a pipe": ("damaged", lambda index: make_pipe(data_file(index))),
@@ -173,8 +171,15 @@ def test_a_spoilt_index_is_reported_unused_and_rebuilt(livefire, index, expected
     assert state["status"] == status
     assert "livefire-data index" in state["notice"]
     assert state["notice"] in client.stderr()
-    if spoiler in ("middle byte", "empty manifest", "no manifest", "newer format"):
+    if spoiler in ("last byte", "empty manifest", "no manifest", "newer format"):
         assert livefire.data("index", "--index-dir", index)["status"] == "built"
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 0.9])
+def test_a_build_finds_damage_that_no_query_has_met(livefire, index, share):
+    flip(data_file(index), share)
+    assert livefire.data("info", "--index-dir", index)["index"] == {"status": "ready"}
+    assert livefire.data("index", "--index-dir", index)["status"] == "built"
 
 
 def test_a_pipe_in_place_of_the_manifest_blocks_nothing(livefire, index):
@@ -207,12 +212,12 @@ def test_an_empty_directory_is_no_index_and_no_warning(livefire, tmp_path):
     assert (json.loads(done.stdout)["index"], done.stderr) == ({"status": "absent"}, "")
 
 
-@pytest.mark.parametrize("spoiler", ["first byte", "cut short"])
-def test_damage_during_a_session_costs_only_speed(livefire, index, spoiler):
+@pytest.mark.parametrize("spoil", [lambda it: flip(it, 0), lambda it: os.truncate(it, 1000)])
+def test_damage_during_a_session_costs_only_speed(livefire, index, spoil):
     client = livefire.serve("--hunt-id", "h", "--index-dir", index)
     before = client.query(EVERYTHING)
     assert last_path(livefire) == "index"
-    SPOILERS[spoiler][1](index)
+    spoil(data_file(index))
     after = client.query(EVERYTHING)
     assert (after["rows"], last_path(livefire)) == (before["rows"], "parquet")
     assert "damaged" in after["warnings"][0]

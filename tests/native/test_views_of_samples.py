@@ -89,14 +89,14 @@ def test_a_value_that_a_column_never_holds_gets_a_warning(plain, rows, said):
     assert [said in warning for warning in warnings] == [True] * bool(said)
 
 
-@pytest.mark.parametrize("column", ["processes.command_line", "authentications.user", "http.url"])
-def test_in_a_damaged_event_a_value_that_the_index_skips_by_is_still_in_its_text(plain, column):
-    reply = plain.query(f"""
-        WITH places AS (SELECT sourcetype, raw, unnest(range(0, length(raw), 3)) AS place FROM events),
-        damaged AS (SELECT sourcetype, raw[:place] || 'é' || raw[place + 2:] AS raw FROM places)
+def test_in_a_damaged_event_an_entity_that_a_search_skips_by_is_still_in_its_text(plain):
+    reply = plain.query("""
+        WITH places AS (SELECT sourcetype, raw, unnest(range(0, length(raw), 3)) AS place FROM events
+                        WHERE NOT view_computes_entities(sourcetype)),
+        damaged AS (SELECT sourcetype, raw[:place] || 'é' || raw[place + 2:] AS raw FROM places),
+        found AS (SELECT raw, unnest(view_entities(raw, sourcetype, NULL)) AS entity FROM damaged)
         SELECT count(*), count(*) FILTER (NOT has_text(raw, value))
-        FROM (SELECT raw, view_column(raw, sourcetype, '{column}') AS value FROM damaged
-              WHERE NOT view_computes(sourcetype, '{column}'))
-        WHERE value IS NOT NULL""")
+        FROM (SELECT raw, regexp_replace(entity, '^\\S+ \\S+ ', '') AS value FROM found)
+        WHERE NOT contains(value, ':')""")
     ((values, missing),) = reply["rows"]
     assert values > 100 and missing == 0

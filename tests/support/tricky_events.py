@@ -6,6 +6,7 @@ Each event holds a few rare words, often in a disguise that a search has to see 
 import json
 import os
 import random
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
@@ -35,17 +36,19 @@ AS_READ = ["0", "100", "100.0", "1.5", "1e-7", "00.0", "false"]
 CASE_TWINS = {"k": "\u212a", "i": "\u0130", "s": "\u017f", "I": "\u0131"}
 
 
-def write_dataset(root, tables):
-    """An open-bots directory with one file for each table."""
+def write_dataset(root, tables, copies=1):
+    """An open-bots directory with a file for each table, and copies of it."""
     for number, table in enumerate(tables):
         path = root / f"parquet/events/event_date=2024-03-{number + 1:02}/part-0.parquet"
         path.parent.mkdir(parents=True)
         pq.write_table(table, path)
-    rows = sum(map(len, tables))
+        for copy in range(1, copies):
+            shutil.copy(path, path.with_stem(f"part-{copy}"))
+    rows = copies * sum(map(len, tables))
     valid = dict.fromkeys(["row_count_valid", "sha256_valid", "event_addresses_unique"], True)
     (root / "manifests").mkdir()
     (root / "manifests/validation.json").write_text(json.dumps({"rows": rows, **valid}))
-    summary = {"status": "PASS", "rows": rows, "parquet_files": len(tables)}
+    summary = {"status": "PASS", "rows": rows, "parquet_files": copies * len(tables)}
     (root / "manifests/parquet.json").write_text(json.dumps(summary))
     return root
 

@@ -40,7 +40,8 @@ impl IndexState {
         let notice = (*cause != Unusable::Empty).then(|| {
             format!(
                 "Queries read the dataset's own files, which is slower, because {cause}. \
-                 `livefire-data index` {remedy}."
+                 `livefire-data index` {remedy}: give it the same --index-dir, and then restart \
+                 the server."
             )
         });
         Self {

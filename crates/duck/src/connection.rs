@@ -4,8 +4,8 @@ use std::ffi::CString;
 use std::ptr;
 
 use crate::error::{Error, Result};
-use crate::ffi::{destroy_on_drop, get, sys::*};
-use crate::rows::Rows;
+use crate::ffi::{call, destroy_on_drop, get, sys::*};
+use crate::rows::{Rows, Schema};
 use crate::types::LogicalType;
 use crate::value::Value;
 
@@ -30,26 +30,35 @@ impl Connection {
     ///
     /// Rows are computed as they are fetched. Drop them before starting another statement.
     pub fn query(&self, sql: &str, parameters: &[&str]) -> Result<Rows<'_>> {
-        let statements = self.parse(sql)?;
-        let [statement] = statements.as_slice() else {
-            return Err(Error::other("expected exactly one statement"));
-        };
+        let statement = self.parse_one(sql)?;
         let values = parameters.iter().map(|text| self.text_value(text));
-        self.start(statement, &values.collect::<Result<Vec<_>>>()?)
+        self.start(&statement, &values.collect::<Result<Vec<_>>>()?)
+    }
+
+    /// The columns that [`Self::query`] would give. The statement is neither optimised nor run.
+    pub fn describe(&self, sql: &str) -> Result<Vec<(String, LogicalType)>> {
+        let statement = self.parse_one(sql)?;
+        let mut schema = Schema(ptr::null_mut());
+        // SAFETY: both handles are live, and the schema of the parameters may be left out.
+        unsafe {
+            call!(duckdb_v2_statement_bind(
+                self.raw,
+                statement.0,
+                &raw mut schema.0,
+                ptr::null_mut()
+            ))
+        }?;
+        schema.fields()
     }
 
     /// Every row of a small result, each cell as text.
     pub fn query_text(&self, sql: &str, parameters: &[&str]) -> Result<Vec<Vec<Option<String>>>> {
-        let mut rows = self.query(sql, parameters)?;
-        let mut table = Vec::new();
-        while let Some(chunk) = rows.next_chunk()? {
-            let vectors = chunk.vectors()?;
-            for row in 0..chunk.row_count() {
-                let cells = vectors.iter().map(|vector| vector.value(row)?.to_text());
-                table.push(cells.collect::<Result<_>>()?);
-            }
-        }
-        Ok(table)
+        self.query(sql, parameters)?.into_text()
+    }
+
+    /// DuckDB merges small chunks after a filter or a join, unless it is told not to.
+    pub fn keep_chunks_apart(&self, apart: bool) -> Result<()> {
+        self.execute(&format!("SET debug_enable_caching_operators = {}", !apart))
     }
 
     /// The type that `text` names in SQL, such as `MAP(VARCHAR, VARCHAR)`.
@@ -84,6 +93,11 @@ impl Connection {
         // SAFETY: the factory is live, and the text is copied.
         let raw = unsafe { get!(duckdb_v2_value_create_varchar(factory, &raw const text)) }?;
         Ok(Value { raw })
+    }
+
+    pub(crate) fn parse_one(&self, sql: &str) -> Result<Statement> {
+        let only = <[Statement; 1]>::try_from(self.parse(sql)?).map(|[only]| only);
+        only.map_err(|_| Error::other("expected exactly one statement"))
     }
 
     fn parse(&self, sql: &str) -> Result<Vec<Statement>> {
@@ -125,6 +139,6 @@ struct StatementIterator(duckdb_v2_statement_iterator_handle);
 
 destroy_on_drop!(StatementIterator, 0, duckdb_v2_statement_iterator_destroy);
 
-struct Statement(duckdb_v2_sql_statement_handle);
+pub(crate) struct Statement(pub(crate) duckdb_v2_sql_statement_handle);
 
 destroy_on_drop!(Statement, 0, duckdb_v2_sql_statement_destroy);

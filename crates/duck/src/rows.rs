@@ -26,10 +26,19 @@ impl<'connection> Rows<'connection> {
     /// Each column's name, which need not be unique, and type.
     pub fn columns(&self) -> Result<Vec<(String, LogicalType)>> {
         // SAFETY: the result is live.
-        let schema = Schema(unsafe { get!(duckdb_v2_result_get_schema(self.raw)) }?);
-        // SAFETY: the schema is live.
-        let count = unsafe { get!(duckdb_v2_schema_get_count(schema.0)) }?;
-        (0..count).map(|index| schema.field(index)).collect()
+        Schema(unsafe { get!(duckdb_v2_result_get_schema(self.raw)) }?).fields()
+    }
+
+    pub(crate) fn into_text(mut self) -> Result<Vec<Vec<Option<String>>>> {
+        let mut table = Vec::new();
+        while let Some(chunk) = self.next_chunk()? {
+            let vectors = chunk.vectors()?;
+            for row in 0..chunk.row_count() {
+                let cells = vectors.iter().map(|vector| vector.value(row)?.to_text());
+                table.push(cells.collect::<Result<_>>()?);
+            }
+        }
+        Ok(table)
     }
 
     /// Blocks until there are more rows, or `None` at the end.
@@ -80,9 +89,15 @@ impl Chunk<'_> {
 
 destroy_on_drop!(Chunk<'_>, raw, duckdb_v2_data_chunk_destroy);
 
-struct Schema(duckdb_v2_schema_handle);
+pub(crate) struct Schema(pub(crate) duckdb_v2_schema_handle);
 
 impl Schema {
+    pub(crate) fn fields(&self) -> Result<Vec<(String, LogicalType)>> {
+        // SAFETY: the schema is live.
+        let count = unsafe { get!(duckdb_v2_schema_get_count(self.0)) }?;
+        (0..count).map(|index| self.field(index)).collect()
+    }
+
     fn field(&self, index: u64) -> Result<(String, LogicalType)> {
         let (mut name, mut borrowed) = (duckdb_v2_str::default(), ptr::null_mut());
         // SAFETY: the schema is live, and the index is checked by DuckDB.

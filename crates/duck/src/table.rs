@@ -2,8 +2,8 @@
 //!
 //! A statement may name the table several times. Each such use has its own plan and scan.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use crate::connection::Connection;
 use crate::error::Result;
@@ -20,7 +20,7 @@ pub trait Table: Send + Sync + 'static {
     /// One thread's place in a scan.
     type Cursor: Default + Send + 'static;
 
-    /// Each column's name, and its type as SQL spells it.
+    /// Each column's name, and its type as SQL spells it. They may differ between statements.
     fn columns(&self) -> Vec<(String, String)>;
 
     fn row_count(&self) -> u64;
@@ -49,16 +49,11 @@ impl Connection {
     /// such as one with `->>`, through a view. The function behind it takes no arguments, which
     /// keeps DuckDB from taking two uses with different plans for the same scan.
     pub fn register_table<T: Table>(&self, name: &str, table: Arc<T>) -> Result<()> {
-        let mut columns = Vec::new();
-        for (name, type_name) in table.columns() {
-            let type_id = self.logical_type(&type_name)?.id()?;
-            columns.push((name, type_name, type_id));
-        }
         let registration = Arc::new(Registration {
             table,
             name: name.to_owned(),
             function_name: format!("{name}_scan"),
-            columns,
+            types: Mutex::default(),
             optimising: AtomicBool::new(false),
         });
         self.register_table_function(&registration)?;

@@ -3,6 +3,8 @@
 //! Every callback is given handles that are live for the call, and gets back only state that
 //! the callbacks for the same `T` stored. Their `SAFETY` comments rest on that.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,10 +25,16 @@ pub(crate) struct Registration<T> {
     pub(crate) table: Arc<T>,
     pub(crate) name: String,
     pub(crate) function_name: String,
-    /// Each column's name, type and type id.
-    pub(crate) columns: Vec<(String, String, u32)>,
+    /// The types that have been parsed, by their text. Parsing one takes longer than a bind.
+    pub(crate) types: Mutex<HashMap<String, LogicalType>>,
     /// Whether a filter has been offered since a statement last named the table.
     pub(crate) optimising: AtomicBool,
+}
+
+struct Bound<T: Table> {
+    plan: Mutex<T::Plan>,
+    /// One for each declared column.
+    type_ids: Vec<u32>,
 }
 
 struct Running<T: Table> {
@@ -105,15 +113,22 @@ pub(crate) unsafe extern "C" fn bind<T: Table>(
             return Err(Error::other("a filtered scan cannot be copied"));
         }
         let factory = get!(duckdb_v2_context_get_factory(context))?;
-        for (name, type_name, _) in &ours.columns {
-            let name = duckdb_v2_str::from(name.as_str());
-            let text = duckdb_v2_str::from(type_name.as_str());
-            let logical_type = LogicalType {
-                raw: get!(duckdb_v2_factory_create_type_from_text(
-                    factory,
-                    &raw const text
-                ))?,
+        let mut types = ours.types.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut type_ids = Vec::new();
+        for (name, type_name) in ours.table.columns() {
+            let logical_type = match types.entry(type_name) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => {
+                    let text = duckdb_v2_str::from(slot.key().as_str());
+                    let raw = get!(duckdb_v2_factory_create_type_from_text(
+                        factory,
+                        &raw const text
+                    ))?;
+                    slot.insert(LogicalType { raw })
+                }
             };
+            type_ids.push(logical_type.id()?);
+            let name = duckdb_v2_str::from(name.as_str());
             let (name, kind) = (&raw const name, logical_type.raw);
             call!(duckdb_v2_table_function_bind_add_result_column(
                 result, name, kind
@@ -123,8 +138,9 @@ pub(crate) unsafe extern "C" fn bind<T: Table>(
         call!(duckdb_v2_table_function_bind_set_cardinality(
             result, rows, false
         ))?;
-        let mut plan = opaque(Mutex::new(T::Plan::default()));
-        call!(duckdb_v2_function_bind_set_bind_data(info, &raw mut plan))
+        let plan = Mutex::default();
+        let mut bound = opaque(Bound::<T> { plan, type_ids });
+        call!(duckdb_v2_function_bind_set_bind_data(info, &raw mut bound))
     });
 }
 
@@ -146,8 +162,8 @@ pub(crate) unsafe extern "C" fn offer<T: Table>(
     run_callback(slot, SCAN_FAILED, || unsafe {
         let ours = registration::<_, T>(info, user_data)?;
         ours.optimising.store(true, Ordering::Relaxed);
-        let plan = state::<_, Mutex<T::Plan>>(info, bind_data)?.as_ref();
-        let mut plan = plan.lock().unwrap_or_else(PoisonError::into_inner);
+        let bound = state::<_, Bound<T>>(info, bind_data)?.as_ref();
+        let mut plan = bound.plan.lock().unwrap_or_else(PoisonError::into_inner);
         let columns = (0..get!(column_count(info))?)
             .map(|at| Ok(get!(column_index(info, at))? as usize))
             .collect::<Result<Vec<_>>>()?;
@@ -180,13 +196,13 @@ pub(crate) unsafe extern "C" fn start<T: Table>(
     // SAFETY: see the module.
     run_callback(slot, SCAN_FAILED, || unsafe {
         let ours = registration::<_, T>(info, user_data)?;
-        let plan = state::<_, Mutex<T::Plan>>(info, bind_data)?.as_ref();
-        let plan = plan.lock().unwrap_or_else(PoisonError::into_inner);
+        let bound = state::<_, Bound<T>>(info, bind_data)?.as_ref();
+        let plan = bound.plan.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut columns, mut type_ids) = (Vec::new(), Vec::new());
         for at in 0..get!(column_count(info))? {
             let column = get!(column_index(info, at))? as usize;
-            let declared = ours.columns.get(column);
-            let (_, _, type_id) = declared.ok_or_else(|| Error::other("an undeclared column"))?;
+            let declared = bound.type_ids.get(column);
+            let type_id = declared.ok_or_else(|| Error::other("an undeclared column"))?;
             columns.push(column);
             type_ids.push(*type_id);
         }

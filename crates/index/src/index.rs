@@ -1,20 +1,23 @@
-//! Opens an index, and checks its files against their digests.
+//! Opens an index, and reads the directories of its segments.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use livefire_common::files::{open_regular, read_at_most};
-use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::format::Damage;
 use crate::format::manifest::{Column, Layout, MANIFEST_NAME, Manifest, digest_text};
 use crate::format::segment::Segment;
-use crate::format::store::Store;
+use crate::format::store::{Extent, Store};
 
 /// This is enough for two million segments.
 const MAX_MANIFEST_BYTES: usize = 256 << 20;
+
+/// Directories are kept until their stored forms add up to this, which is for some 60 million events.
+const MAX_KEPT_DIRECTORY_BYTES: usize = 16 << 20;
 
 /// Why a directory's index is not used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -62,16 +65,17 @@ impl From<io::Error> for Unusable {
     }
 }
 
-/// An index whose files match their digests. It keeps them open, so a rebuild does not disturb it.
+/// It keeps its files open, so a rebuild does not disturb it. Each part is checked as it is read.
 pub struct Index {
     pub(crate) manifest: Manifest,
     pub(crate) store: Store,
     bytes: u64,
-    segments: Vec<OnceLock<Segment>>,
+    segments: Vec<OnceLock<Arc<Segment>>>,
+    kept_bytes: AtomicUsize,
 }
 
 impl Index {
-    /// Reads every byte of the index once. Only [`Self::narrowed_to`] proves what it is of.
+    /// Reads only the manifest. Only [`Self::narrowed_to`] proves what it is of.
     pub fn open(directory: &Path) -> Result<Self, Unusable> {
         match Self::open_once(directory) {
             // A build may have replaced the manifest, and removed a file that the old one named.
@@ -86,18 +90,30 @@ impl Index {
         let files = files.map(|expected| Ok((open_part(directory, &expected.name())?, expected)));
         let mut store = Store::default();
         for (file, expected) in files.collect::<io::Result<Vec<_>>>()? {
-            if file.metadata()?.len() != expected.bytes || digest(&file)? != expected.xxh3_128 {
-                let cause = "a data file does not match its digest";
+            if file.metadata()?.len() != expected.bytes {
+                let cause = "a data file is not of the size that was written";
                 return Err(Unusable::Damaged(cause.to_owned()));
             }
             store.push(file, expected.bytes);
         }
         Ok(Self {
             segments: manifest.segments.iter().map(|_| OnceLock::new()).collect(),
+            kept_bytes: AtomicUsize::new(0),
             bytes: manifest_bytes + manifest.data_bytes(),
             manifest,
             store,
         })
+    }
+
+    /// Reads every byte of the data files.
+    pub(crate) fn check_files(&self) -> Result<(), Unusable> {
+        for (found, expected) in self.store.digests().zip(&self.manifest.data_files) {
+            if digest_text(found?) != expected.xxh3_128 {
+                let cause = "a data file does not match its digest";
+                return Err(Unusable::Damaged(cause.to_owned()));
+            }
+        }
+        Ok(())
     }
 
     /// Whether the manifest in `directory` names one of these snapshots. No data file is read.
@@ -145,14 +161,23 @@ impl Index {
         self.segments.len()
     }
 
-    pub(crate) fn segment(&self, number: usize) -> Result<&Segment, Damage> {
+    pub(crate) fn segment(&self, number: usize) -> Result<Arc<Segment>, Damage> {
         if let Some(segment) = self.segments[number].get() {
-            return Ok(segment);
+            return Ok(Arc::clone(segment));
         }
         let entry = &self.manifest.segments[number];
         let directory = self.store.read(entry.directory)?;
-        let segment = Segment::decode(&directory, entry.base, self.columns())?;
-        Ok(self.segments[number].get_or_init(|| segment))
+        let segment = Arc::new(Segment::decode(&directory, entry.base, self.columns())?);
+        if self.kept_bytes.load(Ordering::Relaxed) < MAX_KEPT_DIRECTORY_BYTES {
+            self.kept_bytes
+                .fetch_add(directory.len(), Ordering::Relaxed);
+            _ = self.segments[number].set(Arc::clone(&segment));
+        }
+        Ok(segment)
+    }
+
+    pub(crate) fn read(&self, segment: &Segment, extent: Extent) -> Result<Vec<u8>, Damage> {
+        self.store.read(extent.shifted(segment.base))
     }
 }
 
@@ -178,15 +203,4 @@ pub(crate) fn open_part(directory: &Path, name: &str) -> io::Result<File> {
         &directory.join(name),
         File::options().read(true),
     )?)
-}
-
-fn digest(mut file: &File) -> io::Result<String> {
-    let mut hasher = Xxh3Default::new();
-    let mut buffer = vec![0; 256 << 10];
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(digest_text(hasher.digest128())),
-            length => hasher.update(&buffer[..length]),
-        }
-    }
 }

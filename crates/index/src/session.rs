@@ -7,17 +7,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use livefire_duck::Connection;
+use livefire_duck::{Connection, ErrorKind, LogicalType};
 use livefire_sql::AuthorizedSelect;
 
 use crate::build::describe_columns;
-use crate::filter::{self, Predicate};
+use crate::filter::{self, Predicate, Source};
 use crate::format::Damage;
 use crate::format::manifest::Column;
 use crate::format::segment::Zone;
 use crate::index::{Index, Unusable};
-use crate::ordered::{POSITION_COLUMNS, keep_chunks_apart};
-use crate::statement::{ParquetAdvantages, Statement, TopN};
+use crate::ordered::POSITION_COLUMNS;
+use crate::statement::{ParquetAdvantages, Rewritten, Statement, TopN, rewrite};
 use crate::table::{Attempt, EventsTable};
 
 /// Each range that a top-N is tried on spans this many times the segments of the one before.
@@ -30,6 +30,21 @@ pub trait PartialResult {
     fn row_count(&self) -> u64;
     /// Whether the result had rows that the caller did not want.
     fn left_rows(&self) -> bool;
+}
+
+/// A statement as it is to be run.
+#[derive(Clone, Copy)]
+pub struct Runnable<'a> {
+    pub sql: &'a str,
+    /// If it was rewritten, the original's columns. The result takes their names, and it is a
+    /// binding error if its types differ.
+    pub columns: Option<&'a [(String, LogicalType)]>,
+}
+
+impl<'a> From<&'a str> for Runnable<'a> {
+    fn from(sql: &'a str) -> Self {
+        Self { sql, columns: None }
+    }
 }
 
 /// The only events that a look-up needs.
@@ -50,6 +65,8 @@ pub struct Session {
 enum Outcome<T> {
     Answered(T),
     Declined,
+    /// DuckDB could not make a plan of the statement.
+    Unbound,
     Failed,
 }
 
@@ -57,7 +74,7 @@ impl<T> Outcome<T> {
     fn answer(self) -> Option<T> {
         match self {
             Self::Answered(answer) => Some(answer),
-            Self::Declined | Self::Failed => None,
+            Self::Declined | Self::Unbound | Self::Failed => None,
         }
     }
 }
@@ -76,7 +93,7 @@ impl Session {
         Ok(Self { connection, table })
     }
 
-    /// Has `execute` run `select`, perhaps several times.
+    /// Has `execute` run `select`, perhaps several times, and perhaps rewritten.
     ///
     /// `Ok(None)` means that the caller must run it on the dataset's own files: those are likely
     /// to be quicker, or the statement failed here, and only they can say whether it fails.
@@ -84,27 +101,28 @@ impl Session {
     pub fn run<T: PartialResult>(
         &self,
         select: &AuthorizedSelect,
-        mut execute: impl FnMut(&Connection) -> livefire_duck::Result<T>,
+        execute: impl Fn(&Connection, Runnable<'_>) -> livefire_duck::Result<T>,
     ) -> Result<Option<T>, Unusable> {
-        let Some(statement) = Statement::read(select, self.table.index.columns()) else {
+        let columns = self.table.index.columns();
+        let Some(statement) = Statement::read(select, columns) else {
             return Ok(None);
         };
-        let mut run = |advantages, window| {
-            let attempt = Attempt {
-                advantages,
-                window,
-                json_keys: statement.json_keys.clone(),
-                ..Attempt::default()
+        let rewritten = rewrite(select, columns, false);
+        self.in_either_form(select, &statement, rewritten, |runnable, first| {
+            let run = |advantages, window| {
+                let attempt = Attempt {
+                    advantages,
+                    window,
+                    ..first()
+                };
+                self.attempt(attempt, &mut |connection| execute(connection, runnable))
             };
-            self.attempt(attempt, &mut execute)
-        };
-        let outcome = run(statement.advantages, None)?;
-        Ok(match (outcome, statement.top_n) {
-            (Outcome::Answered(answer), _) => Some(answer),
-            (Outcome::Declined, Some(top_n)) => {
-                self.run_in_windows(top_n, |window| run(ParquetAdvantages::default(), window))?
+            match (run(statement.advantages, None)?, statement.top_n) {
+                (Outcome::Declined, Some(top_n)) => {
+                    self.run_in_windows(top_n, |window| run(ParquetAdvantages::default(), window))
+                }
+                (outcome, _) => Ok(outcome),
             }
-            (Outcome::Declined | Outcome::Failed, _) => None,
         })
     }
 
@@ -113,7 +131,7 @@ impl Session {
         &self,
         select: &AuthorizedSelect,
         threads: usize,
-        mut execute: impl FnMut(&Connection) -> livefire_duck::Result<T>,
+        execute: impl Fn(&Connection, Runnable<'_>) -> livefire_duck::Result<T>,
     ) -> Result<Option<T>, Unusable> {
         let columns = self.table.index.columns();
         let hides_positions = (columns.iter()).any(|column| {
@@ -124,18 +142,61 @@ impl Session {
         let Some(statement) = Statement::read(select, columns).filter(|_| !hides_positions) else {
             return Ok(None);
         };
-        let attempt = Attempt {
-            advantages: statement.advantages,
-            readers: Some(threads.clamp(1, MAX_READERS)),
-            json_keys: statement.json_keys,
-            ..Attempt::default()
-        };
-        let outcome = self.attempt(attempt, &mut |connection| {
-            keep_chunks_apart(connection, true)?;
-            let result = execute(connection);
-            keep_chunks_apart(connection, false).and(result)
-        });
-        Ok(outcome?.answer())
+        // The order of a join's sides depends on their columns, and decides the order of its rows.
+        let rewritten = (!statement.advantages.joins).then(|| rewrite(select, columns, true));
+        let rewritten = rewritten.flatten();
+        self.in_either_form(select, &statement, rewritten, |runnable, first| {
+            let attempt = Attempt {
+                advantages: statement.advantages,
+                readers: Some(threads.clamp(1, MAX_READERS)),
+                ..first()
+            };
+            self.attempt(attempt, &mut |connection| {
+                connection.keep_chunks_apart(true)?;
+                let result = execute(connection, runnable);
+                connection.keep_chunks_apart(false).and(result)
+            })
+        })
+    }
+
+    /// Has `run` try the rewritten statement, or else the original. It is told how to start an attempt.
+    fn in_either_form<T>(
+        &self,
+        select: &AuthorizedSelect,
+        statement: &Statement,
+        rewritten: Option<Rewritten>,
+        run: impl Fn(Runnable<'_>, &dyn Fn() -> Attempt) -> Result<Outcome<T>, Damage>,
+    ) -> Result<Option<T>, Unusable> {
+        if let Some(Rewritten {
+            sql,
+            further,
+            merges,
+        }) = &rewritten
+        {
+            // Rewriting relies on the statement being valid.
+            let Ok(columns) = self.connection.describe(select.sql()) else {
+                return Ok(None);
+            };
+            let attempt = || Attempt {
+                further: further.clone(),
+                merges: *merges,
+                ..Attempt::default()
+            };
+            match run(
+                Runnable {
+                    sql,
+                    columns: Some(&columns),
+                },
+                &attempt,
+            )? {
+                Outcome::Unbound => {}
+                outcome => return Ok(outcome.answer()),
+            }
+        }
+        Ok(match statement.is_promising {
+            true => run(select.sql().into(), &Attempt::default)?.answer(),
+            false => None,
+        })
     }
 
     /// Has `execute` run a statement of ours, on an `events` that may lack all but the `wanted`.
@@ -161,7 +222,7 @@ impl Session {
         &self,
         top_n: TopN,
         mut run: impl FnMut(Option<Predicate>) -> Result<Outcome<T>, Damage>,
-    ) -> Result<Option<T>, Damage> {
+    ) -> Result<Outcome<T>, Damage> {
         let windows = self.windows(top_n)?.into_iter().map(Some);
         for window in windows.chain([None]) {
             let is_everything = window.is_none();
@@ -169,10 +230,10 @@ impl Session {
                 break;
             };
             if is_everything || answer.left_rows() || top_n.limit == Some(answer.row_count()) {
-                return Ok(Some(answer));
+                return Ok(Outcome::Answered(answer));
             }
         }
-        Ok(None)
+        Ok(Outcome::Declined)
     }
 
     fn windows(&self, top_n: TopN) -> Result<Vec<Predicate>, Damage> {
@@ -181,7 +242,10 @@ impl Session {
         let turn = |integer: i64| if top_n.descending { !integer } else { integer };
         let mut zones = Vec::new();
         for number in 0..index.segment_count() {
-            if let Zone::FixedWidth(least, greatest) = index.segment(number)?.zones[top_n.column] {
+            if let Zone::FixedWidth {
+                least, greatest, ..
+            } = index.segment(number)?.zones[top_n.column]
+            {
                 let (one, other) = (turn(least), turn(greatest));
                 zones.push((one.min(other), one.max(other)));
             }
@@ -198,7 +262,7 @@ impl Session {
         let window = |end: i64| {
             let (one, other) = (turn(i64::MIN), turn(end));
             Predicate::Within {
-                column: top_n.column,
+                source: Source::Column(top_n.column),
                 ranges: vec![(one.min(other), one.max(other))],
             }
         };
@@ -217,6 +281,7 @@ impl Session {
             (Some(damage), _) => Err(damage),
             (None, _) if attempt.declined => Ok(Outcome::Declined),
             (None, Ok(answer)) => Ok(Outcome::Answered(answer)),
+            (None, Err(error)) if error.kind == ErrorKind::Binding => Ok(Outcome::Unbound),
             (None, Err(_)) => Ok(Outcome::Failed),
         }
     }

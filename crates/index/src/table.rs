@@ -3,15 +3,16 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use livefire_common::lock;
-use livefire_duck::{Error, Expression, Operator, Output, Result, Table};
+use livefire_duck::{Comparison, Error, Expression, Operator, Output, Result, Table};
 
-use crate::filter::{Predicate, Translation, translate};
+use crate::filter::{Cost, Predicate, Source, Translation, translate};
 use crate::format::Damage;
 use crate::format::manifest::{Column, Layout};
 use crate::index::Index;
 use crate::ordered::{OrderedScan, Stop};
+use crate::projection::Projection;
 use crate::scan::{Cursor, Scan};
-use crate::statement::{Filtering, ParquetAdvantages, is_clustered};
+use crate::statement::{Filtering, FurtherColumn, ParquetAdvantages, is_clustered};
 
 /// Parquet answers if one chunk of an ordered scan holds more, since the chunk is copied twice.
 const MAX_ORDERED_CHUNK_BYTES: usize = 64 << 20;
@@ -26,8 +27,9 @@ pub(crate) struct Attempt {
     pub(crate) readers: Option<usize>,
     /// The only rows that are wanted, such as a top-N attempt's range. Every scan skips the others.
     pub(crate) window: Option<Predicate>,
-    /// The only members of `raw` that scans need give.
-    pub(crate) json_keys: Option<Vec<String>>,
+    /// The columns that follow the dataset's.
+    pub(crate) further: Vec<FurtherColumn>,
+    pub(crate) merges: bool,
     /// The number of uses of `events` for which [`Filtering::is_full_scan`] holds.
     pub(crate) full_scans: usize,
     pub(crate) declined: bool,
@@ -100,6 +102,42 @@ impl EventsTable {
         ordered.fill(output, MAX_ORDERED_CHUNK_BYTES)
     }
 
+    /// The filter in terms of the dataset's columns.
+    fn inlined(&self, filter: &Expression, further: &[FurtherColumn]) -> Expression {
+        let further_column = |expression: &Expression| match expression.operator {
+            Operator::Column(at) => further.get(at.checked_sub(self.index.columns().len())?),
+            _ => None,
+        };
+        if let Some(column) = further_column(filter) {
+            return column.definition.clone();
+        }
+        let operands = Vec::from_iter(filter.operands.iter().map(|it| self.inlined(it, further)));
+        let with = |operator, operands| Expression {
+            operator,
+            type_name: filter.type_name.clone(),
+            operands,
+        };
+        let is_compared = || {
+            let column = further_column(&filter.operands[0]);
+            column.is_some_and(|it| matches!(it.projection, Projection::Compared { .. }))
+        };
+        match (&filter.operator, &operands[..]) {
+            (Operator::Call(name), [only]) if name == "least" => only.clone(),
+            // With one comparison on the column, this is the statement's own `BETWEEN`.
+            (Operator::Between, [value, low, high]) if is_compared() => {
+                let bound = |how, limit: &Expression| {
+                    with(Operator::Compare(how), vec![value.clone(), limit.clone()])
+                };
+                let bounds = vec![
+                    bound(Comparison::GreaterOrEqual, low),
+                    bound(Comparison::LessOrEqual, high),
+                ];
+                with(Operator::And, bounds)
+            }
+            (operator, _) => with(operator.clone(), operands),
+        }
+    }
+
     fn reads(&self, expression: &Expression, is_such: fn(&Column) -> bool) -> bool {
         match expression.operator {
             Operator::Column(at) => self.index.columns().get(at).is_some_and(is_such),
@@ -117,10 +155,18 @@ impl Table for EventsTable {
     type Cursor = Position;
 
     fn columns(&self) -> Vec<(String, String)> {
-        self.index
-            .columns()
+        let (stored, attempt) = (self.index.columns(), self.attempt());
+        let further = attempt.further.iter().enumerate().map(|(number, column)| {
+            let type_name = match column.projection {
+                Projection::Test { .. } => "BOOLEAN",
+                _ => &column.definition.type_name,
+            };
+            (FurtherColumn::name(number), type_name.to_owned())
+        });
+        stored
             .iter()
             .map(Column::declaration)
+            .chain(further)
             .collect()
     }
 
@@ -129,6 +175,8 @@ impl Table for EventsTable {
     }
 
     fn offer(&self, plan: &mut Plan, filter: &Expression) -> bool {
+        let mut attempt = self.attempt();
+        let filter = &self.inlined(filter, &attempt.further);
         let Translation {
             predicate,
             is_exact,
@@ -138,7 +186,8 @@ impl Table for EventsTable {
         plan.filtering.by_text |= reads_text;
         plan.filtering.by_cluster |= self.reads(filter, is_clustered);
         plan.filtering.is_opaque |= predicate.is_always() && !reads_text;
-        let mut attempt = self.attempt();
+        plan.filtering.reads_text |=
+            reads_text && (!is_exact || predicate.cost(self.index.columns()) == Cost::Text);
         attempt.full_scans += usize::from(plan.filtering.is_full_scan());
         attempt.full_scans -= usize::from(was_full_scan);
         // Equal copies have equal translations, even where the filters behind them differ.
@@ -151,22 +200,32 @@ impl Table for EventsTable {
     }
 
     fn start(&self, plan: &Plan, columns: &[usize]) -> Result<Reading> {
-        let declared: Vec<_> = columns
-            .iter()
-            .map(|&at| &self.index.columns()[at])
-            .collect();
-        if declared
-            .iter()
-            .any(|column| column.layout == Layout::Absent)
-        {
+        let (stored, attempt) = (self.index.columns(), self.attempt());
+        let projection = |&at: &usize| match at.checked_sub(stored.len()) {
+            None => Projection::Value(Source::Column(at)),
+            Some(further) => attempt.further[further].projection.clone(),
+        };
+        let projections = Vec::from_iter(columns.iter().map(projection));
+        let declared = Vec::from_iter(
+            projections
+                .iter()
+                .filter_map(|it| Some(&stored[it.column()?])),
+        );
+        if declared.iter().any(|it| it.layout == Layout::Absent) {
+            drop(attempt);
             return Err(self.decline());
         }
-        let attempt = self.attempt();
+        // For a value that lies in `raw`, Parquet has to read that as it does for a filter.
+        let filtering = Filtering {
+            by_text: plan.filtering.by_text || declared.len() < projections.len(),
+            ..plan.filtering
+        };
         let widest = attempt
             .advantages
-            .widest_share(&declared, plan.filtering, attempt.full_scans);
+            .widest_share(&declared, filtering, attempt.full_scans);
+        let widest = widest.filter(|_| !attempt.merges);
         let predicate = Predicate::all(plan.predicates.iter().chain(&attempt.window).cloned());
-        let scan = Scan::new(&self.index, predicate, columns, attempt.json_keys.clone());
+        let scan = Scan::new(&self.index, predicate, projections, attempt.merges);
         let readers = attempt.readers;
         drop(attempt);
         if let Some(widest) = widest

@@ -30,5 +30,5 @@ pub use formats::Format;
 pub use formats::header::{Header, Line, label, windows_sourcetype};
 pub use formats::windows_text::starts_windows_text;
 pub use formats::zeek::{zeek_columns, zeek_log_in_file};
-pub use network::{Cidr, is_private_ip, is_public_suffix, may_be_in_ipv6, registered_domain};
+pub use network::{Cidr, is_private_ip, is_public_suffix, registered_domain};
 pub use pattern::pattern;

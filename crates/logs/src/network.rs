@@ -80,13 +80,6 @@ pub(crate) fn shortest_form(text: Cow<'_, str>) -> Cow<'_, str> {
     unmapped.map_or(text, |address| address.to_string().into())
 }
 
-/// Whether `text` may be a part of a [`shortest_form`], which an event need not hold as it is.
-pub fn may_be_in_ipv6(text: &str) -> bool {
-    text.bytes()
-        .all(|byte| byte.is_ascii_hexdigit() || byte == b':')
-        && text.split(':').all(|group| group.len() <= 4)
-}
-
 pub(crate) fn without_port(text: &str) -> &str {
     match text.rsplit_once(':') {
         Some((host, port))

@@ -7,13 +7,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use livefire_duck::{Connection, Result};
+use livefire_index::FedViews;
 use livefire_logs::sources::wraps_single_values;
 use livefire_logs::{Format, list_fields};
 use livefire_sql::quote_literal;
 use serde::{Deserialize, Serialize};
 
 use crate::aids::overview::{Sourcetype, cells, count, count_sourcetypes};
-use crate::aids::views::views_by_sourcetype;
+use crate::aids::views::{VIEWS, fed_views};
 
 /// A sourcetype with more rows than this is sampled down to about as many.
 const SAMPLE_ROWS: usize = 2_000;
@@ -62,8 +63,9 @@ pub(crate) struct Field {
 }
 
 impl FieldCatalog {
-    /// Reads whatever `events` is on the connection, which needs the views' functions.
-    pub fn take(connection: &Connection) -> Result<Self> {
+    /// Reads whatever `events` is on the connection, which needs the views' functions unless
+    /// it is `known` which views are fed.
+    pub fn take(connection: &Connection, known: Option<FedViews>) -> Result<Self> {
         let sourcetypes = count_sourcetypes(connection)?;
         let mut hosts = HashMap::new();
         for row in connection.query_text(HOSTS, &[])? {
@@ -71,7 +73,7 @@ impl FieldCatalog {
             hosts.insert(sourcetype, count(distinct)?);
         }
         let mut samples = read_samples(connection, None, sourcetypes.len())?;
-        let mut views = views_by_sourcetype(connection)?;
+        let fed = known.map_or_else(|| fed_views(connection), Ok)?;
         let mut catalog = Self {
             sources: Vec::new(),
             fields: Vec::new(),
@@ -85,9 +87,14 @@ impl FieldCatalog {
             catalog
                 .fields
                 .extend(sample.into_fields(&counted.sourcetype));
-            let views = (counted.sourcetype.as_ref()).and_then(|name| views.remove(name));
+            let is_fed =
+                |view| (counted.sourcetype.clone()).is_some_and(|it| fed.contains(&(it, view)));
+            let views = VIEWS
+                .iter()
+                .map(|view| view.name)
+                .filter(|&view| is_fed(view));
             catalog.sources.push(Source {
-                views: views.unwrap_or_default(),
+                views: views.map(str::to_owned).collect(),
                 counted,
                 hosts,
                 format,
@@ -108,12 +115,25 @@ impl FieldCatalog {
     }
 }
 
+type Samples = HashMap<Option<String>, Sample>;
+
 fn read_samples(
     connection: &Connection,
     only: Option<&str>,
     sourcetypes: usize,
-) -> Result<HashMap<Option<String>, Sample>> {
-    let mut samples = HashMap::<Option<String>, Sample>::new();
+) -> Result<Samples> {
+    // A merged chunk has up to 2,048 events, however large they are.
+    connection.keep_chunks_apart(true)?;
+    let samples = stream_samples(connection, only, sourcetypes);
+    connection.keep_chunks_apart(false).and(samples)
+}
+
+fn stream_samples(
+    connection: &Connection,
+    only: Option<&str>,
+    sourcetypes: usize,
+) -> Result<Samples> {
+    let mut samples = Samples::new();
     let rows_each = (ALL_SAMPLE_ROWS / sourcetypes.max(1))
         .clamp(MIN_SAMPLE_ROWS, SAMPLE_ROWS)
         .to_string();

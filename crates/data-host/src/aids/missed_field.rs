@@ -81,7 +81,8 @@ impl FieldCheck<'_> {
     fn known(&mut self) -> Option<Vec<&Field>> {
         let (connection, asked) = (self.connection, &self.asked);
         if self.catalog.is_some() || asked.len() > FEW_SOURCETYPES {
-            let catalog = computed_once(self.catalog, || FieldCatalog::take(connection)).ok()?;
+            let catalog =
+                computed_once(self.catalog, || FieldCatalog::take(connection, None)).ok()?;
             let is_asked = |it: &&Field| {
                 it.sourcetype
                     .as_deref()

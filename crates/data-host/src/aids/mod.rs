@@ -223,7 +223,7 @@ impl Aids {
     }
 
     fn catalog(&mut self, connection: &Connection) -> Result<&FieldCatalog> {
-        computed_once(&mut self.catalog, || FieldCatalog::take(connection))
+        computed_once(&mut self.catalog, || FieldCatalog::take(connection, None))
     }
 }
 

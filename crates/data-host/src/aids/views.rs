@@ -4,13 +4,15 @@
 //! functions. They are no part of the interface, and `sql_schema` does not list them.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::net::Ipv6Addr;
 use std::sync::LazyLock;
 
-use livefire_dataset::import::UNKNOWN_HOST;
 use livefire_duck::{Arguments, Body, Connection, Result, ScalarFunction};
-use livefire_logs::mapping::{COMMON_VIEWS, Column, CommonView, ENTITIES, Mappings, Selection};
+use livefire_index::{FedViews, entities_sql};
+use livefire_logs::mapping::{
+    COMMON_VIEWS, Column, CommonView, ENTITIES, Entity, Mappings, Selection,
+};
 use livefire_sql::{LiteralUse, Match, Narrowing, View, quote_literal};
 use serde_json::{Map, Value, json};
 
@@ -23,14 +25,12 @@ pub(crate) const COMMON_COLUMNS: &str = "event_address, event_time, host, source
 pub const VIEW_READS: &str = "view_reads";
 
 pub(super) static VIEWS: LazyLock<Vec<View>> = LazyLock::new(|| {
-    let common = COMMON_VIEWS.iter().map(|view| View {
-        name: view.name,
-        sql: definition(view),
-        narrowing: None,
-    });
+    let common = COMMON_VIEWS.iter().map(definition);
     let entities = View {
         name: ENTITIES,
-        sql: entities_where("true"),
+        sql: entities_sql("true"),
+        optional_outputs: Vec::new(),
+        other_outputs: "",
         narrowing: Some(Narrowing {
             column: "value",
             sql: entities_among,
@@ -73,12 +73,12 @@ pub(super) static VIEW_FUNCTIONS: [ScalarFunction; 6] = [
         }),
     },
     ScalarFunction {
-        name: "view_computes",
-        parameters: &["sourcetype", "selection"],
+        name: "view_computes_entities",
+        parameters: &["sourcetype"],
         optional: 0,
         body: Body::Boolean(|batch| {
-            each_event(batch, 0, |mappings, row| {
-                Some(mappings.may_compute(selection(batch, 1, row)?))
+            each_event(batch, 0, |mappings, _| {
+                Some(mappings.may_compute_entities())
             })
         }),
     },
@@ -119,41 +119,37 @@ pub(crate) fn each_event<T>(
     (0..batch.row_count()).map(each).collect()
 }
 
-fn definition(view: &CommonView) -> String {
-    let column = |column: &Column| {
-        let cast = if column.is_number() { "::BIGINT" } else { "" };
-        let (view, name) = (view.name, column.name);
-        format!(", view_column(raw, sourcetype, '{view}.{name}'){cast} AS \"{name}\"")
-    };
-    let columns = String::from_iter(view.columns.iter().map(column));
+fn definition(view: &CommonView) -> View {
     let name = view.name;
-    format!(
-        "SELECT {COMMON_COLUMNS}{columns} FROM events \
-         WHERE view_reads(sourcetype, '{name}') AND view_has(raw, sourcetype, '{name}')"
-    )
+    let output = |column: &Column| {
+        let cast = if column.is_number() { "::BIGINT" } else { "" };
+        let column = column.name;
+        (
+            column,
+            format!(", view_column(raw, sourcetype, '{name}.{column}'){cast} AS \"{column}\""),
+        )
+    };
+    let optional_outputs = Vec::from_iter(view.columns.iter().map(output));
+    let outputs = String::from_iter(optional_outputs.iter().map(|(_, text)| text.as_str()));
+    View {
+        name,
+        sql: format!(
+            "SELECT {COMMON_COLUMNS}{outputs} FROM events \
+             WHERE view_reads(sourcetype, '{name}') AND view_has(raw, sourcetype, '{name}')"
+        ),
+        optional_outputs,
+        other_outputs: COMMON_COLUMNS,
+        narrowing: None,
+    }
 }
 
 /// Each entity is its kind, its role and its value, parted by spaces.
 fn entities(batch: &Arguments) -> Vec<Option<Vec<String>>> {
     each_event(batch, 1, |mappings, row| {
-        let named = mappings.entities(&batch.text(0, row)?)?.into_iter();
-        let named = named.map(|(role, value)| format!("{} {} {value}", role.kind, role.key));
-        let host = batch
-            .text(2, row)
-            .filter(|host| !matches!(&**host, "" | UNKNOWN_HOST));
-        let host = host.map(|host| format!("host host {}", host.to_ascii_lowercase()));
-        Some(named.chain(host).collect())
+        let named = mappings.entities(&batch.text(0, row)?, batch.text(2, row).as_deref())?;
+        let text = |(role, value): Entity| format!("{} {} {value}", role.kind, role.key);
+        Some(named.into_iter().map(text).collect())
     })
-}
-
-fn entities_where(condition: &str) -> String {
-    format!(
-        "SELECT {COMMON_COLUMNS}, split_part(entity, ' ', 1) AS kind, \
-         substr(entity, length(kind) + length(split_part(entity, ' ', 2)) + 3) AS \"value\", \
-         split_part(entity, ' ', 2) AS \"role\" \
-         FROM (SELECT {COMMON_COLUMNS}, unnest(view_entities(raw, sourcetype, host)) AS entity \
-         FROM events WHERE view_reads(sourcetype, '{ENTITIES}') AND ({condition}))"
-    )
 }
 
 /// The entities of only those events that can have one of these values.
@@ -167,7 +163,7 @@ fn entities_among(values: &[&str]) -> String {
         format!(" OR has_text(raw, {value}) OR lower(host) = lower({value})")
     };
     let tests = String::from_iter(values.iter().map(test));
-    entities_where(&format!("view_computes(sourcetype, '{ENTITIES}'){tests}"))
+    entities_sql(&format!("view_computes_entities(sourcetype){tests}"))
 }
 
 /// The columns that hold only certain words, or else only lower case: a view, a column, the words.
@@ -238,21 +234,19 @@ pub(crate) fn register(connection: &Connection) -> Result<()> {
     (VIEW_FUNCTIONS.iter()).try_for_each(|function| connection.register_scalar(function))
 }
 
-/// The views in which each sourcetype has at least one row, in the order of [`VIEWS`].
-pub(super) fn views_by_sourcetype(connection: &Connection) -> Result<HashMap<String, Vec<String>>> {
+/// Reads every event that a mapping may fit.
+pub(crate) fn fed_views(connection: &Connection) -> Result<FedViews> {
     let statement = format!(
         "SELECT DISTINCT sourcetype, view_names(raw, sourcetype) FROM events
          WHERE view_reads(sourcetype, '{ENTITIES}')"
     );
-    let mut fed = HashMap::<String, BTreeSet<usize>>::new();
+    let mut fed = FedViews::new();
     for row in connection.query_text(&statement, &[])? {
         let [sourcetype, names] = cells(row)?.map(Option::unwrap_or_default);
-        let position = |name| VIEWS.iter().position(|view| view.name == name);
-        (fed.entry(sourcetype).or_default()).extend(names.split(' ').filter_map(position));
+        let views = VIEWS
+            .iter()
+            .filter(|view| names.split(' ').any(|it| it == view.name));
+        fed.extend(views.map(|view| (sourcetype.clone(), view.name)));
     }
-    let names = |views: BTreeSet<usize>| views.into_iter().map(|at| VIEWS[at].name.into());
-    Ok(HashMap::from_iter(
-        fed.into_iter()
-            .map(|(key, views)| (key, names(views).collect())),
-    ))
+    Ok(fed)
 }

@@ -9,7 +9,8 @@ mod tests;
 mod value;
 mod variant;
 
-use livefire_duck::{Connection, Result, Rows};
+use livefire_duck::{Connection, Error, ErrorKind, LogicalType, Result};
+use livefire_index::Runnable;
 use livefire_ledger::{Caps, Column, Truncation};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -41,10 +42,24 @@ impl Table {
     }
 }
 
-/// Runs `sql` until one reply is full; the rest of its result is never computed.
-pub(crate) fn first_page(connection: &Connection, sql: &str, caps: &Caps) -> Result<Table> {
-    let mut rows = connection.query(sql, &[])?;
-    let mut page = Page::new(columns(&rows)?, caps);
+/// Runs the statement until one reply is full; the rest of its result is never computed.
+pub(crate) fn first_page(
+    connection: &Connection,
+    statement: Runnable<'_>,
+    caps: &Caps,
+) -> Result<Table> {
+    let mut rows = connection.query(statement.sql, &[])?;
+    let own = columns(&rows.columns()?)?;
+    let original = statement.columns.map(columns).transpose()?;
+    let types = |columns: &[Column]| Vec::from_iter(columns.iter().map(|it| it.sql_type.clone()));
+    if original.as_ref().is_some_and(|it| types(it) != types(&own)) {
+        let message = "the rewritten statement has other types".to_owned();
+        return Err(Error {
+            kind: ErrorKind::Binding,
+            message,
+        });
+    }
+    let mut page = Page::new(original.unwrap_or(own), caps);
     'result: while let Some(chunk) = rows.next_chunk()? {
         let vectors = chunk.vectors()?;
         let readers = Reader::each(connection, vectors.iter().take(page.width()))?;
@@ -96,13 +111,13 @@ pub(crate) fn each_batch(
 }
 
 pub(crate) fn columns_of(connection: &Connection, sql: &str) -> Result<Vec<Column>> {
-    columns(&connection.query(&format!("FROM ({sql}\n) LIMIT 0"), &[])?)
+    columns(&connection.describe(&format!("FROM ({sql}\n)"))?)
 }
 
-fn columns(rows: &Rows<'_>) -> Result<Vec<Column>> {
-    let column = |(name, logical_type): (String, livefire_duck::LogicalType)| {
-        let sql_type = logical_type.to_sql()?;
+fn columns(described: &[(String, LogicalType)]) -> Result<Vec<Column>> {
+    let column = |(name, logical_type): &(String, LogicalType)| {
+        let (name, sql_type) = (name.clone(), logical_type.to_sql()?);
         Ok(Column { name, sql_type })
     };
-    rows.columns()?.into_iter().map(column).collect()
+    described.iter().map(column).collect()
 }

@@ -91,8 +91,8 @@ fn a_reply_fits_and_differs_from_the_whole_result_only_where_it_says() {
             max_output_bytes: [2048, 4096, 16_384, 262_144][random.usize(..4)],
             max_cell_bytes: [1, 7, 100, 2000, 32_768][random.usize(..5)],
         };
-        let whole = first_page(&connection, &sql, &UNCUT).unwrap();
-        let table = first_page(&connection, &sql, &caps).unwrap();
+        let whole = first_page(&connection, sql.as_str().into(), &UNCUT).unwrap();
+        let table = first_page(&connection, sql.as_str().into(), &caps).unwrap();
         let warnings = vec!["\"warning\" ".repeat(40); 4];
         let (reply, bytes) = completed(table, caps, warnings);
         assert!(bytes as u64 <= caps.max_output_bytes, "{sql} {caps:?}");
@@ -145,7 +145,7 @@ fn the_longest_notes_fit_the_allowance() {
         max_cell_bytes: 1 << 20,
     };
     let sql = format!("SELECT {columns} 1 FROM range(9)");
-    let mut table = first_page(&connect(), &sql, &caps).unwrap();
+    let mut table = first_page(&connect(), sql.as_str().into(), &caps).unwrap();
     let notes = table.truncation.as_mut().unwrap();
     assert!(
         notes

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use livefire_common::{Code, Failure};
 use livefire_dataset::Snapshot;
-use livefire_duck::{Error, ErrorKind};
+use livefire_duck::{Connection, Error, ErrorKind, Prepared};
 use livefire_ledger::{Caps, Column, Execution, SuppliedDigests};
 use livefire_sql::nondeterminism::{Remedy, remedy};
 use livefire_sql::{AuthorizedSelect, Lineage, Policy};
@@ -29,6 +29,8 @@ pub(super) struct Executor {
     aids: Option<Aids>,
     supplied: SuppliedRelations,
     policy: Policy,
+    /// A statement is parsed several times, and planning this call would take most of each.
+    serialize: Prepared,
     redactor: Redactor,
     timeout_seconds: u64,
 }
@@ -43,11 +45,14 @@ impl Executor {
         let aids = setup.aids.then(register).transpose();
         find::register(&connection).map_err(failures::not_started)?;
         let index = OptionalIndex::open(setup);
+        let serialize = |it: Connection| it.into_prepared("SELECT json_serialize_sql($1::VARCHAR)");
+        let serialize = database.connect().and_then(serialize);
         Ok(Self {
             paths: Paths::new(database, connection, files, index, setup.threads),
             event_columns: event_columns.map_err(failures::not_started)?,
             supplied: SuppliedRelations::new(setup),
             policy: aids::policy(setup.aids, &setup.supplied),
+            serialize: serialize.map_err(failures::not_started)?,
             redactor: Redactor::new(open),
             timeout_seconds: setup.query_timeout_seconds,
             aids: aids.map_err(failures::not_started)?,
@@ -262,11 +267,13 @@ impl Executor {
 
     /// DuckDB's parse tree as JSON. Parsing runs nothing, so the statement need not be authorised.
     pub fn parse_tree(&self, statement: &str) -> Result<String, Failure> {
-        self.text("SELECT json_serialize_sql($1::VARCHAR)", statement)
+        self.only_text(self.serialize.query_text(statement))
     }
 
     pub fn render_tree(&self, tree: &str) -> Result<String, Failure> {
-        self.text("SELECT json_deserialize_sql($1::JSON)", tree)
+        self.only_text(
+            (self.paths.plain).query_text("SELECT json_deserialize_sql($1::JSON)", &[tree]),
+        )
     }
 
     pub fn lineage(
@@ -324,8 +331,7 @@ impl Executor {
         self.policy.authorize(statement, |sql| self.parse_tree(sql))
     }
 
-    fn text(&self, sql: &str, parameter: &str) -> Result<String, Failure> {
-        let rows = self.paths.plain.query_text(sql, &[parameter]);
+    fn only_text(&self, rows: Result<Vec<Vec<Option<String>>>, Error>) -> Result<String, Failure> {
         let rows = rows.map_err(|error| self.redactor.failure(&error))?;
         Ok(rows.concat().pop().flatten().unwrap_or_default())
     }

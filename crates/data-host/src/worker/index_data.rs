@@ -30,7 +30,7 @@ pub(super) fn write(
     let _ = respond(socket, Ok(Opened { rows, landlock }));
     let progress = |rows| drop(respond(socket, Ok(JobProgress::<()>::Rows(rows))));
     // Files that lack the usual columns have no field catalog, and still get an index.
-    let summaries = || json::text(&FieldCatalog::take(&connection).ok()).into_bytes();
+    let summaries = |fed| json::text(&FieldCatalog::take(&connection, fed).ok()).into_bytes();
     let threads = open.setup.threads as usize;
     let written = Unpublished::write(
         &connection,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use livefire_duck::{Connection, Database, Error, ErrorKind, Result};
-use livefire_index::{Wanted, connect_to_ordered_parquet};
+use livefire_index::{Runnable, Wanted, connect_to_ordered_parquet};
 use livefire_ledger::{AnswerPath, Caps};
 use livefire_sql::AuthorizedSelect;
 
@@ -66,8 +66,8 @@ impl Paths {
     }
 
     pub fn first_page(&mut self, select: &AuthorizedSelect, caps: &Caps, way: Way) -> Result<Page> {
-        self.page(select, way, |connection| {
-            encode::first_page(connection, select.sql(), caps)
+        self.page(select, way, |connection, statement| {
+            encode::first_page(connection, statement, caps)
         })
     }
 
@@ -83,8 +83,8 @@ impl Paths {
             max_output_bytes: MIN_OUTPUT_BYTES as u64,
             max_cell_bytes: 1,
         };
-        let page = self.page(select, way, |connection| {
-            let execute = || encode::first_page(connection, select.sql(), &ONE_NUMBER);
+        let page = self.page(select, way, |connection, statement| {
+            let execute = || encode::first_page(connection, statement, &ONE_NUMBER);
             deadline.map_or_else(execute, |deadline| connection.until(deadline, execute))
         })?;
         let number = page
@@ -99,7 +99,7 @@ impl Paths {
         &mut self,
         select: &AuthorizedSelect,
         way: Way,
-        execute: impl Fn(&Connection) -> Result<Table> + Copy,
+        execute: impl Fn(&Connection, Runnable<'_>) -> Result<Table> + Copy,
     ) -> Result<Page> {
         self.set_serial(way != Way::Parallel)?;
         let threads = self.threads as usize;
@@ -111,9 +111,10 @@ impl Paths {
             Way::OrderedParquet | Way::SerialParquet => None,
         };
         let (scanned, path) = match (scanned, way) {
-            (None, Way::Ordered | Way::OrderedParquet) => {
-                (Some(execute(self.ordered_parquet()?)?), AnswerPath::Parquet)
-            }
+            (None, Way::Ordered | Way::OrderedParquet) => (
+                Some(execute(self.ordered_parquet()?, select.sql().into())?),
+                AnswerPath::Parquet,
+            ),
             (scanned, _) => (scanned, AnswerPath::Index),
         };
         Ok(match scanned {
@@ -123,7 +124,7 @@ impl Paths {
                 was_scanned_in_order: way != Way::Parallel,
             },
             None => Page {
-                table: execute(&self.plain)?,
+                table: execute(&self.plain, select.sql().into())?,
                 path: match self.index.holds_answer(select) {
                     true => AnswerPath::Index,
                     false => AnswerPath::Parquet,

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use livefire_common::Failure;
+use livefire_logs::mapping::UNKNOWN_HOST;
 use livefire_logs::time::ParsedTime;
 use livefire_logs::{FieldName, Format};
 
@@ -17,8 +18,6 @@ use crate::import::time::{DateEvidence, HostOffsets, TimeResolver};
 use crate::import::window::Window;
 use crate::write::{Address, DatasetWriter, Event};
 
-/// The `host` of an event that names none.
-pub const UNKNOWN_HOST: &str = "unknown";
 const OFFSET_SAMPLE_BYTES: usize = 256 << 10;
 
 /// Shows its argument the log's content once more, from the start.

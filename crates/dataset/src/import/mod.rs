@@ -36,7 +36,6 @@ pub use describe::field_with_other_time;
 use file::Importer;
 pub(crate) use inputs::list as list_inputs;
 use listing::Listing;
-pub use log::UNKNOWN_HOST;
 pub(crate) use notes::Topic;
 pub use options::{DateOrder, Options, Zone};
 use plan::{Matcher, Plan};

@@ -7,11 +7,10 @@ use livefire_duck::Vector;
 use xxhash_rust::xxh3::Xxh3DefaultBuilder;
 
 use crate::format::manifest::{Column, Layout};
-use crate::format::page::Cell;
 use crate::format::segment::MAX_ROWS;
 
 const MOST_BYTES: usize = 32 << 20;
-/// Each sourcetype has blocks of its own, and each block a bit in every bucket of tokens.
+/// Each sourcetype has a stripe of its own, and each stripe an entry in the directory.
 const MOST_SOURCETYPES: usize = 512;
 
 #[derive(Clone)]
@@ -19,6 +18,25 @@ enum Held {
     Null,
     Text,
     Bytes(Range<usize>),
+}
+
+/// One value of a `VARCHAR` or `BLOB` column.
+#[derive(Clone, Copy)]
+pub(super) enum Cell<'a> {
+    Null,
+    /// The same bytes as the row's `raw`.
+    Text,
+    Bytes(&'a [u8]),
+}
+
+impl<'a> Cell<'a> {
+    /// Only a `BLOB` repeats the text, so this is the value of a `VARCHAR`.
+    pub(super) fn bytes(self) -> Option<&'a [u8]> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes),
+            Self::Null | Self::Text => None,
+        }
+    }
 }
 
 pub(super) struct Batch {

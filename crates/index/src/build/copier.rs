@@ -11,7 +11,7 @@ use livefire_duck::Connection;
 use livefire_sql::quote_identifier;
 
 use super::batch::{Batch, Incoming};
-use super::encode::{Encoded, encode};
+use super::encode::{Encoded, FedViews, encode};
 use super::folder::DataWriter;
 use super::{unreadable, unwritable};
 use crate::format::manifest::{Column, Layout, Manifest, SegmentEntry, Snapshot, this_version};
@@ -31,6 +31,7 @@ pub(super) struct Copier<'a, Progress> {
     /// The rows so far, with those that were kept, after each new segment.
     ends: Vec<u64>,
     rows: u64,
+    fed_views: FedViews,
     progress: Progress,
 }
 
@@ -50,6 +51,7 @@ impl<'a, Progress: Fn(u64)> Copier<'a, Progress> {
             segments: Vec::new(),
             ends: Vec::new(),
             rows: kept.map_or(0, |kept| kept.latest.rows),
+            fed_views: FedViews::new(),
             progress,
         })
     }
@@ -106,7 +108,7 @@ impl<'a, Progress: Fn(u64)> Copier<'a, Progress> {
         relation: &str,
         snapshot_ends: &[u64],
         threads: usize,
-    ) -> Result<(), Failure> {
+    ) -> Result<FedViews, Failure> {
         let selected = self.columns.iter().map(|column| match column.layout {
             Layout::Absent => "NULL::BOOLEAN".to_owned(),
             _ => quote_identifier(&column.name),
@@ -135,7 +137,8 @@ impl<'a, Progress: Fn(u64)> Copier<'a, Progress> {
         if batch.rows() > 0 {
             encoders.push_back(self.start_encoder(batch));
         }
-        self.drain(&mut encoders, 0)
+        self.drain(&mut encoders, 0)?;
+        Ok(mem::take(&mut self.fed_views))
     }
 
     fn start_encoder(&self, batch: Batch) -> JoinHandle<io::Result<Encoded>> {
@@ -158,6 +161,7 @@ impl<'a, Progress: Fn(u64)> Copier<'a, Progress> {
             self.segments.push(SegmentEntry { base, directory });
             self.rows += segment.rows as u64;
             self.ends.push(self.rows);
+            self.fed_views.extend(segment.fed_views);
             (self.progress)(self.rows);
         }
         Ok(())

@@ -10,8 +10,12 @@
 mod batch;
 mod copier;
 mod encode;
+mod fields;
 mod folder;
-mod members;
+mod interner;
+mod stripe;
+mod views;
+mod words;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -22,7 +26,7 @@ use livefire_duck::{Connection, Storage};
 use serde::{Deserialize, Serialize};
 
 use self::copier::Copier;
-pub(crate) use self::encode::flags_of;
+pub use self::encode::FedViews;
 use self::folder::Folder;
 use crate::format::manifest::{Column, Layout, MANIFEST_NAME, Manifest};
 use crate::index::Index;
@@ -72,7 +76,8 @@ impl Builder {
 
     /// The directory's index, if it is whole.
     pub fn existing(&self) -> Option<Index> {
-        Index::open(self.folder.path()).ok()
+        let index = Index::open(self.folder.path()).ok()?;
+        index.check_files().ok().map(|()| index)
     }
 
     /// Creates an empty data file, which is removed on drop unless it has been published.
@@ -122,14 +127,15 @@ impl Job {
 impl Unpublished {
     /// Copies the `events` of `connection` to the data file, and tells `progress` the rows so far.
     /// `appended` reads, in a `FROM` clause, those after the job's kept snapshot, if it has one.
-    /// [`Index::summaries`] will return the bytes that `summaries` gives.
+    /// [`Index::summaries`] will return the bytes that `summaries` gives. That is told the views
+    /// that the events feed, unless some events were kept and so not seen.
     pub fn write(
         connection: &Connection,
         job: Job,
         appended: &str,
         threads: usize,
         progress: impl Fn(u64),
-        summaries: impl FnOnce() -> Vec<u8>,
+        summaries: impl FnOnce(Option<FedViews>) -> Vec<u8>,
     ) -> Result<Self, Failure> {
         let directory = parent_of(&job.data_file);
         let failed = |error| unwritable(directory, &error);
@@ -144,8 +150,9 @@ impl Unpublished {
         let mut copier = copier.map_err(failed)?;
         let relation = if kept.is_some() { appended } else { "events" };
         let ends = Vec::from_iter(job.snapshots.iter().map(|(_, rows)| *rows));
-        copier.copy(connection, relation, &ends, threads)?;
-        let manifest = copier.finish(kept, job.snapshots, &summaries());
+        let fed_views = copier.copy(connection, relation, &ends, threads)?;
+        let summaries = summaries(kept.is_none().then_some(fed_views));
+        let manifest = copier.finish(kept, job.snapshots, &summaries);
         Ok(Self {
             manifest: manifest.map_err(failed)?,
             kept_rows,

@@ -7,9 +7,10 @@ mod derived_text;
 pub(crate) mod like;
 mod predicate;
 mod regex;
+mod source;
 mod translate;
-mod views;
 
-use predicate::tokens_to_look_up;
-pub(crate) use predicate::{Predicate, Shape, TextTest};
-pub(crate) use translate::{Translation, has_address, holds_any, translate};
+pub(crate) use derived_text::DerivedText;
+pub(crate) use predicate::{Cost, Literal, Predicate, Shape, TextTest, is_within};
+pub(crate) use source::{EntityColumn, Field, Reading, Source, with_mappings};
+pub(crate) use translate::{Translation, has_address, holds_any, translate, view_number};

@@ -136,7 +136,6 @@ fn sequence(parts: Vec<Facts>, holding: &impl Fn(&str) -> Predicate) -> Facts {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::flags::RowFlags;
 
     fn describe(predicate: &Predicate) -> String {
         let join = |members: &[Predicate], operator| {
@@ -146,7 +145,7 @@ mod tests {
         match predicate {
             Predicate::All(members) => join(members, " & "),
             Predicate::Any(members) => join(members, " | "),
-            Predicate::Mentions { literal, .. } => String::from_utf8_lossy(literal.needle()).into(),
+            Predicate::Holds(literal) => String::from_utf8_lossy(literal.text.needle()).into(),
             other => panic!("{other:?}"),
         }
     }
@@ -165,8 +164,9 @@ mod tests {
             (r"\Qabc\E", "()"),
         ];
         for (pattern, expected) in cases {
-            let found = required(pattern, &|one| {
-                Predicate::mentions(0, one, RowFlags::empty())
+            let found = required(pattern, &|one| match one.len() {
+                ..3 => Predicate::ALWAYS,
+                _ => Predicate::may_hold(one.as_bytes()),
             });
             assert_eq!(describe(&found), expected, "{pattern}");
         }

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use livefire_duck::{Comparison, Expression, Operator, Scalar};
-use livefire_logs::search::{IpTerm, spellings_of};
+use livefire_logs::mapping::Selection;
+use livefire_logs::search::{IpTerm, Term, spellings_of};
 
-use super::derived_text::{DerivedText, in_view, text_constant};
+use super::derived_text::{DerivedText, selection_of, text_constant};
 use super::like::Like;
-use super::{Predicate, Shape, TextTest, regex, tokens_to_look_up, views};
+use super::{Predicate, Shape, Source, TextTest, regex};
 use crate::format::manifest::{Column, Layout};
 
 /// With a longer list or pattern, the look-ups cost more than they save.
@@ -26,6 +27,14 @@ impl Translation {
         Self {
             predicate,
             is_exact: true,
+        }
+    }
+
+    /// `predicate` is a test of all of `derived`.
+    fn of_whole(derived: &DerivedText, predicate: Predicate) -> Self {
+        Self {
+            predicate,
+            is_exact: derived.is_always_known(),
         }
     }
 
@@ -56,8 +65,20 @@ pub(crate) fn holds_any(values: &[&str], columns: &[Column]) -> Option<Predicate
 }
 
 fn text_column(name: &str, columns: &[Column]) -> Option<DerivedText> {
-    let mut names = columns.iter().map(|column| &column.name);
-    DerivedText::of_column(names.position(|it| it.eq_ignore_ascii_case(name))?, columns)
+    DerivedText::of_column(Column::text_named(columns, name)?, columns)
+}
+
+/// The column in `view_column(…)::BIGINT`, if it is one of numbers, for which that cannot fail.
+pub(crate) fn view_number(expression: &Expression, columns: &[Column]) -> Option<Source> {
+    let (Operator::Cast, [text], "BIGINT") = (
+        &expression.operator,
+        expression.operands.as_slice(),
+        expression.type_name.as_str(),
+    ) else {
+        return None;
+    };
+    let source = DerivedText::of(text, columns)?.as_source()?.clone();
+    matches!(source, Source::View(Selection::Column(_, it)) if it.is_number()).then_some(source)
 }
 
 struct Translator<'a> {
@@ -72,8 +93,32 @@ impl Translator<'_> {
             (Operator::Not, [inner]) => Some(self.filter(inner, !negated)),
             (Operator::And, _) => Some(self.connect(operands, negated, !negated)),
             (Operator::Or, _) => Some(self.connect(operands, negated, negated)),
-            (Operator::IsNotNull, [value]) if !negated => Some(self.present(value)),
-            (Operator::IsNull, [value]) if negated => Some(self.present(value)),
+            // A test that we can translate fails on NULL, so here it passes for one of the values.
+            (
+                Operator::Compare(_) | Operator::In | Operator::NotIn | Operator::Call(_),
+                [first, others @ ..],
+            ) if first.operator == Operator::Coalesce
+                && first.operands.iter().all(|it| text_constant(it).is_none()) =>
+            {
+                let of_value = |value: &Expression| {
+                    let operands = [value].into_iter().chain(others).cloned().collect();
+                    let (operator, type_name) = (filter.operator.clone(), filter.type_name.clone());
+                    self.filter(
+                        &Expression {
+                            operator,
+                            type_name,
+                            operands,
+                        },
+                        negated,
+                    )
+                    .predicate
+                };
+                Some(Translation::loose(Predicate::any(
+                    first.operands.iter().map(of_value),
+                )))
+            }
+            (Operator::IsNotNull, [value]) => self.is_null(value, negated),
+            (Operator::IsNull, [value]) => self.is_null(value, !negated),
             (Operator::Compare(comparison), [left, right]) => {
                 let comparison = if negated {
                     opposite(*comparison)
@@ -94,23 +139,8 @@ impl Translator<'_> {
             }
             (Operator::In, [value, list @ ..]) => Some(self.one_of(value, list, negated)),
             (Operator::NotIn, [value, list @ ..]) => Some(self.one_of(value, list, !negated)),
-            (Operator::Call(name), [sourcetype, selection])
-                if name == "view_computes" && !negated =>
-            {
-                in_view(sourcetype, selection, self.columns)
-                    .map(|(selection, column)| {
-                        views::of_sourcetypes(column, selection.computed_in())
-                    })
-                    .map(Translation::loose)
-            }
-            (Operator::Call(name), [raw @ .., sourcetype, selection])
-                if matches!(name.as_str(), "view_reads" | "view_has") && !negated =>
-            {
-                let raw =
-                    (raw.first()).and_then(|it| DerivedText::of(it, self.columns)?.searched());
-                in_view(sourcetype, selection, self.columns)
-                    .map(|(selection, column)| views::may_fit(selection, column, raw))
-                    .map(Translation::loose)
+            (Operator::Call(name), arguments) if name.starts_with("view_") && !negated => {
+                self.view_test(name, arguments)
             }
             (Operator::Call(name), [value, arguments @ ..]) => {
                 self.search(name, value, arguments, negated)
@@ -136,6 +166,44 @@ impl Translator<'_> {
             predicate,
             is_exact,
         }
+    }
+
+    fn view_test(&self, function: &str, arguments: &[Expression]) -> Option<Translation> {
+        let first = DerivedText::of(arguments.first()?, self.columns)?;
+        let first = first
+            .as_source()
+            .filter(|it| matches!(it, Source::Column(_)))?
+            .clone();
+        let test = match (
+            function,
+            arguments.len(),
+            selection_of(arguments, self.columns),
+        ) {
+            ("view_reads", 2, Some(view)) => TextTest::new(first, Shape::Feeds(view)),
+            ("view_computes_entities", 1, _) => TextTest::new(first, Shape::ComputesEntities),
+            ("view_has", 3, Some(view @ Selection::View(_))) => {
+                TextTest::new(Source::View(view), Shape::Anything)
+            }
+            _ => return None,
+        };
+        Some(Translation::exact(test.into()))
+    }
+
+    /// Translates `IS NULL` or, without `is_wanted`, `IS NOT NULL`.
+    fn is_null(&self, value: &Expression, is_wanted: bool) -> Option<Translation> {
+        let derived = DerivedText::of(value, self.columns);
+        let source = derived.as_ref().and_then(DerivedText::as_source).cloned();
+        let source = source.or_else(|| view_number(value, self.columns));
+        let Some(source) =
+            source.filter(|it| it.is_always_known() && !matches!(it, Source::Column(_)))
+        else {
+            return (!is_wanted).then(|| self.present(value));
+        };
+        let present = TextTest::new(source, Shape::Anything).into();
+        Some(Translation::exact(match is_wanted {
+            true => Predicate::not(present),
+            false => present,
+        }))
     }
 
     /// Translates a test of which all that is known is that it is NULL when `value` is.
@@ -217,17 +285,20 @@ impl Translator<'_> {
     /// Translates a test that `value` is in one of `ranges`, which ascend.
     fn within(&self, value: &Expression, ranges: Vec<(i64, i64)>) -> Option<Translation> {
         let column_of = |expression: &Expression| match expression.operator {
-            Operator::Column(at) => Some((at, self.columns.get(at)?)),
+            Operator::Column(at) => Some((Source::Column(at), self.columns.get(at)?)),
             _ => None,
         };
-        if let Some((column, declared)) = column_of(value) {
-            let exact = Translation::exact(Predicate::Within { column, ranges });
+        if let Some(source) = view_number(value, self.columns) {
+            return Some(Translation::exact(Predicate::Within { source, ranges }));
+        }
+        if let Some((source, declared)) = column_of(value) {
+            let exact = Translation::exact(Predicate::Within { source, ranges });
             return declared.is_ordered_integer().then_some(exact);
         }
         let [operand] = value.operands.as_slice() else {
             return None;
         };
-        let (column, declared) = column_of(operand)?;
+        let (source, declared) = column_of(operand)?;
         let is_instant =
             declared.is_ordered_integer() && declared.type_name.starts_with("TIMESTAMP");
         match &value.operator {
@@ -239,7 +310,7 @@ impl Translator<'_> {
                 let ranges = days
                     .map(|(first, last)| (start(first), end(last)))
                     .collect();
-                Some(Translation::loose(Predicate::Within { column, ranges }))
+                Some(Translation::loose(Predicate::Within { source, ranges }))
             }
             Operator::Call(name)
                 if matches!(name.as_str(), "length" | "len" | "strlen" | "octet_length")
@@ -271,8 +342,8 @@ impl Translator<'_> {
             |pattern, any_case, negated| Some(like_test(&derived, pattern, any_case, negated));
         let loose = |found| {
             Some(Translation::loose(Predicate::all([
-                derived.present(),
                 found,
+                derived.present(),
             ])))
         };
         match (name, options) {
@@ -302,58 +373,86 @@ impl Translator<'_> {
                     text.split(ends_literal).map(|one| derived.holding(one)),
                 ))
             }
-            ("has_text", []) if !negated => loose(derived.searched()?.holding(text)),
-            ("has_ip", []) if !negated => {
-                let (searched, spellings) = (derived.searched()?, IpTerm::spellings(text));
-                loose(Predicate::any(
-                    spellings.iter().map(|it| searched.holding(it)),
-                ))
+            ("has_text", []) => {
+                let implied = derived.searched().map(|it| it.holding(text));
+                let shape = Shape::Term(Term::new(text).into());
+                aid_test(&derived, shape, negated, implied, Some(text.as_bytes()))
+            }
+            ("has_ip", []) => {
+                let spellings = IpTerm::spellings(text);
+                let held =
+                    |it: DerivedText| Predicate::any(spellings.iter().map(|one| it.holding(one)));
+                let shape = Shape::Address(IpTerm::new(text)?);
+                aid_test(&derived, shape, negated, derived.searched().map(held), None)
             }
             _ => None,
         }
     }
 }
 
+/// Translates `has_text` or `has_ip`. They decode what they search, so a part of it says nothing.
+fn aid_test(
+    derived: &DerivedText,
+    shape: Shape,
+    negated: bool,
+    implied: Option<Predicate>,
+    word: Option<&[u8]>,
+) -> Option<Translation> {
+    derived.as_source()?;
+    let implied = implied.unwrap_or(Predicate::ALWAYS);
+    let test = derived.test(shape, (false, negated), implied, word);
+    Some(Translation::of_whole(derived, test))
+}
+
 fn one_of_texts(derived: &DerivedText, texts: &[&str], negated: bool) -> Option<Translation> {
+    let is_short = texts.len() <= MAX_VALUES;
     match derived.as_is() {
         Some(lowered) if !lowered || texts.iter().all(|text| text.is_ascii()) => {
             let mut values: Vec<_> = texts.iter().map(|text| text.as_bytes().to_vec()).collect();
             values.sort_unstable();
-            let only = (values.len() == 1).then(|| values[0].as_slice());
-            Some(Translation::exact(Predicate::Text(Box::new(TextTest {
-                column: derived.column,
-                lowered,
-                negated,
-                tokens: tokens_to_look_up(only.filter(|_| !negated)),
-                shape: Shape::OneOf(values),
-            }))))
+            let implied = match is_short {
+                true => Predicate::any(texts.iter().map(|text| derived.raw_holding(text))),
+                false => Predicate::ALWAYS,
+            };
+            let test = derived.test(Shape::OneOf(values), (lowered, negated), implied, None);
+            Some(Translation::of_whole(derived, test))
         }
-        _ if negated || texts.len() > MAX_VALUES => None,
+        _ if negated || !is_short => None,
         _ => {
-            let values = Predicate::any(texts.iter().map(|text| derived.equal_to(text)));
+            let values = Predicate::any(texts.iter().map(|text| derived.holding(text)));
             Some(Translation::loose(Predicate::all([
-                derived.present(),
                 values,
+                derived.present(),
             ])))
         }
     }
 }
 
 fn like_test(derived: &DerivedText, like: Like, any_case: bool, negated: bool) -> Translation {
-    let is_ascii = like.literals().all(<[u8]>::is_ascii);
+    let literals = Vec::from_iter(
+        like.literals()
+            .map(|it| String::from_utf8_lossy(it).into_owned()),
+    );
+    let is_ascii = literals.iter().all(|it| it.is_ascii());
     match derived.as_is().map(|lowered| lowered || any_case) {
         Some(lowered) if !lowered || is_ascii => {
-            Translation::exact(Predicate::Text(Box::new(TextTest {
-                column: derived.column,
-                lowered,
-                negated,
-                tokens: tokens_to_look_up(like.literals().filter(|_| !negated)),
-                shape: Shape::Like(like),
-            })))
+            let implied = Predicate::all(literals.iter().map(|it| derived.raw_holding(it)));
+            // Lowered text has no capital letters, which a search of its words would not know.
+            let can_match = |word: &&[u8]| !lowered || !word.iter().any(u8::is_ascii_uppercase);
+            let word = like.substring().filter(can_match).map(<[u8]>::to_vec);
+            let test = derived.test(
+                Shape::Like(like),
+                (lowered, negated),
+                implied,
+                word.as_deref(),
+            );
+            Translation::of_whole(derived, test)
         }
         _ => {
-            let literals = like.literals().filter(|_| !negated);
-            let held = literals.map(|literal| derived.holding(&String::from_utf8_lossy(literal)));
+            let held = literals
+                .iter()
+                .filter(|_| !negated)
+                .map(|it| derived.holding(it));
             Translation::loose(Predicate::all(held.chain([derived.present()])))
         }
     }

@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::store::Extent;
 use crate::index::Unusable;
 
 pub(crate) const MANIFEST_NAME: &str = "index.json";
-/// Raise this when stored bytes change their meaning, as they do when `is_disguised` changes.
-const FORMAT: u32 = 3;
+/// Raise this when stored bytes change their meaning, as they do when `is_disguised` changes, or
+/// what `field` or a view reads from an event.
+const FORMAT: u32 = 4;
 
 /// How the index holds a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,7 +18,7 @@ const FORMAT: u32 = 3;
 pub(crate) enum Layout {
     /// The column is `raw`, which is stored in blocks.
     Text,
-    /// The value is stored once for each block.
+    /// The value is stored once for each stripe.
     Sourcetype,
     FixedWidth,
     Dictionary,
@@ -51,8 +52,14 @@ impl Column {
         self.layout == Layout::Text || self.repeats_text
     }
 
-    pub(crate) fn has_value_tokens(&self) -> bool {
+    pub(crate) fn is_short_text(&self) -> bool {
         self.layout == Layout::Dictionary && self.type_name == "VARCHAR"
+    }
+
+    /// The number of the `VARCHAR` column with this name.
+    pub(crate) fn text_named(columns: &[Self], name: &str) -> Option<usize> {
+        let is_it = |it: &Self| it.name.eq_ignore_ascii_case(name) && it.type_name == "VARCHAR";
+        columns.iter().position(is_it)
     }
 
     /// Whether values order as the integers that store them do.
@@ -108,7 +115,7 @@ pub(crate) struct Manifest {
     pub(crate) latest: Snapshot,
     /// Oldest first.
     pub(crate) earlier: Vec<Snapshot>,
-    /// Column types and summaries depend on these versions.
+    /// Column types, views and summaries depend on these versions.
     pub(crate) built_by: String,
     /// Each extension adds one. Offsets count through them all, as if they were one file.
     pub(crate) data_files: Vec<DataFile>,
@@ -127,7 +134,8 @@ struct Envelope<'a> {
 
 pub(crate) fn this_version() -> String {
     let (ours, engine) = (env!("CARGO_PKG_VERSION"), livefire_duck::version());
-    format!("livefire-mcp {ours}, DuckDB {engine}")
+    let mappings = xxh3_64(String::from_iter(livefire_logs::mapping::definitions()).as_bytes());
+    format!("livefire-mcp {ours}, DuckDB {engine}, mappings {mappings:016x}")
 }
 
 pub(crate) fn digest_text(digest: u128) -> String {

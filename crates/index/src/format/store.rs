@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::{CParameter, get_frame_content_size};
 
@@ -39,30 +39,42 @@ impl Extent {
 /// Parts laid end to end in memory. Their offsets count from the first.
 pub(crate) struct Parts {
     pub(crate) bytes: Vec<u8>,
-    compressor: Compressor<'static>,
+    for_text: Compressor<'static>,
+    for_columns: Compressor<'static>,
 }
 
 impl Parts {
     pub(crate) fn new() -> io::Result<Self> {
         // Fewer, longer matches are quicker to decompress, and on logs they are smaller too.
-        let mut compressor = Compressor::new(6)?;
-        compressor.set_parameter(CParameter::MinMatch(7))?;
+        let mut for_text = Compressor::new(6)?;
+        for_text.set_parameter(CParameter::MinMatch(7))?;
         Ok(Self {
             bytes: Vec::new(),
-            compressor,
+            for_text,
+            for_columns: Compressor::new(1)?,
         })
     }
 
     pub(crate) fn push(&mut self, part: &[u8]) -> io::Result<Extent> {
-        let stored = self.compressor.compress(part)?;
+        let stored = self.for_text.compress(part)?;
+        self.append(part, &stored)
+    }
+
+    /// Codes and sorted words have few long matches, so searching harder for them gains little.
+    pub(crate) fn push_column(&mut self, part: &[u8]) -> io::Result<Extent> {
+        let stored = self.for_columns.compress(part)?;
+        self.append(part, &stored)
+    }
+
+    fn append(&mut self, part: &[u8], stored: &[u8]) -> io::Result<Extent> {
         let narrow = |length: usize| u32::try_from(length).map_err(io::Error::other);
         let extent = Extent {
             offset: self.bytes.len() as u64,
             stored: narrow(stored.len())?,
             size: narrow(part.len())?,
-            check: xxh3_64(&stored) as u32,
+            check: xxh3_64(stored) as u32,
         };
-        self.bytes.extend_from_slice(&stored);
+        self.bytes.extend_from_slice(stored);
         Ok(extent)
     }
 }
@@ -82,6 +94,18 @@ impl Store {
         self.0.push((start..start + bytes, file));
     }
 
+    /// The XXH3-128 digest of each file.
+    pub(crate) fn digests(&self) -> impl Iterator<Item = io::Result<u128>> {
+        self.0.iter().map(|(_, file)| {
+            let (mut hasher, mut buffer, mut offset) = (Xxh3Default::new(), vec![0; 256 << 10], 0);
+            while let length @ 1.. = file.read_at(&mut buffer, offset)? {
+                hasher.update(&buffer[..length]);
+                offset += length as u64;
+            }
+            Ok(hasher.digest128())
+        })
+    }
+
     /// The file that holds all of a part, and the part's offset in it.
     fn locate(&self, extent: Extent) -> Option<(&File, u64)> {
         let at = (self.0).partition_point(|(range, _)| range.end <= extent.offset);
@@ -90,8 +114,7 @@ impl Store {
         fits.then_some((file, extent.offset - range.start))
     }
 
-    /// Replaces the contents of `part`.
-    pub(crate) fn read_into(&self, extent: Extent, part: &mut Vec<u8>) -> Result<(), Damage> {
+    pub(crate) fn read(&self, extent: Extent) -> Result<Vec<u8>, Damage> {
         let unreadable = |error: io::Error| Damage(format!("it cannot be read: {error}"));
         let (file, offset) = self.locate(extent).ok_or_else(Damage::malformed)?;
         DECOMPRESSOR.with_borrow_mut(|(decompressor, buffer)| {
@@ -108,19 +131,12 @@ impl Store {
             if in_header != Some(size) || size > MAX_EXPANSION * length as u64 {
                 return Err(Damage::malformed());
             }
-            part.clear();
-            part.reserve(extent.size as usize);
-            let size = decompressor.decompress_to_buffer(stored, part);
-            if size.map_err(unreadable)? != extent.size as usize {
-                return Err(Damage::malformed());
+            let mut part = Vec::with_capacity(extent.size as usize);
+            let size = decompressor.decompress_to_buffer(stored, &mut part);
+            match size.map_err(unreadable)? == extent.size as usize {
+                true => Ok(part),
+                false => Err(Damage::malformed()),
             }
-            Ok(())
         })
-    }
-
-    pub(crate) fn read(&self, extent: Extent) -> Result<Vec<u8>, Damage> {
-        let mut part = Vec::new();
-        self.read_into(extent, &mut part)?;
-        Ok(part)
     }
 }

@@ -18,7 +18,7 @@ mod pushdown;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
-use livefire_duck::{Connection, Error, Output};
+use livefire_duck::{Error, Output};
 
 pub(crate) use message::{Message, Stop};
 pub use parquet::connect_to_ordered_parquet;
@@ -105,9 +105,4 @@ impl Drop for OrderedScan {
             let _ = reader.join();
         }
     }
-}
-
-/// DuckDB merges small chunks unless it is told not to.
-pub(crate) fn keep_chunks_apart(connection: &Connection, apart: bool) -> livefire_duck::Result<()> {
-    connection.execute(&format!("SET debug_enable_caching_operators = {}", !apart))
 }

@@ -5,15 +5,14 @@ use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
 use livefire_duck::{Connection, Database, Error, Expression, Output, Result, Table, Vector};
-use livefire_logs::search::is_disguised;
 use livefire_sql::quote_identifier;
 
-use super::{CHUNK_ROWS, Message, OrderedScan, Piece, Stop, keep_chunks_apart, pushdown};
-use crate::build::{describe_columns, flags_of};
-use crate::filter::{Predicate, translate};
+use super::{CHUNK_ROWS, Message, OrderedScan, Piece, Stop, pushdown};
+use crate::build::describe_columns;
+use crate::filter::{Predicate, Reading, Source, is_within, translate};
 use crate::format::flags::RowFlags;
 use crate::format::manifest::{Column, Layout};
-use crate::scan::{Sink, cheapest_first, is_within, may_mention};
+use crate::scan::Sink;
 
 const QUEUED_PIECES: usize = 4;
 
@@ -58,7 +57,7 @@ pub fn connect_to_ordered_parquet(
         rows,
         starts: starts_of_files(&connection, reader)?,
     };
-    keep_chunks_apart(&connection, true)?;
+    connection.keep_chunks_apart(true)?;
     connection.register_table("events", Arc::new(OrderedParquet(Arc::new(files))))?;
     Ok(connection)
 }
@@ -100,7 +99,7 @@ impl Table for OrderedParquet {
 
     fn start(&self, plan: &Plan, columns: &[usize]) -> Result<Selection> {
         let (mut predicate, columns) = (plan.0.clone(), columns.to_vec());
-        cheapest_first(&mut predicate, &self.0.columns);
+        predicate.put_cheapest_first(&self.0.columns);
         Ok(Selection { predicate, columns })
     }
 
@@ -136,7 +135,7 @@ impl Files {
         let names = Vec::from_iter(declared.iter().map(|it| quote_identifier(&it.name)));
         let connection = self.database.connect()?;
         // After a join, merging small chunks lets large ones overtake them.
-        keep_chunks_apart(&connection, true)?;
+        connection.keep_chunks_apart(true)?;
         let (condition, parameter) =
             pushdown::condition(&selection.predicate, &self.columns, self.rows);
         let names = names.join(", ");
@@ -163,8 +162,8 @@ impl Files {
                 words: words.collect::<Result<_>>()?,
                 vectors,
             };
-            let rows =
-                (0..chunk.row_count()).filter(|&row| batch.may_pass(&selection.predicate, row));
+            let rows = (0..chunk.row_count())
+                .filter(|&row| batch.holds(&selection.predicate, row) != Some(false));
             let chunk_of = |row: usize| positions[row] / CHUNK_ROWS;
             for rows in Vec::from_iter(rows).chunk_by(|&a, &b| chunk_of(a) == chunk_of(b)) {
                 let piece = batch.piece(chunk_of(rows[0]), rows)?;
@@ -215,37 +214,67 @@ impl Batch<'_> {
         Ok(piece)
     }
 
-    fn may_pass(&self, predicate: &Predicate, row: usize) -> bool {
-        // A test of a column that was not selected passes.
+    /// `None` if it depends on a column that was not selected, or on what only an index knows.
+    fn holds(&self, predicate: &Predicate, row: usize) -> Option<bool> {
         let place = |column: &usize| self.selected.iter().position(|it| it == column);
-        match predicate {
-            Predicate::All(members) => members.iter().all(|member| self.may_pass(member, row)),
-            Predicate::Any(members) => members.iter().any(|member| self.may_pass(member, row)),
-            Predicate::Within { column, ranges } => {
-                let words = place(column).and_then(|at| self.words[at].as_ref());
-                words.is_none_or(|words| words[row].is_some_and(|word| is_within(word, ranges)))
+        let cell = |layout| {
+            let at = self.declared.iter().position(|it| it.layout == layout)?;
+            Some(self.vectors[at].bytes(row))
+        };
+        // One member with the verdict `decisive` settles it.
+        let connect = |members: &[Predicate], decisive: bool| {
+            let mut verdict = Some(!decisive);
+            for member in members {
+                match self.holds(member, row) {
+                    Some(it) if it == decisive => return Some(it),
+                    Some(_) => {}
+                    None => verdict = None,
+                }
             }
-            Predicate::Text(test) => place(&test.column)
-                .is_none_or(|at| (self.vectors[at].bytes(row)).is_some_and(|it| test.passes(it))),
-            Predicate::Mentions {
-                column,
-                literal,
-                never_skip,
-                ..
-            } => place(column).is_none_or(|at| {
-                self.vectors[at].bytes(row).is_some_and(|text| {
-                    if self.declared[at].layout != Layout::Text {
-                        return may_mention(text, literal);
-                    }
-                    literal.find(&text.to_ascii_lowercase()).is_some()
-                        || match *never_skip {
-                            // This spares parsing the event as JSON.
-                            RowFlags::DISGUISED => is_disguised(text),
-                            _ => flags_of(text).intersects(*never_skip),
-                        }
-                })
-            }),
-            Predicate::Member { .. } | Predicate::Long(_) => true,
+            verdict
+        };
+        match predicate {
+            Predicate::All(members) => connect(members, false),
+            Predicate::Any(members) => connect(members, true),
+            Predicate::Not(member) => self.holds(member, row).map(|it| !it),
+            Predicate::Flagged(flags) => {
+                Some(!RowFlags::of(cell(Layout::Text)?, *flags).is_empty())
+            }
+            Predicate::Holds(literal) => {
+                Some(cell(Layout::Text)?.is_some_and(|it| literal.is_in(it)))
+            }
+            Predicate::Within { source, ranges } => {
+                let word = match source {
+                    Source::Column(column) => self.words[place(column)?].as_ref()?[row],
+                    _ => match parse(source, cell(Layout::Text)?, cell(Layout::Sourcetype)?) {
+                        Reading::Text(digits) => digits.parse().ok(),
+                        Reading::Null | Reading::Unknown => None,
+                    },
+                };
+                Some(word.is_some_and(|word| is_within(word, ranges)))
+            }
+            Predicate::Text(test) => {
+                if let Source::Column(column) = &test.source {
+                    let value = self.vectors[place(column)?].bytes(row);
+                    return Some(value.is_some_and(|it| test.passes(it)));
+                } else if self.holds(&test.implied, row) == Some(false) {
+                    return Some(false);
+                }
+                // A filter that passes the sourcetype has it selected.
+                let sourcetype = cell(Layout::Sourcetype).flatten();
+                match parse(&test.source, cell(Layout::Text)?, sourcetype) {
+                    Reading::Null => Some(false),
+                    Reading::Text(text) => Some(test.passes(text.as_bytes())),
+                    Reading::Unknown => None,
+                }
+            }
+            Predicate::Long(_) => None,
         }
     }
+}
+
+fn parse<'a>(source: &Source, raw: Option<&'a [u8]>, sourcetype: Option<&[u8]>) -> Reading<'a> {
+    let sourcetype = sourcetype.and_then(|it| str::from_utf8(it).ok());
+    let raw = raw.and_then(|it| simdutf8::basic::from_utf8(it).ok());
+    raw.map_or(Reading::Null, |raw| source.read(raw, sourcetype))
 }

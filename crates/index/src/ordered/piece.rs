@@ -58,13 +58,14 @@ pub(super) fn write(pieces: &[Piece], output: &mut Output) -> Result<()> {
     for column in 0..pieces.first().map_or(0, |first| first.columns.len()) {
         let parts = pieces.iter().map(|piece| &piece.columns[column]);
         if pieces[0].columns[column].spans.is_empty() {
-            let words = parts.flat_map(|cells| cells.words.iter().copied());
-            output.write_words(column, &Vec::from_iter(words))?;
+            let words = Vec::from_iter(parts.map(|cells| &cells.words[..]));
+            output.write_words(column, &words.concat())?;
         } else {
-            let values = parts.flat_map(|Cells { spans, heap, .. }| {
-                spans.iter().map(|span| Some(&heap[span.clone()?]))
-            });
-            output.write_bytes(column, &Vec::from_iter(values))?;
+            let mut values = Vec::with_capacity(Output::CAPACITY);
+            for Cells { spans, heap, .. } in parts {
+                values.extend(spans.iter().map(|span| Some(&heap[span.clone()?])));
+            }
+            output.write_bytes(column, &values)?;
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 use livefire_common::json;
 use livefire_sql::quote_identifier;
 
-use crate::filter::{Predicate, Shape};
+use crate::filter::{Predicate, Shape, Source};
 use crate::format::manifest::{Column, Layout};
 
 /// A list is only worth a join if the dataset has this many events for each of its values.
@@ -36,9 +36,10 @@ fn list(predicate: &Predicate, columns: &[Column], rows: u64) -> Option<(String,
     let Predicate::Text(test) = predicate else {
         return None;
     };
-    let (Shape::OneOf(values), column) = (&test.shape, &columns[test.column]) else {
+    let (Shape::OneOf(values), Source::Column(column)) = (&test.shape, &test.source) else {
         return None;
     };
+    let column = &columns[*column];
     let is_short = values.len() as u64 * EVENTS_PER_VALUE <= rows;
     let values = Vec::from_iter(values.iter().map(|value| String::from_utf8_lossy(value)));
     (is_short && !test.lowered && !test.negated && column.layout == Layout::Dictionary)
@@ -46,7 +47,11 @@ fn list(predicate: &Predicate, columns: &[Column], rows: u64) -> Option<(String,
 }
 
 fn bounds(predicate: &Predicate, columns: &[Column]) -> Vec<String> {
-    let Predicate::Within { column, ranges } = predicate else {
+    let Predicate::Within {
+        source: Source::Column(column),
+        ranges,
+    } = predicate
+    else {
         return Vec::new();
     };
     let Column {

@@ -1,249 +1,238 @@
-//! One thread's pass over a segment, which gives the wanted rows in the dataset's order.
+//! One thread's pass over a segment, which gives the wanted rows in the dataset's order, or merged.
 
-use std::cmp::Reverse;
-use std::mem;
+use std::ops::Range;
+use std::sync::Arc;
 
 use livefire_duck::Output;
 
-use super::pages::Pages;
-use super::rows::{BlockReader, BlockText};
-use super::{Scan, Sink, blocks, members};
+use super::cells::{Cells, Values};
+use super::entities::EntityRows;
+use super::merge::merge;
+use super::select::{Lookups, Selector};
+use super::stripe::StripeReader;
+use super::{Scan, Sink};
 use crate::format::Damage;
-use crate::format::flags::RowFlags;
-use crate::format::manifest::Layout;
-use crate::format::page::{Cell, Strings};
-use crate::format::segment::Segment;
+use crate::format::dictionary::{FROM_TEXT, entry};
+use crate::format::integers::decode_integers;
 use crate::index::Index;
 
 /// A chunk with this much text is still in the CPU's cache when DuckDB works on it.
 const CHUNK_TEXT_BYTES: usize = 512 << 10;
 
-/// Where a wanted row is stored.
-#[derive(Clone, Copy)]
+/// A row to give.
+#[derive(Clone, Copy, Default)]
 struct Place {
-    block: u16,
-    row: u16,
+    /// Its event's place in the segment, in the dataset's order.
+    number: u16,
+    stripe: u16,
+    /// Its place among the stripe's selected rows.
+    at: u32,
 }
 
-#[derive(Default)]
-struct OpenBlock {
-    text: Strings,
-    rows_left: usize,
+/// A stripe with selected rows.
+struct OpenStripe {
+    reader: StripeReader,
+    /// The stripe's row for each of them.
+    events: Vec<u32>,
+    cells: Vec<Cells>,
+    /// For each block, how many rows still need its text.
+    rows_left: Vec<u32>,
 }
 
 #[derive(Default)]
 pub(crate) struct Cursor {
     pub(crate) segment: usize,
-    /// Candidates that are not open yet. The last has the earliest first row.
-    pending: Vec<u16>,
-    /// One entry for each block of the segment.
-    open: Vec<OpenBlock>,
-    /// One entry for each row of the segment, which is set for the wanted rows of open blocks.
-    places: Vec<Option<Place>>,
-    next_row: usize,
-    pages: Pages,
-    scratch: BlockText,
-    spare_buffers: Vec<Strings>,
-    /// The rows of the chunk being written.
-    chunk: Vec<Place>,
+    stripes: Vec<OpenStripe>,
+    places: Vec<Place>,
+    /// The places of the chunk being written.
+    chunk: Range<usize>,
 }
 
 impl Cursor {
-    pub(super) fn has_rows_left(&self) -> bool {
-        self.next_row < self.places.len()
+    pub(super) fn rows_left(&self) -> usize {
+        self.places.len() - self.chunk.end
     }
 
+    /// Only rows that are merged may be left from an earlier segment, and none may have been given.
     pub(super) fn enter(
         &mut self,
-        index: &Index,
+        index: &Arc<Index>,
         scan: &Scan,
         number: usize,
     ) -> Result<(), Damage> {
         let segment = index.segment(number)?;
-        self.segment = number;
-        self.pending = blocks::candidates(index, segment, &scan.predicate)?;
-        self.next_row = 0;
-        self.places.clear();
-        if self.pending.is_empty() {
-            return Ok(());
+        if self.rows_left() == 0 {
+            self.stripes.clear();
+            self.places.clear();
         }
-        let first_row = |&block: &u16| Reverse(segment.blocks[usize::from(block)].first_row);
-        self.pending.sort_unstable_by_key(first_row);
-        self.places.resize(segment.rows, None);
-        self.open
-            .resize_with(segment.blocks.len(), OpenBlock::default);
-        self.pages = Pages::new(segment);
+        (self.segment, self.chunk) = (number, 0..0);
+        let mut lookups = Lookups::default();
+        for stripe in 0..segment.stripes.len() {
+            let mut reader = StripeReader::new(index, &segment, stripe);
+            let mut selector = Selector {
+                reader: &mut reader,
+                lookups: &mut lookups,
+                is_estimate: false,
+            };
+            let rows = scan.select(&mut selector)?;
+            if rows.is_empty() {
+                continue;
+            }
+            let events_of =
+                |it: &EntityRows| Vec::from_iter(rows.iter().map(|&row| it.events[row as usize]));
+            let events = selector.reader.entities.as_ref().map(events_of);
+            let read = |projection| {
+                Cells::read(
+                    &mut selector,
+                    projection,
+                    &rows,
+                    events.as_ref().unwrap_or(&rows),
+                )
+            };
+            let cells = scan
+                .projections
+                .iter()
+                .map(read)
+                .collect::<Result<_, _>>()?;
+            let events = events.unwrap_or(rows);
+            let rows_left = Vec::new();
+            self.add(
+                OpenStripe {
+                    reader,
+                    events,
+                    cells,
+                    rows_left,
+                },
+                scan,
+            )?;
+        }
+        if !scan.merges {
+            self.sort_places(segment.rows);
+        }
         Ok(())
+    }
+
+    fn add(&mut self, mut open: OpenStripe, scan: &Scan) -> Result<(), Damage> {
+        let (stripe, mut rows) = (self.stripes.len() as u16, open.events.len());
+        if scan.needs_text {
+            open.rows_left = vec![0; open.reader.blocks()?.len()];
+            for &event in &open.events {
+                open.rows_left[open.reader.block_number(event)] += 1;
+            }
+        } else if scan.merges {
+            rows = merge(&mut open.cells, &scan.projections, rows);
+            open.events = Vec::new();
+        }
+        let rows_left = &open.rows_left;
+        (open.reader).keep_only_text(|block| rows_left.get(block).is_some_and(|&it| it > 0));
+        let first = self.places.len();
+        (self.places).extend((0..rows as u32).map(|at| Place {
+            number: 0,
+            stripe,
+            at,
+        }));
+        if !scan.merges {
+            let stored = open.reader.stripe();
+            let numbers = decode_integers(&open.reader.read(stored.row_numbers)?, stored.rows)?;
+            let all = 0..open.reader.segment.rows as i64;
+            for (place, &event) in self.places[first..].iter_mut().zip(&open.events) {
+                let number = numbers[event as usize].filter(|it| all.contains(it));
+                place.number = number.ok_or_else(Damage::malformed)? as u16;
+            }
+        }
+        self.stripes.push(open);
+        Ok(())
+    }
+
+    /// A counting sort, which keeps the entities of one event in their order.
+    fn sort_places(&mut self, segment_rows: usize) {
+        if self.places.len() < segment_rows / 64 {
+            return self.places.sort_by_key(|place| place.number);
+        }
+        let mut starts = vec![0_u32; segment_rows];
+        self.places
+            .iter()
+            .for_each(|it| starts[usize::from(it.number)] += 1);
+        let mut total = 0;
+        for start in &mut starts {
+            total += std::mem::replace(start, total);
+        }
+        let mut sorted = vec![Place::default(); self.places.len()];
+        for place in &self.places {
+            let start = &mut starts[usize::from(place.number)];
+            sorted[*start as usize] = *place;
+            *start += 1;
+        }
+        self.places = sorted;
     }
 
     /// Chooses the next chunk's rows, loads what `write` needs, and says whether there are any.
     /// They all come before the segment's row `stop`.
-    pub(super) fn gather(
-        &mut self,
-        index: &Index,
-        scan: &Scan,
-        stop: usize,
-    ) -> Result<bool, Damage> {
-        let segment = index.segment(self.segment)?;
-        self.chunk.clear();
-        let mut text_bytes = 0;
-        'chunk: loop {
-            // No block that is still to be opened holds a row before this one.
-            let next = self
-                .pending
-                .last()
-                .map(|&at| &segment.blocks[usize::from(at)]);
-            let settled = next.map_or(self.places.len(), |block| block.first_row);
-            while self.next_row < settled.min(stop) {
-                self.next_row += 1;
-                let Some(place) = self.places[self.next_row - 1] else {
-                    continue;
-                };
-                self.chunk.push(place);
-                if scan.needs_text {
-                    text_bytes += self.text(place).len();
-                }
-                if self.chunk.len() == Output::CAPACITY || text_bytes >= CHUNK_TEXT_BYTES {
-                    break 'chunk;
-                }
-            }
-            match self.pending.pop_if(|_| settled < stop) {
-                Some(block) => self.open_block(index, segment, scan, block)?,
-                None => break,
-            }
-        }
-        for &column in &scan.columns {
-            if matches!(
-                index.columns()[column].layout,
-                Layout::FixedWidth | Layout::Dictionary
-            ) {
-                let positions = self.chunk.iter().map(|&place| position(segment, place));
-                self.pages.load(index, segment, column, positions)?;
-            }
-        }
-        Ok(!self.chunk.is_empty())
-    }
-
-    pub(super) fn write(
-        &mut self,
-        index: &Index,
-        segment: &Segment,
-        scan: &Scan,
-        output: &mut impl Sink,
-    ) -> livefire_duck::Result<()> {
-        for (at, &column) in scan.columns.iter().enumerate() {
-            let places = self.chunk.iter().copied();
-            let block = |place: Place| &segment.blocks[usize::from(place.block)];
-            let values: Vec<_> = match index.columns()[column].layout {
-                Layout::FixedWidth => {
-                    let integers =
-                        places.map(|place| self.pages.integer(column, position(segment, place)));
-                    output.write_words(at, &integers.collect::<Vec<_>>())?;
-                    continue;
-                }
-                Layout::Text => {
-                    let has_text = |place| !block(place).flags.intersects(RowFlags::NULL);
-                    places
-                        .map(|place| has_text(place).then(|| self.text(place)))
-                        .collect()
-                }
-                Layout::Sourcetype => {
-                    let name = |place| segment.sourcetypes[block(place).sourcetype].as_deref();
-                    places.map(name).collect()
-                }
-                Layout::Dictionary => {
-                    let value = |place| match self.pages.cell(column, position(segment, place)) {
-                        Cell::Null => None,
-                        Cell::Text => Some(self.text(place)),
-                        Cell::Bytes(bytes) => Some(bytes),
-                    };
-                    places.map(value).collect()
-                }
-                Layout::Absent => unreachable!("a scan of such a column is declined"),
-            };
-            output.write_bytes(at, &values)?;
-        }
+    pub(super) fn gather(&mut self, scan: &Scan, stop: usize) -> Result<bool, Damage> {
         if scan.needs_text {
             self.close_spent_blocks();
         }
-        Ok(())
-    }
-
-    #[inline]
-    fn text(&self, place: Place) -> &[u8] {
-        self.open[usize::from(place.block)]
-            .text
-            .get(place.row.into())
-    }
-
-    fn open_block(
-        &mut self,
-        index: &Index,
-        segment: &Segment,
-        scan: &Scan,
-        at: u16,
-    ) -> Result<(), Damage> {
-        let block = &segment.blocks[usize::from(at)];
-        self.scratch.reset();
-        let mut reader = BlockReader {
-            index,
-            segment,
-            block,
-            pages: &mut self.pages,
-            text: Some(&mut self.scratch),
-        };
-        let rows = reader.wanted_rows(&scan.predicate)?;
-        let places = rows.iter().map(|&row| Place { block: at, row });
-        let numbers = segment.row_number_column();
-        let positions = places.clone().map(|place| position(segment, place));
-        self.pages.load(index, segment, numbers, positions)?;
-        for place in places {
-            let number = self.pages.integer(numbers, position(segment, place));
-            // A row that has been passed, or that is claimed twice, would be lost in silence.
-            let number = number.filter(|&number| number >= self.next_row as i64);
-            let slot = number.and_then(|number| self.places.get_mut(number as usize));
-            let slot = slot.filter(|slot| slot.is_none());
-            *slot.ok_or_else(Damage::malformed)? = Some(place);
-        }
-        if scan.needs_text && !rows.is_empty() {
-            let mut text = self.spare_buffers.pop().unwrap_or_default();
-            let whole = self.scratch.read(index, block)?;
-            let needed_whole = RowFlags::NULL | RowFlags::NOT_JSON | RowFlags::DISGUISED;
-            match scan
-                .json_keys
-                .as_ref()
-                .filter(|_| !block.flags.intersects(needed_whole))
-            {
-                Some(keys) => text.rewrite(&rows, |row, kept| {
-                    members::keep(whole.get(row), keys, kept);
-                }),
-                None => mem::swap(whole, &mut text),
+        let start = self.chunk.end;
+        let next = &self.places[start..self.places.len().min(start + Output::CAPACITY)];
+        let mut rows = next.partition_point(|place| usize::from(place.number) < stop);
+        let mut text_bytes = 0;
+        for (taken, place) in next[..rows].iter().enumerate().filter(|_| scan.needs_text) {
+            let open = &mut self.stripes[usize::from(place.stripe)];
+            let event = open.events[place.at as usize];
+            open.reader.load_text(event)?;
+            text_bytes += open.reader.text(event).map_or(0, <[u8]>::len);
+            if text_bytes >= CHUNK_TEXT_BYTES {
+                rows = taken + 1;
+                break;
             }
-            self.open[usize::from(at)] = OpenBlock {
-                text,
-                rows_left: rows.len(),
+        }
+        self.chunk = start..start + rows;
+        Ok(rows > 0)
+    }
+
+    pub(super) fn write(&self, scan: &Scan, output: &mut impl Sink) -> livefire_duck::Result<()> {
+        let places = &self.places[self.chunk.clone()];
+        for column in 0..scan.projections.len() {
+            let (mut words, mut texts) = (Vec::new(), Vec::new());
+            for open in &self.stripes {
+                match &open.cells[column] {
+                    Cells {
+                        values: Values::Words(values),
+                        codes,
+                    } => words.push((&values[..], codes)),
+                    Cells {
+                        values: Values::Texts(entries),
+                        codes,
+                    } => texts.push((entries, codes, open)),
+                }
+            }
+            let word = |place: &Place| {
+                let (values, codes) = words[usize::from(place.stripe)];
+                values[codes.at(place.at) as usize]
             };
+            let text = |place: &Place| {
+                let (entries, codes, open) = texts[usize::from(place.stripe)];
+                match codes.at(place.at) {
+                    FROM_TEXT => open.reader.text(open.events[place.at as usize]),
+                    code => entry(entries, code),
+                }
+            };
+            match texts.is_empty() {
+                true => output.write_words(column, &Vec::from_iter(places.iter().map(word)))?,
+                false => output.write_bytes(column, &Vec::from_iter(places.iter().map(text)))?,
+            }
         }
         Ok(())
     }
 
     fn close_spent_blocks(&mut self) {
-        /// Kept buffers grow to the size of the largest block, so there must not be many.
-        const MAX_SPARE: usize = 32;
-        for place in &self.chunk {
-            let block = &mut self.open[usize::from(place.block)];
-            block.rows_left -= 1;
-            if block.rows_left == 0 {
-                let buffer = mem::take(&mut block.text);
-                if self.spare_buffers.len() < MAX_SPARE {
-                    self.spare_buffers.push(buffer);
-                }
+        for place in &self.places[self.chunk.clone()] {
+            let open = &mut self.stripes[usize::from(place.stripe)];
+            let block = open.reader.block_number(open.events[place.at as usize]);
+            open.rows_left[block] -= 1;
+            if open.rows_left[block] == 0 {
+                open.reader.replace_text(block, None);
             }
         }
     }
-}
-
-#[inline]
-fn position(segment: &Segment, place: Place) -> usize {
-    segment.blocks[usize::from(place.block)].start + usize::from(place.row)
 }

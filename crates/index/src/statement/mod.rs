@@ -2,7 +2,7 @@
 //!
 //! DuckDB has optimisations for Parquet that its C API does not offer to a table function. It
 //! skips row groups by a join's keys and by a top-N's best rows so far, fetches wide columns last,
-//! and groups by dictionary codes. Where one of those may win, a scan that would read much of the
+//! and computes on dictionaries. Where one of those may win, a scan that would read much of the
 //! index declines, and the statement runs on Parquet.
 //!
 //! For example, `SELECT raw FROM events WHERE host = 'a' ORDER BY event_time LIMIT 10` is a
@@ -10,13 +10,19 @@
 //! Otherwise the scan declines, and the statement is tried on growing ranges of `event_time`
 //! until one of them gives ten rows.
 
-mod json_keys;
+mod entities;
+mod merging;
+mod origins;
+mod recognise;
+mod rewrite;
 
 use livefire_sql::{
     AuthorizedSelect, Expr, ExprKind, FunctionClass, KeyTarget, Node, Query, SortKey, Table,
     TableKind,
 };
 
+pub use self::entities::entities_sql;
+pub(crate) use self::rewrite::{FurtherColumn, Rewritten, rewrite};
 use crate::format::manifest::{Column, Layout};
 
 /// Columns whose values cluster in Parquet row groups.
@@ -47,6 +53,8 @@ pub(crate) struct ParquetAdvantages {
 pub(crate) struct Filtering {
     pub(crate) by_text: bool,
     pub(crate) by_cluster: bool,
+    /// Some filter needs `raw` itself, and not only its words or its stored fields.
+    pub(crate) reads_text: bool,
     /// Some filter on the small columns means nothing to the index.
     pub(crate) is_opaque: bool,
 }
@@ -73,12 +81,12 @@ impl ParquetAdvantages {
     ) -> Option<f64> {
         let needs_text = columns.iter().any(|column| column.needs_text());
         let is_short_text =
-            |column: &&Column| column.layout == Layout::Sourcetype || column.has_value_tokens();
+            |column: &&Column| column.layout == Layout::Sourcetype || column.is_short_text();
         let joins_by_cluster = self.joins && columns.iter().any(|column| is_clustered(column));
-        if full_scans > 1 && self.joins {
-            None
-        } else if self.has_top_n_limit && !filtering.by_text {
+        if self.has_top_n_limit && !filtering.reads_text {
             Some(SLIVER)
+        } else if (full_scans > 1 && self.joins) || (filtering.by_text && !needs_text) {
+            None
         } else if self.reads_no_text || (needs_text && (self.takes_top || joins_by_cluster)) {
             Some(NARROW)
         } else if self.joins || (needs_text && (self.picks_rows || filtering.is_opaque)) {
@@ -101,16 +109,20 @@ pub(crate) struct TopN {
 }
 
 pub(crate) struct Statement {
+    /// Whether the index can be quicker even if the statement is not rewritten.
+    pub(crate) is_promising: bool,
     pub(crate) advantages: ParquetAdvantages,
     pub(crate) top_n: Option<TopN>,
-    /// The only members of `raw` that it reads.
-    pub(crate) json_keys: Option<Vec<String>>,
 }
 
 impl Statement {
     /// `None` if the statement should run on Parquet.
     pub(crate) fn read(select: &AuthorizedSelect, columns: &[Column]) -> Option<Self> {
         let root = select.query().filter(|_| select.reads("events"))?;
+        // It shows how DuckDB names a column, which differs between the two paths.
+        if root.calls().any(|call| call.name() == "alias") {
+            return None;
+        }
         let mut advantages = ParquetAdvantages::default();
         let (mut selects, mut filters, mut has_window) = (0, false, false);
         let (mut groups, mut takes_top_of_query) = (false, false);
@@ -148,22 +160,18 @@ impl Statement {
         advantages.takes_top |= takes_top_of_query && !groups && !has_window;
         advantages.computes |= groups;
         advantages.reads_no_text = !mentions_text(*root, columns);
-        if advantages.reads_no_text && !filters {
-            return None;
-        }
         let is_simple = selects == 1 && !has_window && !advantages.reads_no_text;
         let top_n = is_simple.then(|| top_n(root, columns)).flatten();
         // With no filter its scans are sure to decline, so it is not worth planning twice.
         let is_contested = advantages.joins || advantages.takes_top || advantages.picks_rows;
-        if is_contested && !filters && top_n.is_none() {
-            return None;
-        }
+        let is_promising =
+            filters || !(advantages.reads_no_text || is_contested && top_n.is_none());
         advantages.takes_top |= top_n.is_some();
         advantages.has_top_n_limit = top_n.is_some_and(|top_n| top_n.limit.is_some());
         Some(Self {
+            is_promising,
             advantages,
             top_n,
-            json_keys: json_keys::only_keys_read(root),
         })
     }
 }

@@ -17,7 +17,7 @@ use crate::sources::template::alternatives;
 /// A pattern in which `*` is any text. ASCII letter case makes no difference.
 #[derive(Debug, Deserialize)]
 #[serde(from = "String")]
-pub struct Glob(Like);
+pub(super) struct Glob(Like);
 
 impl From<String> for Glob {
     fn from(written: String) -> Self {
@@ -27,11 +27,6 @@ impl From<String> for Glob {
 }
 
 impl Glob {
-    /// The pattern that the text matches in lower case.
-    pub fn lowered(&self) -> &Like {
-        &self.0
-    }
-
     pub(super) fn any(globs: &[Self], text: &str) -> bool {
         let lowered = lowered(text.into());
         globs.iter().any(|glob| glob.0.matches(lowered.as_bytes()))
@@ -78,7 +73,7 @@ impl Expression {
     }
 }
 
-/// An index can skip by globs, so a regular expression is only for what they cannot say.
+/// Globs are quicker, so a regular expression is only for what they cannot say.
 #[derive(Debug, Deserialize)]
 #[serde(untagged)]
 enum Wanted {
@@ -97,9 +92,6 @@ struct Test {
 #[derive(Debug, Default, Deserialize)]
 #[serde(from = "OneOrMore<BTreeMap<String, Wanted>>")]
 pub(super) struct Conditions(Vec<Vec<Test>>);
-
-/// What an event holds if it meets conditions: for some table, a match of one glob of each test.
-pub type Required = Vec<Vec<&'static [Glob]>>;
 
 impl From<OneOrMore<BTreeMap<String, Wanted>>> for Conditions {
     fn from(written: OneOrMore<BTreeMap<String, Wanted>>) -> Self {
@@ -133,21 +125,6 @@ impl Conditions {
             })
         };
         self.0.iter().any(|tests| tests.iter().all(passes))
-    }
-
-    pub(super) fn required(&'static self) -> Required {
-        let table = |tests: &'static Vec<Test>| {
-            let written = tests.iter().filter(|test| are_written(&test.names));
-            let globs = written.filter_map(|test| match &test.wanted {
-                Wanted::Globs(globs) => Some(globs.as_slice()),
-                Wanted::Match { .. } => None,
-            });
-            globs.collect()
-        };
-        match self.0.is_empty() {
-            true => vec![Vec::new()],
-            false => self.0.iter().map(table).collect(),
-        }
     }
 }
 

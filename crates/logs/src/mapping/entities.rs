@@ -5,13 +5,18 @@
 use std::collections::HashSet;
 use std::ptr;
 
-use super::Mappings;
 use super::spelling::Kind;
 use super::value::Value;
-use super::views::ViewMapping;
+use super::views::{Selection, ViewMapping};
+use super::{Event, Mappings};
 use crate::network::{bare_address, shortest_form};
 
 pub const ENTITIES: &str = "entities";
+/// The `host` of an imported event that names none.
+pub const UNKNOWN_HOST: &str = "unknown";
+
+/// A value in lower case, with its role.
+pub type Entity = (&'static Role, String);
 
 /// The part that an entity plays in an event.
 #[derive(Debug)]
@@ -38,7 +43,8 @@ const fn role(
     }
 }
 
-pub(super) static ENTITY_ROLES: [Role; 12] = [
+/// The last is the event's own `host`, which no mapping gives.
+pub static ENTITY_ROLES: [Role; 13] = [
     role("src_ip", "ip", Kind::Address, &[("*", "src_ip")]),
     role(
         "dest_ip",
@@ -61,6 +67,7 @@ pub(super) static ENTITY_ROLES: [Role; 12] = [
     role("sha256", "hash", Kind::Lower, &[("processes", "sha256")]),
     role("sha1", "hash", Kind::Lower, &[]),
     role("md5", "hash", Kind::Lower, &[]),
+    role("host", "host", Kind::Host, &[]),
 ];
 
 impl Role {
@@ -74,7 +81,6 @@ impl Role {
 
     /// The entities of this kind in a column's value, in lower case.
     fn entities(&self, value: &str) -> Vec<String> {
-        let mut seen = HashSet::new();
         let entities = match self.kind {
             "ip" => Vec::from_iter(value.split(',').filter_map(bare_address)),
             "hash" if !value.bytes().all(|byte| byte.is_ascii_hexdigit()) => Vec::new(),
@@ -85,7 +91,12 @@ impl Role {
             "ip" => shortest_form(it.into()).to_ascii_lowercase(),
             _ => it.to_ascii_lowercase(),
         });
-        lowered.filter(|it| seen.insert(it.clone())).collect()
+        let mut entities = Vec::from_iter(lowered);
+        if entities.len() > 1 {
+            let mut seen = HashSet::new();
+            entities.retain(|it| seen.insert(it.clone()));
+        }
+        entities
     }
 }
 
@@ -96,13 +107,25 @@ pub(super) fn are_written(mapping: &ViewMapping) -> bool {
 }
 
 impl Mappings {
-    /// The event's entities, by their roles. `None` if no mapping fits the event.
-    pub fn entities(&self, raw: &str) -> Option<Vec<(&'static Role, String)>> {
-        let mut found = None::<Vec<(&Role, String)>>;
-        for event in self.read(raw, |product| !product.views.is_empty()) {
+    /// The event's entities. `None` if no mapping fits the event.
+    pub fn entities(&self, raw: &str, host: Option<&str>) -> Option<Vec<Entity>> {
+        self.entities_with(raw, host, |_, _| {})
+    }
+
+    /// Also shows `see_row` each mapping that fits.
+    pub(super) fn entities_with(
+        &self,
+        raw: &str,
+        host: Option<&str>,
+        mut see_row: impl FnMut(&'static ViewMapping, &Event<'_>),
+    ) -> Option<Vec<Entity>> {
+        let [mapped_roles @ .., own_host] = &ENTITY_ROLES;
+        let mut found = None::<Vec<Entity>>;
+        for event in self.read(raw, |product| self.feeds(product, Selection::Entities)) {
             for mapping in event.rows() {
+                see_row(mapping, &event);
                 let found = found.get_or_insert_default();
-                for role in &ENTITY_ROLES {
+                for role in mapped_roles {
                     // Where two rows have the role, the first decides.
                     if found.iter().any(|(taken, _)| ptr::eq(*taken, role)) {
                         continue;
@@ -116,6 +139,8 @@ impl Mappings {
                 }
             }
         }
+        let host = host.filter(|host| !matches!(*host, "" | UNKNOWN_HOST));
+        (found.as_mut()?).extend(host.map(|host| (own_host, host.to_ascii_lowercase())));
         found
     }
 }

@@ -23,8 +23,8 @@ use serde::Deserialize;
 
 pub use columns::{COMMON_VIEWS, Column, CommonView};
 use conditions::Conditions;
-pub use conditions::{Glob, Required};
-pub use entities::{ENTITIES, Role};
+use conditions::Glob;
+pub use entities::{ENTITIES, ENTITY_ROLES, Entity, Role, UNKNOWN_HOST};
 pub use logsource::{Routed, VIEW_PRODUCT};
 use record::{Key, Record};
 use value::Reading;
@@ -90,6 +90,7 @@ impl From<HashMap<String, String>> for Aliases {
 }
 
 /// The products that write one sourcetype. Finding them takes longer than reading an event.
+#[derive(Clone)]
 pub struct Mappings {
     sourcetype: String,
     products: Vec<&'static Product>,

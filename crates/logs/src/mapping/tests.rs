@@ -1,7 +1,6 @@
 use proptest::prelude::*;
 
 use super::columns::column_of;
-use super::entities::ENTITY_ROLES;
 use super::*;
 
 fn value(sourcetype: &str, raw: &str, column: &str) -> Option<String> {
@@ -18,7 +17,7 @@ fn every_mapping_names_real_columns_and_compiles() {
             mapping.unless.check();
             for (name, value) in &mapping.columns {
                 let is_known = match mapping.name.as_str() {
-                    ENTITIES => ENTITY_ROLES.iter().any(|role| role.key == name),
+                    ENTITIES => name != "host" && ENTITY_ROLES.iter().any(|role| role.key == name),
                     view => column_of(view, name).is_some(),
                 };
                 assert!(is_known, "{} has no column {name}", mapping.name);
@@ -110,7 +109,9 @@ fn only_addresses_among_answers_are_entities() {
         read("dns.answer"),
         "b.example,192.0.2.1,2001:db8::1,192.0.2.1"
     );
-    let entities = Mappings::of("JsonWinEventLog:x").entities(raw).unwrap();
+    let entities = Mappings::of("JsonWinEventLog:x")
+        .entities(raw, None)
+        .unwrap();
     let entities = entities
         .iter()
         .map(|(role, it)| format!("{} {it}", role.key));

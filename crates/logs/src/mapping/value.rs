@@ -67,7 +67,7 @@ impl Value {
         }
     }
 
-    /// Whether it is always a piece of the event, unescaped. An index may then skip by it.
+    /// Whether it is always a piece of the event, unescaped. A search may then skip by it.
     pub(super) fn is_written(&self) -> bool {
         match self {
             Self::Template(template) => template.only_field().is_some_and(are_written),

@@ -6,12 +6,15 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::columns::{COMMON_VIEWS, Column, CommonView, column_of};
-use super::conditions::{Conditions, Glob, Required, one_or_more};
-use super::entities::{self, ENTITIES};
+use super::conditions::{Conditions, Glob, one_or_more};
+use super::entities::{self, ENTITIES, Entity};
 use super::logsource::Category;
 use super::spelling::Kind;
 use super::value::{Reading, Value};
-use super::{Event, Mappings, PRODUCTS, Product};
+use super::{Event, Mappings, Product};
+
+/// No view has this many columns.
+const NUMBERS_PER_VIEW: usize = 32;
 
 /// One kind of a product's events, as rows of one view.
 #[derive(Debug, Deserialize)]
@@ -106,59 +109,27 @@ impl Selection {
         }
     }
 
-    fn mappings(self) -> impl Iterator<Item = (&'static [Glob], &'static ViewMapping)> {
-        PRODUCTS.iter().flat_map(move |product| {
-            let mappings = product.views.iter().filter(move |it| self.draws_on(it));
-            mappings.map(|mapping| match mapping.sourcetypes.is_empty() {
-                true => (product.mapping.sourcetypes.as_slice(), mapping),
-                false => (mapping.sourcetypes.as_slice(), mapping),
-            })
-        })
-    }
-
-    /// For each mapping that it draws on, the sourcetypes and what their events must hold.
-    pub fn requirements(self) -> impl Iterator<Item = (&'static [Glob], Required)> {
-        (self.mappings()).map(|(sourcetypes, mapping)| (sourcetypes, mapping.when.required()))
-    }
-
-    /// Whether the mapping may give a value that is more than a piece of the event, case aside.
-    fn is_computed_by(self, mapping: &ViewMapping) -> bool {
-        let is_computed = || match self {
-            Self::Column(_, Column { name, kind }) => {
-                let is_written = mapping.columns.get(*name).is_none_or(Value::is_written);
-                matches!(kind, Kind::Number | Kind::List | Kind::Code(_)) || !is_written
+    /// Each selection has its own. An index stores them, so it is stale when the views change.
+    pub fn number(self) -> usize {
+        let of_view = |view| COMMON_VIEWS.element_offset(view).unwrap_or(0) * NUMBERS_PER_VIEW;
+        match self {
+            Self::View(view) => of_view(view),
+            Self::Column(view, column) => {
+                of_view(view) + 1 + view.columns.element_offset(column).unwrap_or(0)
             }
-            Self::Entities => !entities::are_written(mapping),
-            Self::View(_) => true,
-        };
-        self.draws_on(mapping) && is_computed()
+            Self::Entities => COMMON_VIEWS.len() * NUMBERS_PER_VIEW,
+        }
     }
+}
 
-    /// Whether its values may be IPv6 addresses, which are given in one form however they are written.
-    pub fn has_addresses(self) -> bool {
-        matches!(
-            self,
-            Self::Column(
-                _,
-                Column {
-                    kind: Kind::Address | Kind::Host,
-                    ..
-                }
-            )
-        )
-    }
-
-    /// The sourcetypes in which a value may be more than a piece of the event.
-    pub fn computed_in(self) -> impl Iterator<Item = &'static Glob> {
-        let computed = self
-            .mappings()
-            .filter(move |(_, it)| self.is_computed_by(it));
-        computed.flat_map(|(sourcetypes, _)| sourcetypes)
+impl PartialEq for Selection {
+    fn eq(&self, other: &Self) -> bool {
+        self.number() == other.number()
     }
 }
 
 impl Mappings {
-    fn feeds(&self, product: &Product, selection: Selection) -> bool {
+    pub(super) fn feeds(&self, product: &Product, selection: Selection) -> bool {
         let mut mappings = product.views.iter();
         mappings.any(|it| selection.draws_on(it) && it.reads(&self.sourcetype))
     }
@@ -187,10 +158,34 @@ impl Mappings {
         (mapping.read(column.name, column.kind, &event)).map(Cow::into_owned)
     }
 
-    /// Whether the selection's values may be more than pieces of events of this sourcetype.
-    pub fn may_compute(&self, selection: Selection) -> bool {
+    /// Whether an event of this sourcetype may have an entity that is more than a piece of it.
+    pub fn may_compute_entities(&self) -> bool {
         let mut mappings = self.products.iter().flat_map(|product| &product.views);
-        mappings.any(|it| it.reads(&self.sourcetype) && selection.is_computed_by(it))
+        mappings.any(|it| it.reads(&self.sourcetype) && !entities::are_written(it))
+    }
+
+    /// Parses the event once for all views. `see` is shown each view of which it is a row, with an
+    /// empty text, and each column's value. The result is that of [`Self::entities`].
+    pub fn read_all(
+        &self,
+        raw: &str,
+        host: Option<&str>,
+        mut see: impl FnMut(Selection, &str),
+    ) -> Option<Vec<Entity>> {
+        let mut taken = [false; COMMON_VIEWS.len()];
+        self.entities_with(raw, host, |mapping, event| {
+            let at = COMMON_VIEWS.iter().position(|it| it.name == mapping.name);
+            let Some(at) = at.filter(|&at| !std::mem::replace(&mut taken[at], true)) else {
+                return;
+            };
+            let view = &COMMON_VIEWS[at];
+            see(Selection::View(view), "");
+            for column in view.columns {
+                if let Some(value) = mapping.read(column.name, column.kind, event) {
+                    see(Selection::Column(view, column), &value);
+                }
+            }
+        })
     }
 
     /// The names of the views of which the event is a row, in no order and perhaps twice.

@@ -51,6 +51,16 @@ impl Like {
         self.literals().next().unwrap_or_default()
     }
 
+    /// Gives the literal of a pattern that is `%literal%`.
+    pub fn substring(&self) -> Option<&[u8]> {
+        match &self.pieces[..] {
+            [first, middle, last] if first.characters + last.characters == 0 => {
+                (middle.literals.len() == 1).then(|| middle.first.needle())
+            }
+            _ => None,
+        }
+    }
+
     /// `text` is UTF-8.
     pub fn matches(&self, text: &[u8]) -> bool {
         let [first, later @ ..] = self.pieces.as_slice() else {

@@ -4,7 +4,7 @@
 //! limit, the index and `verify` all read its definition, and none of them knows about views.
 
 use crate::policy::screen::Outline;
-use crate::{Expr, ExprKind, Query, Table};
+use crate::{Expr, ExprKind, Query, Table, TableKind};
 
 /// A named query. It may read the exposed relations, but no other view.
 #[derive(Debug)]
@@ -12,6 +12,11 @@ pub struct View {
     /// An identifier that needs no quotes.
     pub name: &'static str,
     pub sql: String,
+    /// Outputs that `sql` has, each with its name and with the text that adds it. DuckDB parses
+    /// slowly, so those that a statement cannot reach are left out.
+    pub optional_outputs: Vec<(&'static str, String)>,
+    /// The names of its other outputs, parted by `, `.
+    pub other_outputs: &'static str,
     pub narrowing: Option<Narrowing>,
 }
 
@@ -28,13 +33,56 @@ pub struct Narrowing {
 const MAX_NARROWING_VALUES: usize = 16;
 
 impl View {
-    fn sql_for(&self, statement: Query<'_>) -> String {
+    /// `named` are the only columns that the statement can reach, if that is known.
+    fn sql_for(&self, statement: Query<'_>, named: Option<&[&str]>) -> String {
         let narrowed = self.narrowing.as_ref().and_then(|narrowing| {
             let values = wanted_values(statement, self.name, narrowing.column)?;
             (values.len() <= MAX_NARROWING_VALUES).then(|| (narrowing.sql)(&values))
         });
-        narrowed.unwrap_or_else(|| self.sql.clone())
+        let is_unused = |name| named.is_some_and(|named| !is_among(name, named));
+        let unused = self
+            .optional_outputs
+            .iter()
+            .filter(|(name, _)| is_unused(name));
+        let sql = narrowed.unwrap_or_else(|| self.sql.clone());
+        unused.fold(sql, |sql, (_, text)| sql.replacen(text, "", 1))
     }
+}
+
+fn is_among(name: &str, names: &[&str]) -> bool {
+    names.iter().any(|it| it.eq_ignore_ascii_case(name))
+}
+
+/// The columns that the statement names, if it reaches no others. `None` too if a name is not known,
+/// so that the error about it can suggest any column.
+fn named_columns<'t>(statement: Query<'t>, views: &[&View]) -> Option<Vec<&'t str>> {
+    let is_plain = |table: Table<'_>| match table.kind() {
+        TableKind::Named | TableKind::Subquery | TableKind::Empty => !table.renames_columns(),
+        TableKind::Join => table.keeps_all_columns(),
+        _ => false,
+    };
+    let is_by_place = |expr: Expr<'_>| {
+        matches!(expr.kind(), ExprKind::Star | ExprKind::Position) || expr.name_path().count() > 1
+    };
+    let may_reach_others = !statement.has_known_shape()
+        || !statement.tables().all(is_plain)
+        || statement.exprs().any(is_by_place);
+    let named = Vec::from_iter(statement.exprs().flat_map(Expr::column_path));
+    let outputs = views.iter().flat_map(|view| &view.optional_outputs);
+    let mut known = Vec::from_iter(statement.exprs().map(|it| it.alias()));
+    known.extend(
+        outputs
+            .map(|it| it.0)
+            .chain(views.iter().flat_map(|it| it.other_outputs.split(", "))),
+    );
+    // A table's name by itself is its whole row.
+    let is_table = |name| {
+        statement
+            .tables()
+            .any(|it| is_among(name, &[it.name(), it.alias()]))
+    };
+    let mut columns = statement.exprs().filter_map(Expr::column);
+    (!may_reach_others && columns.all(|it| is_among(it, &known) && !is_table(it))).then_some(named)
 }
 
 /// The texts in `FROM view WHERE column IN (…)`, if every read of the view has such a filter.
@@ -72,12 +120,13 @@ fn wanted_values<'t>(statement: Query<'t>, view: &str, column: &str) -> Option<V
 /// `sql`, whose parse tree is `query`, with `views` defined ahead of its own CTEs. They come first
 /// so that a CTE named `events` cannot change what a view reads.
 pub(super) fn expand(sql: &str, outline: &Outline, query: Query<'_>, views: &[&View]) -> String {
+    let named = named_columns(query, views);
     // A materialised CTE would keep the statement's filters from the index.
     let define = |view: &&View| {
         format!(
             "{} AS NOT MATERIALIZED ({})",
             view.name,
-            view.sql_for(query)
+            view.sql_for(query, named.as_deref())
         )
     };
     let ctes = Vec::from_iter(views.iter().map(define)).join(", ");

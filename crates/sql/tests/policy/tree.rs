@@ -56,6 +56,8 @@ fn a_view_is_expanded_to_what_a_view_of_the_engine_gives() {
     let views = vec![View {
         name: "loud",
         sql: "SELECT upper(raw) AS word FROM events".into(),
+        optional_outputs: Vec::new(),
+        other_outputs: "",
         narrowing: None,
     }];
     let policy = Policy::new(["events"], [""; 0]).with_views(views.leak());
