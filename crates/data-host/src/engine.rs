@@ -40,14 +40,24 @@ impl QueryEngine {
     pub fn open(source: &Source, options: EngineOptions) -> Result<Self, Failure> {
         options.limits.validate()?;
         let located = livefire_dataset::locate(source)?;
+        let digest_dir = options.digest_dir.clone();
         // The place of the rules' hits depends on the dataset's digest.
         if options.supplied.rules.is_some() {
-            return Self::on(Arc::new(located.bind()?), options);
+            return Self::on(
+                Arc::new(located.bind_reusing(digest_dir.as_deref())?),
+                options,
+            );
         }
         let setup = setup(located.files(), &options, None)?;
         // The worker opens the files while they are hashed.
         let worker = Worker::spawn(&setup)?;
-        Self::start(Arc::new(located.bind()?), options, None, setup, worker)
+        Self::start(
+            Arc::new(located.bind_reusing(digest_dir.as_deref())?),
+            options,
+            None,
+            setup,
+            worker,
+        )
     }
 
     /// An engine on a dataset that is bound already.
@@ -164,6 +174,7 @@ impl QueryEngine {
             threads: limits.threads,
             aids: self.options.aids,
             object_verification_skipped: self.dataset().verification_skipped(),
+            digests_reused: self.dataset().reuses_digests(),
             versions: versions.into(),
             supplied: self.options.supplied.digests(),
         }

@@ -18,6 +18,8 @@ pub struct EngineOptions {
     /// Whether the aids are those of their first version, for replaying a record made under it.
     pub has_first_aids: bool,
     pub index_dir: Option<PathBuf>,
+    /// Where to keep the files' digests, and to reuse them from. Without it, all files are hashed.
+    pub digest_dir: Option<PathBuf>,
     /// It must be empty without `aids`.
     pub supplied: Supplied,
     pub detecting: Detecting,
@@ -31,6 +33,7 @@ impl EngineOptions {
             aids: false,
             has_first_aids: false,
             index_dir: None,
+            digest_dir: None,
             supplied: Supplied::default(),
             detecting: Detecting::Afresh,
         }

@@ -68,6 +68,9 @@ impl OpenDataset {
         if matches!(interface, Interface::Mcp) {
             engine.detecting = Detecting::InBackground;
         }
+        if options.reuse_digests && !options.demo {
+            engine.digest_dir = Some(options.ledger_dir()?);
+        }
         let located = locate(options)?;
         Ok(Self {
             snapshots: Arc::new(Snapshots::open(&located.source, engine)?),

@@ -32,6 +32,10 @@ pub(crate) struct Options {
     #[arg(long, shared("Dataset", "LIVEFIRE_SKIP_OBJECT_VERIFICATION"))]
     pub skip_object_verification: bool,
 
+    /// Do not hash unchanged files again
+    #[arg(long, shared("Dataset", "LIVEFIRE_REUSE_DIGESTS"))]
+    pub reuse_digests: bool,
+
     /// Use the built-in synthetic dataset
     #[arg(long, shared("Dataset", "LIVEFIRE_DEMO"))]
     pub demo: bool,

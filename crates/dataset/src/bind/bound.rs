@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
 
 use livefire_common::{Code, Failure, lock, printable};
 use serde_json::{Value, json};
@@ -11,8 +12,8 @@ use serde_json::{Value, json};
 use crate::bind::catalogue::{Catalogue, Object, Snapshot};
 use crate::bind::fingerprint::{FileStatus, sha256_of, sha256_of_each};
 use crate::bind::gates::{Gates, Outcome};
-use crate::bind::located::{FileList, LocatedDataset};
-use crate::bind::{Source, batches, bind};
+use crate::bind::located::{FileList, LocatedDataset, LocatedFile};
+use crate::bind::{Source, batches, locate, remembered};
 use crate::layout::batch_of;
 use crate::provenance::Provenance;
 
@@ -21,6 +22,9 @@ use crate::provenance::Provenance;
 pub struct BoundDataset {
     /// The path of each of the catalogue's objects, with its status from before it was hashed.
     files: Mutex<Vec<(PathBuf, FileStatus)>>,
+    seen_at: SystemTime,
+    /// Where digests are reused from, if they are.
+    remembered_in: Option<PathBuf>,
     catalogue: Catalogue,
     described_in: PathBuf,
     /// Where further batches would arrive. A catalogue or an earlier snapshot never grows.
@@ -33,14 +37,35 @@ pub struct BoundDataset {
 
 impl LocatedDataset {
     /// Hashes every file, on every core. This is the gate `file_digests`.
-    pub fn bind(mut self) -> Result<BoundDataset, Failure> {
-        let digests = if self.gates.file_digests == Outcome::Skipped {
-            let listed = self.files.iter().map(|file| file.listed_sha256.clone());
-            listed.flatten().collect()
-        } else {
-            self.gates.file_digests = Outcome::Passed;
-            sha256_of_each(&Vec::from_iter(self.files.iter().map(|it| &*it.path)))?
+    pub fn bind(self) -> Result<BoundDataset, Failure> {
+        self.bind_reusing(None)
+    }
+
+    /// With a `directory`, hashes only the files whose digests are not remembered there.
+    pub fn bind_reusing(mut self, directory: Option<&Path>) -> Result<BoundDataset, Failure> {
+        let is_skipped = self.gates.file_digests == Outcome::Skipped;
+        let remembered = directory.zip(self.files.first());
+        let remembered = remembered.and_then(|(it, first)| remembered::read(it, first.status));
+        let known = |file: &LocatedFile| match is_skipped {
+            true => file.listed_sha256.clone(),
+            false => remembered.as_ref()?.get(&file.status).cloned(),
         };
+        let known = Vec::from_iter(self.files.iter().map(known));
+        let unknown = self.files.iter().zip(&known).filter(|(_, it)| it.is_none());
+        let hashed = sha256_of_each(&Vec::from_iter(unknown.map(|(file, _)| &*file.path)))?;
+        let has_hashed = !hashed.is_empty();
+        if !is_skipped {
+            let are_all = hashed.len() == known.len();
+            self.gates.file_digests = if are_all {
+                Outcome::Passed
+            } else {
+                Outcome::Reused
+            };
+        }
+        let mut hashed = hashed.into_iter();
+        let digests = known
+            .into_iter()
+            .filter_map(|it| it.or_else(|| hashed.next()));
         let (mut files, mut objects) = (Vec::new(), Vec::new());
         for (file, sha256) in self.files.into_iter().zip(digests) {
             if let Some(listed) = file.listed_sha256.filter(|listed| *listed != sha256) {
@@ -61,6 +86,8 @@ impl LocatedDataset {
         let dataset = BoundDataset {
             catalogue: Catalogue::of(objects, self.rows, self.bronze_sha256, self.earlier),
             files: Mutex::new(files),
+            seen_at: self.seen_at,
+            remembered_in: directory.map(Path::to_owned),
             described_in: self.described_in,
             output_root: self.output_root,
             rows_confirmed: AtomicBool::new(false),
@@ -73,6 +100,9 @@ impl LocatedDataset {
             dataset.confirm_digest(&expected)?;
         }
         dataset.confirm_snapshots()?;
+        if let Some(directory) = directory.filter(|_| has_hashed) {
+            dataset.remember_digests(directory);
+        }
         Ok(dataset)
     }
 }
@@ -135,7 +165,9 @@ impl BoundDataset {
     /// Binds the dataset again, with all its batches, if it [has grown](Self::has_grown).
     pub fn grown(&self) -> Result<Option<Self>, Failure> {
         let root = self.output_root.clone().filter(|_| self.has_grown());
-        root.map(|root| bind(&Source::OutputRoot(root))).transpose()
+        let bind =
+            |root| locate(&Source::OutputRoot(root))?.bind_reusing(self.remembered_in.as_deref());
+        root.map(bind).transpose()
     }
 
     /// The dataset as it was when it had this digest, if it has been appended to since. No file
@@ -153,6 +185,8 @@ impl BoundDataset {
                 snapshot.bronze_sha256.clone(),
                 self.catalogue.earlier_snapshots[..place].to_vec(),
             ),
+            seen_at: self.seen_at,
+            remembered_in: None,
             described_in: self.described_in.clone(),
             output_root: None,
             rows_confirmed: AtomicBool::new(false),
@@ -177,6 +211,24 @@ impl BoundDataset {
     /// Whether the files' digests are the catalogue's word, and not our own reading.
     pub fn verification_skipped(&self) -> bool {
         self.gates.file_digests == Outcome::Skipped
+    }
+
+    /// Whether some file's digest is that which an earlier process computed.
+    pub fn reuses_digests(&self) -> bool {
+        self.gates.file_digests == Outcome::Reused
+    }
+
+    /// Keeps the files' digests in `directory`, for [`LocatedDataset::bind_reusing`].
+    pub fn remember_digests(&self, directory: &Path) {
+        if !self.verification_skipped() {
+            let statuses = Vec::from_iter(lock(&self.files).iter().map(|(_, status)| *status));
+            let digests = self.catalogue.objects.iter().map(|it| it.sha256.as_str());
+            remembered::write(
+                directory,
+                statuses.into_iter().zip(digests).collect(),
+                self.seen_at,
+            );
+        }
     }
 
     /// The document that binds these files in catalogue mode.

@@ -7,17 +7,20 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use livefire_common::{Failure, sha256_hex_of_reader};
+use serde::{Deserialize, Serialize};
 
 use crate::bind::tree::{open_regular, unreadable};
 
 /// More readers than this only make a disk seek.
 const MAX_THREADS: usize = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct FileStatus {
-    identity: (u64, u64),
+    /// The device and the inode.
+    pub(crate) identity: (u64, u64),
     pub(crate) bytes: u64,
     modified: (i64, i64),
     /// The kernel sets it on every write, and no call sets it back.
@@ -32,6 +35,16 @@ impl FileStatus {
             modified: (metadata.mtime(), metadata.mtime_nsec()),
             status_changed: (metadata.ctime(), metadata.ctime_nsec()),
         }
+    }
+
+    /// Whether the file was last touched before `time`.
+    pub(crate) fn is_older_than(self, time: SystemTime) -> bool {
+        let since_epoch = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        self.status_changed
+            < (
+                since_epoch.as_secs().cast_signed(),
+                since_epoch.subsec_nanos().into(),
+            )
     }
 
     /// True after a `chmod` or a relabel, and also after a write whose time was then set back.

@@ -11,6 +11,8 @@ pub(crate) enum Outcome {
     NotReported,
     /// The operator passed `--skip-object-verification`.
     Skipped,
+    /// Under `--reuse-digests`, some file was not hashed by this process.
+    Reused,
 }
 
 impl Outcome {

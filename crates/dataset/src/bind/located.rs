@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use livefire_common::{Code, Failure};
 
@@ -19,6 +20,8 @@ use crate::provenance::Provenance;
 /// A dataset whose files are known. An engine may open its files while [`Self::bind`] hashes them.
 pub struct LocatedDataset {
     pub(crate) files: Vec<LocatedFile>,
+    /// A time from before the files were looked at.
+    pub(crate) seen_at: SystemTime,
     pub(crate) rows: u64,
     /// The manifest or catalogue that states `rows`.
     pub(crate) described_in: PathBuf,
@@ -88,6 +91,7 @@ impl LocatedDataset {
 }
 
 fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
+    let seen_at = SystemTime::now();
     let mut batches = batches::read(root)?;
     let parquet = tree::descend(root, PARQUET, EntryKind::Directory)?;
     let files = (batches.iter().flat_map(|batch| &batch.files))
@@ -126,6 +130,7 @@ fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
     let duplicates_reported = manifests().all(|it| it.duplicates_reported);
     Ok(LocatedDataset {
         files,
+        seen_at,
         rows,
         expected_sha256: None,
         described_in: root.join(PARQUET_MANIFEST),
@@ -148,7 +153,7 @@ fn from_manifests(root: &Path) -> Result<LocatedDataset, Failure> {
 }
 
 fn from_catalogue(file: &Path, data_root: &Path, skip: bool) -> Result<LocatedDataset, Failure> {
-    let name = file.display().to_string();
+    let (name, seen_at) = (file.display().to_string(), SystemTime::now());
     let catalogue = Catalogue::parse(&name, &read_catalogue(file)?)?;
     let base = object_directory(data_root, &catalogue)?;
 
@@ -183,6 +188,7 @@ fn from_catalogue(file: &Path, data_root: &Path, skip: bool) -> Result<LocatedDa
     let batches = files.iter().map(|file| batch_of(&file.relative_path)).max();
     Ok(LocatedDataset {
         files,
+        seen_at,
         rows: catalogue.rows,
         expected_sha256: Some(catalogue.dataset_sha256),
         described_in: file.to_path_buf(),

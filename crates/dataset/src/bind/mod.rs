@@ -10,6 +10,7 @@ mod footer;
 mod gates;
 mod located;
 mod manifest;
+mod remembered;
 mod root;
 pub(crate) mod tree;
 

@@ -113,6 +113,9 @@ pub struct Settings {
     pub aids: bool,
     /// Whether the writer took the files' digests from a catalogue without checking them.
     pub object_verification_skipped: bool,
+    /// Whether it took some file's digest from an earlier process.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub digests_reused: bool,
     /// The versions of `livefire` and `duckdb`.
     pub versions: BTreeMap<String, String>,
     #[serde(flatten)]

@@ -78,6 +78,11 @@ pub(super) fn extend_index_of(
 }
 
 pub(crate) fn catalogue(options: &Options) -> Result<Outcome, Failure> {
-    let open = OpenDataset::open(options, Interface::Cli)?;
+    // A catalogue vouches for the digests, so the files are hashed.
+    let options = Options {
+        reuse_digests: false,
+        ..options.clone()
+    };
+    let open = OpenDataset::open(&options, Interface::Cli)?;
     Outcome::document(open.snapshots.any_engine().dataset().catalogue())
 }

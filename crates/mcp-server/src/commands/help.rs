@@ -14,26 +14,33 @@ const REPLY: &str = "max_output_bytes ledger_display_dir";
 /// Whether the shared option `id` changes what `command` does.
 fn applies(id: &str, command: &str) -> bool {
     let lists: &[&str] = match command {
-        "info" => &[DATASET, SUPPLIED, HUNT, REPLY, "index_dir no_aids"],
+        "info" => &[
+            DATASET,
+            SUPPLIED,
+            HUNT,
+            REPLY,
+            "index_dir reuse_digests no_aids",
+        ],
         "schema" => &[DATASET, SUPPLIED, "no_aids max_output_bytes"],
         "query" => &[
             DATASET,
             SUPPLIED,
             ENGINE,
             HUNT,
-            "index_dir no_aids max_output_bytes max_cell_bytes max_ledger_bytes brief_replies",
+            "index_dir reuse_digests no_aids max_output_bytes max_cell_bytes max_ledger_bytes",
+            "brief_replies",
         ],
         "submit-flag" => &[
             DATASET,
             ENGINE,
             HUNT,
-            "index_dir max_output_bytes max_ledger_bytes role brief_replies",
+            "index_dir reuse_digests max_output_bytes max_ledger_bytes role brief_replies",
         ],
         "list-flags" => &[
             DATASET,
             HUNT,
             REPLY,
-            "index_dir rules no_aids brief_replies",
+            "index_dir reuse_digests rules no_aids brief_replies",
         ],
         "finalize-flags" => &[DATASET, HUNT, "max_output_bytes role brief_replies"],
         "hunts" => &["ledger_dir ledger_display_dir"],

@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::launch::{Dataset, HostPath, LocalOptions, SuppliedFile};
 use livefire_common::files::create_private_directory;
 use livefire_common::{Code, Failure, counted, number};
 use livefire_data_host::{EngineOptions, QueryEngine, Supplied, build_index};
-use livefire_dataset::{Snapshot, Source};
+use livefire_dataset::{BoundDataset, Snapshot, Source};
 use livefire_hunt::Sharing;
 use serde::Serialize;
 
@@ -34,12 +35,29 @@ pub(crate) struct HostFiles {
     snapshots: Vec<Snapshot>,
     #[serde(skip)]
     pub dataset_bytes: u64,
+    #[serde(skip)]
+    dataset: Option<Arc<BoundDataset>>,
     ledger_dir: Option<HostPath>,
     index_dir: Option<HostPath>,
     pub notes: Vec<String>,
 }
 
 impl HostFiles {
+    /// Leaves the digests that were just computed where the first server will look for them.
+    pub(crate) fn reuse_digests(&mut self, options: &Options, mode: Mode) {
+        if let (Some(dataset), Some(directory), Mode::Apply) =
+            (&self.dataset, &self.ledger_dir, mode)
+        {
+            dataset.remember_digests(Path::new(directory.as_str()));
+        }
+        if !options.reuse_digests {
+            let note = "The dataset is large, so servers get --reuse-digests: they hash only the files \
+                        whose identity, size or times have changed. `verify` always hashes. \
+                        --always-hash leaves that out.";
+            self.notes.push(note.to_owned());
+        }
+    }
+
     /// Tells of a pinned hunt in which the server could answer no query, or not on all events.
     pub(crate) fn note_unusable_hunt(&mut self, options: &Options) {
         let (Some(hunt_id), Some(ours), Ok(directory), Sharing::Session) = (
@@ -195,6 +213,7 @@ fn bind(source: &Source, options: &Options) -> Result<HostFiles, Failure> {
         dataset_sha256: Some(dataset.dataset_sha256().to_owned()),
         snapshots: dataset.snapshots(),
         dataset_bytes: dataset.bytes(),
+        dataset: Some(Arc::clone(dataset)),
         ..HostFiles::default()
     })
 }

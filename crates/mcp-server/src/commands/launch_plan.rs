@@ -12,6 +12,9 @@ use livefire_hunt::{Role, Sharing};
 use super::host_files::{self, Mode, ValidatedDataset};
 use crate::options::Options;
 
+/// Hashing more than this takes most of a server's start.
+const LARGE_DATASET_BYTES: u64 = 1 << 30;
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// What runs the server [default: docker, or podman where only that is installed]
@@ -29,6 +32,10 @@ pub(crate) struct Args {
     /// Neither build nor use an index
     #[arg(long)]
     no_index: bool,
+
+    /// Do not give a client's server --reuse-digests, however large the dataset
+    #[arg(long)]
+    always_hash: bool,
 
     /// Do not give a client's server --brief-replies
     #[arg(long)]
@@ -115,6 +122,12 @@ impl Args {
                 "Leave one out, and unset LIVEFIRE_BRIEF_REPLIES.",
             ));
         }
+        if self.always_hash && options.reuse_digests {
+            return Err(conflict(
+                "--always-hash and --reuse-digests are opposites",
+                "Leave one out, and unset LIVEFIRE_REUSE_DIGESTS.",
+            ));
+        }
         // A client's model reads these replies. Without one, a program may need every field.
         let is_brief = options.brief_replies || client.is_some() && !self.full_replies;
         let forwarded = forwarded_options(options, client, is_brief);
@@ -129,6 +142,13 @@ impl Args {
             Runtime::Docker => self.in_container("docker", options, program, forwarded, mode)?,
             Runtime::Podman => self.in_container("podman", options, program, forwarded, mode)?,
         };
+        let is_large = plan.files.dataset_bytes >= LARGE_DATASET_BYTES && client.is_some();
+        if (options.reuse_digests || is_large && !self.always_hash)
+            && !matches!(runtime, Runtime::Ssh | Runtime::Kubectl)
+        {
+            plan.launch.flag("--reuse-digests");
+            plan.files.reuse_digests(options, mode);
+        }
         if client.is_some() && options.max_output_bytes > Some(Client::MAX_OUTPUT_BYTES) {
             plan.files.notes.push(format!(
                 "The client may cut the middle out of replies above {} bytes.",
