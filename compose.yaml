@@ -22,7 +22,6 @@ x-hardened: &hardened
   pids_limit: 256
   mem_limit: 2560m
   memswap_limit: 2560m
-  tmpfs: ["/tmp:rw,noexec,nosuid,nodev,size=1024m,mode=1777"]
   logging: { driver: none }
   labels: [app=livefire-mcp]
 
@@ -31,6 +30,8 @@ x-dataset: &dataset
   source: ${LIVEFIRE_OUTPUT_ROOT:-../open-bots/v3/output}
   target: /data
   read_only: true
+
+x-spill: &spill { type: volume, target: /tmp }
 
 # These keep their paths, so that the variables mean the same inside as outside. Compose has no
 # optional mounts, so an empty volume stands in for one that is not named.
@@ -42,6 +43,7 @@ services:
     <<: *hardened
     volumes:
       - *dataset
+      - *spill
       - ${LIVEFIRE_LEDGER_DIR:-ledger}:/ledger
       - ${LIVEFIRE_INDEX_DIR:-index}:/index:ro
       - *rules
@@ -53,6 +55,7 @@ services:
     profiles: [cli]
     volumes:
       - *dataset
+      - *spill
       - ${LIVEFIRE_LEDGER_DIR:-ledger}:/ledger
       # Writable here, for the `index` command.
       - ${LIVEFIRE_INDEX_DIR:-index}:/index

@@ -97,6 +97,6 @@ mount_supplied
 cd /
 podman run -i --rm --init --pull never --network none --read-only --cap-drop ALL \
     --security-opt no-new-privileges --pids-limit 256 --memory 2560m --memory-swap 2560m \
-    --tmpfs /tmp:rw,noexec,nosuid,nodev,size=1024m,mode=1777 --log-driver none \
+    --mount type=volume,dst=/tmp --log-driver none \
     --label app=livefire-mcp --user "$UID:$(id -g)" --userns keep-id "${mounts[@]}" \
     --env CLAUDE_CODE_SESSION_ID "$IMAGE" --ledger-display-dir "$ledger" --max-ledger-bytes "$hunt_bytes" "${options[@]}" 9>&-

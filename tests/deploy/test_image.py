@@ -99,7 +99,7 @@ def test_the_engine_applies_the_hardening(livefire, hardened):
     assert seen["HostConfig"]["ReadonlyRootfs"]
     assert seen["HostConfig"]["LogConfig"]["Type"] == "none"
     writable = {mount["Destination"]: mount["RW"] for mount in seen["Mounts"]}
-    assert writable == {"/data": False, "/index": False, "/ledger": True}
+    assert writable == {"/data": False, "/index": False, "/ledger": True, "/tmp": True}
 
 
 def test_awkward_private_paths_work_for_the_server_and_the_cli(livefire, hardened, tmp_path):

@@ -192,7 +192,8 @@ def test_the_forced_command_has_the_registrations_hardening(lab, hardened):
     assert hardening(argv) == hardening(hardened("server", "--no-index"))
     mounts = [argv[at + 1] for at, word in enumerate(argv) if word == "--mount"]
     assert [mount for mount in mounts if not mount.endswith(",readonly")] == [
-        f"type=bind,src={lab.dir}/users/{RED}/ledger,dst=/ledger"
+        "type=volume,dst=/tmp",
+        f"type=bind,src={lab.dir}/users/{RED}/ledger,dst=/ledger",
     ]
 
 

@@ -17,6 +17,7 @@ REQUIRED = {
     "--cap-drop ALL",
     "--security-opt no-new-privileges",
     "--log-driver none",
+    "--mount type=volume,dst=/tmp",
 }
 
 
@@ -39,6 +40,9 @@ def run_commands(text):
 def test_compose(defined, name):
     service = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"][name]
     volumes = service.pop("volumes")
+    spill = volumes.pop(1)
+    service["mount"] = f"type={spill.pop('type')},dst={spill.pop('target')}"
+    assert not spill
     assert volumes[0]["target"] == "/data" and volumes[0]["read_only"]
     assert name == "cli" or volumes[2].endswith(":/index:ro")
     assert [volume.endswith(":ro") for volume in volumes[-2:]] == [True, True], "rules and lookups"
@@ -100,7 +104,8 @@ def test_kubernetes(defined):
         "--cap-drop": lambda value: security["capabilities"] == {"drop": [value]},
         "--security-opt": lambda _: security["allowPrivilegeEscalation"] is False,
         "--memory": lambda _: container["resources"]["limits"]["memory"] == memory,
-        "--tmpfs": lambda value: f"size={tmp['sizeLimit'].replace('Mi', 'm')}," in value,
+        # A pod that fills an emptyDir on disk is evicted, with all its sessions.
+        "--mount": lambda _: tmp == {"medium": "Memory", "sizeLimit": "1024Mi"},
         "--label": lambda value: template["metadata"]["labels"] == dict([value.split("=")]),
     }
     # The pod outlives its clients, exec is not logged, and the rest are the kubelet's settings.

@@ -81,7 +81,8 @@ def hardening(argv):
     """The flags that do not depend on who runs what with which engine."""
     personal = (
         "--env ",
-        "--mount ",
+        "--mount type=bind,",
+        "--mount type=volume,src=",
         "--user",
         "--ulimit ",
         "--runtime ",

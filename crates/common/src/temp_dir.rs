@@ -27,7 +27,7 @@ impl LockedTempDir {
             Failure::new(
                 Code::ScratchUnavailable,
                 format!("Cannot make a directory in {}: {error}", parent.display()),
-                "Point TMPDIR at a writable directory; in a container, mount a tmpfs at /tmp.",
+                "Point TMPDIR at a writable directory; in a container, mount a volume at /tmp.",
             )
         })
     }

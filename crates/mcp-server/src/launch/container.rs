@@ -5,9 +5,9 @@ use crate::launch::command::Launch;
 use crate::launch::container_engine::ContainerEngine;
 
 const MIB: u64 = 1 << 20;
-/// Spill files and the demo dataset. Being a tmpfs, it counts as the container's memory.
-const TMP_MIB: u64 = 1024;
-/// The memory limit is rounded up to a multiple of this, which also leaves room for page cache.
+/// The page cache of the files that are read and spilled counts as the container's memory.
+const PAGE_CACHE_MIB: u64 = 1024;
+/// The memory limit is rounded up to a multiple of this.
 const MEMORY_STEP_MIB: u64 = 512;
 
 /// Codex strips these unless it is told not to, and without them a rootless or remote engine is
@@ -41,7 +41,7 @@ pub struct Container {
 impl Container {
     /// `run`, up to the mounts. The container has no name, so that any number can run at once.
     pub(crate) fn hardened_run(&self) -> Launch {
-        let needed_mib = self.memory_ceiling_bytes.div_ceil(MIB) + TMP_MIB;
+        let needed_mib = self.memory_ceiling_bytes.div_ceil(MIB) + PAGE_CACHE_MIB;
         let memory_mib = needed_mib.next_multiple_of(MEMORY_STEP_MIB);
         let processes = self.threads.saturating_mul(4).max(256);
         let mut run = Launch::new(self.engine.program(), ENGINE_VARIABLES);
@@ -57,10 +57,8 @@ impl Container {
             .option("--pids-limit", processes)
             .option("--memory", format!("{memory_mib}m"))
             .option("--memory-swap", format!("{memory_mib}m"))
-            .option(
-                "--tmpfs",
-                format!("/tmp:rw,noexec,nosuid,nodev,size={TMP_MIB}m,mode=1777"),
-            )
+            // A volume with no name is on disk, is this container's alone, and goes with it.
+            .option("--mount", "type=volume,dst=/tmp")
             // A log driver would keep a copy of every reply.
             .option("--log-driver", "none")
             .option("--label", "app=livefire-mcp");
