@@ -60,7 +60,7 @@ check-corpus: build $(VENV)/dev ## The tests on real logs: LIVEFIRE_CORPUS=DIR
 check-deploy: build $(VENV)/deploy ## The tests with containers, real clients, sshd and Kubernetes
 	$(PYTEST) tests/deploy
 
-bench: build $(VENV)/dev ## Speed beside the peer: [BENCH_FLAGS="--dataset DIR --corpus DIR"]
+bench: build $(VENV)/bench ## Speed beside the two peers: [BENCH_FLAGS="--dataset DIR --corpus DIR"]
 	$(VENV)/bin/python bench/run.py $(BENCH_FLAGS)
 
 dist: ## This platform's archive, checksums and SBOM, in dist
@@ -84,6 +84,6 @@ $(VENV)/dev: requirements-dev.txt
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
-$(VENV)/deploy: requirements-deploy.txt $(VENV)/dev
+$(VENV)/deploy $(VENV)/bench: $(VENV)/%: requirements-%.txt $(VENV)/dev
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@

@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 
 from mcp_client import McpClient  # noqa: E402
+from speed.queries import of_ledger  # noqa: E402
 
 BIN = ROOT / "target/release"
 ROUNDS = 3
@@ -58,8 +59,7 @@ def medians(*actions: Callable[[], object]) -> list[float]:
 
 
 def statements(ours: Build, baseline: Build, ledger: Path) -> None:
-    records = map(json.loads, ledger.read_text().splitlines())
-    asked = [record["statement"] for record in records if record["kind"] == "query"]
+    asked = [query.sql for query in of_ledger(ledger)]
     with ours.serve(*ours.index) as new, baseline.serve(*baseline.index) as old:
         pairs = [medians(partial(new.query, sql), partial(old.query, sql)) for sql in asked]
     ratios = [now / before for now, before in pairs]

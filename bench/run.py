@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times us beside the fastest peer over stdio MCP, and prints ratios with their spread.
+"""Times us beside the fastest SQL MCP server and beside ClickHouse, and prints ratios.
 
 Without --dataset or --corpus it runs on generated demo data. docs/performance.md has the method.
 """
@@ -12,10 +12,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from speed import measures, queries  # noqa: E402
+from speed import clickhouse, measures, queries  # noqa: E402
 from speed.contestants import Programs, install_peer  # noqa: E402
 
-PARTS = ["queries", "start", "overhead", "agents", "growth"]
+PARTS = ["queries", "clickhouse", "hunt", "start", "overhead", "agents", "growth"]
 
 
 def absolute(text: str) -> Path:
@@ -34,6 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--dataset", type=absolute, help="an output directory [the corpus's, or demo data]")
     add("--corpus", type=absolute, help="the folder with workload.json and questions.json")
     add("--larger", type=absolute, help="a dataset like --dataset with ten times the rows")
+    add("--hunt", type=absolute, help="a ledger, whose statements are timed on --dataset")
     add("--demo-rows", type=positive, default=500_000, help="events of demo data [%(default)s]")
     add("--rounds", type=positive, default=3, help="times that each is timed [%(default)s]")
     add("--only", choices=PARTS, nargs="+", default=PARTS, help="the parts to run")
@@ -75,6 +76,12 @@ def run(arguments: argparse.Namespace, programs: Programs) -> None:
     if "queries" in arguments.only:
         print()
         measures.queries(bench, build)
+    if "clickhouse" in arguments.only:
+        clickhouse.compare(bench, build)
+    if "hunt" in arguments.only and arguments.hunt:
+        measures.hunt(bench, queries.of_ledger(arguments.hunt))
+    elif "hunt" in arguments.only:
+        measures.report("A hunt's statements", "not run: no --hunt")
     if "start" in arguments.only:
         measures.start(bench, arguments.image)
     if "overhead" in arguments.only:

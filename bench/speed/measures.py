@@ -93,7 +93,7 @@ def queries(bench: Bench, build: Build) -> None:
             try:
                 times = results[query] = race(contestants, query, bench.rounds)
             except QueryFailed as error:
-                print(f"{query.name:<20}left out; {' '.join(str(error).split())[:200]}")
+                _leave_out(query, error)
                 continue
             columns = "".join(f"{milliseconds(times[name]):>9}" for name in contestants)
             ratio = Ratio.of(times["peer"], times["index"])
@@ -141,6 +141,28 @@ def _never_slower(bench: Bench, close_calls: list[Query]) -> None:
     name, worst = max(ratios.items(), key=lambda item: item[1].median)
     print()
     report(f"Any one query, index / plain; the worst: {name}", worst, "at most 1.2")
+
+
+def hunt(bench: Bench, asked: list[Query]) -> None:
+    print(f"\n{'Median ms':<20}{'index':>9}{'plain':>9}   plain / index")
+    ratios = []
+    with warmed(index=bench.indexed, plain=bench.plain) as contestants:
+        for query in asked:
+            try:
+                times = race(contestants, query, bench.rounds)
+            except QueryFailed as error:
+                _leave_out(query, error)
+                continue
+            ratios.append(Ratio.of(times["plain"], times["index"]))
+            columns = "".join(f"{milliseconds(each):>9}" for each in times.values())
+            print(f"{query.name:<20}{columns}   {ratios[-1]}", flush=True)
+    if ratios:
+        mean = Ratio.geometric_mean(ratios)
+        report(f"{len(ratios)} statements of the hunt, plain / index", mean, "at least 15")
+
+
+def _leave_out(query: Query, error: QueryFailed) -> None:
+    print(f"{query.name:<20}left out; {' '.join(str(error).split())[:200]}")
 
 
 def start(bench: Bench, image: str) -> None:
@@ -234,5 +256,5 @@ def index_size(build: Build) -> None:
     cores = os.cpu_count()
     print(f"{build.rows:,} rows in {megabytes(build.dataset_bytes)} of Parquet; {cores} cores\n")
     size = Ratio([build.index_bytes / build.dataset_bytes])
-    report("Index size / dataset size", size, f"at most 1.5; {megabytes(build.index_bytes)}")
+    report("Index size / dataset size", size, f"at most 1; {megabytes(build.index_bytes)}")
     report("Build", f"{build.seconds:.1f} s, {megabytes(build.peak_bytes)} of memory")

@@ -25,6 +25,12 @@ def corpus_workload(corpus: Path) -> list[Query]:
     ]
 
 
+def of_ledger(ledger: Path) -> list[Query]:
+    records = map(json.loads, ledger.read_text().splitlines())
+    asked = (record["statement"] for record in records if record["kind"] == "query")
+    return [Query(f"query {number}", "workload", sql) for number, sql in enumerate(asked, 1)]
+
+
 DEMO_WORKLOAD = {
     "overview": "SELECT sourcetype, count(*), avg(length(raw)) FROM events GROUP BY 1 ORDER BY 1",
     "api calls": """SELECT raw->>'eventName', raw->>'$.userIdentity.arn', count(*) FROM events
