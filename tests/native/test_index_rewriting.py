@@ -109,6 +109,14 @@ def test_a_statement_that_is_easily_misread(both, statement):
     assert both.compare(statement)["rows"]
 
 
+def test_counting_the_groups_of_unnamed_columns_is_still_rewritten(both):
+    """Without a filter, only a rewritten statement is answered by the index."""
+    assert (
+        both.path_of("SELECT count(*) FROM (SELECT host, count(*) FROM events GROUP BY 1)")
+        == "index"
+    )
+
+
 @pytest.mark.parametrize(
     "statement",
     [

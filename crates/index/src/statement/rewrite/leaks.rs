@@ -1,6 +1,6 @@
 //! Finds the statements whose result could show that they were rewritten.
 
-use livefire_sql::{Expr, ExprKind, Node, Query, Table};
+use livefire_sql::{Expr, ExprKind, Node, Query, Table, TableKind};
 
 use super::{Rewriter, has_star};
 use crate::statement::origins::{Origin, Scope, below, own_exprs};
@@ -10,9 +10,9 @@ impl<'t> Rewriter<'t, '_> {
     /// by its text. The name can reach a result, as through `to_json(t)` or `UNION BY NAME`.
     pub(super) fn renames(&self, root: Query<'t>) -> bool {
         let ctes = root.queries().flat_map(Query::ctes).map(|cte| cte.query);
-        let subqueries = root
-            .tables()
-            .flat_map(|it| it.children().filter_map(Node::as_query));
+        let readers = root.queries().filter(|it| !only_counts_rows(*it));
+        let tables = readers.filter_map(Query::from).flat_map(|it| it.tables());
+        let subqueries = tables.flat_map(|it| it.children().filter_map(Node::as_query));
         let united = root.queries().filter(|it| it.unites_by_name());
         let mut outputs = (ctes
             .chain(subqueries)
@@ -62,4 +62,14 @@ impl<'t> Rewriter<'t, '_> {
             || scopes.iter().any(spreads_them)
             || root.tables().any(spreads_in_join)
     }
+}
+
+/// Whether it is like `SELECT count(*) FROM (…)`, as the count of a cut reply's rows is.
+fn only_counts_rows(query: Query<'_>) -> bool {
+    let names_nothing = |expr: Expr<'_>| match expr.as_call() {
+        Some(call) => call.name() == "count_star",
+        None => expr.kind() == ExprKind::Constant,
+    };
+    let reads_subquery = query.from().map(Table::kind) == Some(TableKind::Subquery);
+    reads_subquery && own_exprs(query).into_iter().all(names_nothing)
 }
