@@ -4,6 +4,8 @@ mod bind;
 pub mod demo;
 pub mod import;
 mod layout;
+mod panics;
+mod progress;
 mod provenance;
 mod write;
 

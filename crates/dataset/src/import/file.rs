@@ -25,9 +25,9 @@ use crate::import::package::parquet::Table;
 use crate::import::package::zip::{Purpose, Zip};
 use crate::import::package::{Member, SEPARATOR, Source, Stream, inspected, tar, workbook};
 use crate::import::plan::Matcher;
-use crate::import::progress::Progress;
 use crate::import::report::FileReport;
 use crate::import::window::Window;
+use crate::progress::Progress;
 use crate::write::{DatasetWriter, Earlier};
 
 /// Archives that record no times give 1970-01-01 or 1980-01-01, in some zone. This is the day after.

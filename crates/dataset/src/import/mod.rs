@@ -17,9 +17,7 @@ mod names;
 mod notes;
 mod options;
 mod package;
-mod panics;
 mod plan;
-mod progress;
 mod record;
 mod remarks;
 mod report;
@@ -31,6 +29,7 @@ use std::sync::atomic::AtomicBool;
 
 use livefire_common::{Code, Failure, counted};
 
+use crate::progress::Progress;
 use crate::write::{DatasetWriter, Earlier};
 pub use describe::field_with_other_time;
 use file::Importer;
@@ -39,7 +38,6 @@ use listing::Listing;
 pub(crate) use notes::Topic;
 pub use options::{DateOrder, Options, Zone};
 use plan::{Matcher, Plan};
-use progress::Progress;
 pub use remarks::Remarks;
 pub(crate) use report::FORMAT_NAME;
 pub use report::Report;

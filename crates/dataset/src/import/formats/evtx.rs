@@ -9,9 +9,9 @@ use livefire_logs::time::ParsedTime;
 
 use crate::import::limits::EVENT_BYTES;
 use crate::import::notes::{Notes, Topic};
-use crate::import::panics::contained;
 use crate::import::record::{EventMeta, Output, Record};
 use crate::import::window::{Position, Window};
+use crate::panics::contained;
 
 const HEADER_BYTES: usize = 4096;
 const CHUNK_BYTES: usize = 65_536;

@@ -7,7 +7,7 @@ use livefire_common::{Code, Failure};
 
 use super::{Stream, inspected};
 use crate::import::limits::{EXPANSION_GRACE_BYTES, EXPANSION_RATIO};
-use crate::import::progress::Progress;
+use crate::progress::Progress;
 
 #[derive(Clone)]
 pub(crate) struct Meter<'a> {

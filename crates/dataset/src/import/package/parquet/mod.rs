@@ -24,7 +24,7 @@ use super::fault::{Fault, explained};
 use super::meter::Meter;
 use super::{Source, Stream, rows};
 use crate::import::notes::Topic;
-use crate::import::panics::contained;
+use crate::panics::contained;
 use column::Column;
 use shape::Shape;
 
