@@ -3,7 +3,7 @@
 use std::fs::{DirBuilder, File, FileType, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use rustix::fs::OFlags;
 use tempfile::NamedTempFile;
@@ -52,6 +52,26 @@ pub fn read_at_most(input: impl Read, limit: usize) -> io::Result<Option<Vec<u8>
 pub fn parent_of(path: &Path) -> &Path {
     let parent = path.parent().filter(|parent| *parent != Path::new(""));
     parent.unwrap_or(Path::new("."))
+}
+
+/// Whether creating the directory `path` would write inside `root`, which must exist.
+pub fn writes_inside(path: &Path, root: &Path) -> io::Result<bool> {
+    let root = root.canonicalize()?;
+    // Creating it would also create each missing directory on the way, even one before a `..`.
+    let mut reached = PathBuf::new();
+    let mut creates_inside = false;
+    for component in std::path::absolute(path)?.components() {
+        if component == Component::ParentDir {
+            reached.pop();
+            continue;
+        }
+        reached.push(component);
+        match reached.canonicalize() {
+            Ok(existing) => reached = existing,
+            Err(_) => creates_inside |= reached.starts_with(&root),
+        }
+    }
+    Ok(creates_inside || reached.starts_with(&root))
 }
 
 /// Creates what is missing of `path`, for its owner alone. On `Ok` the new names are on disk.

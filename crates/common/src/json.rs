@@ -1,13 +1,37 @@
 //! Writes, measures and shortens compact JSON.
 
+use std::fmt::Write;
 use std::io;
 
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::is_unprintable;
+
 /// `value` as compact JSON. Our own types have only string keys, and so always serialise.
 pub fn text<T: Serialize + ?Sized>(value: &T) -> String {
     serde_json::to_string(value).unwrap_or_default()
+}
+
+/// A document and a newline, safe for a terminal. JSON lets through C1 controls, direction marks
+/// and invisible characters. Their `\u` escapes are the same JSON value.
+pub fn printable(document: &Value, pretty: bool) -> String {
+    let json = if pretty {
+        format!("{document:#}\n")
+    } else {
+        format!("{document}\n")
+    };
+    let mut text = String::with_capacity(json.len());
+    for character in json.chars() {
+        if character != '\n' && is_unprintable(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                let _ = write!(text, "\\u{unit:04x}");
+            }
+        } else {
+            text.push(character);
+        }
+    }
+    text
 }
 
 /// The name of a unit variant, so that reports and replies spell it alike.

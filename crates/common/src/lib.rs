@@ -5,6 +5,7 @@ mod counts;
 mod failure;
 pub mod files;
 pub mod json;
+mod new_directory;
 mod temp_dir;
 mod text;
 
@@ -17,8 +18,11 @@ use sha2::{Digest, Sha256};
 pub use code::{Code, Stage};
 pub use counts::{counted, number};
 pub use failure::{Failure, invalid_argument};
+pub use new_directory::NewDirectory;
 pub use temp_dir::LockedTempDir;
-pub use text::{excerpt, is_directive, is_unprintable, printable, printable_lines, quoted};
+pub use text::{
+    excerpt, is_directive, is_unprintable, printable, printable_lines, quoted, spreadsheet_text,
+};
 
 /// The SHA-256 of `bytes` in lower-case hex, which is how every digest is written.
 pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {

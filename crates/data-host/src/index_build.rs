@@ -2,7 +2,7 @@
 //! confined worker runs DuckDB, and may write only the index's data file.
 
 use std::io;
-use std::path::{self, Component, Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -201,22 +201,7 @@ pub(crate) fn progress_bar(doing: &'static str, rows: u64) -> ProgressBar {
 }
 
 pub(crate) fn refuse_inside(index_dir: &Path, root: &Path) -> Result<(), Failure> {
-    let root = root.canonicalize().map_err(unusable_path)?;
-    // Creating it would also create each missing directory on the way, even one before a `..`.
-    let mut reached = PathBuf::new();
-    let mut writes_inside = false;
-    for component in index_dir.components() {
-        if component == Component::ParentDir {
-            reached.pop();
-            continue;
-        }
-        reached.push(component);
-        match reached.canonicalize() {
-            Ok(existing) => reached = existing,
-            Err(_) => writes_inside |= reached.starts_with(&root),
-        }
-    }
-    if writes_inside || reached.starts_with(&root) {
+    if files::writes_inside(index_dir, root).map_err(unusable_path)? {
         return Err(Failure::new(
             Code::IndexDirInsideDataset,
             format!(

@@ -1,10 +1,11 @@
 //! What a command prints, and the exit status that goes with it.
 
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use livefire_common::{Code, Failure, is_unprintable};
+use livefire_common::json::printable;
+use livefire_common::{Code, Failure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -57,9 +58,12 @@ pub(crate) fn print(result: Result<Outcome, Failure>) -> ExitCode {
     let (text, status) = match result {
         Ok(Outcome::Text(text)) => (text, ExitCode::SUCCESS),
         Ok(Outcome::FailedText(text)) => (text, ExitCode::FAILURE),
-        Ok(Outcome::Document(document)) => (render(&document, pretty), ExitCode::SUCCESS),
-        Ok(Outcome::FailedCheck(document)) => (render(&document, pretty), ExitCode::FAILURE),
-        Err(failure) => (render(&error_document(&failure), pretty), ExitCode::FAILURE),
+        Ok(Outcome::Document(document)) => (printable(&document, pretty), ExitCode::SUCCESS),
+        Ok(Outcome::FailedCheck(document)) => (printable(&document, pretty), ExitCode::FAILURE),
+        Err(failure) => (
+            printable(&error_document(&failure), pretty),
+            ExitCode::FAILURE,
+        ),
     };
     match stdout
         .write_all(text.as_bytes())
@@ -71,25 +75,4 @@ pub(crate) fn print(result: Result<Outcome, Failure>) -> ExitCode {
         }
         _ => status,
     }
-}
-
-/// JSON lets through C1 controls, direction marks and invisible characters. Their `\u`
-/// escapes are the same JSON value.
-fn render(document: &Value, pretty: bool) -> String {
-    let json = if pretty {
-        format!("{document:#}\n")
-    } else {
-        format!("{document}\n")
-    };
-    let mut text = String::with_capacity(json.len());
-    for character in json.chars() {
-        if character != '\n' && is_unprintable(character) {
-            for unit in character.encode_utf16(&mut [0; 2]) {
-                let _ = write!(text, "\\u{unit:04x}");
-            }
-        } else {
-            text.push(character);
-        }
-    }
-    text
 }

@@ -5,13 +5,12 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use livefire_common::{Code, Failure};
+use livefire_common::{Code, Failure, NewDirectory};
 use livefire_logs::bytes_as_text;
 use walkdir::WalkDir;
 
 use crate::import::notes::Topic;
 use crate::layout::{PARQUET, PARQUET_MANIFEST};
-use crate::write::is_staging_name;
 
 pub(crate) struct Input {
     pub(crate) path: PathBuf,
@@ -150,7 +149,7 @@ fn add_folder(folder: &Path, wanted: &Wanted<'_>, found: &mut BTreeMap<PathBuf, 
             Err((Topic::NotALog, message.to_owned()))
         } else if !kind.is_dir() {
             Err(special_file())
-        } else if is_staging_name(entry.file_name()) {
+        } else if NewDirectory::is_draft_name(entry.file_name()) {
             entries.skip_current_dir();
             continue;
         } else if path.join(PARQUET_MANIFEST).is_file() && path.join(PARQUET).is_dir() {

@@ -207,12 +207,6 @@ impl DatasetWriter {
     }
 }
 
-/// Whether `name` is that of the hidden directory in which some writer is, or was, at work.
-pub fn is_staging_name(name: &std::ffi::OsStr) -> bool {
-    name.as_encoded_bytes()
-        .starts_with(staging::PREFIX.as_bytes())
-}
-
 pub(crate) fn write_failed(directory: &Path, error: &io::Error) -> Failure {
     Failure::new(
         Code::DatasetWriteFailed,

@@ -1,10 +1,6 @@
 //! The hidden directory in which a dataset is built, and its move into place.
 //!
-//! A new destination appears in one rename. An existing empty one may be a mount point, which
-//! cannot be replaced: there the data moves in first, and the manifests, without which nothing
-//! binds, last. A rename never replaces a directory that holds anything.
-//!
-//! An appended batch is built inside the dataset, and appears in one rename too. Its name is its
+//! An appended batch is built inside the dataset, and appears in one rename. Its name is its
 //! number, so of two batches that were made for one snapshot, only the first gets in.
 
 use std::fs::{self, File};
@@ -12,65 +8,43 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use livefire_common::files::{parent_of, sync_directory};
-use livefire_common::{Code, Failure, LockedTempDir, printable};
+use livefire_common::{Code, Failure, LockedTempDir, NewDirectory, printable};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::layout::{EVENTS, MANIFESTS, PARQUET, batch_name, batch_receipt};
-use crate::write::{is_staging_name, write_failed};
+use crate::layout::{EVENTS, MANIFESTS, batch_name, batch_receipt};
+use crate::write::write_failed;
 
-pub(crate) const PREFIX: &str = ".livefire-partial-";
-
-pub(crate) struct Staging {
-    directory: LockedTempDir,
-    /// The dataset's directory.
-    destination: PathBuf,
-    target: Target,
-}
-
-#[derive(Clone, Copy)]
-enum Target {
-    NewDirectory,
-    EmptyDirectory,
-    Batch(usize),
+pub(crate) enum Staging {
+    Dataset(NewDirectory),
+    Batch {
+        directory: LockedTempDir,
+        dataset: PathBuf,
+        number: usize,
+    },
 }
 
 impl Staging {
     pub(crate) fn create(destination: &Path) -> Result<Self, Failure> {
-        let failed = |error| write_failed(destination, &error);
-        let is_inside_destination = match is_vacant(destination) {
-            Ok(true) => true,
-            Err(error) if error.kind() == ErrorKind::NotFound => false,
-            Err(error) if !destination.is_file() => return Err(failed(error)),
-            Ok(false) | Err(_) => return Err(occupied(destination)),
+        let failed = |error: io::Error| match error.kind() {
+            ErrorKind::DirectoryNotEmpty => occupied(destination),
+            _ => write_failed(destination, &error),
         };
-        let destination = std::path::absolute(destination).map_err(failed)?;
-        let home = match destination.parent() {
-            Some(parent) if !is_inside_destination => parent,
-            _ => &destination,
-        };
-        fs::create_dir_all(home).map_err(failed)?;
-        let directory = LockedTempDir::new_in(home, PREFIX, 0o777).map_err(failed)?;
+        let directory = NewDirectory::begin(destination).map_err(failed)?;
         for name in [MANIFESTS, EVENTS] {
             fs::create_dir_all(directory.path().join(name)).map_err(failed)?;
         }
-        Ok(Self {
-            directory,
-            destination,
-            target: match is_inside_destination {
-                true => Target::EmptyDirectory,
-                false => Target::NewDirectory,
-            },
-        })
+        Ok(Self::Dataset(directory))
     }
 
     /// Also removes what a killed append left in the dataset.
     pub(crate) fn for_batch(dataset: &Path, number: usize) -> Result<Self, Failure> {
         let failed = |error| write_failed(dataset, &error);
-        let staging = Self {
-            directory: LockedTempDir::new_in(dataset, PREFIX, 0o777).map_err(failed)?,
-            destination: std::path::absolute(dataset).map_err(failed)?,
-            target: Target::Batch(number),
+        let directory = LockedTempDir::new_in(dataset, NewDirectory::DRAFT_PREFIX, 0o777);
+        let staging = Self::Batch {
+            directory: directory.map_err(failed)?,
+            dataset: std::path::absolute(dataset).map_err(failed)?,
+            number,
         };
         // Nothing makes this again. So if another process sweeps the directory away, no manifest
         // can be written, and the files that are left are never published.
@@ -81,14 +55,25 @@ impl Staging {
 
     /// Where the days' directories go.
     pub(crate) fn events(&self) -> PathBuf {
-        match self.target {
-            Target::Batch(_) => self.path().to_owned(),
-            Target::NewDirectory | Target::EmptyDirectory => self.path().join(EVENTS),
+        match self {
+            Self::Batch { .. } => self.path().to_owned(),
+            Self::Dataset(_) => self.path().join(EVENTS),
         }
     }
 
     pub(crate) fn path(&self) -> &Path {
-        self.directory.path()
+        match self {
+            Self::Dataset(directory) => directory.path(),
+            Self::Batch { directory, .. } => directory.path(),
+        }
+    }
+
+    /// The dataset's directory.
+    fn destination(&self) -> &Path {
+        match self {
+            Self::Dataset(directory) => directory.destination(),
+            Self::Batch { dataset, .. } => dataset,
+        }
     }
 
     pub(crate) fn write_manifest(&self, name: &str, content: &impl Serialize) -> io::Result<()> {
@@ -105,17 +90,17 @@ impl Staging {
     /// Explains an error in writing here, or in moving into place.
     pub(crate) fn failure(&self, error: &io::Error) -> Failure {
         use ErrorKind::{AlreadyExists, DirectoryNotEmpty, NotFound};
-        match (self.target, error.kind()) {
-            (Target::Batch(_), DirectoryNotEmpty | AlreadyExists | NotFound) => Failure::new(
+        match (self, error.kind()) {
+            (Self::Batch { .. }, DirectoryNotEmpty | AlreadyExists | NotFound) => Failure::new(
                 Code::AppendConflict,
                 format!(
                     "another process changed {} while this batch was being written",
-                    self.destination.display()
+                    self.destination().display()
                 ),
                 "Nothing was added. Run this again when the other append has ended.",
             ),
-            (_, DirectoryNotEmpty | AlreadyExists) => occupied(&self.destination),
-            _ => write_failed(&self.destination, error),
+            (_, DirectoryNotEmpty | AlreadyExists) => occupied(self.destination()),
+            _ => write_failed(self.destination(), error),
         }
     }
 
@@ -124,25 +109,19 @@ impl Staging {
         (self.events().ancestors())
             .take_while(|directory| directory.starts_with(self.path()))
             .try_for_each(sync_directory)?;
-        match self.target {
-            Target::NewDirectory => fs::rename(self.path(), &self.destination)?,
-            Target::EmptyDirectory => {
-                let move_in =
-                    |name| fs::rename(self.path().join(name), self.destination.join(name));
-                move_in(PARQUET)?;
-                move_in(MANIFESTS).or_else(|error| {
-                    fs::remove_dir_all(self.destination.join(PARQUET))?;
-                    Err(error)
-                })?;
-            }
-            Target::Batch(number) => {
-                let events = self.destination.join(EVENTS);
-                fs::rename(self.path(), events.join(batch_name(number)))?;
+        match self {
+            // Nothing binds without the manifests.
+            Self::Dataset(directory) => directory.publish(MANIFESTS),
+            Self::Batch {
+                dataset, number, ..
+            } => {
+                let events = dataset.join(EVENTS);
+                fs::rename(self.path(), events.join(batch_name(*number)))?;
                 sync_directory(&events)?;
-                write_receipts(&self.destination, number);
+                write_receipts(dataset, *number);
+                sync_directory(dataset)
             }
         }
-        sync_directory(parent_of(self.path()))
     }
 }
 
@@ -164,16 +143,6 @@ fn write_receipts(dataset: &Path, batches: usize) {
             _ => {}
         }
     }
-}
-
-fn is_vacant(directory: &Path) -> io::Result<bool> {
-    for entry in fs::read_dir(directory)? {
-        let name = entry?.file_name();
-        if name != "lost+found" && !is_staging_name(&name) {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }
 
 fn occupied(destination: &Path) -> Failure {
