@@ -41,7 +41,7 @@ macro_rules! codes {
 codes! {
     Request:
         CallTimeout, ClientCheckFailed, ConfigInaccessible, ConfigInvalid, ConfigLocationUnknown,
-        DemoRowsOutOfRange, DirectoryUnwritable, DuplicateDecision, FlagTooLarge, ImageMissing,
+        DemoRowsOutOfRange, DirectoryUnwritable, DuplicateDecision, FlagTooLarge, HuntPinned, ImageMissing,
         ImportDecompressionLimit, ImportIncomplete, ImportInterrupted, ImportNoEvents,
         ImportPathUnreadable, ImportPlanInvalid,
         IndexDirInsideDataset, IndexDirOccupied, IndexDirUnknown, IndexDirUnwritable, InternalError,

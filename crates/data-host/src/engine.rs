@@ -24,6 +24,9 @@ use crate::supervisor::{Supervisor, Worker};
 use crate::supplied::Detecting;
 use crate::supplied::detections::Detections;
 
+const REDACTION_NOTICE: &str = "Secrets were replaced by REDACTED_ and 16 hex digits. Equal \
+    secrets have equal placeholders, so you can search for one and group by it.";
+
 /// Dropping it kills the worker.
 pub struct QueryEngine {
     options: EngineOptions,
@@ -126,6 +129,9 @@ impl QueryEngine {
         }
         if let Some(digest) = dataset.provenance().sha256() {
             info["provenance_sha256"] = json!(digest);
+        }
+        if dataset.provenance().redaction().is_some() {
+            info["redaction_notice"] = json!(REDACTION_NOTICE);
         }
         if let caveats @ [_, ..] = &dataset.provenance().caveats()[..] {
             info["caveats"] = json!(caveats);

@@ -66,12 +66,8 @@ pub fn build_index(
     {
         *skip_object_verification = false;
     }
-    let (Source::OutputRoot(root)
-    | Source::Catalogue {
-        data_root: root, ..
-    }) = &source;
     let dataset = Arc::new(livefire_dataset::bind(&source)?);
-    let built = update(&dataset, root, directory, limits, started)?;
+    let built = update(&dataset, source.root(), directory, limits, started)?;
     Ok((built, dataset))
 }
 

@@ -25,6 +25,11 @@ pub(crate) fn batch_name(number: usize) -> String {
     format!("{BATCH_PREFIX}{number:05}")
 }
 
+/// The directory of an appended batch's files in a copy that is one batch. It sorts as the batch did.
+pub(crate) fn copied_batch_name(number: usize) -> String {
+    format!("part-of-{}", batch_name(number))
+}
+
 /// A file, relative to the root, that is written once an appended batch is in place. Without it,
 /// a copy that lacks the last batch would pass for the whole dataset.
 pub(crate) fn batch_receipt(number: usize) -> String {

@@ -11,5 +11,5 @@ mod write;
 
 pub use bind::{BoundDataset, FileList, LocatedDataset, Snapshot, Source, bind, locate};
 pub use layout::EVENT_COLUMNS;
-pub use provenance::{Caveat, CaveatKind, Originals, Provenance};
-pub use write::{DatasetWriter, Earlier};
+pub use provenance::{Caveat, CaveatKind, Originals, Provenance, Redaction, RedactionRules};
+pub use write::{DatasetWriter, Earlier, Editor, write_edited_copy};

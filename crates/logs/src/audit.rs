@@ -30,7 +30,7 @@ const ENCODED_FIELDS: [&str; 14] = [
 static STAMP: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("audit("));
 
 /// A long argument comes in pieces: `a1[0]`, `a1[1]`.
-fn is_argument(key: &[u8]) -> bool {
+pub(crate) fn is_argument(key: &[u8]) -> bool {
     matches!(key, [b'a', b'0'..=b'9', ..]) && !key.contains(&b'_')
 }
 

@@ -112,6 +112,10 @@ impl Escaping {
     }
 }
 
+pub fn unescape_json(text: &str) -> Cow<'_, str> {
+    Escaping::Json.undo(text)
+}
+
 pub fn unescape_xml(text: &str) -> Cow<'_, str> {
     Escaping::Xml.undo(text)
 }

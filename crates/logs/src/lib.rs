@@ -20,15 +20,16 @@ pub mod survey;
 mod tests;
 pub mod text;
 pub mod time;
+pub mod values;
 
 pub use audit::is_audit_encoded;
 pub use decode::{decode_base64, decode_hex, decode_url};
 pub use entropy::text_entropy;
-pub use escapes::{bytes_as_text, unescape_bytes, unescape_xml};
+pub use escapes::{bytes_as_text, unescape_bytes, unescape_json, unescape_xml};
 pub use field::{AS_WRITTEN, FieldName, Listing, fields, list_fields};
 pub use formats::Format;
 pub use formats::header::{Header, Line, label, windows_sourcetype};
 pub use formats::windows_text::starts_windows_text;
 pub use formats::zeek::{zeek_columns, zeek_log_in_file};
-pub use network::{Cidr, is_private_ip, is_public_suffix, registered_domain};
+pub use network::{Cidr, bare_address, is_private_ip, is_public_suffix, registered_domain};
 pub use pattern::pattern;

@@ -64,7 +64,7 @@ fn written_address(text: &str) -> Option<(IpAddr, &str)> {
 }
 
 /// The address alone: without a port, a zone, or the `::ffff:` that maps IPv4 into IPv6.
-pub(crate) fn bare_address(text: &str) -> Option<&str> {
+pub fn bare_address(text: &str) -> Option<&str> {
     let (address, written) = written_address(text)?;
     let is_mapped = address.to_canonical().is_ipv4() && written.contains('.');
     Some(match written.rsplit_once(':') {

@@ -1,8 +1,10 @@
 //! Opens the dataset and the hunt that the options name.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use livefire_common::{Code, Failure, LockedTempDir};
+use livefire_common::files::writes_inside;
+use livefire_common::{Code, Failure, LockedTempDir, invalid_argument};
 use livefire_data_host::{Detecting, EngineOptions, Snapshots};
 use livefire_dataset::Source;
 use livefire_hunt::{DEFAULT_MAX_LEDGER_BYTES, HuntOptions, HuntTools, Interface};
@@ -44,6 +46,21 @@ pub(crate) fn locate(options: &Options) -> Result<LocatedSource, Failure> {
         source,
         _demo_files: demo_files,
     })
+}
+
+impl LocatedSource {
+    /// Refuses a directory to write, which `option` names, inside the dataset.
+    pub(crate) fn refuse_inside(&self, directory: &Path, option: &str) -> Result<(), Failure> {
+        match writes_inside(directory, self.source.root()) {
+            Ok(true) => Err(invalid_argument(
+                option,
+                &format!("is {}, which is inside the dataset", directory.display()),
+                "A dataset is never written. Name a directory outside it.",
+            )),
+            // Binding explains a dataset that cannot be found.
+            Ok(false) | Err(_) => Ok(()),
+        }
+    }
 }
 
 pub(crate) fn engine_options(options: &Options) -> Result<EngineOptions, Failure> {

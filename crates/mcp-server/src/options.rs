@@ -248,6 +248,19 @@ impl Options {
         }
     }
 
+    /// Refuses a `command` that reads events and leaves no record. With it, an agent whose operator
+    /// has pinned a hunt could look at the data off its ledger.
+    pub(crate) fn refuse_in_a_hunt(&self, command: &str) -> Result<(), Failure> {
+        match self.hunt_id {
+            None => Ok(()),
+            Some(_) => Err(Failure::new(
+                Code::HuntPinned,
+                format!("`{command}` leaves no record, so it is refused under a --hunt-id"),
+                "In a hunt, use `query`. Outside one, leave out --hunt-id and unset LIVEFIRE_HUNT_ID.",
+            )),
+        }
+    }
+
     pub(crate) fn ledger_dir(&self) -> Result<PathBuf, Failure> {
         self.ledger_dir
             .clone()

@@ -14,7 +14,7 @@ mod remembered;
 mod root;
 pub(crate) mod tree;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use livefire_common::Failure;
 
@@ -33,6 +33,17 @@ pub enum Source {
         data_root: PathBuf,
         skip_object_verification: bool,
     },
+}
+
+impl Source {
+    /// The directory that holds the files.
+    pub fn root(&self) -> &Path {
+        let (Self::OutputRoot(root)
+        | Self::Catalogue {
+            data_root: root, ..
+        }) = self;
+        root
+    }
 }
 
 /// Runs every gate but `row_count`, which needs an engine: see [`BoundDataset::confirm_rows`].

@@ -70,7 +70,11 @@ pub fn import(request: &Request, interrupted: &AtomicBool) -> Result<Report, Fai
         false => (DatasetWriter::create(&request.into)?, Earlier::default()),
     };
     let bytes = inputs.iter().map(|input| input.bytes).sum();
-    let progress = &Progress::start(inputs.len(), bytes, interrupted);
+    let (files, size) = (
+        counted(inputs.len(), "file"),
+        indicatif::DecimalBytes(bytes),
+    );
+    let progress = &Progress::start(&format!("Importing {files}, {size}"), bytes, interrupted);
 
     let mut importer = Importer {
         scratch: writer.scratch().to_owned(),

@@ -5,6 +5,7 @@
 
 mod caveats;
 mod originals;
+mod redaction;
 
 use std::collections::HashMap;
 use std::io::{BufReader, ErrorKind};
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use livefire_common::Failure;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::bind::batches::joint_digest;
 use crate::bind::fingerprint::sha256_of;
@@ -21,6 +22,7 @@ use crate::import::FORMAT_NAME;
 use crate::layout::{EVENTS, PROVENANCE_MANIFEST, batch_name};
 pub use caveats::{Caveat, CaveatKind};
 pub use originals::Originals;
+pub use redaction::{Redaction, RedactionRules};
 
 #[derive(Debug, Default)]
 pub struct Provenance {
@@ -29,6 +31,8 @@ pub struct Provenance {
     sha256: Option<String>,
     /// The inputs of all batches, in order.
     inputs: Vec<Input>,
+    /// This is `Some` for a copy whose secrets are masked.
+    redaction: Option<Redaction>,
     /// Each manifest that says nothing, and why.
     faults: Vec<(String, String)>,
 }
@@ -38,10 +42,13 @@ struct Manifest {
     format: Option<String>,
     #[serde(default)]
     inputs: Vec<Input>,
+    /// Another tool may keep anything under this name.
+    #[serde(default)]
+    redaction: serde_json::Value,
 }
 
 /// The members of import's report on one file that are read back.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Input {
     pub(crate) path: String,
@@ -58,7 +65,7 @@ pub(crate) struct Input {
     assumptions: Vec<Note>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Note {
     code: String,
     message: String,
@@ -117,15 +124,22 @@ impl Provenance {
         let text = DecodeReaderBytesBuilder::new()
             .strip_bom(true)
             .build(tree::open_regular(&path)?);
-        Ok(match serde_json::from_reader(BufReader::new(text)) {
-            Ok(Manifest { format, inputs }) => {
-                if format.as_deref() == Some(FORMAT_NAME) {
-                    self.inputs.extend(inputs);
+        Ok(
+            match serde_json::from_reader::<_, Manifest>(BufReader::new(text)) {
+                Ok(manifest) => {
+                    let format = manifest.format.unwrap_or_default();
+                    if format == redaction::FORMAT_NAME {
+                        self.redaction =
+                            Some(Redaction::deserialize(manifest.redaction).unwrap_or_default());
+                    }
+                    if [FORMAT_NAME, redaction::FORMAT_NAME].contains(&&*format) {
+                        self.inputs.extend(manifest.inputs);
+                    }
+                    None
                 }
-                None
-            }
-            Err(error) => Some(format!("it is not as import writes it: {error}")),
-        })
+                Err(error) => Some(format!("it is not as import writes it: {error}")),
+            },
+        )
     }
 
     pub(crate) fn inputs(&self) -> &[Input] {

@@ -103,6 +103,16 @@ impl NextBatch {
                  ones if you have them.",
             ))
         };
+        if located.provenance.redaction().is_some() {
+            return Err(Failure::new(
+                Code::AppendUnsupported,
+                format!(
+                    "cannot append to {}: it is a redacted copy, and the new logs would keep their secrets",
+                    directory.display()
+                ),
+                "Nothing was written. Append to the original, and redact that into a new directory.",
+            ));
+        }
         // Without the list of inputs, nothing shows which addresses are taken.
         let inputs = located.provenance.inputs().iter();
         let listed_events = inputs.map(|it| it.events).fold(0, u64::saturating_add);

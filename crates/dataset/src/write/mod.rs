@@ -8,7 +8,9 @@
 
 mod address;
 mod append;
+mod copy;
 mod days;
+mod manifests;
 mod part;
 mod pool;
 mod row;
@@ -23,15 +25,16 @@ use std::path::Path;
 
 use livefire_common::{Code, Failure};
 use serde::Serialize;
-use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::layout::{self, key};
+use crate::layout;
 pub use address::Address;
 use address::SeenAddresses;
 pub use append::Earlier;
 use append::NextBatch;
+pub use copy::{Editor, write_edited_copy};
 use days::{Budget, Days};
+use manifests::Payload;
 use pool::Pool;
 use staging::Staging;
 
@@ -176,28 +179,12 @@ impl DatasetWriter {
             return Err(io::Error::other(counts));
         }
         let bronze_sha256 = hex::encode(self.bronze.finalize_reset());
-        let validation = json!({
-            key::ROWS: self.rows,
-            key::ROW_COUNT_VALID: true,
-            key::SHA256: bronze_sha256,
-            key::SHA256_VALID: true,
-            key::ADDRESSES_UNIQUE: true,
-            key::DUPLICATE_COUNT[0]: 0,
-        });
-        let mut parquet = json!({
-            key::STATUS: "PASS",
-            key::ROWS: written.rows,
-            key::PARQUET_FILES: written.files,
-            key::RAW_BYTES: self.payload_bytes,
-            key::PARQUET_BYTES[0]: written.bytes,
-        });
-        if let Some(batch) = &self.batch {
-            parquet[key::EARLIER_DATASET] = json!(batch.earlier_sha256);
-        }
-        let staging = &self.staging;
-        staging.write_manifest(layout::PROVENANCE_MANIFEST, provenance)?;
-        staging.write_manifest(layout::VALIDATION_MANIFEST, &validation)?;
-        staging.write_manifest(layout::PARQUET_MANIFEST, &parquet)?;
+        let payload = Payload {
+            sha256: &bronze_sha256,
+            bytes: self.payload_bytes,
+        };
+        let earlier = self.batch.as_ref().map(|it| it.earlier_sha256.as_str());
+        manifests::write(&self.staging, written, Some(payload), earlier, provenance)?;
         Ok(Summary {
             rows: written.rows,
             parquet_files: written.files,

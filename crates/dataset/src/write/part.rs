@@ -9,7 +9,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use jiff::{Timestamp, tz::Offset};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
-use parquet::column::writer::{ColumnCloseResult, get_column_writer, get_typed_column_writer};
+use parquet::column::writer::{
+    ColumnCloseResult, ColumnWriterImpl, get_column_writer, get_typed_column_writer,
+};
 use parquet::data_type::{ByteArray, ByteArrayType, DataType, Int64Type};
 use parquet::errors::Result;
 use parquet::file::metadata::ColumnChunkMetaData;
@@ -21,7 +23,7 @@ use parquet::schema::types::ColumnDescPtr;
 use crate::layout::{EVENT_COLUMNS, PARTITION_PREFIX};
 use crate::write::row::{Row, Rows};
 
-const BATCH_ROWS: usize = 256;
+pub(super) const BATCH_ROWS: usize = 256;
 
 pub(crate) struct Part {
     /// Days since 1970.
@@ -77,7 +79,7 @@ fn schema() -> String {
     format!("message schema {{ {} }}", columns.concat())
 }
 
-fn properties() -> WriterProperties {
+pub(super) fn properties() -> WriterProperties {
     let mut builder = WriterProperties::builder()
         .set_created_by("livefire".to_owned())
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
@@ -145,21 +147,36 @@ fn encode(rows: &[Row<'_>], file: &File) -> Result<u64> {
 }
 
 /// One column's compressed pages.
-struct Chunk {
-    pages: Bytes,
-    description: ColumnCloseResult,
+pub(super) struct Chunk {
+    pub(super) pages: Bytes,
+    pub(super) description: ColumnCloseResult,
 }
 
 impl Chunk {
+    /// A writer of pages into `sink`, of which [`Self::of`] then makes the chunk.
+    pub(super) fn writer<'a, T: DataType>(
+        column: &ColumnDescPtr,
+        properties: &WriterPropertiesPtr,
+        sink: &'a mut TrackedWrite<Vec<u8>>,
+    ) -> ColumnWriterImpl<'a, T> {
+        let pages = Box::new(SerializedPageWriter::new(sink));
+        get_typed_column_writer(get_column_writer(column.clone(), properties.clone(), pages))
+    }
+
+    pub(super) fn of(sink: TrackedWrite<Vec<u8>>, description: ColumnCloseResult) -> Result<Self> {
+        Ok(Self {
+            pages: sink.into_inner()?.into(),
+            description,
+        })
+    }
+
     fn encode<T: DataType>(
         column: &ColumnDescPtr,
         properties: &WriterPropertiesPtr,
         values: impl Iterator<Item = Option<T::T>>,
     ) -> Result<Self> {
         let mut sink = TrackedWrite::new(Vec::new());
-        let pages = Box::new(SerializedPageWriter::new(&mut sink));
-        let untyped = get_column_writer(column.clone(), properties.clone(), pages);
-        let mut writer = get_typed_column_writer::<T>(untyped);
+        let mut writer = Self::writer::<T>(column, properties, &mut sink);
 
         let mut values = values.peekable();
         let (mut present, mut levels) = (Vec::new(), Vec::new());
@@ -173,10 +190,7 @@ impl Chunk {
             levels.clear();
         }
         let description = writer.close()?;
-        Ok(Self {
-            pages: sink.into_inner()?.into(),
-            description,
-        })
+        Self::of(sink, description)
     }
 
     /// The same pages as another column of the same physical type, with no dictionary.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::{Field, RowAccessor};
+use serde_json::json;
 use walkdir::WalkDir;
 
 use super::*;

@@ -181,6 +181,10 @@ fn content(raw: &str) -> &str {
     &text[text.bytes().take_while(|byte| is_space(*byte)).count()..]
 }
 
+pub(crate) fn is_xml_event(raw: &str) -> bool {
+    xml::is_xml(content(raw))
+}
+
 /// Whether only the sourcetype can name the event's fields.
 pub(crate) fn has_unnamed_columns(raw: &str) -> bool {
     zeek::is_zeek(content(raw))

@@ -48,7 +48,7 @@ fn applies(id: &str, command: &str) -> bool {
         "score" => &[HUNT],
         "index" => &[DATASET, "index_dir rules memory_limit threads"],
         "import" => &["index_dir rules"],
-        "catalogue" => &[DATASET],
+        "catalogue" | "redact" => &[DATASET],
         // These pass every option on to the server.
         "register" | "launch-command" => return true,
         _ => &[],

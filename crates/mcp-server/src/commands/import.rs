@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::value_parser;
@@ -12,12 +12,11 @@ use livefire_data_host::Supplied;
 use livefire_dataset::import::{DateOrder, Options, Remarks, Report, Request, Zone, import};
 use livefire_dataset::{Source, bind};
 use serde::Serialize;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::dataset::extend_index_of;
 use super::summary;
 use crate::output::{Outcome, internal_error};
-use crate::signals::{exit_as_if_killed, on_signal};
+use crate::signals::watch_for_interrupt;
 
 /// The manifest lists every input; standard output lists at most this many.
 const LISTED_INPUTS: usize = 1000;
@@ -128,17 +127,4 @@ pub(crate) fn run(args: Args, shared: &crate::options::Options) -> Result<Outcom
         index,
         remarks,
     })
-}
-
-/// Returns a flag that Ctrl-C or a container's stop sets, so that the import can remove what it
-/// wrote. A second signal ends the process at once.
-fn watch_for_interrupt() -> io::Result<Arc<AtomicBool>> {
-    let interrupted = Arc::new(AtomicBool::new(false));
-    let to_set = Arc::clone(&interrupted);
-    on_signal(&[SIGINT, SIGTERM], move |_| {
-        if to_set.swap(true, Ordering::Relaxed) {
-            exit_as_if_killed(SIGINT);
-        }
-    })?;
-    Ok(interrupted)
 }

@@ -8,6 +8,7 @@ mod import;
 mod launch_command;
 mod launch_plan;
 mod next_command;
+mod redact;
 mod register;
 mod review;
 mod summary;
@@ -71,6 +72,8 @@ enum Command {
     Index,
     /// Turn log files into a dataset
     Import(import::Args),
+    /// Copy a dataset, with its passwords, tokens and keys masked
+    Redact(redact::Args),
     /// Print a catalogue of the bound dataset, for --catalogue
     Catalogue,
     /// Print a shell's completion script
@@ -83,6 +86,7 @@ impl Command {
         match self {
             Self::Hunts => Some(summary::hunts),
             Self::Import(_) => Some(summary::import),
+            Self::Redact(_) => Some(summary::redact),
             Self::Register(_) => Some(summary::register),
             Self::Unregister(_) => Some(summary::unregister),
             Self::Verify(_) => Some(summary::verify),
@@ -108,6 +112,7 @@ impl Command {
             Self::Launch(args) => launch_command::run(&args, options),
             Self::Index => dataset::index(options),
             Self::Import(args) => import::run(args, options),
+            Self::Redact(args) => redact::run(&args, options),
             Self::Catalogue => dataset::catalogue(options),
             Self::Completions(args) => completions::run(&args),
         }

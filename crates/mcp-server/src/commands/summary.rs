@@ -26,17 +26,7 @@ pub(crate) fn text(lines: &[String]) -> String {
 
 /// Import has already told of each file, on standard error.
 pub(crate) fn import(document: &Value, _: &Options) -> Vec<String> {
-    let clients = ["codex", "claude", "hermes", "pi"];
-    let client = clients
-        .into_iter()
-        .find(|it| is_installed(it))
-        .unwrap_or(clients[0]);
     let root = word(&document["output_root"]);
-    let mut register = vec![program(), "register".to_owned(), client.to_owned()];
-    if !is_installed("docker") && !is_installed("podman") {
-        register.push("--runtime=native".to_owned());
-    }
-    register.push(format!("--output-root={root}"));
     let (rows, events) = (&document["rows"], &document["events"]);
     let wrote = match counted(events, "event") {
         _ if *events == 0 => format!(
@@ -46,20 +36,50 @@ pub(crate) fn import(document: &Value, _: &Options) -> Vec<String> {
         all if events == rows => format!("Wrote {all} to {root}."),
         added => format!("Added {added} to {root}, which now has {}.", number(rows)),
     };
-    let purpose = format!("give it to an agent ({})", clients.join(", "));
     let index =
         (document["index"]["status"] == "extended").then(|| "Extended its index.".to_owned());
-    let mut lines = with_next(
-        [wrote].into_iter().chain(index).collect(),
-        &purpose,
-        &shell_line(&register),
-    );
+    let mut lines = with_registration([wrote].into_iter().chain(index).collect(), root);
     let remarks = Remarks::deserialize(document).unwrap_or_default().lines();
     if !remarks.is_empty() {
         lines.push(String::new());
         lines.extend(remarks);
     }
     lines
+}
+
+pub(crate) fn redact(document: &Value, _: &Options) -> Vec<String> {
+    let root = word(&document["output_root"]);
+    let counts = document["masked"].as_object().into_iter().flatten();
+    let total: u64 = counts.clone().filter_map(|(_, count)| count.as_u64()).sum();
+    let mut lines = vec![format!(
+        "Wrote {} to {root}. Masked {} in {} of them.",
+        counted(&document["rows"], "event"),
+        counted(total, "value"),
+        number(&document["events_masked"])
+    )];
+    lines.extend(counts.map(|(rule, count)| format!("  {:>9}  {rule}", number(count))));
+    lines.extend(
+        words(&document["warnings"])
+            .iter()
+            .map(|it| format!("Warning: {it}")),
+    );
+    lines.push(word(&document["not_found"]).to_owned());
+    with_registration(lines, root)
+}
+
+fn with_registration(lines: Vec<String>, root: &str) -> Vec<String> {
+    let clients = ["codex", "claude", "hermes", "pi"];
+    let client = clients
+        .into_iter()
+        .find(|it| is_installed(it))
+        .unwrap_or(clients[0]);
+    let mut register = vec![program(), "register".to_owned(), client.to_owned()];
+    if !is_installed("docker") && !is_installed("podman") {
+        register.push("--runtime=native".to_owned());
+    }
+    register.push(format!("--output-root={root}"));
+    let purpose = format!("give it to an agent ({})", clients.join(", "));
+    with_next(lines, &purpose, &shell_line(&register))
 }
 
 pub(crate) fn register(document: &Value, options: &Options) -> Vec<String> {

@@ -1,0 +1,97 @@
+//! `livefire-data redact`.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use livefire_common::{Code, Failure, counted};
+use livefire_data_host::{EngineOptions, QueryEngine};
+use livefire_dataset::{Redaction, Source, bind};
+use livefire_redact::Custom;
+use serde::Serialize;
+
+use crate::open_dataset::locate;
+use crate::options::Options;
+use crate::output::{Outcome, internal_error};
+use crate::signals::watch_for_interrupt;
+
+const NOT_FOUND: &str = "It cannot find a secret inside Base64 or another encoding, or one that \
+    nothing marks, such as a password typed as a user name. Look with `sql`, and add --pattern or \
+    --field.";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Where to write the copy: a new or empty directory
+    #[arg(long, value_name = "DIR")]
+    into: PathBuf,
+    /// Also mask what this matches, or only its group (?<secret>...); repeatable
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    pattern: Vec<String>,
+    /// Also mask the field with this name or dotted path; repeatable
+    #[arg(long, value_name = "NAME")]
+    field: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Redacted<'a> {
+    output_root: String,
+    rows: u64,
+    parquet_files: u64,
+    dataset_sha256: &'a str,
+    #[serde(flatten)]
+    redaction: Redaction,
+    warnings: Vec<String>,
+    not_found: &'static str,
+}
+
+pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
+    // Its counts would say whether a pattern is in the logs.
+    options.refuse_in_a_hunt("redact")?;
+    let custom = Custom::new(&args.field, &args.pattern)?;
+    let options = &Options {
+        skip_object_verification: false,
+        ..options.clone()
+    };
+    let located = locate(options)?;
+    located.refuse_inside(&args.into, "--into")?;
+    if let Source::Catalogue { .. } = located.source {
+        check_addresses(&located.source, options)?;
+    }
+    let original = bind(&located.source)?;
+    let interrupted = watch_for_interrupt().map_err(internal_error)?;
+    let redaction = livefire_redact::redact(&original, &args.into, custom, &interrupted)?;
+    let copy = bind(&Source::OutputRoot(args.into.clone()))?;
+    let idle = redaction.masked.iter().filter(|(_, count)| **count == 0);
+    let warnings =
+        idle.map(|(rule, _)| format!("--{} masked nothing.", rule.replace('_', " number ")));
+    Outcome::document(Redacted {
+        output_root: args.into.to_string_lossy().into_owned(),
+        rows: copy.rows(),
+        parquet_files: copy.file_count(),
+        dataset_sha256: copy.dataset_sha256(),
+        warnings: warnings.collect(),
+        redaction,
+        not_found: NOT_FOUND,
+    })
+}
+
+/// The copy's manifests state that its addresses are unique, which a catalogue does not vouch for.
+fn check_addresses(source: &Source, options: &Options) -> Result<(), Failure> {
+    let engine = QueryEngine::open(source, EngineOptions::plain(options.limits()))?;
+    let mut repeated = 0;
+    let statement = "SELECT count(*) - count(DISTINCT event_address) FROM events";
+    engine.scan(statement, 1, |row| {
+        repeated = row.first().and_then(|it| it.as_u64()).unwrap_or_default();
+        ControlFlow::Break(())
+    })?;
+    match repeated {
+        0 => Ok(()),
+        _ => Err(Failure::new(
+            Code::AddressesNotUnique,
+            format!(
+                "the catalogue's objects have {} with no address of their own",
+                counted(repeated, "event")
+            ),
+            "Nothing was written. Get the snapshot again from its publisher.",
+        )),
+    }
+}

@@ -1,0 +1,252 @@
+//! A secret that follows its name in prose, a URL, a header, a command line or a piece of code.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::extent::{Word, trimmed, word_at};
+use super::names::{self, Kind, is_prose};
+use super::{Custom, Match, Rule, compiled, looks_random};
+
+const MAX_NAME_BYTES: usize = 100;
+/// A header's value ends with its line, and is read up to this length.
+const MAX_HEADER_BYTES: usize = 16 << 10;
+
+static NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let (names, parameters) = (names::last_words(), names::parameters());
+    compiled(&format!(r"{names}\b|\b{parameters}="))
+});
+
+/// What stands between a name and its value. Each group is one [`Link`].
+static LINK: LazyLock<Regex> = LazyLock::new(|| {
+    let closing = r#"(?:\\*["'])?(?:\]|%5[Dd])?"#;
+    let words = r"(?i:(?:is|was|to|[0-9]|encrypted|ascii-text)[ :]+)";
+    compiled(&format!(
+        r"^(?:({closing}[ \t]*(?:=>|:=|=)[ \t]*)|({closing}[ \t]*:[ \t]*)|(>)|([ \t]+{words}?))"
+    ))
+});
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    Equals,
+    Colon,
+    /// The name is that of an XML element.
+    Tag,
+    Blank,
+}
+
+pub(super) fn in_text(text: &str, custom: &Custom) -> Vec<Match> {
+    let built_in = NAME.find_iter(text.as_bytes());
+    let ends = built_in.map(|it| it.end() - usize::from(it.as_bytes().ends_with(b"=")));
+    let mut ends = Vec::from_iter(ends.chain(custom.ends_of_names(text)));
+    ends.sort_unstable();
+    let (mut matches, mut read_until) = (Vec::new(), 0);
+    for end in ends {
+        // A name inside a value that has been masked, or passed over whole, names nothing.
+        if end > read_until
+            && let Some(assignment) = Assignment::ending_at(text, end, custom)
+        {
+            let (place, found) = assignment.secrets(text);
+            let was_read = !found.is_empty() || place.len() > MAX_NAME_BYTES;
+            read_until = if was_read { place.end } else { end };
+            matches.extend(found);
+        }
+    }
+    matches
+}
+
+/// The part of a field with no quotes that its name speaks of, unless it is a sentence.
+pub(crate) fn bare_field(text: &str, place: Range<usize>) -> Option<Range<usize>> {
+    let (before, value) = (&text[..place.start], &text[place.clone()]);
+    let has_blanks = value.contains([' ', '\t']);
+    let is_sentence = has_blanks && value.split(' ').next().is_some_and(is_prose);
+    match before.ends_with('=') {
+        // The rules for prose know better where one word ends.
+        true => has_blanks.then_some(place),
+        false => {
+            Some(trimmed(text, place)).filter(|it| !is_sentence && !is_variable(&text[it.clone()]))
+        }
+    }
+}
+
+struct Assignment<'t> {
+    before: &'t str,
+    name: &'t str,
+    /// Or the rule of the user's that names it.
+    kind: Result<Kind, Rule>,
+    link: Link,
+    link_text: &'t str,
+    value_start: usize,
+}
+
+impl<'t> Assignment<'t> {
+    fn ending_at(text: &'t str, end: usize, custom: &Custom) -> Option<Self> {
+        let is_in_name = |it: &u8| it.is_ascii_alphanumeric() || b"_-.".contains(it);
+        let earlier = text.as_bytes()[..end].iter().rev().take(MAX_NAME_BYTES);
+        let mut start = end - earlier.take_while(|it| is_in_name(it)).count();
+        // In `API key: …`, the name has two words.
+        if text[start..end].eq_ignore_ascii_case("key") && text[..start].ends_with(' ') {
+            let word = text[..start - 1].bytes().rev().take(MAX_NAME_BYTES);
+            let longer = start - 1 - word.take_while(is_in_name).count();
+            start = names::kind_of(&text[longer..end]).map_or(start, |_| longer);
+        }
+        let (before, name) = (&text[..start], &text[start..end]);
+        let link = LINK.captures(&text.as_bytes()[end..])?;
+        let link_text = &text[end..end + link.get(0)?.len()];
+        let mut links = [Link::Equals, Link::Colon, Link::Tag, Link::Blank]
+            .into_iter()
+            .zip(1..);
+        let is_parameter = link_text == "=" && is_in_url(before);
+        let kind = match (custom.field_at(&[name]), names::kind_of(name)) {
+            (Some(rule), _) => Err(rule),
+            (None, Some(kind)) => Ok(kind),
+            (None, None) if is_parameter && names::is_parameter(name) => Ok(Kind::Parameter),
+            (None, None) => return None,
+        };
+        Some(Self {
+            before,
+            name,
+            kind,
+            link: links.find(|(_, group)| link.get(*group).is_some())?.0,
+            link_text,
+            value_start: end + link_text.len(),
+        })
+    }
+
+    fn is_option(&self) -> bool {
+        let starts_word = |text: &str| text.is_empty() || text.ends_with([' ', '\t', '"', '\'']);
+        match self.before.strip_suffix('/') {
+            Some(before) => starts_word(before),
+            None => self.name.starts_with('-') && starts_word(self.before),
+        }
+    }
+
+    /// The place of the value, and its secrets.
+    fn secrets(&self, text: &str) -> (Range<usize>, Vec<Match>) {
+        let word = self.value(text);
+        let value = &text[word.place.clone()];
+        let found = match self.kind {
+            _ if !self.assigns(&word, value, &text[word.end..]) => Vec::new(),
+            Ok(kind) => kind.secrets_in(value),
+            Err(rule) => vec![(0..value.len(), rule)],
+        };
+        let start = word.place.start;
+        let placed = found.into_iter().map(|(place, rule)| {
+            let rule = match rule {
+                Rule::Name if self.is_option() => Rule::CommandLine,
+                Rule::Name if is_in_url(self.before) => Rule::Url,
+                other => other,
+            };
+            (start + place.start..start + place.end, rule)
+        });
+        (word.place, placed.collect())
+    }
+
+    fn value(&self, text: &str) -> Word {
+        let start = self.value_start;
+        let up_to = |is_end: &dyn Fn(char) -> bool| {
+            let rest = &text[start..text.floor_char_boundary(start + MAX_HEADER_BYTES)];
+            let end = start + rest.find(is_end).unwrap_or(rest.len());
+            Word {
+                place: start..start + text[start..end].trim_end_matches([' ', '\\']).len(),
+                is_quoted: false,
+                end,
+            }
+        };
+        if self.link == Link::Tag {
+            return up_to(&|it| it == '<');
+        }
+        let mut word = word_at(text, start);
+        let is_header = matches!(self.kind, Ok(Kind::Authorization | Kind::Cookie));
+        if is_header && !word.is_quoted {
+            // The quote that a command's argument opened with ends the header too.
+            let quote = self
+                .before
+                .chars()
+                .next_back()
+                .filter(|it| "\"'".contains(*it));
+            word = up_to(&|it| it.is_control() || Some(it) == quote);
+            word.place = trimmed(text, word.place);
+        } else if is_in_url(self.before)
+            && let Some(length) = text[word.place.clone()]
+                .find('&')
+                .filter(|_| !word.is_quoted)
+        {
+            word.place.end = word.place.start + length;
+        }
+        word
+    }
+
+    /// Whether the word is the name's value, and not just what comes next.
+    fn assigns(&self, word: &Word, value: &str, after: &str) -> bool {
+        let is_option = self.is_option();
+        let is_spaced = self.link_text.ends_with([' ', '\t']);
+        if self.link == Link::Tag {
+            return self.before.ends_with('<') && after.starts_with("</");
+        } else if word.is_quoted {
+            // In `"password", "user"`, the quote closes the name.
+            return self.link != Link::Blank || is_option || self.is_in_prose_of_passwords();
+        }
+        let is_next_pair = is_spaced && {
+            let key = value.trim_end_matches('=').split_once('=').map(|it| it.0);
+            key.is_some_and(|it| {
+                it.chars()
+                    .all(|it| it.is_alphabetic() || "_-.".contains(it))
+            })
+        };
+        let is_code =
+            is_variable(value) || value.starts_with(['{', '[', '(']) && !looks_random(value);
+        let is_header = matches!(self.kind, Ok(Kind::Authorization | Kind::Cookie));
+        if !is_header && (is_next_pair || is_code || value.starts_with('=')) {
+            return false;
+        }
+        let starts_sentence = is_prose(value) && (after.starts_with(' ') || value.ends_with(':'));
+        match self.link {
+            Link::Equals => !(is_spaced && starts_sentence),
+            Link::Colon if is_option || is_header => true,
+            // A path, an ARN or the tag of a line of syslog may end in such a name.
+            Link::Colon if self.before.ends_with(['/', '\\', ':']) => false,
+            Link::Colon => !starts_sentence && !value.ends_with(':') && !value.starts_with("//"),
+            _ if is_option => {
+                let names_a_user = self.name.to_ascii_lowercase().ends_with("credential");
+                !value.starts_with(['-', '/', '<', '|']) && !names_a_user && !is_header
+            }
+            _ => {
+                let is_next_column = self.link_text.starts_with('\t');
+                let is_word = value.len() >= 6 && !value.ends_with(':') && !value.contains('/');
+                let is_key = value.len() >= 20;
+                !is_next_column
+                    && self.is_in_prose_of_passwords()
+                    && (is_word || is_key)
+                    && looks_random(value)
+                    && !value.starts_with(['-', '(', '$', '%'])
+                    && !value.starts_with("0x")
+            }
+        }
+    }
+
+    /// Whether prose that goes on after this name may state a secret. After `token` or `secret`
+    /// it usually names one.
+    fn is_in_prose_of_passwords(&self) -> bool {
+        let is_setting = self.name.contains('_') || self.link_text.trim().len() == 1;
+        let is_word = self.before.is_empty() || self.before.ends_with([' ', '\t', '\n', '(', '"']);
+        let is_program = self.name.ends_with("passwd") || self.name == "pwd";
+        match self.kind {
+            _ if !is_word || is_program => false,
+            Ok(Kind::Password) => true,
+            Ok(Kind::Token) => is_setting || self.name == "community",
+            _ => false,
+        }
+    }
+}
+
+fn is_in_url(before: &str) -> bool {
+    before.ends_with(['?', '&']) || before.ends_with("&amp;")
+}
+
+/// One with a digit is as likely to be a password that starts with a dollar.
+pub(super) fn is_variable(word: &str) -> bool {
+    let is_in_name = |it: char| it.is_alphabetic() || "_.:()".contains(it);
+    (word.strip_prefix('$')).is_some_and(|name| name.len() > 1 && name.chars().all(is_in_name))
+}

@@ -1,0 +1,176 @@
+//! The user's own rules: `--field` and `--pattern`.
+
+use livefire_common::{Failure, invalid_argument, quoted};
+use livefire_dataset::RedactionRules;
+use regex::Regex;
+use regex_syntax::hir::{Class, Hir, HirKind};
+
+use super::{Match, Rule};
+
+/// A class with fewer characters, such as a letter in either case, spells one out.
+const MIN_CLASS_SIZE: usize = 10;
+
+#[derive(Default)]
+pub struct Custom {
+    fields: Vec<Field>,
+    patterns: Vec<Pattern>,
+}
+
+struct Field {
+    written: String,
+    /// The steps of its path, from the inside out.
+    steps: Vec<String>,
+    /// Finds its last step in prose.
+    in_text: Regex,
+}
+
+struct Pattern {
+    regex: Regex,
+    is_a_shape: bool,
+}
+
+impl Custom {
+    pub fn new(fields: &[String], patterns: &[String]) -> Result<Self, Failure> {
+        let patterns = (1..).zip(patterns).map(|(n, it)| Pattern::new(n, it));
+        Ok(Self {
+            fields: fields
+                .iter()
+                .map(|it| Field::new(it))
+                .collect::<Result<_, _>>()?,
+            patterns: patterns.collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.fields.is_empty() && self.patterns.is_empty()
+    }
+
+    pub(crate) fn rules(&self) -> impl Iterator<Item = Rule> {
+        let fields = (1..=self.fields.len()).map(Rule::Field);
+        fields.chain((1..=self.patterns.len()).map(Rule::Pattern))
+    }
+
+    /// The provenance goes wherever the copy does, so it has no pattern that spells out a secret.
+    pub(crate) fn recorded(&self, built_in_version: u32) -> RedactionRules {
+        let shown = |it: &Pattern| it.is_a_shape.then(|| it.regex.as_str().to_owned());
+        RedactionRules {
+            built_in_version,
+            fields: self.fields.iter().map(|it| it.written.clone()).collect(),
+            patterns: self.patterns.iter().map(shown).collect(),
+        }
+    }
+
+    /// The field that is a value with these names, or that holds it. They go from the inside out.
+    pub(crate) fn field_at(&self, path: &[&str]) -> Option<Rule> {
+        self.fields.first()?;
+        let mut steps = Vec::from_iter(path.iter().flat_map(|name| steps_of(name)));
+        // An array's elements have its name.
+        steps.dedup();
+        // Splunk spells a dot as `_`, so only the letters of the steps count, and where they end.
+        let is_at = |field: &Field| {
+            let wanted = String::from_iter(field.steps.iter().rev().map(String::as_str));
+            (0..steps.len()).any(|first| {
+                let mut rest = wanted.as_str();
+                let mut outwards = steps[first..].iter().map_while(|step| {
+                    rest = rest.strip_suffix(step.as_str())?;
+                    Some(rest.is_empty())
+                });
+                outwards.any(|is_whole| is_whole)
+            })
+        };
+        Some(Rule::Field(self.fields.iter().position(is_at)? + 1))
+    }
+
+    /// Where a field's name may end in prose.
+    pub(super) fn ends_of_names(&self, text: &str) -> impl Iterator<Item = usize> {
+        let found = self.fields.iter().flat_map(|it| it.in_text.find_iter(text));
+        found.map(|it| it.end())
+    }
+
+    /// A pattern masks all that it matches, or only its group named `secret`.
+    pub(crate) fn matches(&self, text: &str) -> Vec<Match> {
+        let mut matches = Vec::new();
+        for (number, Pattern { regex, .. }) in (1..).zip(&self.patterns) {
+            for found in regex.captures_iter(text) {
+                let secret = found.name("secret").unwrap_or(found.get_match());
+                matches.push((secret.range(), Rule::Pattern(number)));
+            }
+        }
+        matches
+    }
+}
+
+impl Field {
+    fn new(written: &str) -> Result<Self, Failure> {
+        let steps = Vec::from_iter(steps_of(written));
+        let last = written.rsplit(['.', ' ']).next().unwrap_or_default();
+        let in_text = Regex::new(&format!(r"(?i){}(?-u:\b)", regex::escape(last)));
+        match in_text {
+            Ok(in_text) if !steps.is_empty() => Ok(Self {
+                written: written.to_owned(),
+                steps,
+                in_text,
+            }),
+            _ => Err(invalid_argument(
+                "--field",
+                &format!("is {}, which is not a field's name", quoted(written)),
+                "Give a name or a dotted path, as for field(): ssn, or requestParameters.pin.",
+            )),
+        }
+    }
+}
+
+/// The steps of a dotted name from its end, each as its letters and digits in lower case.
+fn steps_of(name: &str) -> impl Iterator<Item = String> {
+    let steps = name.rsplit('.').map(|step| {
+        let unnumbered = step.trim_end_matches(|it: char| it == ']' || it.is_ascii_digit());
+        let step = unnumbered.strip_suffix('[').unwrap_or(step);
+        step.to_lowercase()
+            .replace(|it: char| !it.is_alphanumeric(), "")
+    });
+    steps.filter(|step| !step.is_empty())
+}
+
+impl Pattern {
+    /// The pattern may be a secret itself, so an error names it only by its number.
+    fn new(number: usize, written: &str) -> Result<Self, Failure> {
+        let refuse = |problem: &str| {
+            invalid_argument(
+                "--pattern",
+                &format!("number {number} {problem}"),
+                "Give a regular expression without look-around or back-references. Put a \
+                 backslash before punctuation that stands for itself.",
+            )
+        };
+        let tree = regex_syntax::parse(written).map_err(|error| {
+            let error = error.to_string();
+            let cause = error.rsplit("error: ").next().unwrap_or_default();
+            refuse(&format!("is not a regular expression: {cause}"))
+        })?;
+        if tree.properties().minimum_len() == Some(0) {
+            return Err(refuse(
+                "matches the empty text, and so would match everywhere",
+            ));
+        }
+        Ok(Self {
+            regex: Regex::new(written).map_err(|_| refuse("is too large"))?,
+            is_a_shape: is_a_shape(&tree),
+        })
+    }
+}
+
+/// Whether all that the pattern matches has a run of characters which the pattern leaves open.
+fn is_a_shape(tree: &Hir) -> bool {
+    match tree.kind() {
+        HirKind::Repetition(run) if run.min > 0 => match run.sub.kind() {
+            HirKind::Class(Class::Unicode(class)) => {
+                class.iter().map(|range| range.len()).sum::<usize>() >= MIN_CLASS_SIZE
+            }
+            _ => is_a_shape(&run.sub),
+        },
+        HirKind::Capture(group) => is_a_shape(&group.sub),
+        HirKind::Concat(parts) => parts.iter().any(is_a_shape),
+        HirKind::Alternation(parts) => parts.iter().all(is_a_shape),
+        _ => false,
+    }
+}
