@@ -18,7 +18,7 @@ use crate::engine_options::{EngineOptions, setup};
 use crate::index_state::IndexWatch;
 use crate::landlock::Landlock;
 use crate::lookup::{Event, Found, ReturnedRaw, Search};
-use crate::protocol::{Answered, Count, Request, Run, Setup};
+use crate::protocol::{Answered, Batch, Count, Request, Run, Setup};
 use crate::reply;
 use crate::supervisor::{Supervisor, Worker};
 use crate::supplied::Detecting;
@@ -259,17 +259,46 @@ impl QueryEngine {
         max_cell_bytes: usize,
         mut visit: impl FnMut(Vec<Value>) -> ControlFlow<()>,
     ) -> Result<(), Failure> {
+        self.each_batch(statement, max_cell_bytes, false, |batch| match batch {
+            Batch::Columns(_) => ControlFlow::Continue(()),
+            Batch::Rows(rows) => rows.into_iter().try_for_each(&mut visit),
+        })
+    }
+
+    /// The same as [`Self::scan`], for a person: no cell is cut, an error has its hint, and the
+    /// timeout starts again with each batch, as they may read slowly or want millions of rows.
+    pub fn export(
+        &self,
+        statement: &str,
+        visit: impl FnMut(Batch) -> ControlFlow<()>,
+    ) -> Result<(), Failure> {
+        self.each_batch(statement, usize::MAX, true, visit)
+    }
+
+    fn each_batch(
+        &self,
+        statement: &str,
+        max_cell_bytes: usize,
+        is_export: bool,
+        mut visit: impl FnMut(Batch) -> ControlFlow<()>,
+    ) -> Result<(), Failure> {
         let request = Request::Scan {
             statement: self.screened(statement)?,
             max_cell_bytes,
+            wants_hint: is_export,
         };
         let cancel = &Cancel::default();
         let scan = || {
             self.supervisor.with_worker(cancel, |worker, deadline| {
-                let mut batch: Option<Vec<Vec<Value>>> = worker.call(&request, deadline)?;
-                while let Some(rows) = batch {
-                    let go_on = rows.into_iter().try_for_each(&mut visit).is_continue();
-                    batch = worker.call(&go_on, deadline)?;
+                let mut next: Option<Batch> = worker.call(&request, deadline)?;
+                while let Some(batch) = next {
+                    let go_on = visit(batch).is_continue();
+                    let deadline = if is_export {
+                        deadline.renewed()
+                    } else {
+                        deadline
+                    };
+                    next = worker.call(&go_on, deadline)?;
                 }
                 Ok(())
             })

@@ -33,7 +33,7 @@ pub use engine_options::EngineOptions;
 pub use index_build::{BuiltIndex, build_index, default_index_dir, extend_index};
 pub use limits::{Limits, parse_size};
 pub use livefire_dataset::{Caveat, CaveatKind, Originals, Source};
-pub use protocol::{Count, Run};
+pub use protocol::{Batch, Count, Run};
 pub use snapshots::Snapshots;
 pub use supplied::{Detecting, Hits, Supplied, is_lookup_name};
 pub use worker::{LARGEST_LIMIT, run_worker_if_asked};

@@ -41,6 +41,10 @@ impl Deadline {
         Self { at, timeout }
     }
 
+    pub fn renewed(self) -> Self {
+        Self::after(self.timeout)
+    }
+
     fn time_left(self) -> io::Result<Duration> {
         match self.at.saturating_duration_since(Instant::now()) {
             Duration::ZERO => Err(io::ErrorKind::TimedOut.into()),

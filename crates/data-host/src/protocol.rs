@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use livefire_dataset::Snapshot;
-use livefire_ledger::{AnswerPath, Caps, Execution, SuppliedDigests};
+use livefire_ledger::{AnswerPath, Caps, Column, Execution, SuppliedDigests};
 use livefire_sigma::RuleFiles;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -99,6 +99,13 @@ pub enum Count {
     Always,
 }
 
+/// A part of a statement's whole result. The columns come first.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Batch {
+    Columns(Vec<Column>),
+    Rows(Vec<Vec<Value>>),
+}
+
 /// The first message to a worker. [`Opened`] answers it.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Open {
@@ -121,10 +128,12 @@ pub(crate) enum Request {
         run: Run,
         count: Count,
     },
-    /// Batches of rows answer it, and then `None`. After each, a `bool` tells whether to go on.
+    /// Each [`Batch`] answers it, and then `None`. After each, a `bool` tells whether to go on.
     Scan {
         statement: String,
         max_cell_bytes: usize,
+        /// Whether an error gets the hint that a query's would, which may take a while to find.
+        wants_hint: bool,
     },
     Sources,
     Parse {

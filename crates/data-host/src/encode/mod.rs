@@ -19,6 +19,7 @@ use self::cell::Cell;
 pub(crate) use self::hint::WaysOut;
 use self::page::Page;
 use self::value::Reader;
+use crate::protocol::Batch;
 
 /// The part of a result that fits in one reply. The server may read `Rows` as unparsed JSON.
 #[derive(Debug, Serialize, Deserialize)]
@@ -73,15 +74,18 @@ pub(crate) fn first_page(
     Ok(page.finish())
 }
 
-/// Gives `deliver` all rows of `sql` in batches, until it returns false.
+/// Gives `deliver` the columns of `sql`, and then all its rows, until it returns false.
 pub(crate) fn each_batch(
     connection: &Connection,
     sql: &str,
     cell_bytes: usize,
-    mut deliver: impl FnMut(Vec<Vec<Value>>) -> bool,
+    mut deliver: impl FnMut(Batch) -> bool,
 ) -> Result<()> {
     const BATCH_BYTES: usize = 256 << 10;
     let mut rows = connection.query(sql, &[])?;
+    if !deliver(Batch::Columns(columns(&rows.columns()?)?)) {
+        return Ok(());
+    }
     while let Some(chunk) = rows.next_chunk()? {
         let vectors = chunk.vectors()?;
         let readers = Reader::each(connection, vectors.iter())?;
@@ -101,7 +105,7 @@ pub(crate) fn each_batch(
             );
             if bytes >= BATCH_BYTES || row + 1 == chunk.row_count() {
                 bytes = 0;
-                if !deliver(std::mem::take(&mut batch)) {
+                if !deliver(Batch::Rows(std::mem::take(&mut batch))) {
                     return Ok(());
                 }
             }

@@ -3,10 +3,9 @@
 //! `field` decodes auditd's hex itself, and would leave `decode_hex` nothing to read. So directly
 //! inside that function, a field's name gets the mark that asks for the value as it is written.
 
+use livefire_ledger::Column;
 use livefire_logs::{AS_WRITTEN, is_audit_encoded};
 use livefire_sql::{AuthorizedSelect, Call};
-
-use crate::encode::Table;
 
 /// The statement with those names marked. `None` if it has none.
 pub(super) fn marked(select: &AuthorizedSelect) -> Option<String> {
@@ -32,8 +31,8 @@ pub(super) fn marked(select: &AuthorizedSelect) -> Option<String> {
 }
 
 /// A column with no alias is named after its expression.
-pub(super) fn unmark_columns(table: &mut Table) {
-    for column in &mut table.columns {
+pub(super) fn unmark_columns(columns: &mut [Column]) {
+    for column in columns {
         column.name = column.name.replace(AS_WRITTEN, "");
     }
 }

@@ -19,7 +19,7 @@ use super::{audit_hex, find, row_limit, ties, total_rows};
 use crate::aids::supplied::SuppliedRelations;
 use crate::aids::{self, Aids};
 use crate::encode::WaysOut;
-use crate::protocol::{Answered, Count, Open, Ready, Run};
+use crate::protocol::{Answered, Batch, Count, Open, Ready, Run};
 use crate::{encode, failures};
 
 pub(super) struct Executor {
@@ -85,18 +85,19 @@ impl Executor {
         count: Count,
     ) -> Result<Answered, Failure> {
         self.answer(statement, caps, run, count)
-            .map_err(|mut failure| {
-                let (connection, seconds) = (&self.paths.plain, self.timeout_seconds);
-                let hint =
-                    |aids: &mut Aids| aids.hint(connection, statement, &failure.message, seconds);
-                failure.hint = self.aids.as_mut().and_then(hint).unwrap_or(failure.hint);
-                if self.aids.is_some() {
-                    let authorize = || self.authorize(statement).ok();
-                    let hint = self.supplied.hint(&failure, authorize);
-                    failure.hint = hint.unwrap_or(failure.hint);
-                }
-                failure
-            })
+            .map_err(|failure| self.with_hint(statement, failure))
+    }
+
+    pub fn with_hint(&mut self, statement: &str, mut failure: Failure) -> Failure {
+        let (connection, seconds) = (&self.paths.plain, self.timeout_seconds);
+        let hint = |aids: &mut Aids| aids.hint(connection, statement, &failure.message, seconds);
+        failure.hint = self.aids.as_mut().and_then(hint).unwrap_or(failure.hint);
+        if self.aids.is_some() {
+            let authorize = || self.authorize(statement).ok();
+            let hint = self.supplied.hint(&failure, authorize);
+            failure.hint = hint.unwrap_or(failure.hint);
+        }
+        failure
     }
 
     fn answer(
@@ -120,7 +121,7 @@ impl Executor {
             },
             execution,
         ) = answered.map_err(|error| self.redactor.failure(&error))?;
-        audit_hex::unmark_columns(&mut table);
+        audit_hex::unmark_columns(&mut table.columns);
         table.add_hint(WaysOut::of(select.query(), execution));
         let mut warnings = match remedy {
             Remedy::Impossible(cause) => vec![unrepeatable(&cause)],
@@ -256,9 +257,15 @@ impl Executor {
         &mut self,
         statement: &str,
         cell_bytes: usize,
-        deliver: impl FnMut(Vec<Vec<Value>>) -> bool,
+        mut deliver: impl FnMut(Batch) -> bool,
     ) -> Result<(), Failure> {
         let select = self.prepared(statement)?;
+        let deliver = |mut batch| {
+            if let Batch::Columns(columns) = &mut batch {
+                audit_hex::unmark_columns(columns);
+            }
+            deliver(batch)
+        };
         // What `verify` concludes from the rows must not depend on its threads.
         (self.paths.set_serial(true))
             .and_then(|()| encode::each_batch(&self.paths.plain, select.sql(), cell_bytes, deliver))

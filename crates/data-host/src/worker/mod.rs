@@ -124,10 +124,15 @@ fn answer(executor: &mut Executor, socket: &UnixStream, request: Request) -> io:
         Request::Scan {
             statement,
             max_cell_bytes,
+            wants_hint,
         } => {
-            let scanned = executor.scan(&statement, max_cell_bytes, |rows| {
-                let go_on = respond(socket, Ok(rows)).and_then(|()| protocol::receive(socket));
+            let scanned = executor.scan(&statement, max_cell_bytes, |batch| {
+                let go_on = respond(socket, Ok(batch)).and_then(|()| protocol::receive(socket));
                 go_on.unwrap_or(false)
+            });
+            let scanned = scanned.map_err(|failure| match wants_hint {
+                true => executor.with_hint(&statement, failure),
+                false => failure,
             });
             respond(socket, scanned.map(|()| None::<()>))
         }

@@ -30,6 +30,12 @@ fn applies(id: &str, command: &str) -> bool {
             "index_dir reuse_digests no_aids max_output_bytes max_cell_bytes max_ledger_bytes",
             "brief_replies",
         ],
+        "sql" => &[
+            DATASET,
+            SUPPLIED,
+            ENGINE,
+            "index_dir reuse_digests no_aids trailing_max_rows max_cell_bytes",
+        ],
         "submit-flag" => &[
             DATASET,
             ENGINE,

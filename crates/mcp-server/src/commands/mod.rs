@@ -11,7 +11,9 @@ mod next_command;
 mod redact;
 mod register;
 mod review;
+mod sql;
 mod summary;
+mod table;
 mod tools;
 
 use std::io::{self, IsTerminal};
@@ -51,6 +53,8 @@ enum Command {
     ListFlags(tools::ListFlagsArgs),
     /// Decide on each flag and seal, from JSON on standard input
     FinalizeFlags,
+    /// Look at the data yourself: a table, CSV or JSON Lines
+    Sql(sql::Args),
     /// List the hunts in the ledger directory
     Hunts,
     /// Write a hunt up as HTML, Markdown or an indicator CSV
@@ -102,6 +106,7 @@ impl Command {
             Self::SubmitFlag => tools::with_input("submit_flag", options),
             Self::ListFlags(args) => tools::list_flags(args, options),
             Self::FinalizeFlags => tools::with_input("finalize_flags", options),
+            Self::Sql(args) => sql::run(&args, options),
             Self::Hunts => review::hunts(options),
             Self::Report(args) => review::report(&args, options),
             Self::Score(args) => review::score(&args, options),
@@ -213,12 +218,7 @@ pub(crate) fn run() -> Result<Outcome, Failure> {
         Ok(Outcome::Document(document)) => Outcome::Text(text(document)),
         Ok(Outcome::FailedCheck(document)) => Outcome::FailedText(text(document)),
         Ok(text) => text,
-        Err(Failure {
-            code,
-            message,
-            hint,
-            ..
-        }) => Outcome::FailedText(summary::text(&[format!("Error ({code}): {message}"), hint])),
+        Err(failure) => Outcome::FailedText(summary::failure(&failure)),
     })
 }
 

@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use livefire_common::{counted, number, printable};
+use livefire_common::{Failure, counted, number, printable};
 use livefire_dataset::import::Remarks;
 use serde::Deserialize;
 use serde_json::Value;
@@ -22,6 +22,11 @@ pub(crate) type Summary = fn(&Value, &Options) -> Vec<String>;
 /// Ids, paths and messages may come from a stranger's ledger, so every line is made printable.
 pub(crate) fn text(lines: &[String]) -> String {
     lines.iter().map(|line| printable(line) + "\n").collect()
+}
+
+pub(crate) fn failure(failure: &Failure) -> String {
+    let cause = format!("Error ({}): {}", failure.code, failure.message);
+    text(&[cause, failure.hint.clone()])
 }
 
 /// Import has already told of each file, on standard error.

@@ -99,6 +99,17 @@ fn read_request() -> Result<Value, Failure> {
             "Send the tool's arguments as one JSON object, in UTF-8.",
         )
     };
+    let text = read_input(invalid)?;
+    if text.trim().is_empty() {
+        return Ok(json!({}));
+    }
+    serde_json::from_str(&text).map_err(|error| invalid(&error))
+}
+
+/// All of standard input, as text. `invalid` words the reason why it is none.
+pub(super) fn read_input(
+    invalid: impl Fn(&dyn std::fmt::Display) -> Failure,
+) -> Result<String, Failure> {
     let bytes = read_at_most(io::stdin(), MAX_MESSAGE_BYTES).map_err(|error| invalid(&error))?;
     let bytes = bytes.ok_or_else(message_too_large)?;
     // PowerShell and Notepad start a file with a byte order mark, and may use UTF-16.
@@ -106,8 +117,5 @@ fn read_request() -> Result<Value, Failure> {
     if is_malformed {
         return Err(invalid(&format!("it is not valid {}", encoding.name())));
     }
-    if text.trim().is_empty() {
-        return Ok(json!({}));
-    }
-    serde_json::from_str(&text).map_err(|error| invalid(&error))
+    Ok(text.into_owned())
 }
