@@ -51,7 +51,7 @@ codes! {
         ProgramMissing, ReportWriteFailed, RequestIdConflict, RulesUnreadable, RuntimeUnavailable,
         ServerCheckFailed,
         SubmissionIdConflict, TooManyCalls, UnknownFlag, UnknownQuery, UnknownReportFormat,
-        WorkerCannotFinalize;
+        WorkerCannotFinalize, WorkerCannotReview;
     Dataset:
         AddressesNotUnique, AnswerKeyWriteFailed, AppendConflict, AppendUnsupported, BronzeNotValid,
         CatalogueFormatNewer, CatalogueInvalid, CatalogueNotFound, ConversionNotPassed,
@@ -70,7 +70,7 @@ codes! {
         DetectionsPending, IndexReadFailed, OutOfMemory, QueryCancelled, QueryFailed, QueryTimeout, ScratchUnavailable,
         WorkerCrashed, WorkerNotStarted;
     Ledger:
-        DatasetMismatch, HeadMismatch, HuntMismatch, HuntNotFound, HuntSealed, LedgerBroken,
+        DatasetMismatch, HeadMismatch, HuntAmbiguous, HuntMismatch, HuntNotFound, HuntSealed, LedgerBroken,
         LedgerBusy, LedgerChanged, LedgerDirUnknown, LedgerEmpty, LedgerFormatTooNew, LedgerFull,
         LedgerUnavailable, LookupMismatch, NotALedger, RecordTooLarge, ReplayDiffers, ReplayTooComplex,
         ReplayUnverifiable, RulesMismatch, TooManyFlags;

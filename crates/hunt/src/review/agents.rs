@@ -106,7 +106,7 @@ impl<'h> Agents<'h> {
 }
 
 /// The thread, or else the process. Every command line is a new process, so all count as one: none.
-fn origin(writer: &Writer) -> Option<&str> {
+pub(super) fn origin(writer: &Writer) -> Option<&str> {
     let process = (writer.interface == Interface::Mcp).then_some(writer.id.as_str());
     writer.thread_id.as_deref().or(process)
 }
@@ -123,7 +123,7 @@ fn name_for(attempt: &Attempt, labels: Option<&Labels<'_>>) -> String {
     (*only.or_else(cited).unwrap_or(&UNATTRIBUTED)).to_owned()
 }
 
-fn unlabelled_name(writer: &Writer) -> String {
+pub(super) fn unlabelled_name(writer: &Writer) -> String {
     let Some(id) = origin(writer) else {
         return "(command line)".to_owned();
     };

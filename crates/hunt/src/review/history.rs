@@ -10,8 +10,11 @@ use jiff::Timestamp;
 use livefire_common::{Code, Failure, excerpt};
 use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since, stated};
 use livefire_ledger::{
-    Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, Totals, Writer,
+    Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, ReviewVerdict, Series,
+    Severity, Totals, Writer,
 };
+
+use crate::review::reviews::{DatedReview, Reviews};
 
 const STATEMENT_CHARACTERS_KEPT: usize = 1500;
 
@@ -33,6 +36,7 @@ pub(crate) struct Answered {
 
 pub(crate) struct Submission {
     pub(crate) sequence: u64,
+    pub(crate) time: Timestamp,
     pub(crate) rule_versions: RuleVersions,
     pub(crate) flag: Flag,
     pub(crate) writer: Writer,
@@ -42,6 +46,8 @@ pub(crate) struct Submission {
     pub(crate) decision: Option<Decision>,
     /// The id of the flag that corrects it.
     pub(crate) replaced_by: Option<String>,
+    /// What people have said of it, oldest first.
+    pub(crate) reviews: Vec<DatedReview>,
 }
 
 impl Submission {
@@ -49,7 +55,18 @@ impl Submission {
         self.decision.as_ref().map(|decision| decision.disposition)
     }
 
-    /// Whether it still counts. The lead has the last word, even on a flag that was corrected.
+    /// The latest review's, which overrules the lead's decision.
+    pub(crate) fn verdict(&self) -> Option<ReviewVerdict> {
+        self.reviews.last().map(|it| it.review.verdict)
+    }
+
+    /// The latest that a reviewer gave it, or else its own.
+    pub(crate) fn severity(&self) -> Severity {
+        let mut reviewed = self.reviews.iter().filter_map(|it| it.review.severity);
+        reviewed.next_back().unwrap_or(self.flag.claim.severity)
+    }
+
+    /// Whether the agents stand by it. The lead decides, even on a flag that was corrected.
     pub(crate) fn stands(&self) -> bool {
         match self.disposition() {
             Some(Disposition::Accepted) => true,
@@ -103,6 +120,13 @@ pub(crate) struct History {
     pub(crate) attempts: Vec<Attempt>,
     pub(crate) submissions: Vec<Submission>,
     pub(crate) is_sealed: bool,
+    /// The lead's, from the seal.
+    pub(crate) summary: Option<String>,
+    /// Each record's digest, with the number of flags that the hunt had by then.
+    pub(crate) flags_at_head: HashMap<String, u64>,
+    /// The first record's digest, which no other hunt shares.
+    pub(crate) first_sha256: String,
+    pub(crate) reviews: Reviews,
     pub(crate) head_sha256: Option<String>,
     pub(crate) torn_tail_bytes: Option<u64>,
     /// Why reading stopped early. All else here comes from the records before that place.
@@ -112,16 +136,22 @@ pub(crate) struct History {
 impl History {
     /// Fails where not even the first record is sound; a later fault is kept as `fault`.
     pub(crate) fn read(ledger_dir: &Path, hunt_id: &str) -> Result<Self, Failure> {
-        Self::fold(HuntReader::open(ledger_dir, hunt_id)?, ledger_dir, hunt_id)
+        Self::fold(ledger_dir, hunt_id, |reader| reader)
     }
 
     /// The same as [`Self::read`], for `verify`, which gives a query with a wrong digest a verdict.
     pub(crate) fn read_for_replay(ledger_dir: &Path, hunt_id: &str) -> Result<Self, Failure> {
-        let reader = HuntReader::open(ledger_dir, hunt_id)?.without_digest_checks();
-        Self::fold(reader, ledger_dir, hunt_id)
+        Self::fold(ledger_dir, hunt_id, HuntReader::without_digest_checks)
     }
 
-    fn fold(mut reader: HuntReader, ledger_dir: &Path, hunt_id: &str) -> Result<Self, Failure> {
+    fn fold(
+        ledger_dir: &Path,
+        hunt_id: &str,
+        configure: impl FnOnce(HuntReader) -> HuntReader,
+    ) -> Result<Self, Failure> {
+        // The reviews are read first, so that the ledger has every head that they name.
+        let reviews = Reviews::read(ledger_dir, hunt_id)?;
+        let mut reader = configure(HuntReader::open(ledger_dir, hunt_id)?);
         let mut history = Self {
             ledger_dir: ledger_dir.to_owned(),
             hunt_id: hunt_id.to_owned(),
@@ -130,18 +160,20 @@ impl History {
         while let Some(record) = reader.next() {
             match record {
                 Ok(record) => {
-                    history.add(record);
-                    history.head_sha256 = reader.head_sha256().map(str::to_owned);
+                    history.add(record, reader.head_sha256().unwrap_or_default());
                 }
                 Err(fault) if history.opened.is_none() => return Err(fault),
                 Err(fault) => history.fault = Some(fault),
             }
         }
         history.torn_tail_bytes = reader.torn_tail().map(|torn| torn.bytes);
+        history.reviews = reviews.attach(&mut history);
         Ok(history)
     }
 
-    fn add(&mut self, record: Record) {
+    fn add(&mut self, record: Record, sha256: &str) {
+        self.head_sha256 = Some(sha256.to_owned());
+        (self.flags_at_head).insert(sha256.to_owned(), record.totals.flags);
         let start = self.period.map_or(record.time, |(start, _)| start);
         self.period = Some((start, record.time));
         self.records += 1;
@@ -167,16 +199,22 @@ impl History {
                 }
                 return self.submissions.push(Submission {
                     sequence: record.sequence,
+                    time: record.time,
                     rule_versions: record.rule_versions,
                     flag,
                     writer: record.writer,
                     totals: record.totals,
                     decision: None,
                     replaced_by: None,
+                    reviews: Vec::new(),
                 });
             }
-            Body::Finalization(finalization) => return self.seal(finalization.decisions),
+            Body::Finalization(finalization) => {
+                self.summary = finalization.summary;
+                return self.seal(finalization.decisions);
+            }
             Body::Opened(opened) => {
+                self.first_sha256 = sha256.to_owned();
                 self.rule_versions = record.rule_versions;
                 return self.opened = Some(opened);
             }
@@ -259,6 +297,33 @@ impl History {
     /// version may then be a forger's, and gets no benefit of the doubt under `--strict`.
     pub(crate) fn began_under(&self, rule: Rule) -> bool {
         changed_since(&self.rule_versions, rule).is_none()
+    }
+
+    pub(crate) fn flag(&self, flag_id: &str) -> Option<&Submission> {
+        let number = Series::Flag.number(flag_id, self.submissions.len() as u64)?;
+        self.submissions.get(number as usize - 1)
+    }
+
+    /// The finding that a flag is, or is merged into, once people have had the last word. A flag
+    /// that is merged into a withdrawn one falls with it, unless it was itself confirmed.
+    pub(crate) fn finding_of<'h>(&'h self, submission: &'h Submission) -> Option<&'h Submission> {
+        let holds = |it: &Submission| match it.verdict() {
+            Some(ReviewVerdict::Confirmed) => true,
+            Some(ReviewVerdict::Withdrawn) => false,
+            Some(ReviewVerdict::Disputed) | None => it.stands(),
+        };
+        holds(submission).then_some(())?;
+        let decision = submission.decision.as_ref();
+        match decision.and_then(|it| self.flag(it.canonical_flag_id.as_ref()?)) {
+            Some(canonical) if holds(canonical) => Some(canonical),
+            Some(_) if submission.verdict() != Some(ReviewVerdict::Confirmed) => None,
+            _ => Some(submission),
+        }
+    }
+
+    /// What is wrong with the ledger or with its reviews.
+    pub(crate) fn any_fault(&self) -> Option<&Failure> {
+        self.fault.as_ref().or(self.reviews.fault.as_ref())
     }
 
     /// The flags with this disposition, in the order submitted.

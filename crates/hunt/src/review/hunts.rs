@@ -1,4 +1,4 @@
-//! Lists a ledger directory.
+//! Lists a ledger directory, and finds a hunt in it.
 
 use std::cmp::Reverse;
 use std::fs;
@@ -6,8 +6,8 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use jiff::Timestamp;
-use livefire_common::{Code, Failure};
-use livefire_ledger::Disposition;
+use livefire_common::{Code, Failure, counted, quoted};
+use livefire_ledger::{Disposition, check_hunt_id, last_record_time, ledger_path};
 use serde_json::{Value, json};
 
 use crate::review::agents::Agents;
@@ -16,14 +16,7 @@ use crate::review::history::History;
 /// Describes each ledger in `ledger_dir`, the most recently active first, having checked its chain.
 /// One that cannot be read is listed with its error. Paths are shown under `display_dir`.
 pub fn list_hunts(ledger_dir: &Path, display_dir: &Path) -> Result<Value, Failure> {
-    let hunt_ids = hunt_ids(ledger_dir).map_err(|error| {
-        Failure::new(
-            Code::LedgerUnavailable,
-            format!("cannot list {}: {error}", ledger_dir.display()),
-            "Give --ledger-dir a directory that this user can read.",
-        )
-    })?;
-    let mut hunts: Vec<_> = hunt_ids
+    let mut hunts: Vec<_> = hunt_ids(ledger_dir)?
         .iter()
         .map(|hunt_id| describe(ledger_dir, display_dir, hunt_id))
         .collect();
@@ -37,7 +30,57 @@ pub fn describe_hunt(ledger_dir: &Path, hunt_id: &str) -> Value {
     describe(ledger_dir, ledger_dir, hunt_id).1
 }
 
-fn hunt_ids(ledger_dir: &Path) -> io::Result<Vec<String>> {
+/// The hunt with this name, or else the only one whose name starts with it. Where there is none,
+/// the name stays as it is.
+pub fn hunt_with_prefix(ledger_dir: &Path, prefix: &str) -> Result<String, Failure> {
+    const LISTED: usize = 5;
+    if ledger_path(ledger_dir, prefix)?.symlink_metadata().is_ok() {
+        return Ok(prefix.to_owned());
+    }
+    let mut matching = hunt_ids(ledger_dir).unwrap_or_default();
+    matching.retain(|it| it.starts_with(prefix) && check_hunt_id(it).is_ok());
+    if matching.len() < 2 {
+        return Ok(matching.pop().unwrap_or_else(|| prefix.to_owned()));
+    }
+    let more = if matching.len() > LISTED { ", …" } else { "" };
+    Err(Failure::new(
+        Code::HuntAmbiguous,
+        format!(
+            "{} start with {}: {}{more}",
+            counted(matching.len(), "hunt"),
+            quoted(prefix),
+            matching[..matching.len().min(LISTED)].join(", ")
+        ),
+        "Give more of the name, or --latest. `livefire-data hunts` lists the hunts.",
+    ))
+}
+
+/// The hunt that was written to last, by its records' own times.
+pub fn latest_hunt(ledger_dir: &Path) -> Result<String, Failure> {
+    let dated = hunt_ids(ledger_dir)?.into_iter().filter_map(|hunt_id| {
+        let time = last_record_time(&ledger_path(ledger_dir, &hunt_id).ok()?).ok()??;
+        Some((time, hunt_id))
+    });
+    dated.max().map(|(_, hunt_id)| hunt_id).ok_or_else(|| {
+        Failure::new(
+            Code::HuntNotFound,
+            format!("there is no hunt in {}", ledger_dir.display()),
+            "Check --ledger-dir. A hunt begins with an agent's first call.",
+        )
+    })
+}
+
+pub(super) fn hunt_ids(ledger_dir: &Path) -> Result<Vec<String>, Failure> {
+    ledger_names(ledger_dir).map_err(|error| {
+        Failure::new(
+            Code::LedgerUnavailable,
+            format!("cannot list {}: {error}", ledger_dir.display()),
+            "Give --ledger-dir a directory that this user can read.",
+        )
+    })
+}
+
+fn ledger_names(ledger_dir: &Path) -> io::Result<Vec<String>> {
     let entries = match fs::read_dir(ledger_dir) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries?,
@@ -81,11 +124,12 @@ fn describe(ledger_dir: &Path, display_dir: &Path, hunt_id: &str) -> (Option<Tim
         "failed_queries": history.totals.failed_queries,
         "flags": history.totals.flags,
         "accepted_flags": history.flags_with(Disposition::Accepted).count(),
+        "reviews": history.reviews.count,
         "dataset_sha256": history.opened.as_ref().map(|opened| &opened.dataset_sha256),
         "ledger_head_sha256": history.head_sha256,
         "ledger_path": ledger_path,
     });
-    if let Some(fault) = &history.fault {
+    if let Some(fault) = history.any_fault() {
         hunt["error"] = json!(fault);
     }
     (last_active, hunt)

@@ -61,7 +61,7 @@ fn conflict(request: &Finalization) -> Failure {
     Failure::new(
         Code::RequestIdConflict,
         format!(
-            "the `client_request_id` {} has already sealed this hunt, with other decisions",
+            "the `client_request_id` {} has already sealed this hunt, with other decisions or another summary",
             quoted(&request.client_request_id)
         ),
         "Decisions cannot be changed. list_flags shows the ones that stand.",

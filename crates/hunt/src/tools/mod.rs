@@ -11,7 +11,7 @@ mod gap_watch;
 mod hunt_ledger;
 mod hunt_tools;
 mod list_flags;
-mod normalise;
+pub(crate) mod normalise;
 mod options;
 mod requests;
 mod resolver;

@@ -9,11 +9,11 @@ use livefire_ledger::{Claim, Decision, Finalization, Indicator};
 use crate::tools::{FinalizeArgs, FlagSubmission, IndicatorArgs};
 
 // In characters.
-const MAX_KEY: usize = 200;
+pub(crate) const MAX_KEY: usize = 200;
 const MAX_LABEL: usize = 64;
 const MAX_TITLE: usize = 300;
 pub(crate) const MAX_NOTE: usize = 2_000;
-const MAX_PROSE: usize = 8_000;
+pub(crate) const MAX_PROSE: usize = 8_000;
 const MAX_ADDRESS: usize = 500;
 
 // In items.
@@ -83,6 +83,7 @@ pub(crate) fn finalization(given: FinalizeArgs) -> Result<Finalization, Failure>
     Ok(Finalization {
         client_request_id: text("client_request_id", &given.client_request_id, MAX_KEY)?,
         decisions,
+        summary: optional("summary", given.summary.as_deref(), MAX_PROSE)?,
     })
 }
 
@@ -99,7 +100,7 @@ fn indicator(index: usize, given: IndicatorArgs) -> Result<Indicator, Failure> {
     })
 }
 
-fn text(field: &str, given: &str, max_characters: usize) -> Result<String, Failure> {
+pub(crate) fn text(field: &str, given: &str, max_characters: usize) -> Result<String, Failure> {
     let trimmed = given.trim();
     let characters = trimmed.chars().count();
     if characters > max_characters {

@@ -83,6 +83,9 @@ pub struct FinalizeArgs {
     pub client_request_id: String,
     /// Exactly one for every flag of the hunt; empty if it has none.
     pub decisions: Vec<DecisionArgs>,
+    /// Opens the report, for its client: what happened, what it affects and what to do next, in
+    /// plain words. Up to 8000 characters.
+    pub summary: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -4,6 +4,7 @@
 //! of what records say. `docs/ledger.md` is the format's specification.
 
 mod error;
+mod growing;
 mod line;
 mod lock;
 mod private_file;
@@ -12,6 +13,7 @@ mod seek;
 mod writer;
 
 pub use error::LedgerError;
+pub use growing::{Growing, last_record_time};
 pub use line::{Entry, Torn};
 pub use private_file::{check_writable, open_to_read};
 pub use reader::ChainReader;

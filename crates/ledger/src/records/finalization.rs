@@ -16,6 +16,9 @@ pub struct Finalization {
     pub client_request_id: String,
     /// One per flag, in the order given.
     pub decisions: Vec<Decision>,
+    /// The lead's account of the whole hunt, with which a report opens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -85,7 +88,9 @@ impl Finalization {
 
     /// Whether `other` is the same request again: the order of the decisions does not count.
     pub fn is_repeat_of(&self, other: &Self) -> bool {
-        self.client_request_id == other.client_request_id && self.sorted() == other.sorted()
+        self.client_request_id == other.client_request_id
+            && self.summary == other.summary
+            && self.sorted() == other.sorted()
     }
 
     fn sorted(&self) -> Vec<&Decision> {

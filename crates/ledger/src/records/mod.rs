@@ -10,6 +10,7 @@ mod query;
 mod reader;
 mod record;
 mod refusal;
+mod review;
 mod rules;
 
 pub use finalization::{Decision, Disposition, Finalization};
@@ -23,6 +24,7 @@ pub use query::{
 pub use reader::HuntReader;
 pub use record::{Body, Head, Interface, Kind, Opened, Record, Role, Totals, Writer};
 pub use refusal::{hunt_not_found, ledger_failure};
+pub use review::{Review, ReviewRecord, ReviewVerdict, reviews_path};
 
 #[cfg(test)]
 mod tests;

@@ -19,6 +19,11 @@ pub fn hunt_not_found(name: &str) -> Failure {
 pub fn ledger_failure(name: &str, error: &LedgerError) -> Failure {
     let problem = excerpt(&error.to_string(), MAX_PROBLEM_CHARACTERS);
     let message = format!("ledger {name}: {problem}");
+    if let LedgerError::Io(cause) = error
+        && let Some(inner) = cause.get_ref().and_then(|it| it.downcast_ref())
+    {
+        return ledger_failure(name, inner);
+    }
     match error {
         LedgerError::NewerFormat(_) => Failure::new(
             Code::LedgerFormatTooNew,

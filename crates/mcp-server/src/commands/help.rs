@@ -2,7 +2,7 @@
 
 use clap::Arg;
 
-use super::HUNT_COMMANDS;
+use super::chosen_hunt::help_for_hunt_id;
 use crate::launch::Client;
 
 const DATASET: &str = "output_root catalogue data_root skip_object_verification demo";
@@ -51,7 +51,7 @@ fn applies(id: &str, command: &str) -> bool {
         "finalize-flags" => &[DATASET, HUNT, "max_output_bytes role brief_replies"],
         "hunts" => &["ledger_dir ledger_display_dir"],
         "report" | "verify" => &[DATASET, SUPPLIED, ENGINE, HUNT],
-        "score" => &[HUNT],
+        "score" | "review" | "watch" => &[HUNT],
         "index" => &[DATASET, "index_dir rules memory_limit threads"],
         "import" => &["index_dir rules"],
         "catalogue" | "redact" => &[DATASET],
@@ -68,8 +68,8 @@ fn applies(id: &str, command: &str) -> bool {
 /// A shared option as `command` has it.
 pub(super) fn for_command(option: Arg, command: &str) -> Arg {
     let is_hidden = !applies(option.get_id().as_str(), command);
-    if option.get_id() == "hunt_id" && HUNT_COMMANDS.contains(&command) {
-        return option.help("The hunt's name (required)");
+    if let Some(help) = help_for_hunt_id(command).filter(|_| option.get_id() == "hunt_id") {
+        return option.help(help);
     }
     if option.get_id() == "max_output_bytes" && command == "register" {
         let default = Client::MAX_OUTPUT_BYTES;

@@ -1,5 +1,6 @@
 //! The `livefire-data` program. It runs one command, and prints one document.
 
+mod chosen_hunt;
 mod completions;
 mod dataset;
 mod help;
@@ -19,8 +20,9 @@ mod tools;
 use std::io::{self, IsTerminal};
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
-use livefire_common::{Failure, printable, quoted};
+use livefire_common::Failure;
 
+use self::chosen_hunt::Choice;
 use self::summary::Summary;
 use crate::options::{Options, with_short_help};
 use crate::output::Outcome;
@@ -57,6 +59,10 @@ enum Command {
     Sql(sql::Args),
     /// List the hunts in the ledger directory
     Hunts,
+    /// Follow a running hunt
+    Watch,
+    /// Confirm, withdraw or dispute a finding
+    Review(review::ReviewArgs),
     /// Write a hunt up as HTML, Markdown or an indicator CSV
     Report(review::ReportArgs),
     /// Check a hunt's ledger and rerun its queries
@@ -92,6 +98,7 @@ impl Command {
             Self::Import(_) => Some(summary::import),
             Self::Redact(_) => Some(summary::redact),
             Self::Register(_) => Some(summary::register),
+            Self::Review(_) => Some(summary::review),
             Self::Unregister(_) => Some(summary::unregister),
             Self::Verify(_) => Some(summary::verify),
             _ => None,
@@ -108,6 +115,8 @@ impl Command {
             Self::FinalizeFlags => tools::with_input("finalize_flags", options),
             Self::Sql(args) => sql::run(&args, options),
             Self::Hunts => review::hunts(options),
+            Self::Watch => review::watch(options),
+            Self::Review(args) => review::review(&args, options),
             Self::Report(args) => review::report(&args, options),
             Self::Score(args) => review::score(&args, options),
             Self::Verify(args) => review::verify(args, options),
@@ -123,16 +132,6 @@ impl Command {
         }
     }
 }
-
-/// Commands that make no sense without `--hunt-id`.
-const HUNT_COMMANDS: [&str; 6] = [
-    "submit-flag",
-    "list-flags",
-    "finalize-flags",
-    "verify",
-    "report",
-    "score",
-];
 
 /// The id of `--max-rows` where it follows a command. `query` has a flag of that name of its own.
 const TRAILING_MAX_ROWS: &str = "trailing_max_rows";
@@ -154,62 +153,33 @@ fn command_line() -> clap::Command {
                 .help_heading("Limits")
         });
         let shared = shared.iter().cloned().chain(trailing_max_rows);
-        command.args(shared.map(|option| help::for_command(option, &name)))
+        command
+            .args(shared.map(|option| help::for_command(option, &name)))
+            .args(chosen_hunt::latest_option(&name))
     })
 }
 
-fn parse(command_line: &mut clap::Command) -> Result<Cli, clap::Error> {
+fn parse(command_line: &mut clap::Command) -> Result<(Cli, Choice), clap::Error> {
     let matches = command_line.get_matches_mut();
     let mut cli = Cli::from_arg_matches(&matches)?;
+    let mut choice = Choice::default();
     if let Some((name, after)) = matches.subcommand() {
         if let Ok(Some(&ceiling)) = after.try_get_one::<u64>(TRAILING_MAX_ROWS) {
             cli.options.max_rows = Some(ceiling);
         }
-        if cli.options.hunt_id.is_some() {
-            check_one_hunt_id()?;
-        }
-        if HUNT_COMMANDS.contains(&name) && cli.options.hunt_id.is_none() {
-            return Err(clap::Error::raw(
-                clap::error::ErrorKind::MissingRequiredArgument,
-                format!("`{name}` needs --hunt-id NAME; `livefire-data hunts` lists the hunts"),
-            ));
-        }
+        choice = Choice::of(name, after, &cli.options)?;
     }
     cli.options.resolve(&matches)?;
-    Ok(cli)
-}
-
-/// Clap lets an option after the command override the same one before it. For `--hunt-id`, that
-/// would let an agent leave the hunt that its operator has pinned.
-fn check_one_hunt_id() -> Result<(), clap::Error> {
-    let local = |arg: Arg| arg.global(false).env(None);
-    let apart = command_line().mut_arg("hunt_id", local);
-    let matches = apart
-        .mut_subcommands(|command| command.mut_arg("hunt_id", local))
-        .try_get_matches()?;
-    let after = matches
-        .subcommand()
-        .and_then(|(_, after)| after.get_one::<String>("hunt_id"));
-    match matches.get_one::<String>("hunt_id").zip(after) {
-        Some((before, after)) if before != after => Err(clap::Error::raw(
-            clap::error::ErrorKind::ArgumentConflict,
-            format!(
-                "--hunt-id is both {} and {}; give one",
-                printable(&quoted(before)),
-                printable(&quoted(after))
-            ),
-        )),
-        _ => Ok(()),
-    }
+    Ok((cli, choice))
 }
 
 /// Runs the command that the process's arguments name. Wrong usage ends the process.
 pub(crate) fn run() -> Result<Outcome, Failure> {
     let mut command_line = command_line();
-    let cli =
+    let (mut cli, choice) =
         parse(&mut command_line).unwrap_or_else(|error| error.format(&mut command_line).exit());
     let summary = cli.command.summary().filter(|_| io::stdout().is_terminal());
-    let outcome = cli.command.run(&cli.options);
+    let outcome = (choice.resolve(&mut cli.options)).and_then(|()| cli.command.run(&cli.options));
     let Some(summarize) = summary else {
         return outcome;
     };

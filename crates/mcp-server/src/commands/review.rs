@@ -1,11 +1,17 @@
-//! `livefire-data hunts`, `verify`, `report` and `score`.
+//! `livefire-data hunts`, `watch`, `review`, `verify`, `report` and `score`.
 
+use std::io::{self, Write};
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use livefire_common::Failure;
-use livefire_hunt::VerifyOptions;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use livefire_common::{Code, Failure};
+use livefire_hunt::{ReviewRequest, Role, VerifyOptions};
+use livefire_ledger::{ReviewVerdict, Severity};
+use serde::de::DeserializeOwned;
 
 use super::next_command::command_for;
+use super::summary;
 use crate::open_dataset;
 use crate::options::Options;
 use crate::output::Outcome;
@@ -14,6 +20,62 @@ pub(crate) fn hunts(options: &Options) -> Result<Outcome, Failure> {
     let ledger_dir = options.ledger_dir()?;
     let display_dir = options.ledger_display_dir.as_ref().unwrap_or(&ledger_dir);
     livefire_hunt::list_hunts(&ledger_dir, display_dir).map(Outcome::Document)
+}
+
+pub(crate) fn watch(options: &Options) -> Result<Outcome, Failure> {
+    let show = |lines: &[String]| match io::stdout().write_all(summary::text(lines).as_bytes()) {
+        Ok(()) => ControlFlow::Continue(()),
+        Err(_) => ControlFlow::Break(()),
+    };
+    livefire_hunt::watch(&options.ledger_dir()?, options.hunt_id.as_deref(), show)?;
+    Ok(Outcome::Text(String::new()))
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ReviewArgs {
+    /// The flag's id, such as flag-000003
+    flag: String,
+    /// Who judges it
+    #[arg(long, value_name = "NAME")]
+    reviewer: String,
+    /// A withdrawn flag is no finding, and a confirmed one is, whatever the lead decided
+    #[arg(long, ignore_case = true)]
+    #[arg(value_parser = one_of::<ReviewVerdict>(&["confirmed", "withdrawn", "disputed"]))]
+    verdict: ReviewVerdict,
+    /// Why
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    note: String,
+    /// In the place of the agent's
+    #[arg(long, ignore_case = true)]
+    #[arg(value_parser = one_of::<Severity>(&["informational", "low", "medium", "high", "critical"]))]
+    severity: Option<Severity>,
+}
+
+/// Reads one of `names` as the variant that JSON spells so.
+fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|it| serde_json::from_value(it.to_lowercase().into()))
+}
+
+pub(crate) fn review(args: &ReviewArgs, options: &Options) -> Result<Outcome, Failure> {
+    if options.role == Role::Worker {
+        return Err(Failure::new(
+            Code::WorkerCannotReview,
+            "a review is a person's, and this command runs as a worker",
+            "To correct a flag, submit one that `replaces` it. As a person, leave out --role.",
+        ));
+    }
+    let request = ReviewRequest {
+        flag_id: &args.flag,
+        reviewer: &args.reviewer,
+        verdict: args.verdict,
+        severity: args.severity,
+        note: &args.note,
+    };
+    let hunt_id = options.hunt_id.as_deref().unwrap_or_default();
+    livefire_hunt::add_review(&options.ledger_dir()?, hunt_id, &request).map(Outcome::Document)
 }
 
 #[derive(clap::Args)]

@@ -197,6 +197,18 @@ fn bound_dataset(options: &Options) -> Option<livefire_dataset::BoundDataset> {
     livefire_dataset::bind(&locate(options).ok()?.source).ok()
 }
 
+pub(crate) fn review(document: &Value, options: &Options) -> Vec<String> {
+    let [flag, reviewer, verdict, title, severity] =
+        ["flag_id", "reviewer", "verdict", "title", "severity"].map(|it| word(&document[it]));
+    let outcome = match document["finding_id"].as_str() {
+        None => "It is not among the findings.".to_owned(),
+        Some(finding) if finding == flag => format!("It is a finding, of {severity} severity."),
+        Some(finding) => format!("It is merged into {finding}, whose severity counts."),
+    };
+    let recorded = format!("Recorded {flag} as {verdict} by {reviewer}: {title}");
+    with_report(vec![recorded, outcome], options)
+}
+
 pub(crate) fn verify(document: &Value, options: &Options) -> Vec<String> {
     let hunt_id = options.hunt_id.as_deref().unwrap_or_default();
     let outcome = if document["verified"] == true {
@@ -234,6 +246,9 @@ pub(crate) fn verify(document: &Value, options: &Options) -> Vec<String> {
             ),
         ),
     ];
+    if let Some(head) = document["reviews_head_sha256"].as_str() {
+        lines.push(format!("  Reviews: {}, head {head}", document["reviews"]));
+    }
     let mut note =
         |applies: bool, text: String| lines.extend(applies.then(|| format!("  Note:    {text}")));
     let skipped = &document["queries_not_rerun"];
@@ -267,6 +282,11 @@ pub(crate) fn verify(document: &Value, options: &Options) -> Vec<String> {
     if let Some(error) = document.get("error") {
         lines.extend(["message", "hint"].map(|part| word(&error[part]).to_owned()));
     }
+    with_report(lines, options)
+}
+
+fn with_report(lines: Vec<String>, options: &Options) -> Vec<String> {
+    let hunt_id = options.hunt_id.as_deref().unwrap_or_default();
     let file = format!("{hunt_id}.html");
     let report = ["report", "--hunt-id", hunt_id, "--out", &file];
     with_next(

@@ -19,8 +19,8 @@ pub(super) struct Audit {
 impl Audit {
     pub fn of(ledger_dir: &Path, hunt_id: &str) -> Result<Self, Failure> {
         let history = History::read_for_replay(ledger_dir, hunt_id)?;
-        if let Some(fault) = history.fault {
-            return Err(fault);
+        if let Some(fault) = history.any_fault() {
+            return Err(fault.clone());
         }
         let Some((opened, head_sha256)) = history.opened.clone().zip(history.head_sha256.clone())
         else {

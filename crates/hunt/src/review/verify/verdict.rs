@@ -102,6 +102,9 @@ pub struct Verification {
     pub(crate) queries: Vec<QueryCheck>,
     flags_checked: u64,
     pub(crate) flag_problems: Vec<FlagCheck>,
+    reviews: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reviews_head_sha256: Option<String>,
 }
 
 impl Verification {
@@ -145,6 +148,8 @@ impl Verification {
             queries,
             flags_checked: audit.history.totals.flags,
             flag_problems,
+            reviews: audit.history.reviews.count,
+            reviews_head_sha256: audit.history.reviews.head_sha256.clone(),
         }
     }
 
