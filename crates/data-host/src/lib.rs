@@ -32,7 +32,7 @@ pub use engine::QueryEngine;
 pub use engine_options::EngineOptions;
 pub use index_build::{BuiltIndex, build_index, default_index_dir, extend_index};
 pub use limits::{Limits, parse_size};
-pub use livefire_dataset::{Caveat, CaveatKind, Originals, Source};
+pub use livefire_dataset::{Caveat, CaveatKind, ImportedFile, Originals, Redaction, Source};
 pub use protocol::{Batch, Count, Run};
 pub use snapshots::Snapshots;
 pub use supplied::{Detecting, Hits, Supplied, is_lookup_name};

@@ -40,6 +40,7 @@ pub struct ReturnedRaw {
 pub struct Event {
     pub time_micros: Option<i64>,
     pub host: String,
+    pub source: String,
     pub sourcetype: String,
     /// As much of its start as was asked for.
     pub raw: String,

@@ -11,5 +11,7 @@ mod write;
 
 pub use bind::{BoundDataset, FileList, LocatedDataset, Snapshot, Source, bind, locate};
 pub use layout::EVENT_COLUMNS;
-pub use provenance::{Caveat, CaveatKind, Originals, Provenance, Redaction, RedactionRules};
+pub use provenance::{
+    Caveat, CaveatKind, ImportedFile, Originals, Provenance, Redaction, RedactionRules,
+};
 pub use write::{DatasetWriter, Earlier, Editor, write_edited_copy};

@@ -6,8 +6,8 @@
 
 use std::ops::Range;
 
-use livefire_logs::Format;
 use livefire_logs::values::{Role, Value, Values};
+use livefire_logs::{Format, has_positional_fields};
 
 use crate::placeholder::{Placeholders, after_placeholder};
 use crate::rules::{self, Custom, Match, Rule, commands, names};
@@ -40,7 +40,9 @@ impl Finder<'_> {
     pub(crate) fn find(&self, text: &str, name: &str, sourcetype: Option<&str>) -> Vec<Found> {
         let named = self.by_name(text, &[name]);
         let mut found = Vec::from_iter(self.completed(text, named));
-        found.extend(self.search(text, sourcetype, &[name], 0));
+        if self.may_hold_a_secret(text) || has_positional_fields(text) {
+            found.extend(self.search(text, sourcetype, &[name], 0));
+        }
         self.merged(text, found)
     }
 
@@ -56,9 +58,6 @@ impl Finder<'_> {
         outer: &[&str],
         depth: usize,
     ) -> Vec<Found> {
-        if !self.may_hold_a_secret(text) {
-            return Vec::new();
-        }
         let values = match depth < MAX_DEPTH {
             true => Values::of(text, sourcetype),
             false => Values::default(),
@@ -154,7 +153,11 @@ impl Finder<'_> {
             &enclosed[first..first + count]
         };
         let mut matches = Vec::new();
-        for part in [0..values.json.start, values.json.end..text.len()] {
+        let parts = [0..values.json.start, values.json.end..text.len()];
+        for part in parts
+            .into_iter()
+            .filter(|it| self.may_hold_a_secret(&text[it.clone()]))
+        {
             for (place, rule) in self.in_prose(&text[part.clone()]) {
                 let mut place = part.start + place.start..part.start + place.end;
                 match overlapping(&place) {

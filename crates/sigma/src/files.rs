@@ -81,6 +81,13 @@ impl RuleFiles {
         &self.sha256
     }
 
+    /// Each file's path inside the folder, and its text. Written out, they have the same digest.
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files
+            .iter()
+            .map(|it| (it.name.as_str(), it.text.as_str()))
+    }
+
     /// Hidden files and folders, such as a checkout's `.git`, are passed over.
     pub fn is_searched(entry: &DirEntry) -> bool {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")

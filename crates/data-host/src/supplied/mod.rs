@@ -36,6 +36,11 @@ impl Supplied {
         })
     }
 
+    /// The path of each rule's file inside its folder, and its text.
+    pub fn rule_files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.rules.iter().flat_map(|rules| rules.texts())
+    }
+
     /// What the ledger records of them.
     pub fn digests(&self) -> SuppliedDigests {
         let lookups = self.lookups.iter();

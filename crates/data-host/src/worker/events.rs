@@ -73,6 +73,7 @@ impl Events<'_> {
         let outputs = [
             format!("epoch_us(TRY_CAST({time} AS TIMESTAMPTZ))::VARCHAR"),
             self.text_of("host"),
+            self.text_of("source"),
             self.text_of("sourcetype"),
             self.text_of(if raw_bytes > 0 { "raw" } else { "NULL" }),
         ];
@@ -80,10 +81,11 @@ impl Events<'_> {
         self.each(
             addresses,
             outputs,
-            |address, [time, host, sourcetype, raw]| {
+            |address, [time, host, source, sourcetype, raw]| {
                 let event = Event {
                     time_micros: time.parse().ok(),
                     host: host.to_owned(),
+                    source: source.to_owned(),
                     sourcetype: sourcetype.to_owned(),
                     raw: raw[..raw.floor_char_boundary(raw_bytes)].to_owned(),
                     is_cut: raw.len() > raw_bytes,

@@ -5,6 +5,7 @@ pub(crate) mod batches;
 mod bound;
 mod catalogue;
 mod document;
+mod export;
 pub(crate) mod fingerprint;
 mod footer;
 mod gates;

@@ -7,7 +7,7 @@ mod caveats;
 mod originals;
 mod redaction;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -69,6 +69,16 @@ pub(crate) struct Input {
 struct Note {
     code: String,
     message: String,
+}
+
+/// A file that events were imported from, or an archive of such files.
+pub struct ImportedFile<'a> {
+    pub path: &'a str,
+    /// What its events' addresses have before their last colon.
+    pub address_prefix: &'a str,
+    pub sha256: Option<&'a str>,
+    pub events: u64,
+    pub is_archive: bool,
 }
 
 impl Input {
@@ -144,6 +154,19 @@ impl Provenance {
 
     pub(crate) fn inputs(&self) -> &[Input] {
         &self.inputs
+    }
+
+    pub fn imported_files(&self) -> Vec<ImportedFile<'_>> {
+        let archives = HashSet::<_>::from_iter(self.inputs.iter().flat_map(|it| &it.archive));
+        let imported = self.inputs.iter().filter(|it| it.was_imported());
+        let files = imported.map(|input| ImportedFile {
+            path: &input.path,
+            address_prefix: &input.address_prefix,
+            sha256: input.sha256.as_deref(),
+            events: input.events,
+            is_archive: archives.contains(&input.path),
+        });
+        files.collect()
     }
 
     pub fn sha256(&self) -> Option<&str> {

@@ -1,6 +1,7 @@
 //! Lists, follows, replays, reports on and scores recorded hunts, and keeps people's reviews.
 
 mod agents;
+mod bundle;
 mod history;
 mod hunts;
 mod report;
@@ -9,8 +10,9 @@ mod score;
 mod verify;
 mod watch;
 
+pub use bundle::{BundleRequest, verify_bundle, write_bundle};
 pub use hunts::{describe_hunt, hunt_with_prefix, latest_hunt, list_hunts};
-pub use report::{WrittenReport, write_report};
+pub use report::{Cover, Format, WrittenReport, write_report};
 pub use reviews::{ReviewRequest, add_review};
 pub use score::score;
 pub use verify::{Verification, VerifyOptions, verify};

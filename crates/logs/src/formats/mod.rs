@@ -181,6 +181,15 @@ fn content(raw: &str) -> &str {
     &text[text.bytes().take_while(|byte| is_space(*byte)).count()..]
 }
 
+/// Whether some of the event's fields may be known by their place, so that it lacks their names.
+pub fn has_positional_fields(raw: &str) -> bool {
+    match Event::recognise(raw) {
+        Event::ZeekTsv(_) | Event::Product(_) => true,
+        Event::Syslog(message) => message.product.is_some(),
+        _ => false,
+    }
+}
+
 pub(crate) fn is_xml_event(raw: &str) -> bool {
     xml::is_xml(content(raw))
 }

@@ -54,8 +54,9 @@ impl Choice {
         options: &Options,
     ) -> Result<Self, clap::Error> {
         let is_latest = matches!(matches.try_get_one(LATEST), Ok(Some(true)));
-        let is_optional = command == "watch" || matches.try_contains_id("bundle").unwrap_or(false);
-        let reads = READING.contains(&command);
+        // A bundle has a ledger directory of its own, and names its hunt.
+        let has_bundle = matches.try_contains_id("bundle").unwrap_or(false);
+        let reads = READING.contains(&command) && !has_bundle;
         let (kind, problem) = match (&options.hunt_id, is_latest) {
             (Some(_), false) => {
                 // An agent that is pinned to `run-1` must not be shown the flags of `run-10`.
@@ -71,7 +72,7 @@ impl Choice {
                 "give --latest or --hunt-id, and not both; LIVEFIRE_HUNT_ID counts too".to_owned(),
             ),
             (None, true) => return Ok(Self::Latest),
-            (None, false) if is_optional || !(reads || WRITING.contains(&command)) => {
+            (None, false) if command == "watch" || !(reads || WRITING.contains(&command)) => {
                 return Ok(Self::Exact);
             }
             (None, false) => {

@@ -50,7 +50,7 @@ fn applies(id: &str, command: &str) -> bool {
         ],
         "finalize-flags" => &[DATASET, HUNT, "max_output_bytes role brief_replies"],
         "hunts" => &["ledger_dir ledger_display_dir"],
-        "report" | "verify" => &[DATASET, SUPPLIED, ENGINE, HUNT],
+        "report" | "verify" | "bundle" => &[DATASET, SUPPLIED, ENGINE, HUNT],
         "score" | "review" | "watch" => &[HUNT],
         "index" => &[DATASET, "index_dir rules memory_limit threads"],
         "import" => &["index_dir rules"],

@@ -63,8 +63,10 @@ enum Command {
     Watch,
     /// Confirm, withdraw or dispute a finding
     Review(review::ReviewArgs),
-    /// Write a hunt up as HTML, Markdown or an indicator CSV
+    /// Write a hunt up, or export its findings
     Report(review::ReportArgs),
+    /// Gather a hunt, its reports and its dataset to hand over
+    Bundle(review::BundleArgs),
     /// Check a hunt's ledger and rerun its queries
     Verify(review::VerifyArgs),
     /// Score a hunt against an answer key
@@ -94,6 +96,7 @@ impl Command {
     /// How a person at a terminal sees the outcome, if not as JSON.
     fn summary(&self) -> Option<Summary> {
         match self {
+            Self::Bundle(_) => Some(summary::bundle),
             Self::Hunts => Some(summary::hunts),
             Self::Import(_) => Some(summary::import),
             Self::Redact(_) => Some(summary::redact),
@@ -117,7 +120,8 @@ impl Command {
             Self::Hunts => review::hunts(options),
             Self::Watch => review::watch(options),
             Self::Review(args) => review::review(&args, options),
-            Self::Report(args) => review::report(&args, options),
+            Self::Report(args) => review::report(args, options),
+            Self::Bundle(args) => review::bundle(args, options),
             Self::Score(args) => review::score(&args, options),
             Self::Verify(args) => review::verify(args, options),
             Self::Demo(args) => dataset::demo(&args),

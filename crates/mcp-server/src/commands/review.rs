@@ -1,12 +1,12 @@
-//! `livefire-data hunts`, `watch`, `review`, `verify`, `report` and `score`.
+//! `livefire-data hunts`, `watch`, `review`, `verify`, `report`, `bundle` and `score`.
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use livefire_common::{Code, Failure};
-use livefire_hunt::{ReviewRequest, Role, VerifyOptions};
+use livefire_hunt::{BundleRequest, Cover, Format, ReviewRequest, Role, VerifyOptions};
 use livefire_ledger::{ReviewVerdict, Severity};
 use serde::de::DeserializeOwned;
 
@@ -14,7 +14,8 @@ use super::next_command::command_for;
 use super::summary;
 use crate::open_dataset;
 use crate::options::Options;
-use crate::output::Outcome;
+use crate::output::{Outcome, internal_error};
+use crate::signals::watch_for_interrupt;
 
 pub(crate) fn hunts(options: &Options) -> Result<Outcome, Failure> {
     let ledger_dir = options.ledger_dir()?;
@@ -92,29 +93,42 @@ pub(crate) struct VerifyArgs {
     /// Check the files that were imported, in this folder, against the dataset's provenance
     #[arg(long, value_name = "DIR")]
     originals: Option<PathBuf>,
+    /// Check a folder that `bundle` wrote, which needs no other option
+    #[arg(long, value_name = "DIR", conflicts_with = "latest")]
+    bundle: Option<PathBuf>,
 }
 
 pub(crate) fn verify(args: VerifyArgs, options: &Options) -> Result<Outcome, Failure> {
-    let VerifyArgs {
-        head,
-        all,
-        strict,
-        originals,
-    } = args;
+    let checks = VerifyOptions {
+        all: args.all,
+        strict: args.strict,
+        head: args.head,
+        originals: args.originals,
+    };
+    if let Some(bundle) = &args.bundle {
+        let hunt_id = options.hunt_id.as_deref();
+        let verified = livefire_hunt::verify_bundle(bundle, hunt_id, &options.limits(), &checks)?;
+        return Outcome::check(verified.hunt.passed(), verified);
+    }
     let located = open_dataset::locate(options)?;
     let verification = livefire_hunt::verify(
         &options.ledger_dir()?,
         options.hunt_id.as_deref().unwrap_or_default(),
         &located.source,
         &open_dataset::engine_options(options)?,
-        &VerifyOptions {
-            all,
-            strict,
-            head,
-            originals,
-        },
+        &checks,
     )?;
     Outcome::check(verification.passed(), verification)
+}
+
+#[derive(clap::Args)]
+struct CoverArgs {
+    /// The report's title
+    #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
+    title: Option<String>,
+    /// Who has prepared it
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    author: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -122,21 +136,62 @@ pub(crate) struct ReportArgs {
     /// The file to write: .html for a page, .md for Markdown, .csv for the indicators
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    /// The format, where the file's name does not say it
+    #[arg(long, ignore_case = true)]
+    #[arg(value_parser = one_of::<Format>(&["html", "markdown", "csv", "stix", "navigator", "timesketch"]))]
+    format: Option<Format>,
+    #[command(flatten)]
+    cover: CoverArgs,
 }
 
-pub(crate) fn report(args: &ReportArgs, options: &Options) -> Result<Outcome, Failure> {
+pub(crate) fn report(args: ReportArgs, options: &Options) -> Result<Outcome, Failure> {
     let located = open_dataset::locate(options)?;
-    let ledger_dir = options.ledger_dir()?;
     let hunt_id = options.hunt_id.as_deref().unwrap_or_default();
+    let cover = Cover {
+        title: args.cover.title,
+        author: args.cover.author,
+        verify_command: command_for("livefire-data", options, &["verify", "--hunt-id", hunt_id]),
+    };
     let written = livefire_hunt::write_report(
-        &ledger_dir,
+        &options.ledger_dir()?,
         hunt_id,
         &located.source,
         &open_dataset::engine_options(options)?,
-        &command_for("livefire-data", options, &["verify", "--hunt-id", hunt_id]),
+        &cover,
+        args.format,
         &args.out,
     )?;
     Outcome::check(!written.has_broken_ledger(), written)
+}
+
+#[derive(clap::Args)]
+pub(crate) struct BundleArgs {
+    /// Where to write it: a new or empty directory
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    cover: CoverArgs,
+}
+
+pub(crate) fn bundle(args: BundleArgs, options: &Options) -> Result<Outcome, Failure> {
+    let located = open_dataset::locate(options)?;
+    located.refuse_inside(&args.out, "--out")?;
+    let request = BundleRequest {
+        ledger_dir: &options.ledger_dir()?,
+        hunt_id: options.hunt_id.as_deref().unwrap_or_default(),
+        source: &located.source,
+        engine: &open_dataset::engine_options(options)?,
+        lookups: if options.no_aids {
+            &[]
+        } else {
+            &options.lookup
+        },
+        title: args.cover.title,
+        author: args.cover.author,
+        out: &args.out,
+    };
+    let interrupted = watch_for_interrupt().map_err(internal_error)?;
+    livefire_hunt::write_bundle(&request, &interrupted).map(Outcome::Document)
 }
 
 #[derive(clap::Args)]

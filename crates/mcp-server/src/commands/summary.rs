@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use livefire_common::{Failure, counted, number, printable};
+use livefire_common::{Code, Failure, counted, number, printable};
 use livefire_dataset::import::Remarks;
 use serde::Deserialize;
 use serde_json::Value;
@@ -26,7 +26,12 @@ pub(crate) fn text(lines: &[String]) -> String {
 
 pub(crate) fn failure(failure: &Failure) -> String {
     let cause = format!("Error ({}): {}", failure.code, failure.message);
-    text(&[cause, failure.hint.clone()])
+    // DuckDB points at a place in the statement, on lines of their own.
+    let lines = match failure.code {
+        Code::QueryFailed | Code::SyntaxError => cause.lines().map(String::from).collect(),
+        _ => vec![cause],
+    };
+    text(&lines) + &text(std::slice::from_ref(&failure.hint))
 }
 
 /// Import has already told of each file, on standard error.
@@ -209,8 +214,37 @@ pub(crate) fn review(document: &Value, options: &Options) -> Vec<String> {
     with_report(vec![recorded, outcome], options)
 }
 
+pub(crate) fn bundle(document: &Value, _: &Options) -> Vec<String> {
+    let path = word(&document["bundle_path"]);
+    let mut lines = vec![
+        format!(
+            "Wrote the bundle of {}, with {}, to {path}.",
+            word(&document["hunt_id"]),
+            counted(&document["findings"], "finding")
+        ),
+        format!(
+            "Send its digest by another way: {}",
+            word(&document["bundle_sha256"])
+        ),
+    ];
+    lines.extend(
+        words(&document["warnings"])
+            .iter()
+            .map(|it| format!("Note: {it}")),
+    );
+    let verify = [&program(), "verify", "--bundle", path].map(String::from);
+    with_next(
+        lines,
+        "check it as its recipient will",
+        &shell_line(&verify),
+    )
+}
+
 pub(crate) fn verify(document: &Value, options: &Options) -> Vec<String> {
-    let hunt_id = options.hunt_id.as_deref().unwrap_or_default();
+    let hunt_id = options
+        .hunt_id
+        .as_deref()
+        .unwrap_or(word(&document["hunt_id"]));
     let outcome = if document["verified"] == true {
         "is verified"
     } else {
@@ -282,7 +316,14 @@ pub(crate) fn verify(document: &Value, options: &Options) -> Vec<String> {
     if let Some(error) = document.get("error") {
         lines.extend(["message", "hint"].map(|part| word(&error[part]).to_owned()));
     }
-    with_report(lines, options)
+    match document["bundle_sha256"].as_str() {
+        Some(digest) => {
+            let files = counted(&document["bundle_files"], "file");
+            lines.push(format!("  Bundle:  {files} as listed, digest {digest}"));
+            lines
+        }
+        None => with_report(lines, options),
+    }
 }
 
 fn with_report(lines: Vec<String>, options: &Options) -> Vec<String> {

@@ -6,7 +6,7 @@ use livefire_common::{Failure, json};
 use livefire_data_host::{QueryEngine, reads_hits};
 use livefire_ledger::Query;
 
-use super::data::Finding;
+use super::finding::Finding;
 use crate::gaps::hits::{self, Rule, Uncovered};
 use crate::review::history::History;
 
@@ -20,7 +20,10 @@ pub(super) struct Detections {
 
 impl Detections {
     pub(super) fn find(history: &History, engine: &QueryEngine) -> Result<Self, Failure> {
-        let standing = history.submissions.iter().filter(|it| it.stands());
+        let standing = history
+            .submissions
+            .iter()
+            .filter(|it| history.finding_of(it).is_some());
         let named = standing.flat_map(|it| &it.flag.claim.event_addresses);
         Ok(Self {
             uncovered: hits::uncovered(engine, named)?,
@@ -67,7 +70,8 @@ impl Detections {
 
 /// The events that it rests on, and any others that it or a flag merged into it names.
 fn events_of<'f>(finding: &'f Finding<'_>) -> BTreeSet<&'f str> {
-    let flags = finding.merged.iter().chain([&finding.submission]);
-    let named = flags.flat_map(|it| &it.flag.claim.event_addresses);
+    let named = finding
+        .flags()
+        .flat_map(|it| &it.flag.claim.event_addresses);
     (named.map(String::as_str).chain(finding.addresses())).collect()
 }

@@ -23,6 +23,8 @@ pub(super) struct Section {
 pub(super) enum Block {
     Subheading(&'static str),
     Paragraph(Line),
+    /// Several lines of someone else's words.
+    Prose(String),
     /// A paragraph in small print.
     Note(Line),
     /// A headline, and what follows from it.
@@ -79,6 +81,8 @@ pub(super) enum Span {
     Muted(String),
     /// An id, a digest or another value that is copied rather than read.
     Code(String),
+    /// A time, which stays on one line.
+    Time(String),
     Badge(Tone, String),
     /// Text that leads to an anchor of this report.
     Link {

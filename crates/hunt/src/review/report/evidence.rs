@@ -1,7 +1,7 @@
-//! Picks, from a cited query's rows, those that are relevant to a flag, and the part of each to show.
+//! Picks, from a cited query's rows, those that are relevant to some flags, and the part of each to show.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -32,7 +32,7 @@ pub(super) enum Relevance {
     HoldsAddress,
 }
 
-/// What one cited query shows for one flag.
+/// What one cited query shows for some flags.
 pub(super) struct Evidence {
     pub(super) table: Table,
     pub(super) columns_left_out: usize,
@@ -44,9 +44,10 @@ pub(super) struct Evidence {
 
 impl Evidence {
     /// `lineage` is `None` without the dataset.
-    pub(super) fn select(claim: &Claim, query: &Query, lineage: Option<&Lineage>) -> Self {
-        let indicators = Vec::from_iter(claim.indicator_values().into_iter().map(Indicator::new));
-        let addresses: HashSet<&str> = claim.event_addresses.iter().map(String::as_str).collect();
+    pub(super) fn select(claims: &[&Claim], query: &Query, lineage: Option<&Lineage>) -> Self {
+        let indicators = indicators_of(claims);
+        let addresses = claims.iter().flat_map(|it| &it.event_addresses);
+        let addresses: HashSet<&str> = addresses.map(String::as_str).collect();
         let cut_cells = query.cut_cells();
         let rows = query.rows.iter().zip(0..).map(|(row, number)| {
             let texts = RowTexts::new(&cut_cells, [(row, number)]);
@@ -84,6 +85,12 @@ impl Evidence {
                 .collect(),
         }
     }
+}
+
+/// The values that the claims name, each once.
+pub(super) fn indicators_of(claims: &[&Claim]) -> Vec<Indicator> {
+    let values = BTreeSet::from_iter(claims.iter().flat_map(|it| it.indicator_values()));
+    values.into_iter().map(Indicator::new).collect()
 }
 
 fn relevance(

@@ -66,6 +66,7 @@ fn block(content: &Block, is_in_card: bool) -> Markup {
                 @if is_in_card { h4 { (heading) } } @else { h3 { (heading) } }
             }
             Block::Paragraph(spans) => p { (line(spans)) },
+            Block::Prose(text) => p.prose { (printable_lines(text)) },
             Block::Note(spans) => p.note { (line(spans)) },
             Block::Notice(tone, headline, detail) => {
                 p.notice.(class(tone)) { strong { (headline) } " " (printable_lines(detail)) }
@@ -146,6 +147,7 @@ fn line(spans: &[Span]) -> Markup {
                 Span::Text(text) => (printable_lines(text)),
                 Span::Muted(text) => span.muted { (printable_lines(text)) },
                 Span::Code(text) => code.whole[text.len() <= MAX_UNWRAPPED_BYTES] { (printable_lines(text)) },
+                Span::Time(text) => span.whole { (text) },
                 Span::Badge(tone, text) => span.badge.(class(tone)) { (printable_lines(text)) },
                 Span::Link { anchor, text } => a href={ "#" (anchor) } { (printable_lines(text)) },
                 Span::Quoted(text, marks) => {

@@ -27,6 +27,7 @@ fn block(content: &Block, heading_marks: &str) -> String {
     match content {
         Block::Subheading(heading) => format!("{heading_marks} {heading}"),
         Block::Paragraph(spans) | Block::Note(spans) => line(spans),
+        Block::Prose(text) => prose(text),
         Block::Notice(_, headline, detail) => format!("> **{headline}** {}", escaped(detail)),
         Block::Figures(figures) => {
             let figures = figures
@@ -52,6 +53,24 @@ fn block(content: &Block, heading_marks: &str) -> String {
                 .join("\n\n")
         }
     }
+}
+
+/// Writes each line as a paragraph. Such text does start a line, so what could open a list or a
+/// rule there is escaped too.
+fn prose(text: &str) -> String {
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let paragraphs = lines.map(|line| {
+        let mut line = escaped(line);
+        let marker = line.len()
+            - line
+                .trim_start_matches(|it: char| it.is_ascii_digit())
+                .len();
+        if line[marker..].starts_with(['-', '+', '=', '.', ')']) {
+            line.insert(marker, '\\');
+        }
+        line
+    });
+    paragraphs.collect::<Vec<_>>().join("\n\n")
 }
 
 fn table(table: &Table) -> String {
@@ -100,7 +119,7 @@ fn line(spans: &[Span]) -> String {
     let mut prose = String::new();
     for span in spans {
         let markup = match span {
-            Span::Text(text) | Span::Muted(text) | Span::Link { text, .. } => {
+            Span::Text(text) | Span::Muted(text) | Span::Time(text) | Span::Link { text, .. } => {
                 prose.push_str(text);
                 continue;
             }
@@ -176,6 +195,7 @@ mod tests {
             escaped("![a](http://b)\n# <i>"),
             r"!\[a\]\(http\://b) \# &lt;i&gt;"
         );
+        assert_eq!(prose("- a\n\n    12. b\n==="), "\\- a\n\n12\\. b\n\n\\===");
         assert_eq!(literal("a`|b"), r"a\`\|b");
         assert_eq!(fenced("'\n````\n'"), "`````sql\n'\n````\n'\n`````");
     }

@@ -1,13 +1,16 @@
-//! Writes a hunt up as an HTML page, Markdown or an indicator CSV.
+//! Writes a hunt up as an HTML page or Markdown, or exports its findings.
 //!
 //! `data` gathers the facts, `compose` words them as a `document`, and a writer per format spells
 //! that out. Without the hunt's dataset the report is still written, and says what it lacks.
 
+mod affected;
 mod compose;
 mod data;
 mod detections;
 mod document;
 mod evidence;
+mod export;
+mod finding;
 mod html;
 mod indicators;
 mod markdown;
@@ -23,10 +26,19 @@ use livefire_data_host::{EngineOptions, Source};
 use serde::Serialize;
 
 use crate::review::history::History;
-use crate::review::verify::{AidsMode, Engines};
-use data::ReportData;
-use output::Format;
-use replay::Replay;
+use crate::review::verify::Engines;
+pub(crate) use data::ReportData;
+pub use output::Format;
+use output::Rendered;
+pub(crate) use replay::Replay;
+
+/// What a report says that neither the ledger nor the dataset does.
+pub struct Cover {
+    pub title: Option<String>,
+    pub author: Option<String>,
+    /// The shell command with which its reader can verify the hunt, but for `--head`.
+    pub verify_command: String,
+}
 
 /// What was written.
 #[derive(Serialize)]
@@ -41,7 +53,7 @@ pub struct WrittenReport {
     /// This is `passed`, `failed` or `not_run`.
     replay: &'static str,
     warnings: Vec<String>,
-    /// What is wrong with the ledger, of which the report then shows only the start.
+    /// What is wrong with the ledger or its reviews, of which the report then shows only the start.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Failure>,
 }
@@ -53,45 +65,30 @@ impl WrittenReport {
 }
 
 /// Replays the hunt's cited queries on `source`, and writes the report to `out`, whole or not at all.
-/// `verify_command` is the shell command with which its reader can verify the hunt, but for `--head`.
+/// Without a `format`, the name of `out` decides.
 pub fn write_report(
     ledger_dir: &Path,
     hunt_id: &str,
     source: &Source,
     options: &EngineOptions,
-    verify_command: &str,
+    cover: &Cover,
+    format: Option<Format>,
     out: &Path,
 ) -> Result<WrittenReport, Failure> {
-    let format = Format::of(out)?;
+    let format = format.map_or_else(|| Format::of(out), Ok)?;
     let history = History::read(ledger_dir, hunt_id)?;
+    if let Some(fault) = history.any_fault().filter(|_| !format.can_show_a_fault()) {
+        return Err(fault.clone());
+    }
     let failed = |error| output::write_failed(out, &error);
     let draft = output::begin(out).map_err(failed)?;
 
     let mut engines = Engines::new(source, options);
     let replay = Replay::run(ledger_dir, &history, &mut engines);
-    let engine = match &history.opened {
-        Some(opened) => engines
-            .get(opened, AidsMode::Current)
-            .map_err(|failure| failure.message),
-        None => Err("the ledger is empty".to_owned()),
-    };
-    // The indicators' CSV shows no hits, which may take long to compute.
-    let shows_hits = !matches!(format, Format::Csv);
-    let supplied = options.supplied.digests();
-    let data = ReportData::gather(
-        &history,
-        engine,
-        supplied,
-        shows_hits,
-        replay,
-        verify_command,
-    )?;
-
-    let bytes = match format {
-        Format::Html => html::render(&compose::document(&data)).into_bytes(),
-        Format::Markdown => markdown::render(&compose::document(&data)).into_bytes(),
-        Format::Csv => indicators::render(&data).map_err(|error| failed(error.into()))?,
-    };
+    // An export shows no hits, which may take long to compute.
+    let shows_hits = matches!(format, Format::Html | Format::Markdown);
+    let data = ReportData::gather(&history, &mut engines, replay, cover, shows_hits)?;
+    let Rendered { bytes, warnings } = format.render(&data, out)?;
     draft.write(&bytes).map_err(failed)?;
     draft.commit().map_err(failed)?;
     let absolute = std::path::absolute(out);
@@ -107,8 +104,9 @@ pub fn write_report(
         warnings: [
             data.replay.warnings(),
             Vec::from_iter(data.rules_warning().filter(|_| shows_hits)),
+            warnings,
         ]
         .concat(),
-        error: history.fault.clone(),
+        error: history.any_fault().cloned(),
     })
 }

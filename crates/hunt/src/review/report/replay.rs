@@ -19,6 +19,10 @@ impl ReplayStatus {
             .map_or("not replayed".to_owned(), |it| json::name(&it))
     }
 
+    pub(super) fn differs(self) -> bool {
+        self.0 == Some(Verdict::Differs)
+    }
+
     pub(super) fn badge(self) -> Span {
         let tone = match self.0 {
             Some(Verdict::Differs) => Tone::Bad,
@@ -29,7 +33,7 @@ impl ReplayStatus {
     }
 }
 
-pub(super) enum Replay {
+pub(crate) enum Replay {
     Ran(Box<Verification>),
     /// It holds a clause that says why.
     NotRun(String),
@@ -37,7 +41,7 @@ pub(super) enum Replay {
 
 impl Replay {
     pub(super) fn run(ledger_dir: &Path, history: &History, engines: &mut Engines<'_>) -> Self {
-        if history.fault.is_some() {
+        if history.any_fault().is_some() {
             return Self::NotRun("the chain is broken".to_owned());
         }
         let options = VerifyOptions::default();
@@ -146,6 +150,7 @@ fn passed(verification: &Verification) -> Block {
         detail += &format!(" The grounding of {flags} is unverifiable.");
     }
     if verdicts.contains(&Verdict::Unverifiable) || flags > 0 {
+        detail += " The audit says which findings that concerns.";
         Block::Notice(Tone::Warning, "Some evidence could not be checked.", detail)
     } else {
         Block::Notice(Tone::Good, "The evidence replays.", detail)

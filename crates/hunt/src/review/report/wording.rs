@@ -2,6 +2,14 @@
 
 use jiff::Timestamp;
 
+pub(super) fn minute(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+pub(super) fn second(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
 /// Writes a period to the minute, naming the day once where it can.
 pub(super) fn period(first: Timestamp, last: Timestamp) -> String {
     let day = |time: Timestamp| time.strftime("%-d %b %Y").to_string();

@@ -10,7 +10,7 @@ use crate::review::history::History;
 pub(super) const DIGEST_LENGTH: usize = 64;
 
 /// A ledger that is not empty, and whose links and rules hold.
-pub(super) struct Audit {
+pub(crate) struct Audit {
     pub history: History,
     pub opened: Opened,
     pub head_sha256: String,

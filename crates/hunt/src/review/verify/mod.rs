@@ -27,7 +27,7 @@ use std::{panic, thread};
 use livefire_common::{Code, Failure};
 use livefire_data_host::{EngineOptions, Source};
 
-use audit::Audit;
+pub(crate) use audit::Audit;
 pub(crate) use engines::{AidsMode, Engines};
 use grounding::GroundingCheck;
 use page::Page;

@@ -46,7 +46,7 @@ impl Stated {
     }
 
     /// Refuses rules or a lookup that the hunt had only in another state.
-    pub(super) fn check(&self, ours: &SuppliedDigests) -> Result<(), Failure> {
+    pub(crate) fn check(&self, ours: &SuppliedDigests) -> Result<(), Failure> {
         let hint = "Give the files as they were during the hunt. Without them, the queries that \
                     read them are unverifiable, and the others are checked.";
         if let Some(change) = (ours.rules_sha256.as_ref()).and_then(|it| change(&self.rules, it)) {

@@ -85,7 +85,7 @@ pub struct Verification {
     hunt_id: String,
     ledger_state: &'static str,
     pub(crate) ledger_head_sha256: String,
-    dataset_sha256: String,
+    pub(crate) dataset_sha256: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     object_verification_skipped: bool,
     /// It is absent if neither the hunt nor the dataset has a provenance.
@@ -104,7 +104,7 @@ pub struct Verification {
     pub(crate) flag_problems: Vec<FlagCheck>,
     reviews: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
-    reviews_head_sha256: Option<String>,
+    pub(crate) reviews_head_sha256: Option<String>,
 }
 
 impl Verification {

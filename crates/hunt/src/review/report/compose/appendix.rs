@@ -21,11 +21,14 @@ pub(super) fn merged_and_rejected(data: &ReportData<'_>) -> Vec<Block> {
             row
         })
     });
-    let merged: Vec<_> = merged.collect();
+    let fallen = data.history.flags_with(Disposition::Merged);
+    let fallen = fallen.filter(|it| it.stands() && data.history.finding_of(it).is_none());
+    let fallen = fallen.map(|it| [flag_row(it), vec![vec![muted("withdrawn in review")]]].concat());
+    let merged: Vec<_> = merged.chain(fallen).collect();
     let rejected: Vec<_> = data
         .history
         .flags_with(Disposition::Rejected)
-        .filter(|submission| submission.replaced_by.is_none())
+        .filter(|it| it.replaced_by.is_none() && data.history.finding_of(it).is_none())
         .map(flag_row)
         .collect();
     let corrected = data.history.submissions.iter().filter_map(|submission| {
@@ -204,12 +207,23 @@ pub(super) fn digests(data: &ReportData<'_>) -> Vec<Block> {
         ),
         ("Gates", gates(&opened.gates, !data.caveats.is_empty())),
     ];
+    facts.extend(
+        data.redaction
+            .map(|it| ("Redacted from", vec![code(&it.original_dataset_sha256)])),
+    );
+    facts.extend(
+        history
+            .reviews
+            .head_sha256
+            .iter()
+            .map(|it| ("Reviews' head", vec![code(it)])),
+    );
     facts.extend(supplied_digests(data));
     let writer = concat!("livefire-data ", env!("CARGO_PKG_VERSION"));
     facts.push(("Report written by", vec![text(writer)]));
     if history.fault.is_none() {
         // An open hunt's head moves on.
-        let mut command = data.verify_command.to_owned() + &lacking_options(data);
+        let mut command = data.cover.verify_command.clone() + &lacking_options(data);
         if history.is_sealed {
             command += &format!(" --head {head}");
         }
@@ -267,9 +281,8 @@ fn gates(gates: &Value, has_caveats: bool) -> Line {
         true => vec![text("All passed")],
         false => [vec![text("Passed, but for ")], separated(exceptions, ", ")].concat(),
     };
-    line.extend(
-        has_caveats
-            .then(|| text(". They check only what was imported: see the caveats in the summary.")),
-    );
+    line.extend(has_caveats.then(|| {
+        text(". They check only what was imported: see the caveats under Evidence files.")
+    }));
     line
 }

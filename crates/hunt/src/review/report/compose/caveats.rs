@@ -15,10 +15,8 @@ fn is_loss(caveat: &Caveat) -> bool {
     )
 }
 
-pub(super) fn blocks(caveats: &[Caveat]) -> Vec<Block> {
-    if caveats.is_empty() {
-        return Vec::new();
-    }
+pub(super) fn notice(caveats: &[Caveat]) -> Option<Block> {
+    caveats.first()?;
     let headline = match caveats.iter().any(is_loss) {
         true => "The dataset does not hold all of the logs.",
         false => "The dataset has caveats.",
@@ -32,8 +30,19 @@ pub(super) fn blocks(caveats: &[Caveat]) -> Vec<Block> {
             counted(caveat.files, "file")
         )
     }));
+    Some(Block::Notice(
+        Tone::Warning,
+        headline,
+        sentences.join(" ") + " See Evidence files.",
+    ))
+}
+
+pub(super) fn details(caveats: &[Caveat]) -> Vec<Block> {
+    if caveats.is_empty() {
+        return Vec::new();
+    }
     vec![
-        Block::Notice(Tone::Warning, headline, sentences.join(" ")),
+        Block::Subheading("Caveats"),
         list(
             &["Caveat", "File", "What import said"],
             caveats.iter().flat_map(rows),

@@ -4,10 +4,11 @@ use livefire_common::{counted, number};
 
 use super::{MAX_LIST_ROWS, severity_badge};
 use crate::gaps::hits::{Rule, Uncovered};
-use crate::review::report::data::{Finding, ReportData};
+use crate::review::report::data::ReportData;
 use crate::review::report::document::{
     Block, Line, Tone, code, list, muted, note, paragraph, separated, text,
 };
+use crate::review::report::finding::Finding;
 use crate::review::report::wording::period;
 
 const HOSTS_SHOWN: usize = 5;
@@ -71,8 +72,8 @@ pub(super) fn uncovered(data: &ReportData<'_>) -> Option<Vec<Block>> {
         blocks.extend(left_out(uncovered.len()));
     }
     blocks.push(note(
-        "A flag covers a hit if it names the event, and was neither rejected nor corrected. A hit \
-         is a lead, and may be benign. Rules of lower levels are not listed here.",
+        "A flag covers a hit if it names the event, and was not rejected, corrected or withdrawn. \
+         A hit is a lead, and may be benign. Rules of lower levels are not listed here.",
     ));
     Some(blocks)
 }

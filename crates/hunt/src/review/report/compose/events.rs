@@ -8,15 +8,16 @@ use livefire_ledger::RawMismatch;
 use livefire_logs::search::Indicator;
 
 use crate::dataset_facts::time_of;
-use crate::review::report::data::{Finding, ReportData};
+use crate::review::report::data::ReportData;
 use crate::review::report::document::{
     Block, Layout, Line, Span, Table, Tone, badge, code, muted, note, separated, text,
 };
-use crate::review::report::evidence::highlighted;
+use crate::review::report::evidence::{highlighted, indicators_of};
+use crate::review::report::finding::Finding;
 
 pub(super) fn blocks(data: &ReportData<'_>, finding: &Finding<'_>) -> Vec<Block> {
     let flag = &finding.submission.flag;
-    let addresses = finding.shown_addresses();
+    let addresses = finding.shown_addresses(data.events_per_card());
     let mut blocks = Vec::new();
     if !addresses.is_empty() {
         blocks.push(Block::Subheading("Events, as the dataset has them"));
@@ -25,12 +26,7 @@ pub(super) fn blocks(data: &ReportData<'_>, finding: &Finding<'_>) -> Vec<Block>
         blocks.extend(of_each_query.map(raw_differs));
         blocks.push(match &data.events {
             Ok(events) => {
-                let indicators = Vec::from_iter(
-                    flag.claim
-                        .indicator_values()
-                        .into_iter()
-                        .map(Indicator::new),
-                );
+                let indicators = indicators_of(&[&flag.claim]);
                 let rows = addresses
                     .iter()
                     .map(|&it| row(it, events.get(it), &indicators));

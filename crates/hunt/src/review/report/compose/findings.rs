@@ -1,28 +1,27 @@
 //! One card per finding: the claim, its benign reading, its grounding and its evidence.
 
-use livefire_common::{counted, excerpt, json};
+use livefire_common::json;
 use livefire_ledger::{Claim, Outcome, QueryReference};
 
 use super::{
-    detections, disposition_name, events, grounding, heading, severity_badge, severity_tone,
+    audit, detections, disposition_name, events, grounding, heading, reviews, severity_badge,
+    severity_tone, summary,
 };
-use crate::review::report::data::{Finding, ReportData};
+use crate::review::report::data::ReportData;
 use crate::review::report::document::{
     Block, Card, Line, Span, Tone, badge, code, muted, paragraph, separated, text,
 };
-use crate::review::report::evidence::Evidence;
+use crate::review::report::finding::Finding;
 use crate::review::report::wording::period;
-
-const MAX_STATEMENT_CHARACTERS: usize = 20_000;
 
 pub(super) fn cards(data: &ReportData<'_>) -> Vec<Block> {
     if data.findings.is_empty() {
         return vec![paragraph("There are no findings.")];
     }
-    data.findings
-        .iter()
-        .map(|finding| card(data, finding))
-        .collect()
+    let is_long = data.findings.len() > summary::MAX_RANKED;
+    let contents = is_long.then(|| summary::ranking(data, usize::MAX));
+    let cards = data.findings.iter().map(|finding| card(data, finding));
+    contents.into_iter().chain(cards).collect()
 }
 
 fn card(data: &ReportData<'_>, finding: &Finding<'_>) -> Block {
@@ -42,17 +41,10 @@ fn card(data: &ReportData<'_>, finding: &Finding<'_>) -> Block {
     }
     blocks.extend(events::blocks(data, finding));
     blocks.extend(detections::of_finding(data, finding));
-    blocks.push(Block::Subheading("Evidence, as the queries returned it"));
-    for reference in &flag.query_references {
-        blocks.extend(cited_query(
-            data,
-            reference,
-            finding.evidence.get(&reference.query_id),
-        ));
-    }
+    blocks.extend(evidence(data, finding));
     Block::Card(Card {
         anchor: flag.flag_id.clone(),
-        tone: severity_tone(flag.claim.severity),
+        tone: severity_tone(finding.severity()),
         heading: heading(finding),
         blocks,
     })
@@ -62,7 +54,7 @@ fn labels(finding: &Finding<'_>) -> Line {
     let flag = &finding.submission.flag;
     let claim = &flag.claim;
     let mut labels = vec![
-        severity_badge(claim.severity),
+        severity_badge(finding.severity()),
         badge(Tone::Plain, format!("confidence {}", claim.confidence)),
         badge(
             Tone::Plain,
@@ -74,6 +66,7 @@ fn labels(finding: &Finding<'_>) -> Line {
             .outcome
             .map(|outcome| badge(Tone::Plain, outcome_name(outcome))),
     );
+    labels.extend(finding.submission.verdict().map(reviews::verdict_badge));
     labels.push(code(&flag.flag_id));
     separated(labels, " ")
 }
@@ -100,6 +93,15 @@ fn facts(finding: &Finding<'_>) -> Vec<(&'static str, Line)> {
     if let Some(decision) = &submission.decision {
         facts.push(("Lead's reason", vec![text(&decision.reason)]));
     }
+    if finding.severity() != claim.severity {
+        facts.push(("Agent's severity", vec![severity_badge(claim.severity)]));
+    }
+    facts.extend(
+        submission
+            .reviews
+            .iter()
+            .map(|it| ("Review", reviews::line(it))),
+    );
     if let (Some(&first), Some(&last)) = (finding.times.first(), finding.times.last()) {
         facts.push(("When", vec![text(period(first, last))]));
     }
@@ -122,7 +124,7 @@ fn facts(finding: &Finding<'_>) -> Vec<(&'static str, Line)> {
     if let Some(later) = &submission.replaced_by {
         let line = vec![
             badge(Tone::Warning, later),
-            text(" The lead accepted this flag all the same."),
+            text(" This flag was upheld all the same."),
         ];
         facts.push(("Corrected by", line));
     }
@@ -145,52 +147,43 @@ fn classification(claim: &Claim) -> Line {
     line
 }
 
-fn cited_query(
-    data: &ReportData<'_>,
-    reference: &QueryReference,
-    evidence: Option<&Evidence>,
-) -> Vec<Block> {
-    let (verdict, reason) = data.replay.of_query(&reference.query_id);
-    let mut about = vec![
-        code(&reference.query_id),
-        muted(format!(
-            " · {} · replay ",
-            counted(reference.row_count, "row")
-        )),
-        verdict.badge(),
-    ];
-    about.extend(reason.map(|reason| muted(format!(" {reason}"))));
-    if reference.truncated {
-        about.extend([muted(" · "), badge(Tone::Warning, "truncated")]);
-    }
-    let attempt = data.attempt_of_query.get(reference.query_id.as_str());
-    let purpose = attempt.and_then(|&attempt| data.history.attempts[attempt].purpose.as_ref());
-    about.extend(
-        purpose
-            .into_iter()
-            .flat_map(|purpose| [muted(" · "), text(purpose)]),
+/// Names the cited queries, which the audit has. Their rows follow if the card shows no event.
+fn evidence(data: &ReportData<'_>, finding: &Finding<'_>) -> Vec<Block> {
+    let flag = &finding.submission.flag;
+    let cited = |reference: &QueryReference| {
+        let id = &reference.query_id;
+        let (anchor, verdict) = (id.clone(), data.replay.of_query(id).0.badge());
+        [
+            Span::Link {
+                anchor,
+                text: id.clone(),
+            },
+            muted(" replay "),
+            verdict,
+        ]
+    };
+    let mut line = vec![text("Cites")];
+    line.extend(
+        flag.query_references
+            .iter()
+            .flat_map(|it| [&[text(" ")], &cited(it)[..]].concat()),
     );
-
-    let statement = excerpt(reference.statement.trim(), MAX_STATEMENT_CHARACTERS);
-    let mut blocks = vec![Block::Paragraph(about), Block::Sql(statement)];
-    let mut small_print = Vec::new();
-    if let Some(evidence) = evidence.filter(|evidence| !evidence.table.rows.is_empty()) {
-        blocks.push(Block::Table(evidence.table.clone()));
-        let shown = evidence.table.rows.len();
-        if (shown as u64) < reference.row_count {
-            let rows = counted(reference.row_count, "row");
-            small_print.push(text(format!(
-                "Showing {shown} of {rows}, those with the flag's values first. "
-            )));
-        }
-        if evidence.columns_left_out > 0 {
-            small_print.push(text(format!(
-                "Not shown: {}. ",
-                counted(evidence.columns_left_out, "column")
-            )));
+    let mut blocks = vec![Block::Note(line)];
+    if flag.grounding.event_addresses.grounded.is_empty() || data.events.is_err() {
+        for reference in &flag.query_references {
+            let rows = finding
+                .evidence
+                .get(&reference.query_id)
+                .map(|it| audit::rows(reference, it));
+            if let Some(rows) = rows.filter(|it| !it.is_empty()) {
+                blocks.push(Block::Note(vec![
+                    text("As "),
+                    code(&reference.query_id),
+                    text(" returned them:"),
+                ]));
+                blocks.extend(rows);
+            }
         }
     }
-    small_print.extend([text("Result SHA-256: "), code(&reference.result_sha256)]);
-    blocks.push(Block::Note(small_print));
     blocks
 }

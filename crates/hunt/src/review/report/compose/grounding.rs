@@ -12,7 +12,7 @@ const MAX_ADDRESSES_LISTED: usize = 12;
 
 pub(super) fn blocks(submission: &Submission) -> Vec<Block> {
     let (claim, grounding) = (&submission.flag.claim, &submission.flag.grounding);
-    let mut blocks = vec![Block::Subheading("Grounding")];
+    let mut blocks = vec![Block::Subheading("Indicators")];
     if claim.indicators.is_empty() {
         blocks.push(note("The flag names no indicators."));
     } else {

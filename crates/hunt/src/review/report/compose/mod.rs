@@ -3,19 +3,26 @@
 //! Every paragraph starts with our own words, which the Markdown writer relies on.
 
 mod appendix;
+mod audit;
 mod caveats;
 mod coverage;
 mod detections;
 mod events;
+mod files;
 mod findings;
 mod grounding;
+mod reviews;
+mod scope;
 mod summary;
+mod timeline;
 
 use livefire_common::{counted, json, number};
 use livefire_ledger::{Disposition, Severity};
 
-use super::data::{Finding, ReportData};
-use super::document::{Block, Document, Line, Section, Span, Tone, badge, list, note};
+use super::affected::Affected;
+use super::data::ReportData;
+use super::document::{Block, Document, Line, Section, Span, Tone, badge, list, note, separated};
+use super::finding::Finding;
 use super::wording::period;
 
 /// Longer lists are cut, and say so: the ledger has the rest.
@@ -27,14 +34,25 @@ pub(super) fn document(data: &ReportData<'_>) -> Document {
         heading,
         blocks,
     };
+    let affected = Affected::of(data);
     let opening = [
-        section("summary", "Summary", summary::overview(data)),
-        section("timeline", "Timeline", summary::timeline(data)),
+        section("summary", "Summary", summary::overview(data, &affected)),
+        section(
+            "affected",
+            "Affected hosts and accounts",
+            scope::affected(&affected),
+        ),
+        section("techniques", "Techniques", scope::techniques(data)),
+        section("timeline", "Timeline", timeline::blocks(data)),
+        section("files", "Evidence files", files::blocks(data)),
         section("findings", "Findings", findings::cards(data)),
     ];
-    let hits =
-        detections::uncovered(data).map(|blocks| section("detections", "Detections", blocks));
+    let optional = [
+        reviews::all(data).map(|blocks| section("reviews", "Reviews", blocks)),
+        detections::uncovered(data).map(|blocks| section("detections", "Detections", blocks)),
+    ];
     let closing = [
+        section("audit", "Audit of the hunt", audit::overview(data)),
         section("coverage", "Coverage", coverage::matrices(data)),
         section(
             "leads",
@@ -49,15 +67,24 @@ pub(super) fn document(data: &ReportData<'_>) -> Document {
         section("digests", "Digests", appendix::digests(data)),
     ];
     Document {
-        title: format!("Threat hunt report: {}", data.history.hunt_id),
+        title: data.title(),
         subtitle: subtitle(data),
-        sections: opening.into_iter().chain(hits).chain(closing).collect(),
+        sections: opening
+            .into_iter()
+            .chain(optional.into_iter().flatten())
+            .chain(closing)
+            .collect(),
     }
 }
 
 fn subtitle(data: &ReportData<'_>) -> String {
     let history = data.history;
-    match (history.period, &history.opened) {
+    let byline = data
+        .cover
+        .author
+        .as_ref()
+        .map(|it| format!("Prepared by {it}. "));
+    let hunt = match (history.period, &history.opened) {
         (Some((first, last)), Some(opened)) => format!(
             "Hunted {}, over {}. The ledger is {}.",
             period(first, last),
@@ -65,7 +92,8 @@ fn subtitle(data: &ReportData<'_>) -> String {
             history.state()
         ),
         _ => "The ledger has no records yet.".to_owned(),
-    }
+    };
+    byline.unwrap_or_default() + &hunt
 }
 
 fn capped_list(header: &[&str], rows: impl Iterator<Item = Vec<Line>>) -> Vec<Block> {
@@ -97,10 +125,19 @@ fn severity_badge(severity: Severity) -> Span {
 }
 
 fn heading(finding: &Finding<'_>) -> String {
-    format!("{}. {}", finding.rank, finding.submission.flag.claim.title)
+    format!("{}. {}", finding.rank, finding.title())
 }
 
 fn link(finding: &Finding<'_>, text: String) -> Span {
     let anchor = finding.submission.flag.flag_id.clone();
     Span::Link { anchor, text }
+}
+
+/// The findings' numbers, each of which leads to its card.
+fn ranks<'d>(findings: impl Iterator<Item = &'d Finding<'d>>) -> Line {
+    separated(findings.map(|it| link(it, it.rank.to_string())), ", ")
+}
+
+fn figure(count: usize, one: &'static str, many: &'static str) -> (String, &'static str) {
+    (number(count), if count == 1 { one } else { many })
 }

@@ -1,46 +1,50 @@
-//! The first screen: how far the report can be trusted, what was found, and when it happened.
+//! The first screen: what was found, and how far the report can be trusted.
 
 use livefire_common::{counted, json, number};
-use livefire_ledger::{Disposition, Severity};
+use livefire_ledger::{Disposition, ReviewVerdict, Severity};
 
-use super::{caveats, detections, heading, link, severity_badge, severity_tone};
-use crate::review::history::grounded_values;
-use crate::review::report::data::{Finding, ReportData};
+use super::{caveats, detections, figure, link, reviews, severity_badge};
+use crate::review::history::{Submission, grounded_values};
+use crate::review::report::affected::Affected;
+use crate::review::report::data::ReportData;
 use crate::review::report::document::{
-    Block, Lane, Line, Tone, badge, list, muted, note, paragraph, separated, text,
+    Block, Line, Span, Tone, badge, list, muted, note, paragraph, separated, text,
 };
-use crate::review::report::wording::period;
+use crate::review::report::finding::Finding;
+use crate::review::report::wording::{minute, period};
 
-const MAX_LANES: usize = 60;
+/// With this many, the summary still fits a page.
+pub(super) const MAX_RANKED: usize = 20;
 
-pub(super) fn overview(data: &ReportData<'_>) -> Vec<Block> {
-    let mut blocks = warnings(data);
-    blocks.push(outcome(data));
-    blocks.push(figures(data));
+pub(super) fn overview(data: &ReportData<'_>, affected: &Affected<'_>) -> Vec<Block> {
+    // What voids the report comes before everything, and the other notices after the outcome.
+    let is_grave = |it: &Block| matches!(it, Block::Notice(Tone::Bad, ..));
+    let (mut blocks, others): (Vec<_>, Vec<_>) = warnings(data).into_iter().partition(is_grave);
+    if let Some(summary) = &data.history.summary {
+        blocks.push(Block::Prose(summary.clone()));
+        blocks.push(note(match data.history.reviews.count {
+            0 => "That is the lead agent's summary.",
+            _ => "That is the lead agent's summary. It does not take account of reviews after the seal.",
+        }));
+    }
+    blocks.extend([outcome(data), figures(data, affected)]);
+    blocks.extend(others);
     if !data.findings.is_empty() {
-        let header = [
-            "No.",
-            "Severity",
-            "Finding",
-            "Confidence",
-            "Grounded",
-            "Replay",
-            "Agent",
-        ];
-        blocks.push(list(
-            &header,
-            data.findings
-                .iter()
-                .map(|finding| ranking_row(data, finding)),
+        blocks.push(ranking(data, MAX_RANKED));
+        if data.findings.len() > MAX_RANKED {
+            let all = Span::Link {
+                anchor: "findings".to_owned(),
+                text: "Findings".to_owned(),
+            };
+            let start = text(format!("These are the first {MAX_RANKED}. "));
+            blocks.push(Block::Paragraph(vec![start, all, text(" lists them all.")]));
+        }
+        blocks.push(note(
+            "A finding is an AI agent's reading of the logs, unless it is marked as confirmed by a \
+             reviewer. The confidence is the agent's own, out of 100. An ungrounded value is one \
+             that the evidence does not show.",
         ));
     }
-    blocks.push(note(
-        "Findings are the agents' readings, and stay model_submitted_unverified. Replay shows that \
-         a statement gives the rows shown, and a statement can return anything. A grounded value is \
-         in those rows and in some event, not always one that the rows name. Only the events shown \
-         as the dataset has them owe nothing to the agent's SQL. None of this shows that a reading \
-         is right.",
-    ));
     blocks
 }
 
@@ -58,6 +62,17 @@ fn warnings(data: &ReportData<'_>) -> Vec<Block> {
             "The ledger's chain is broken.",
             detail,
         ));
+    } else if let Some(fault) = &history.reviews.fault {
+        let detail = format!(
+            "Do not rely on this report. It follows only the {} before the fault: {}.",
+            counted(history.reviews.count, "review"),
+            fault.message
+        );
+        blocks.push(Block::Notice(
+            Tone::Bad,
+            "The chain of reviews is broken.",
+            detail,
+        ));
     } else if !history.is_sealed {
         let detail = "The lead has not decided on its flags, and more may come.".to_owned();
         blocks.push(Block::Notice(
@@ -67,7 +82,15 @@ fn warnings(data: &ReportData<'_>) -> Vec<Block> {
         ));
     }
     blocks.push(data.replay.notice());
-    blocks.extend(caveats::blocks(&data.caveats));
+    blocks.extend(caveats::notice(&data.caveats));
+    blocks.extend(data.redaction.map(|redaction| {
+        let detail = format!(
+            "In {}, REDACTED_ and 16 hex digits stand for a password, a token or a key. Equal \
+             placeholders stand for equal secrets.",
+            counted(redaction.events_masked, "event")
+        );
+        Block::Notice(Tone::Plain, "Secrets were masked before the hunt.", detail)
+    }));
     blocks.extend(detections::notice(data));
     blocks
 }
@@ -78,8 +101,16 @@ fn outcome(data: &ReportData<'_>) -> Block {
     let rejected = history.flags_with(Disposition::Rejected).count();
     let mut sentences = vec![match data.findings.len() {
         0 if history.fault.is_some() => "Nothing was found before the fault.".to_owned(),
+        0 if history.reviews.count > 0 => "No finding stands after review.".to_owned(),
         0 if history.is_sealed => "Nothing was found.".to_owned(),
         0 => "Nothing was found so far.".to_owned(),
+        count if history.reviews.count > 0 => {
+            format!(
+                "After review, the hunt has {}: {}.",
+                counted(count, "finding"),
+                by_severity(data)
+            )
+        }
         count if history.is_sealed => format!(
             "The lead accepted {}: {}.",
             counted(count, "finding"),
@@ -108,6 +139,22 @@ fn outcome(data: &ReportData<'_>) -> Block {
             counted(corrected, "flag")
         ));
     }
+    let verdicts = [
+        ReviewVerdict::Confirmed,
+        ReviewVerdict::Disputed,
+        ReviewVerdict::Withdrawn,
+    ];
+    let verdicts = verdicts.into_iter().filter_map(|verdict| {
+        let has_it = |it: &&Submission| it.verdict() == Some(verdict);
+        let count = history.submissions.iter().filter(has_it).count();
+        (count > 0).then(|| format!("{} {}", number(count), json::name(&verdict)))
+    });
+    if let verdicts @ [_, ..] = &Vec::from_iter(verdicts)[..] {
+        sentences.push(format!(
+            "Flags that people have reviewed: {}.",
+            verdicts.join(", ")
+        ));
+    }
     let times = || data.findings.iter().flat_map(|finding| &finding.times);
     if let (Some(&first), Some(&last)) = (times().min(), times().max()) {
         sentences.push(format!("The evidence dates from {}.", period(first, last)));
@@ -122,115 +169,82 @@ fn outcome(data: &ReportData<'_>) -> Block {
 }
 
 fn by_severity(data: &ReportData<'_>) -> String {
-    let severity = |finding: &Finding<'_>| -> Severity { finding.submission.flag.claim.severity };
     let groups = data
         .findings
-        .chunk_by(|left, right| severity(left) == severity(right));
+        .chunk_by(|left, right| left.severity() == right.severity());
     let counts = groups.map(|group| {
-        let name = json::name(&severity(&group[0]));
+        let name = json::name(&group[0].severity());
         format!("{} {name}", number(group.len()))
     });
     counts.collect::<Vec<_>>().join(", ")
 }
 
-fn figures(data: &ReportData<'_>) -> Block {
-    let totals = data.history.totals;
-    let agents = data.agents.headcount();
-    let queries = totals.queries + totals.failed_queries;
-    let figure = |count: u64, one, many| (number(count), if count == 1 { one } else { many });
-    let mut figures = vec![
-        figure(data.findings.len() as u64, "finding", "findings"),
-        figure(agents as u64, "agent", "agents"),
-        figure(queries, "query", "queries"),
+fn figures(data: &ReportData<'_>, affected: &Affected<'_>) -> Block {
+    let grave = data
+        .findings
+        .iter()
+        .filter(|it| it.severity() >= Severity::High);
+    Block::Figures(vec![
+        figure(data.findings.len(), "finding", "findings"),
+        (number(grave.count()), "critical or high"),
+        figure(affected.hosts.len(), "host", "hosts"),
+        figure(affected.accounts.len(), "account", "accounts"),
+        figure(data.techniques().len(), "technique", "techniques"),
+    ])
+}
+
+/// A table of the first findings.
+pub(super) fn ranking(data: &ReportData<'_>, most: usize) -> Block {
+    let header = [
+        "No.",
+        "Severity",
+        "Finding",
+        "First seen (UTC)",
+        "Confidence",
     ];
-    let (grounded, values) = grounded_values(data.findings.iter().map(|it| it.submission));
-    if values > 0 {
-        figures.push((
-            format!("{} of {}", number(grounded), number(values)),
-            "values grounded",
-        ));
-    }
-    if let Ok(coverage) = &data.coverage {
-        let all = coverage.by_sourcetype.len();
-        let seen = all - coverage.unseen().len();
-        figures.push((
-            format!("{} of {}", number(seen), number(all)),
-            "sourcetypes examined",
-        ));
-    }
-    Block::Figures(figures)
+    list(
+        &header,
+        data.findings
+            .iter()
+            .take(most)
+            .map(|it| ranking_row(data, it)),
+    )
 }
 
 fn ranking_row(data: &ReportData<'_>, finding: &Finding<'_>) -> Vec<Line> {
-    let claim = &finding.submission.flag.claim;
-    let grounded = match grounded_values([finding.submission]) {
-        (_, 0) => muted("no values"),
-        (grounded, all) if grounded == all => text(format!("{grounded} of {all}")),
-        (grounded, all) => badge(Tone::Warning, format!("{grounded} of {all}")),
-    };
-    let cells = [
-        muted(finding.rank.to_string()),
-        severity_badge(claim.severity),
-        link(finding, claim.title.clone()),
-        text(claim.confidence.to_string()),
-        grounded,
-        data.replay.of_flag(&finding.submission.flag).badge(),
-        text(&claim.agent_label),
+    let (submission, flag) = (finding.submission, &finding.submission.flag);
+    let (grounded, values) = grounded_values([submission]);
+    let replay = data.replay.of_flag(flag);
+    let doubts = [
+        (replay.differs(), Tone::Bad, "evidence differs".to_owned()),
+        (
+            !flag.grounding.raw_mismatches.is_empty(),
+            Tone::Bad,
+            "raw differs".to_owned(),
+        ),
+        (
+            grounded < values,
+            Tone::Warning,
+            counted(values - grounded, "ungrounded value"),
+        ),
     ];
-    let mut row = cells.map(|cell| vec![cell]).to_vec();
-    if !finding.submission.flag.grounding.raw_mismatches.is_empty() {
-        row[4].extend([text(" "), badge(Tone::Bad, "raw differs")]);
-    }
-    row
-}
-
-pub(super) fn timeline(data: &ReportData<'_>) -> Vec<Block> {
-    let mut lanes: Vec<Lane> = data.findings.iter().filter_map(lane).collect();
-    if lanes.is_empty() {
-        return vec![paragraph(
-            "No finding has evidence with a known time, so there is nothing to draw.",
-        )];
-    }
-    let left_out = lanes.len().saturating_sub(MAX_LANES);
-    lanes.truncate(MAX_LANES);
-    lanes.sort_by_key(|lane| lane.first);
-    let (first, last) = (lanes[0].first, lanes.iter().map(|lane| lane.last).max());
-    let when = period(first, last.unwrap_or(first));
-    let mut caption = vec![text(format!(
-        "Each dot is an event that a finding rests on, or else a time in its cited rows: {when}."
-    ))];
-    if left_out > 0 {
-        caption.push(text(format!(
-            " Left out: the {} ranked lowest.",
-            counted(left_out, "finding")
-        )));
-    }
-    let undated: Vec<_> = data
-        .findings
-        .iter()
-        .filter(|finding| finding.times.is_empty())
-        .collect();
-    if !undated.is_empty() {
-        caption.push(text(" Findings whose evidence has no known time: "));
-        caption.extend(separated(
-            undated
-                .iter()
-                .map(|finding| link(finding, finding.rank.to_string())),
-            ", ",
-        ));
-        caption.push(text("."));
-    }
-    vec![Block::Timeline(lanes), Block::Note(caption)]
-}
-
-fn lane(finding: &Finding<'_>) -> Option<Lane> {
-    let flag = &finding.submission.flag;
-    Some(Lane {
-        anchor: flag.flag_id.clone(),
-        label: heading(finding),
-        tone: severity_tone(flag.claim.severity),
-        first: *finding.times.first()?,
-        last: *finding.times.last()?,
-        times: finding.times.clone(),
-    })
+    let doubts = doubts
+        .into_iter()
+        .filter(|it| it.0)
+        .map(|(_, tone, words)| badge(tone, words));
+    let marks = submission
+        .verdict()
+        .map(reviews::verdict_badge)
+        .into_iter()
+        .chain(doubts);
+    let title = [link(finding, finding.title().to_owned())]
+        .into_iter()
+        .chain(marks);
+    vec![
+        vec![muted(finding.rank.to_string())],
+        vec![severity_badge(finding.severity())],
+        separated(title, " "),
+        Vec::from_iter(finding.times.first().map(|&it| Span::Time(minute(it)))),
+        vec![text(flag.claim.confidence.to_string())],
+    ]
 }
