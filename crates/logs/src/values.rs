@@ -234,6 +234,13 @@ impl<'a> Values<'a> {
     /// those again.
     fn remove_nested(&mut self) {
         (self.all).sort_by_key(|it| (it.place.start, !it.is_enclosed));
+        // Apart from its record, as in `msg='cmd=6964'`, auditd's hex would not be known for hex.
+        let hex = self.all.iter().filter(|it| it.is_hex());
+        let hex = Vec::from_iter(hex.map(|it| it.place.start));
+        self.all.retain(|value| {
+            let next = hex.get(hex.partition_point(|it| *it <= value.place.start));
+            next.is_none_or(|it| *it >= value.place.end)
+        });
         let mut enclosed_until = 0;
         self.all.retain(|value| {
             let is_outside = value.place.start >= enclosed_until;
@@ -279,6 +286,10 @@ impl<'a> Values<'a> {
 impl<'a> Value<'a> {
     pub fn written(&self) -> &'a str {
         self.written
+    }
+
+    pub fn is_hex(&self) -> bool {
+        self.encoding == Encoding::Hex
     }
 
     /// Whether it has to be read by itself, as the text around it would mislead or hide its text.

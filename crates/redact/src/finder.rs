@@ -9,6 +9,7 @@ use std::ops::Range;
 use livefire_logs::values::{Role, Value, Values};
 use livefire_logs::{Format, has_positional_fields};
 
+use crate::labels::label_of;
 use crate::placeholder::{Placeholders, after_placeholder};
 use crate::rules::{self, Custom, Match, Rule, commands, names};
 
@@ -91,7 +92,8 @@ impl Finder<'_> {
         depth: usize,
     ) -> Vec<Found> {
         let is_named = value.role != Role::Key && self.names_a_secret(path);
-        let is_searched = value.stands_apart() && self.may_hold_a_secret(value.written());
+        let is_searched =
+            value.is_hex() || (value.stands_apart() && self.may_hold_a_secret(value.written()));
         if !is_named && !is_searched && matches.is_empty() {
             return Vec::new();
         }
@@ -142,7 +144,7 @@ impl Finder<'_> {
         }
     }
 
-    /// Searches the text as it is written. A match of the user's that reaches into a value is
+    /// Searches the text as it is written. A match that reaches into a value is
     /// given with that value's number, as a place in its decoded text.
     fn between_values(&self, text: &str, values: &Values<'_>) -> (Vec<Found>, Vec<(usize, Match)>) {
         let enclosed = values.all.iter().enumerate();
@@ -152,7 +154,7 @@ impl Finder<'_> {
             let count = enclosed[first..].partition_point(|(_, it)| it.place.start < place.end);
             &enclosed[first..first + count]
         };
-        let mut matches = Vec::new();
+        let (mut matches, mut in_values) = (Vec::new(), Vec::new());
         let parts = [0..values.json.start, values.json.end..text.len()];
         for part in parts
             .into_iter()
@@ -161,6 +163,11 @@ impl Finder<'_> {
             for (place, rule) in self.in_prose(&text[part.clone()]) {
                 let mut place = part.start + place.start..part.start + place.end;
                 match overlapping(&place) {
+                    // What marks it is outside, so a search of the value alone would miss it.
+                    [(number, only)] if only.place == place && rule == Rule::CommandLine => {
+                        in_values.push((*number, (0..only.decoded().len(), rule)));
+                        continue;
+                    }
                     [(_, first), ..] if first.place.start <= place.start => continue,
                     [.., (_, last)] if last.place.end >= place.end => {
                         place.end = rules::trimmed(text, place.start..last.place.start).end;
@@ -170,7 +177,7 @@ impl Finder<'_> {
                 matches.push((place, rule));
             }
         }
-        let (mut in_values, mut latest) = (Vec::new(), None);
+        let mut latest = None;
         for (place, rule) in self.custom.matches(text) {
             let is_in_json = values.json.start < place.end && place.start < values.json.end;
             let reached = overlapping(&place);
@@ -241,31 +248,6 @@ impl Finder<'_> {
         }
         kept
     }
-}
-
-/// The name that a neighbour gives a value, as in `{"Name": "Password", "Value": "…"}`.
-fn label_of<'a>(values: &Values<'a>, number: usize) -> Option<&'a str> {
-    const NEIGHBOURS: usize = 6;
-    let value = &values.all[number];
-    let is_label = |it: &&Value<'_>| {
-        let is_called = |name: &str| it.name.eq_ignore_ascii_case(name);
-        is_called("name") || is_called("key") || is_called("displayName")
-    };
-    let before = values.all[..number].iter().rev().take(NEIGHBOURS);
-    let label = if !names::is_generic(value.name) {
-        // The attributes of an element come just before its text.
-        let is_attribute = |it: &&Value<'_>| values.scopes(it).next() == Some(value.name);
-        before.take_while(is_attribute).find(is_label)
-    } else if value.group.is_none() {
-        before.take(1).find(is_label)
-    } else {
-        let after = values.all[number + 1..].iter().take(NEIGHBOURS);
-        let mut siblings = before.chain(after).filter(|it| it.group == value.group);
-        siblings.find(is_label)
-    };
-    label
-        .filter(|_| values.is_xml || names::is_generic(value.name))
-        .map(Value::written)
 }
 
 /// Reads each run of elements as a command line, and gives each match with its element's number.

@@ -5,6 +5,7 @@
 //! decoded, and to the values inside those. `masker` replaces what was found with a `placeholder`.
 
 mod finder;
+mod labels;
 mod masker;
 mod placeholder;
 mod rules;

@@ -10,7 +10,7 @@ use livefire_logs::text::lossy;
 
 use crate::finder::{Finder, Found};
 use crate::placeholder::Placeholders;
-use crate::rules::{Custom, looks_random};
+use crate::rules::{Custom, Rule, looks_random};
 
 /// Only so many of an event's secrets are looked for a second time, which keeps the work linear.
 const MAX_SOUGHT_SECRETS: usize = 32;
@@ -48,6 +48,7 @@ impl Masker {
         if raw == raw_bytes {
             return [in_raw.clone(), in_raw];
         }
+        let in_raw = self.across_cells(sourcetype, raw, raw_bytes).or(in_raw);
         let in_bytes = match in_raw.as_ref().filter(|_| lossy(raw_bytes) != lossy(raw)) {
             None => mask(raw_bytes),
             // A row of CSV does not name its columns, so only `raw` shows what in it is secret.
@@ -59,6 +60,32 @@ impl Masker {
         [in_raw, in_bytes]
     }
 
+    /// A user's pattern may match several cells of a row, which stand apart in `raw`. This gives
+    /// `raw` with each of them masked, if there are such.
+    fn across_cells(&self, sourcetype: &str, raw: &[u8], row: &[u8]) -> Option<Masked> {
+        let (text, row) = (as_text(raw), as_text(row));
+        let mut matches = self.custom.matches(&row);
+        matches.truncate(MAX_SOUGHT_SECRETS);
+        matches.retain(|it| !Term::new(&row[it.0.clone()]).is_in(&text));
+        let rule = matches.first()?.1;
+        let cells =
+            (matches.iter()).flat_map(|it| row[it.0.clone()].split([',', ';', '\t', '|', '"']));
+        let cells = Vec::from_iter(cells.filter(|it| !it.is_empty()).take(MAX_SOUGHT_SECRETS));
+        let mut found = self.finder(&cells).find(&text, "", Some(sourcetype));
+        for cell in found.iter_mut().filter(|it| it.rule == Rule::Repeated) {
+            cell.rule = rule;
+        }
+        replaced(raw, found)
+    }
+
+    fn finder<'a>(&'a self, repeated: &'a [&'a str]) -> Finder<'a> {
+        Finder {
+            custom: &self.custom,
+            placeholders: &self.placeholders,
+            repeated,
+        }
+    }
+
     /// A text that is no event, under the name of its column.
     pub(crate) fn cell(&self, name: &str, text: &[u8]) -> Option<Masked> {
         self.mask(text, name, None)
@@ -66,14 +93,7 @@ impl Masker {
 
     fn mask(&self, bytes: &[u8], name: &str, sourcetype: Option<&str>) -> Option<Masked> {
         let text = as_text(bytes);
-        let find = |repeated| {
-            let finder = Finder {
-                custom: &self.custom,
-                placeholders: &self.placeholders,
-                repeated,
-            };
-            finder.find(&text, name, sourcetype)
-        };
+        let find = |repeated| self.finder(repeated).find(&text, name, sourcetype);
         let masked = replaced(bytes, find(&[]))?;
         // A message often repeats a field's value, with nothing around it that marks it.
         let left = as_text(&masked.text);

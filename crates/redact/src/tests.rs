@@ -144,7 +144,15 @@ fn auditds_hex_stays_hex() {
         "type=EXECVE {start} a0=\"vault\" a1=\"--token\" a2={}",
         hex("a b c")
     );
-    for (event, name, expected) in [(title, "proctitle", "mysql -p# db"), (execve, "a2", "#")] {
+    let command = hex("mysql -phunter db");
+    let sudo = format!("type=USER_CMD {start} pid=7 msg='cwd=\"/\" cmd={command} res=success'");
+    let bare = format!("type=USER_CMD {start} cmd={command}");
+    for (event, name, expected) in [
+        (title, "proctitle", "mysql -p# db"),
+        (execve, "a2", "#"),
+        (sudo, "cmd", "mysql -p# db"),
+        (bare, "cmd", "mysql -p# db"),
+    ] {
         let text = masked(&masker(&[], &[]), &event);
         assert_eq!(
             outline(&FieldName::new(name).read(&text, None).unwrap()),
@@ -196,6 +204,16 @@ fn the_bytes_of_an_event_lose_what_its_text_does() {
 }
 
 #[test]
+fn a_pattern_that_spans_cells_masks_each_of_them() {
+    let raw = br#"{"n":"7","user":"bob","phone":"555 0100"}"#;
+    let masked = masker(&[], &[r"bob,555 \d+"]).event("csv", raw, b"7,bob,555 0100");
+    assert_eq!(
+        masked.map(|it| outline(str::from_utf8(&it.unwrap().text).unwrap())),
+        [r##"{"n":"7","user":"#","phone":"#"}"##, "7,#,#"]
+    );
+}
+
+#[test]
 fn only_a_pattern_that_describes_a_shape_is_recorded() {
     let patterns = [
         r"ACME-\d{4}",
@@ -203,9 +221,10 @@ fn only_a_pattern_that_describes_a_shape_is_recorded() {
         "(?i)pa+ss.word",
         r"Hunter2.*",
         r"x\d+|Hunter2",
+        r"Winter\d{4}!",
     ];
     let custom = Custom::new(&[], &patterns.map(String::from)).unwrap();
-    let shown = [Some(patterns[0].to_owned()), None, None, None, None];
+    let shown = [Some(patterns[0].to_owned()), None, None, None, None, None];
     assert_eq!(custom.recorded(1).patterns, shown);
     let refusal = Custom::new(&[], &["Hunter2(".to_owned()]).err().unwrap();
     assert_eq!(

@@ -20,12 +20,24 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
 
 /// What stands between a name and its value. Each group is one [`Link`].
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
-    let closing = r#"(?:\\*["'])?(?:\]|%5[Dd])?"#;
+    // A console's log may colour the name.
+    let colour = r"(?:(?:\x1b|#033)\[[0-9;]*m)*";
+    let closing = format!(r#"(?:\\*["'])?(?:\]|%5[Dd])?{colour}[ \t]*"#);
+    let yaml_block = r"(?:[|>][-+]?[\r\n]+ +)?";
     let words = r"(?i:(?:is|was|to|[0-9]|encrypted|ascii-text)[ :]+)";
-    compiled(&format!(
-        r"^(?:({closing}[ \t]*(?:=>|:=|=)[ \t]*)|({closing}[ \t]*:[ \t]*)|(>)|([ \t]+{words}?))"
-    ))
+    let links = [
+        format!(r"{closing}(?:=>|:=|=)[ \t]*{colour}"),
+        format!(r"{closing}:[ \t]*{colour}{yaml_block}"),
+        ">".to_owned(),
+        format!(r"[ \t]+{words}?"),
+        r#"', ?|"[\r\n]{2,}"#.to_owned(),
+    ];
+    compiled(&format!("^(?:({}))", links.join(")|(")))
 });
+
+/// What may stand before a quoted value of a list or of Python, and between two of them.
+static OPENING: LazyLock<Regex> = LazyLock::new(|| compiled(r#"^(\[ ?)?[bu]?\\*["']"#));
+static NEXT_IN_LIST: LazyLock<Regex> = LazyLock::new(|| compiled(r#"^, ?[bu]?\\*["']"#));
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Link {
@@ -34,6 +46,8 @@ enum Link {
     /// The name is that of an XML element.
     Tag,
     Blank,
+    /// As in Python's `('password', '…')`, or in a part of a form.
+    Pair,
 }
 
 pub(super) fn in_text(text: &str, custom: &Custom) -> Vec<Match> {
@@ -61,9 +75,13 @@ pub(crate) fn bare_field(text: &str, place: Range<usize>) -> Option<Range<usize>
     let (before, value) = (&text[..place.start], &text[place.clone()]);
     let has_blanks = value.contains([' ', '\t']);
     let is_sentence = has_blanks && value.split(' ').next().is_some_and(is_prose);
+    // A script's line, such as `PGPASSWORD=… pg_dump shop`, reads as a field too.
+    let starts_with_all = value.split(' ').next().is_some_and(looks_random);
+    let goes_on = value.contains(" -") || (starts_with_all && value.matches(' ').count() > 1);
     match before.ends_with('=') {
         // The rules for prose know better where one word ends.
-        true => has_blanks.then_some(place),
+        true => (has_blanks && !goes_on && !value.contains("#01")).then_some(place),
+        false if value.contains("#01") => None,
         false => {
             Some(trimmed(text, place)).filter(|it| !is_sentence && !is_variable(&text[it.clone()]))
         }
@@ -94,9 +112,15 @@ impl<'t> Assignment<'t> {
         let (before, name) = (&text[..start], &text[start..end]);
         let link = LINK.captures(&text.as_bytes()[end..])?;
         let link_text = &text[end..end + link.get(0)?.len()];
-        let mut links = [Link::Equals, Link::Colon, Link::Tag, Link::Blank]
-            .into_iter()
-            .zip(1..);
+        let mut links = [
+            Link::Equals,
+            Link::Colon,
+            Link::Tag,
+            Link::Blank,
+            Link::Pair,
+        ]
+        .into_iter()
+        .zip(1..);
         let is_parameter = link_text == "=" && is_in_url(before);
         let kind = match (custom.field_at(&[name]), names::kind_of(name)) {
             (Some(rule), _) => Err(rule),
@@ -124,10 +148,29 @@ impl<'t> Assignment<'t> {
 
     /// The place of the value, and its secrets.
     fn secrets(&self, text: &str) -> (Range<usize>, Vec<Match>) {
-        let word = self.value(text);
+        let quote_after = |start: usize, lead: &Regex| {
+            let lead = lead.find(&text.as_bytes()[start..])?.as_bytes();
+            let quote = lead.iter().position(|it| b"\\\"'".contains(it))?;
+            Some(word_at(text, start + quote)).filter(|it| it.is_quoted)
+        };
+        let opened = quote_after(self.value_start, &OPENING);
+        let is_list = opened.is_some() && text[self.value_start..].starts_with('[');
+        let mut word = opened.unwrap_or_else(|| self.value(text));
+        let (start, mut found) = (word.place.start, self.secrets_of(&word, text));
+        while is_list
+            && !found.is_empty()
+            && let Some(next) = quote_after(word.end, &NEXT_IN_LIST)
+        {
+            found.extend(self.secrets_of(&next, text));
+            word = next;
+        }
+        (start..word.place.end, found)
+    }
+
+    fn secrets_of(&self, word: &Word, text: &str) -> Vec<Match> {
         let value = &text[word.place.clone()];
         let found = match self.kind {
-            _ if !self.assigns(&word, value, &text[word.end..]) => Vec::new(),
+            _ if !self.assigns(word, value, &text[word.end..]) => Vec::new(),
             Ok(kind) => kind.secrets_in(value),
             Err(rule) => vec![(0..value.len(), rule)],
         };
@@ -140,7 +183,7 @@ impl<'t> Assignment<'t> {
             };
             (start + place.start..start + place.end, rule)
         });
-        (word.place, placed.collect())
+        placed.collect()
     }
 
     fn value(&self, text: &str) -> Word {
@@ -159,7 +202,18 @@ impl<'t> Assignment<'t> {
         }
         let mut word = word_at(text, start);
         let is_header = matches!(self.kind, Ok(Kind::Authorization | Kind::Cookie));
-        if is_header && !word.is_quoted {
+        if text[start..].starts_with('[') {
+            // Go and Java print a list of one value without quotes.
+            let mut inside = up_to(&|it| it == ']' || it.is_control() || (it == ' ' && !is_header));
+            let after = text[inside.end..].strip_prefix(']');
+            if after.is_some_and(|it| it.is_empty() || it.starts_with([' ', ',', ']', '}', '\n'])) {
+                inside.place.start += 1;
+                return inside;
+            }
+        }
+        if self.link == Link::Pair && !word.is_quoted {
+            word = up_to(&char::is_control);
+        } else if is_header && !word.is_quoted {
             // The quote that a command's argument opened with ends the header too.
             let quote = self
                 .before
@@ -184,6 +238,9 @@ impl<'t> Assignment<'t> {
         let is_spaced = self.link_text.ends_with([' ', '\t']);
         if self.link == Link::Tag {
             return self.before.ends_with('<') && after.starts_with("</");
+        } else if self.link == Link::Pair {
+            let is_tuple = self.before.ends_with("('") && after.starts_with(')');
+            return is_tuple || (self.before.ends_with(" name=\"") && !value.starts_with("--"));
         } else if word.is_quoted {
             // In `"password", "user"`, the quote closes the name.
             return self.link != Link::Blank || is_option || self.is_in_prose_of_passwords();
@@ -248,5 +305,11 @@ fn is_in_url(before: &str) -> bool {
 /// One with a digit is as likely to be a password that starts with a dollar.
 pub(super) fn is_variable(word: &str) -> bool {
     let is_in_name = |it: char| it.is_alphabetic() || "_.:()".contains(it);
+    // A script may go on without a blank, as in `$key = $a;$b = 1`.
+    let word = word
+        .split(";$")
+        .next()
+        .unwrap_or_default()
+        .replace("($", "(");
     (word.strip_prefix('$')).is_some_and(|name| name.len() > 1 && name.chars().all(is_in_name))
 }

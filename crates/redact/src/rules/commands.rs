@@ -54,9 +54,14 @@ const PROGRAMS: &[(&str, &str, &[Way])] = &[
     ),
     (
         "sshpass|useradd|usermod|mongo(?:sh|dump|restore|export|import)?|cqlsh|certutil|\
-         evil-winrm|crackmapexec|netexec|nxc|hydra|smbmap|certipy|bloodhound-python|rdesktop|winrs",
+         hydra|smbmap|certipy|bloodhound-python|rdesktop|winrs",
         "",
         &[Way::Option("-p")],
+    ),
+    (
+        "evil-winrm|crackmapexec|netexec|nxc",
+        "",
+        &[Way::Option("-p"), Way::Option("-H")],
     ),
     (
         "p[as]exec(?:64)?",
@@ -267,7 +272,18 @@ fn secrets_of(program: usize, arguments: &[&str]) -> Vec<(usize, Range<usize>)> 
             // A later `-p` is that of the program which this one runs, as in `sshpass … ssh -p 22`.
             Way::Option(option) => secrets.extend(values_of(option, arguments).next()),
             Way::AfterUser(option, separator) => {
-                secrets.extend(values_of(option, arguments).filter_map(|(word, value)| {
+                // Short options may be joined, as in `curl -su user:SECRET`.
+                let is_joined = |it: &str| {
+                    let switches = it
+                        .strip_prefix('-')
+                        .and_then(|it| it.strip_suffix(&option[1..]));
+                    switches.is_some_and(|it| it.bytes().all(|it| it.is_ascii_alphabetic()))
+                };
+                let apart = arguments
+                    .iter()
+                    .map(|it| if is_joined(it) { option } else { it });
+                let apart = Vec::from_iter(apart);
+                secrets.extend(values_of(option, &apart).filter_map(|(word, value)| {
                     let user = arguments[word][value.clone()].find(separator)?;
                     Some((word, value.start + user + 1..value.end))
                 }));

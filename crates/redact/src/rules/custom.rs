@@ -9,6 +9,8 @@ use super::{Match, Rule};
 
 /// A class with fewer characters, such as a letter in either case, spells one out.
 const MIN_CLASS_SIZE: usize = 10;
+/// A shorter word is a prefix, such as `AKIA`.
+const MIN_WORD_CHARACTERS: usize = 6;
 
 #[derive(Default)]
 pub struct Custom {
@@ -152,10 +154,17 @@ impl Pattern {
                 "matches the empty text, and so would match everywhere",
             ));
         }
-        Ok(Self {
-            regex: Regex::new(written).map_err(|_| refuse("is too large"))?,
-            is_a_shape: is_a_shape(&tree),
-        })
+        let regex = Regex::new(written).map_err(|_| refuse("is too large"))?;
+        if regex.capture_names().flatten().any(|it| it != "secret") {
+            return Err(refuse("names a group, and not as (?<secret>…)"));
+        }
+        // In `Winter\d{4}`, most of a password stands before the run.
+        let starts_a_word = written.split(['\\', '[']).rev().skip(1).any(|before| {
+            let word = before.chars().rev().take_while(|it| it.is_alphanumeric());
+            word.count() >= MIN_WORD_CHARACTERS
+        });
+        let is_a_shape = is_a_shape(&tree) && !starts_a_word;
+        Ok(Self { regex, is_a_shape })
     }
 }
 

@@ -12,9 +12,9 @@ const MAX_QUOTED_BYTES: usize = 8 << 10;
 
 /// What ends a bare value: a blank, the next pair, a closing quote or a tag.
 static END: LazyLock<Regex> = LazyLock::new(|| {
-    let next_pair = r#"[,&|][A-Za-z_][\w.\[\]%-]{0,40}=|;[A-Za-z_][\w .-]{0,40}=|,\\*["']"#;
+    let next_pair = r#"[,&|^?][A-Za-z_][\w.\[\]%-]{0,40}=|;[A-Za-z_][\w .-]{0,40}=|,\\*["']"#;
     compiled(&format!(
-        r#"[\x00-\x20]|{next_pair}|&&|&amp;|\\*["'](?:[\x00-\x20,;)\]}}>|]|$)|</|<br"#
+        r#"[\x00-\x20]|{next_pair}|&&|&amp;|#033\[|\\*["'](?:[\x00-\x20,;)\]}}>|]|$)|</|<br"#
     ))
 });
 

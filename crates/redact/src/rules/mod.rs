@@ -7,6 +7,7 @@ mod extent;
 pub(crate) mod names;
 mod shapes;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -72,11 +73,24 @@ pub(crate) fn may_match(written: &str) -> bool {
 pub(crate) fn in_text(text: &str, custom: &Custom) -> Vec<Match> {
     let mut matches = Vec::new();
     if !text.is_empty() {
+        let text = &with_line_breaks(text);
         matches.extend(assignments::in_text(text, custom));
         matches.extend(commands::in_text(text));
         matches.extend(shapes::in_text(text));
     }
     matches
+}
+
+/// rsyslog writes a tab or a line break as `#011`, `#012` or `#015`. Each is replaced by as many
+/// bytes, so that places stay the same.
+fn with_line_breaks(text: &str) -> Cow<'_, str> {
+    match text.contains("#01") {
+        true => (text.replace("#011", "\t\t\t\t"))
+            .replace("#012", "\n\n\n\n")
+            .replace("#015", "\r\r\r\r")
+            .into(),
+        false => text.into(),
+    }
 }
 
 /// Whether a word is unlike those of prose, of a path or of a number, and so may be a password.

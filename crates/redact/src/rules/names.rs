@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{Match, Rule, compiled};
+use super::{Match, Rule, compiled, looks_random};
 
 /// A name that ends in one of these holds a password, whatever its letter case and separators.
 const PASSWORDS: &str = "password|passwords|passwd|passphrase|passcode|passwort|kennwort|\
@@ -16,12 +16,15 @@ const TOKENS: &str = "secret|token|credential|credentials|secretstring|secretbin
 /// The words before `key` that make it a secret one. `access` is here as a key's id is told by
 /// its shape.
 const KEYS: &str = "api|app|application|access|account|auth|client|encryption|functions|license|\
-    master|private|recovery|secret|session|shared|signing|storage|subscription";
+    hmac|jwt|master|private|recovery|secret|session|shared|signing|storage|stripe|subscription|tls";
+/// The words before `password` that make it a switch, as in `--ask-pass` and `NOPASSWD:`.
+const SWITCHES: &str = "ask|ask_become|ask_vault|disabled|no|prompt|show|skip|without";
 /// The words before `token` that make it no credential.
 const HARMLESS_TOKENS: &str = "cancellation|change|client|continuation|creation|elevated|\
     idempotency|impersonation|lock|next|page|pagination|publickey|request|skip|sync";
 /// What may follow a secret's name in the name of a field that still holds it.
-const ENDINGS: &str = "confirm|confirmation|hash|new|old|plain|plaintext|text|value";
+const ENDINGS: &str = "confirm|confirmation|hash|new|old|plain|plaintext|text|value|\
+    b64|base|base64|ci|dev|primary|prod|production|qa|secondary|staging|test|uat|v";
 /// Only in a URL do these hold a credential.
 const PARAMETERS: &str = "auth|code|jwt|key|session|sessionid|sid|sig|signature|ticket";
 /// A value under one of these is named by its neighbour or its parent.
@@ -48,7 +51,7 @@ pub(crate) enum Kind {
 pub(super) fn last_words() -> String {
     let names = format!("{PASSWORDS}|{SHORT_PASSWORDS}|{TOKENS}|authorization|cookies?");
     let spaced = "pass[-_ ]?(?:word|phrase|code)|secret[-_ ]?(?:string|binary)|community";
-    format!("(?i:(?:{names}|{spaced}|(?:{KEYS})[-_ .+]?key)(?:[-_ ]?(?:{ENDINGS}))?[0-9]?)")
+    format!("(?i:(?:{names}|{spaced}|(?:{KEYS})[-_ .+]?key)(?:[-_ (]{{0,2}}(?:{ENDINGS}))?[0-9]?)")
 }
 
 pub(super) fn parameters() -> String {
@@ -57,11 +60,13 @@ pub(super) fn parameters() -> String {
 
 pub(super) fn signs() -> String {
     let (names, parameters) = (last_words(), parameters());
-    format!(r"{names}(?:[^A-Za-z]|$)|(?:^|[-?&;]|26|3[Ff]){parameters}(?:=|%3|\\u003)")
+    format!(
+        r"(?:{names}|(?i:secrets))(?:[^A-Za-z]|$)|(?:^|[-?&;]|26|3[Ff]){parameters}(?:=|%3|\\u003)"
+    )
 }
 
 /// Matches a name whose words are in lower case and joined by `_`.
-static KINDS: LazyLock<[(Regex, Option<Kind>); 7]> = LazyLock::new(|| {
+static KINDS: LazyLock<[(Regex, Option<Kind>); 8]> = LazyLock::new(|| {
     let joined = |words: &str| {
         let letters = words
             .split('|')
@@ -71,6 +76,7 @@ static KINDS: LazyLock<[(Regex, Option<Kind>); 7]> = LazyLock::new(|| {
     let ending = format!("(?:_?(?:{}))?_?[0-9]?$", joined(ENDINGS));
     [
         (format!("(?:{})_?token$", joined(HARMLESS_TOKENS)), None),
+        (format!("^(?:{SWITCHES})_?pass(?:wd|word)?$"), None),
         (format!("(?:^|_|old)pwd{ending}"), Some(Kind::Pwd)),
         (
             format!(
@@ -100,7 +106,7 @@ static NOT_A_SECRET: LazyLock<Regex> = LazyLock::new(|| {
         missing|present|required|optional|valid|invalid|incorrect|expired|changed|success|\
         failure|failed|denied|enabled|disabled|set|unset|public|private|bearer|basic|\
         not[ _]?(?:set|found|provided|specified|available|required)|value not set|\
-        redacted|hidden|masked|removed|filtered|omitted|hidden_due_to_security_reasons";
+        binary data|[dq]word [(].*|redacted|hidden|masked|removed|filtered|omitted|hidden_due_to_security_reasons";
     let variables = r"\$\{[^{}]*\}|\{\{[^{}]*\}\}|%[A-Za-z_]+%|%%[0-9]+|%[sdv]|\$\(.*|\$env:\w+";
     let paths = r"(?:/(?:etc|home|opt|root|run|tmp|usr|var)/|~/|\./|[A-Z]:\\).*|\S+\.(?:pem|pfx|p12|ppk|key|json)";
     let code = r"\[system\..*|system\.(?:security|management|net)\..*";
@@ -110,6 +116,9 @@ static NOT_A_SECRET: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
+static MAP: LazyLock<Regex> = LazyLock::new(|| compiled("(?i)^(?:secrets|passwords)$"));
+static ABOUT: LazyLock<Regex> =
+    LazyLock::new(|| compiled("(?i)(?:secrets|name|id|arn|type|path|version|count|status)$"));
 static SCHEME: LazyLock<Regex> = LazyLock::new(|| compiled(r"^[A-Za-z][\w-]*[ +]+"));
 /// Schemes such as Digest and AWS's have parameters, most of which name the caller.
 static PROOF: LazyLock<Regex> =
@@ -139,10 +148,15 @@ pub(crate) fn kind_of(name: &str) -> Option<Kind> {
 pub(crate) fn kind_at(path: &[&str]) -> Option<Kind> {
     let (name, outer) = path.split_first()?;
     kind_of(name).or_else(|| {
-        let is_variant = ["old", "new", "current"]
+        let is_variant = ["old", "new", "current", "access", "refresh"]
             .iter()
             .any(|it| name.eq_ignore_ascii_case(it));
         let is_unnamed = is_generic(name) || is_variant;
+        // Such an object has one for each name, unless it only refers to one.
+        let is_map = outer.first().is_some_and(|it| MAP.is_match(it.as_bytes()));
+        if is_map && !name.is_empty() && !ABOUT.is_match(name.as_bytes()) {
+            return Some(Kind::Token);
+        }
         match kind_of(outer.iter().find(|it| !it.is_empty() && *it != name)?)? {
             // Each member is one cookie.
             Kind::Cookie if !name.is_empty() => Some(Kind::Parameter),
@@ -186,9 +200,11 @@ impl Kind {
                 Some(scheme) => credentials_after(value, scheme.end()),
                 None => whole(is_session && !is_words(value), Rule::Header),
             },
-            Self::Cookie if !value.contains('=') => {
-                whole(is_session && !is_words(value), Rule::Header)
-            }
+            // Zeek's `cookie` of RDP is a user's name.
+            Self::Cookie if !value.contains('=') => whole(
+                is_session && looks_random(value) && !is_words(value),
+                Rule::Header,
+            ),
             Self::Cookie => cookies(value),
         }
     }

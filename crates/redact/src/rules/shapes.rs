@@ -63,6 +63,8 @@ const SHAPES: &[(&str, &str)] = &[
         r"\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2(?:id|i|d))\$",
         r"[\w./$=,+]{20,}",
     ),
+    // An NT hash, after the LM hash of no password.
+    ("aad3b435b51404eeaad3b435b51404ee", ":([0-9a-f]{32})"),
     (
         r"\$krb5(?:tgs|asrep|pa)\$",
         r"\S*[$:]([0-9A-Fa-f]{32}\$[0-9A-Fa-f]+)",
@@ -92,8 +94,51 @@ const PHRASES: &[(&str, &str, Rule)] = &[
         r#"(?:\]::new)?\s*\(\s*["'][^"']*["']\s*,\s*(?:'([^']+)'|"([^"]+)")"#,
         Rule::CommandLine,
     ),
+    (
+        "convertto-securestring",
+        r#"\): name="string"; value="([^"]+)""#,
+        Rule::CommandLine,
+    ),
+    (
+        "defaultpassword",
+        r#""?(?: +/t +\w+| +/f)* +/d +(?:"([^"]+)"|(\S+))"#,
+        Rule::CommandLine,
+    ),
+    (
+        "sshpass",
+        r#"=(?:'([^']+)'|"([^"]+)"|([^\s;'"$][^\s;]*))"#,
+        Rule::Name,
+    ),
+    (
+        "parameterkey",
+        r"=\w*(?:password|secret|token),parametervalue=([^\s,]+)",
+        Rule::CommandLine,
+    ),
+    (
+        "set password for",
+        r" \S+ *= *(?:password\()?'([^']+)'",
+        Rule::Name,
+    ),
+    ("oracle:thin", r":\w+/([^\s@]+)@", Rule::Url),
+    // As the honeypot Cowrie logs it.
+    ("login attempt ", r"\[[^\s/]+/(\S+)\]", Rule::Name),
+    // As Impacket's tools take it.
+    (
+        "hashes ",
+        r"(?:(?:aad3b435\w{24})?:([0-9a-f]{32})|([0-9a-f]{32}:[0-9a-f]{32}))",
+        Rule::CommandLine,
+    ),
     // As Mimikatz prints it.
-    ("ntlm *:", r" ([0-9a-f]{32})\b", Rule::Name),
+    (
+        "ntlm *:|(?:nt)?lm *- [0-9]+:",
+        r" ([0-9a-f]{32})\b",
+        Rule::Name,
+    ),
+    (
+        "aes(?:128|256)_hmac",
+        r" +(?:\([0-9]+\) : )?([0-9a-f]{32,64})\b",
+        Rule::Name,
+    ),
     // Cisco's and others' configurations.
     (
         "enable secret|key-string|pre-shared-key|isakmp key|-server key|-server community",
@@ -107,10 +152,25 @@ const PHRASES: &[(&str, &str, Rule)] = &[
     ),
 ];
 
-/// The password of a URL, or of `domain/user:password@host` as Impacket's tools take it. It may
-/// hold an `@` of its own.
-const USER_INFORMATION: &str =
-    r#"(?:://[^\s/:"'<>]*|(?:^|[\s"'])[\w.-]+/[\w.$-]+):([^\s/"<>]+)["']?@[\w\[]"#;
+/// Secrets that come before what marks them, which [`signs`] has to have.
+const MARKED_AFTER: [(&str, Rule); 4] = [
+    // The password of a URL, or of `domain/user:password@host` as Impacket's tools take it. It may
+    // hold an `@` of its own.
+    (
+        r#"(?:://[^\s/:"'<>]*|(?:^|[\s"'])[\w.-]+/[\w.$-]+):([^\s/"<>]+)["']?@[\w\[]"#,
+        Rule::Url,
+    ),
+    // It may hold a slash instead, after something that is not a port.
+    (
+        r#"://[\w.%-]+:([0-9]*[^\s/"<>@0-9][^\s/"<>@]*/[^\s"<>@]*)@[\w\[]"#,
+        Rule::Url,
+    ),
+    (r#"\w:([^\s:"'=]+)@tcp\("#, Rule::Url),
+    (
+        r#"(?i)(?:'([^'\n]+)'|"([^"\n$]+)") *\| *convertto-securestring"#,
+        Rule::CommandLine,
+    ),
+];
 
 /// Each expression is searched by itself, since only then does the search skip to its start.
 static COMPILED: LazyLock<Vec<(Regex, Rule)>> = LazyLock::new(|| {
@@ -120,7 +180,7 @@ static COMPILED: LazyLock<Vec<(Regex, Rule)>> = LazyLock::new(|| {
     let phrases = phrases.map(|(start, rest, rule)| (format!(r"(?i)\b(?:{start}){rest}"), *rule));
     let all = shapes
         .chain(phrases)
-        .chain([(USER_INFORMATION.to_owned(), Rule::Url)]);
+        .chain(MARKED_AFTER.map(|(pattern, rule)| (pattern.to_owned(), rule)));
     all.map(|(pattern, rule)| (compiled(&pattern), rule))
         .collect()
 });
@@ -132,7 +192,7 @@ pub(super) fn signs() -> String {
     let phrases = Vec::from_iter(PHRASES.iter().map(|it| it.0)).join("|");
     // A URL may have encoded the blanks.
     let signs = format!("{shapes}|(?i:{phrases})").replace(' ', "(?: |[+]|%20)");
-    signs + r#"|:[^\s/"<>]+(?:\\*["'])?@"#
+    signs + r#"|:[^\s/"<>][^\s"<>]*(?:\\*["'])?@"#
 }
 
 pub(super) fn in_text(text: &str) -> Vec<Match> {
