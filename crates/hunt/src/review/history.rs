@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use livefire_common::{Code, Failure, excerpt};
+use livefire_common::{Code, Failure, excerpt, json};
 use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since, stated};
 use livefire_ledger::{
     Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, ReviewVerdict, Series,
@@ -319,6 +319,31 @@ impl History {
             Some(_) if submission.verdict() != Some(ReviewVerdict::Confirmed) => None,
             _ => Some(submission),
         }
+    }
+
+    /// A flag that a person withdrew or disputed, and that an agent then corrected to this one.
+    pub(crate) fn overruled_before(&self, correction: &Submission) -> Option<&Submission> {
+        let replaced = |it: &Submission| self.flag(it.flag.claim.replaces.as_ref()?);
+        let earlier = std::iter::successors(replaced(correction), |it| replaced(it));
+        let reviewed = earlier
+            .take(self.submissions.len())
+            .find(|it| it.verdict().is_some())?;
+        let came_first = reviewed.reviews.iter().any(|it| it.time < correction.time);
+        (came_first && reviewed.verdict() != Some(ReviewVerdict::Confirmed)).then_some(reviewed)
+    }
+
+    /// Names each finding with no review that corrects a flag with one. Agents do not see reviews.
+    pub(crate) fn unreviewed_corrections(&self) -> Vec<String> {
+        let warning = |it: &Submission| {
+            let replaced = self.flag(it.flag.claim.replaces.as_ref()?);
+            let earlier = self.overruled_before(it).or(replaced)?;
+            let verdict = json::name(&earlier.verdict()?);
+            (it.verdict().is_none() && self.finding_of(it).is_some()).then(|| {
+                let (later, earlier) = (&it.flag.flag_id, &earlier.flag.flag_id);
+                format!("{later} corrects {earlier}, which was {verdict}, and has no review itself")
+            })
+        };
+        self.submissions.iter().filter_map(warning).collect()
     }
 
     /// What is wrong with the ledger or with its reviews.

@@ -55,10 +55,13 @@ pub fn hunt_with_prefix(ledger_dir: &Path, prefix: &str) -> Result<String, Failu
     ))
 }
 
-/// The hunt that was written to last, by its records' own times.
+/// The hunt that was written to last, by its records' own times. One that cannot be read goes by
+/// its file's, so that its error is told, and no older hunt is taken in its place.
 pub fn latest_hunt(ledger_dir: &Path) -> Result<String, Failure> {
     let dated = hunt_ids(ledger_dir)?.into_iter().filter_map(|hunt_id| {
-        let time = last_record_time(&ledger_path(ledger_dir, &hunt_id).ok()?).ok()??;
+        let path = ledger_path(ledger_dir, &hunt_id).ok()?;
+        let modified = || Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok();
+        let time = last_record_time(&path).unwrap_or_else(|_| modified())?;
         Some((time, hunt_id))
     });
     dated.max().map(|(_, hunt_id)| hunt_id).ok_or_else(|| {

@@ -160,6 +160,7 @@ pub fn add_review(
         "disposition": submission.disposition(),
         "finding_id": history.finding_of(submission).map(|it| &it.flag.flag_id),
         "reviews": sequence,
+        "warnings": history.unreviewed_corrections(),
         "reviews_head_sha256": entry.sha256(),
     });
     Ok(merged([json!({"hunt_id": hunt_id}), recorded, outcome]))

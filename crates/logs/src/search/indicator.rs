@@ -66,6 +66,22 @@ impl Indicator {
         self.is_in(start) && (self.kind == Kind::Text || self.is_in(&format!("{start}0.0:0")))
     }
 
+    /// Whether `text` holds the value at a place where it is no part of a longer word.
+    pub fn stands_alone_in(&self, text: &str, is_in_word: impl Fn(char) -> bool) -> bool {
+        let alone = |reading: &str, _: &_| {
+            let cased = self.cased(reading);
+            self.matches(&cased).find(|place| {
+                let (before, after) = (&cased[..place.start], &cased[place.end..]);
+                // No reading undoes a URL's escapes.
+                let is_escape = matches!(before.as_bytes(), [.., b'%', _, _]);
+                let joins =
+                    |a: &str, b: &str| a.ends_with(&is_in_word) && b.starts_with(&is_in_word);
+                (is_escape || !joins(before, &self.wanted)) && !joins(&self.wanted, after)
+            })
+        };
+        find_in_readings(text, alone).is_some()
+    }
+
     /// Gives the parts of `text` that spell the value, in no order. They may overlap or repeat.
     pub fn places_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut places = Vec::new();

@@ -65,6 +65,13 @@ fn applies(id: &str, command: &str) -> bool {
         .any(|listed| listed == id)
 }
 
+/// The program's own help leaves the rarest options to that of the commands, to fit two screens.
+pub(super) fn for_program(option: Arg) -> Arg {
+    let rare = "hunt_sharing soft_errors brief_replies ledger_display_dir max_ledger_bytes";
+    let is_rare = rare.split(' ').any(|it| option.get_id() == it);
+    option.hide(is_rare)
+}
+
 /// A shared option as `command` has it.
 pub(super) fn for_command(option: Arg, command: &str) -> Arg {
     let is_hidden = !applies(option.get_id().as_str(), command);

@@ -146,7 +146,7 @@ fn command_line() -> clap::Command {
         .get_arguments()
         .filter(|arg| arg.is_global_set() && arg.get_id() != "help");
     let shared = Vec::from_iter(shared.cloned());
-    root.mut_subcommands(|command| {
+    root.mut_args(help::for_program).mut_subcommands(|command| {
         let name = command.get_name().to_owned();
         let trailing_max_rows = (name != "query").then(|| {
             Arg::new(TRAILING_MAX_ROWS)

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
-use livefire_common::{Code, Failure};
+use livefire_common::files::{parent_of, writes_inside};
+use livefire_common::{Code, Failure, invalid_argument};
 use livefire_hunt::{BundleRequest, Cover, Format, ReviewRequest, Role, VerifyOptions};
-use livefire_ledger::{ReviewVerdict, Severity};
+use livefire_ledger::{ReviewVerdict, Severity, last_record_time};
 use serde::de::DeserializeOwned;
 
 use super::next_command::command_for;
@@ -146,6 +147,7 @@ pub(crate) struct ReportArgs {
 
 pub(crate) fn report(args: ReportArgs, options: &Options) -> Result<Outcome, Failure> {
     let located = open_dataset::locate(options)?;
+    refuse_an_input(&args.out, located.source.root(), options)?;
     let hunt_id = options.hunt_id.as_deref().unwrap_or_default();
     let cover = Cover {
         title: args.cover.title,
@@ -164,6 +166,39 @@ pub(crate) fn report(args: ReportArgs, options: &Options) -> Result<Outcome, Fai
     Outcome::check(!written.has_broken_ledger(), written)
 }
 
+/// A report takes the place of any earlier one, but never of what it is made from.
+fn refuse_an_input(out: &Path, dataset: &Path, options: &Options) -> Result<(), Failure> {
+    let is_in = |root: &Path| writes_inside(out, root).unwrap_or(false);
+    let extension = out.extension().unwrap_or_default().to_string_lossy();
+    let is_a = |extensions: &[&str]| {
+        extensions
+            .iter()
+            .any(|it| extension.eq_ignore_ascii_case(it))
+    };
+    let ledger_dir = options.ledger_dir()?;
+    // A new file there would be taken for a hunt.
+    let is_beside = parent_of(out).canonicalize().ok() == ledger_dir.canonicalize().ok();
+    let is_among_ledgers =
+        is_a(&["jsonl"]) && is_in(&ledger_dir) && (is_beside || is_in(&ledger_dir.join("reviews")));
+    let mut named = (options.lookup.iter().map(|it| &it.1)).chain(&options.catalogue);
+    let input = if is_among_ledgers || matches!(last_record_time(out), Ok(Some(_))) {
+        "a ledger"
+    } else if is_in(&dataset.join("manifests")) || (is_a(&["parquet"]) && is_in(dataset)) {
+        "a file of the dataset"
+    } else if is_a(&["yml", "yaml"]) && options.rules.as_deref().is_some_and(is_in) {
+        "a rule"
+    } else if named.any(|it| is_in(it)) {
+        "a file that this command reads"
+    } else {
+        return Ok(());
+    };
+    Err(invalid_argument(
+        "--out",
+        &format!("is {}, which is the place of {input}", out.display()),
+        "Nothing was written. Give the report another name or directory.",
+    ))
+}
+
 #[derive(clap::Args)]
 pub(crate) struct BundleArgs {
     /// Where to write it: a new or empty directory
@@ -176,6 +211,17 @@ pub(crate) struct BundleArgs {
 pub(crate) fn bundle(args: BundleArgs, options: &Options) -> Result<Outcome, Failure> {
     let located = open_dataset::locate(options)?;
     located.refuse_inside(&args.out, "--out")?;
+    let extension = args.out.extension().unwrap_or_default();
+    if ["zip", "tar", "gz", "tgz", "7z"]
+        .iter()
+        .any(|it| extension.eq_ignore_ascii_case(it))
+    {
+        return Err(invalid_argument(
+            "--out",
+            "is named like an archive, and a bundle is a folder",
+            "Name a folder, and pack it afterwards.",
+        ));
+    }
     let request = BundleRequest {
         ledger_dir: &options.ledger_dir()?,
         hunt_id: options.hunt_id.as_deref().unwrap_or_default(),

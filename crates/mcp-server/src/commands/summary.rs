@@ -211,7 +211,12 @@ pub(crate) fn review(document: &Value, options: &Options) -> Vec<String> {
         Some(finding) => format!("It is merged into {finding}, whose severity counts."),
     };
     let recorded = format!("Recorded {flag} as {verdict} by {reviewer}: {title}");
-    with_report(vec![recorded, outcome], options)
+    let warnings = words(&document["warnings"]);
+    let notes = warnings.iter().map(|it| format!("Note: {it}"));
+    with_report(
+        [recorded, outcome].into_iter().chain(notes).collect(),
+        options,
+    )
 }
 
 pub(crate) fn bundle(document: &Value, _: &Options) -> Vec<String> {

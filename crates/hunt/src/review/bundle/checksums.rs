@@ -12,6 +12,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::{differs, not_a_bundle};
 
 pub(super) const CHECKSUMS: &str = "SHA256SUMS";
+const MAX_LISTED_PROBLEMS: usize = 5;
 const MAX_DOCUMENT_BYTES: usize = 256 << 20;
 
 pub(super) struct Checksums {
@@ -70,11 +71,12 @@ pub(super) fn check(bundle: &Path) -> Result<Checksums, Failure> {
             files,
             sha256: sha256_hex(list),
         }),
-        [only] => Err(differs(format!("the bundle's {only}"))),
-        [first, more @ ..] => Err(differs(format!(
-            "the bundle's {first} (and {} more)",
-            more.len()
-        ))),
+        _ => {
+            let more = problems.len().saturating_sub(MAX_LISTED_PROBLEMS);
+            problems.truncate(MAX_LISTED_PROBLEMS);
+            problems.extend((more > 0).then(|| format!("and {more} more")));
+            Err(differs(format!("the bundle's {}", problems.join(", "))))
+        }
     }
 }
 
@@ -104,7 +106,7 @@ fn digests(bundle: &Path) -> io::Result<BTreeMap<String, String>> {
     Ok(digests)
 }
 
-/// Finder and Explorer put these into any folder that a person has opened, zipped or downloaded.
+/// Finder, Explorer and office programs put these into any folder that a person has opened, zipped or downloaded.
 fn is_left_by_a_desktop(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     let names = [
@@ -114,5 +116,9 @@ fn is_left_by_a_desktop(entry: &DirEntry) -> bool {
         "desktop.ini",
         "lost+found",
     ];
-    names.contains(&&*name) || name.starts_with("._") || name.ends_with(":Zone.Identifier")
+    names.iter().any(|it| it.eq_ignore_ascii_case(&name))
+        || ["._", "~$", ".~lock."]
+            .iter()
+            .any(|it| name.starts_with(it))
+        || name.ends_with(":Zone.Identifier")
 }

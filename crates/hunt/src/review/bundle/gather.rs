@@ -102,6 +102,11 @@ pub fn write_bundle(
         ),
     ];
     let mut warnings = Vec::from_iter(warnings.iter().filter(|it| it.0).map(|it| it.1.to_owned()));
+    warnings.extend(history.unreviewed_corrections());
+    let unused =
+        (manifest.lookups.keys()).filter(|it| !data.hunts_supplied.lookups.contains_key(*it));
+    warnings
+        .extend(unused.map(|it| format!("the bundle has the lookup {it}, and the hunt had not")));
     for (name, format) in REPORTS {
         let rendered = format.render(&data, Path::new(name))?;
         fs::write(bundle.join(name), rendered.bytes).map_err(failed)?;

@@ -47,7 +47,7 @@ pub(crate) struct ReportData<'h> {
     pub(super) detections: Option<Result<Detections, String>>,
     /// The rules and the lookups that the report was given.
     pub(super) supplied: SuppliedDigests,
-    pub(super) hunts_supplied: Stated,
+    pub(crate) hunts_supplied: Stated,
     /// The findings' events by address, or why they could not be read.
     pub(super) events: Result<HashMap<String, Event>, String>,
     pub(super) caveats: Vec<Caveat>,
@@ -198,8 +198,11 @@ impl<'h> ReportData<'h> {
 
     /// Asks the dataset about every address that the timeline or the coverage depends on.
     fn locate_events(&mut self, engine: &QueryEngine) -> HashMap<String, Event> {
-        let mut addresses: BTreeSet<&str> =
-            self.findings.iter().flat_map(Finding::addresses).collect();
+        let mut addresses: BTreeSet<&str> = self
+            .findings
+            .iter()
+            .flat_map(Finding::dated_addresses)
+            .collect();
         addresses.extend(self.coverage.iter().flat_map(Coverage::unplaced_addresses));
         let events = dataset_facts::events(engine, addresses, 0).unwrap_or_else(|failure| {
             self.coverage = Err(failure.message);

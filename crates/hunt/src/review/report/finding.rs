@@ -132,10 +132,16 @@ impl<'h> Finding<'h> {
         }
     }
 
+    /// Those, and the grounded ones of the flags that were merged into it.
+    pub(super) fn dated_addresses(&self) -> BTreeSet<&str> {
+        let mut addresses = self.event_addresses();
+        addresses.extend(self.addresses());
+        addresses
+    }
+
     /// The dataset's times for its events, or else the times in its evidence rows.
     pub(super) fn event_times(&self, events: &HashMap<String, Event>) -> Vec<Timestamp> {
-        let addresses: BTreeSet<&str> = self.addresses().into_iter().collect();
-        let mut times: Vec<Timestamp> = addresses
+        let mut times: Vec<Timestamp> = (self.dated_addresses())
             .iter()
             .filter_map(|address| dataset_facts::time_of(events.get(*address)?))
             .collect();

@@ -1,24 +1,18 @@
-//! What an indicator is, whatever an agent has called it, and whether it is a threat.
+//! What an indicator is, whatever an agent has called it, and whose it is.
 //!
 //! Kinds and roles are free labels, so both are read by their words. A kind holds only if the
 //! value has its form.
 
-use std::collections::HashSet;
-use std::fmt;
 use std::net::IpAddr;
 
-use livefire_ledger::{Indicator, ReviewVerdict};
-use livefire_logs::{Cidr, bare_address, is_private_ip};
+use livefire_ledger::Indicator;
+use livefire_logs::{Cidr, bare_address};
 use serde::Serialize;
 
-use super::data::ReportData;
-use super::finding::Finding;
-use crate::review::history::Submission;
-
 const VICTIM_WORDS: &str = "victim victims target targeted targets affected compromised impacted \
-    infected abused stolen asset";
+    infected abused stolen asset attacked exploited impersonated customer our own";
 const BYSTANDER_WORDS: &str = "context benign legitimate normal expected baseline defender internal \
-    known trusted unrelated";
+    known trusted unrelated false allowlisted whitelisted allowed authorized authorised approved";
 const ATTACKER_WORDS: &str = "attacker attack adversary actor threat malicious malware c2 cnc \
     control tool payload implant backdoor webshell beacon dropper exploit phishing lure \
     exfiltration scanner ransomware miner persistence ioc";
@@ -54,7 +48,7 @@ pub(super) enum Side {
 
 pub(super) struct Normalised {
     pub(super) kind: Kind,
-    /// An address has no port, a file no directory, and what has no letter case is in lower case.
+    /// An address has no port, and what has no letter case is in lower case.
     pub(super) value: String,
     pub(super) side: Side,
 }
@@ -68,8 +62,9 @@ impl Normalised {
             .iter()
             .chain([&indicator.kind])
             .map(|label| match label {
-                _ if has_word(label, VICTIM_WORDS) => Side::Victim,
-                _ if has_word(label, BYSTANDER_WORDS) => Side::Bystander,
+                _ if denies(label, ATTACKER_WORDS) => Side::Bystander,
+                _ if affirms(label, VICTIM_WORDS) => Side::Victim,
+                _ if affirms(label, BYSTANDER_WORDS) => Side::Bystander,
                 _ if has_word(label, ATTACKER_WORDS) => Side::Attacker,
                 _ => Side::Unstated,
             });
@@ -78,6 +73,25 @@ impl Normalised {
             .unwrap_or(Side::Unstated);
         Self { kind, value, side }
     }
+}
+
+/// Whether a flag's classification says that nothing is wrong.
+pub(super) fn says_benign(classification: &str) -> bool {
+    let is_about_ssh = classification.contains("authorized_keys");
+    affirms(classification, "benign false legitimate expected")
+        || (affirms(classification, "authorized authorised") && !is_about_ssh)
+        || denies(classification, ATTACKER_WORDS)
+        || denies(classification, "finding findings suspicious")
+}
+
+fn affirms(label: &str, words: &str) -> bool {
+    has_word(label, words) && !denies(label, words)
+}
+
+/// Whether one of the words is negated, as in `not_an_attacker`.
+fn denies(label: &str, words: &str) -> bool {
+    let parts = Vec::from_iter(label.split('_').filter(|it| !has_word(it, "a an the")));
+    (parts.array_windows()).any(|[a, b]| has_word(a, "no non not") && has_word(b, words))
 }
 
 fn has_word(label: &str, words: &str) -> bool {
@@ -149,7 +163,7 @@ fn kind_and_value(label: &str, value: &str) -> (Kind, String) {
         _ if is("file filename filepath process executable binary script dll")
             && !name.is_empty() =>
         {
-            (Kind::File, name.to_owned())
+            (Kind::File, written)
         }
         _ => (Kind::Other, written),
     }
@@ -164,97 +178,6 @@ fn is_domain(value: &str) -> bool {
     };
     let value = value.trim_end_matches('.');
     value.contains('.') && value.split('.').all(is_label)
-}
-
-/// Why an indicator is not one to block or to alert on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum NoThreat {
-    Ungrounded,
-    Victim,
-    Doubted,
-    SideUnstated,
-    Unobservable,
-}
-
-impl fmt::Display for NoThreat {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Ungrounded => "as the evidence does not bear them out",
-            Self::Victim => "as they are victims or bystanders",
-            Self::Doubted => "as their finding is disputed or benign",
-            Self::SideUnstated => "as no role says that they are the attacker's",
-            Self::Unobservable => "as STIX has no type for their kind or their value",
-        })
-    }
-}
-
-/// Tells the findings' threats from their other indicators.
-pub(super) struct Threats<'d> {
-    data: &'d ReportData<'d>,
-    /// What any finding calls a victim, and the hosts that logged the events, in lower case.
-    victims: HashSet<String>,
-}
-
-impl<'d> Threats<'d> {
-    pub(super) fn of(data: &'d ReportData<'d>) -> Self {
-        let indicators = data.findings.iter().flat_map(Finding::indicators);
-        let indicators = indicators.map(|(_, it)| Normalised::of(it));
-        let named = indicators
-            .filter(|it| it.side == Side::Victim)
-            .map(|it| it.value);
-        let events = data.findings.iter().flat_map(|it| data.events_of(it));
-        let victims = named.chain(events.map(|(_, event)| event.host.clone()));
-        Self {
-            data,
-            victims: victims.map(|it| it.to_lowercase()).collect(),
-        }
-    }
-
-    /// `submission` is the finding's own flag, or one that is merged into it.
-    pub(super) fn judge(
-        &self,
-        finding: &Finding<'_>,
-        submission: &Submission,
-        indicator: &Indicator,
-    ) -> Result<Normalised, NoThreat> {
-        let (flag, normalised) = (&submission.flag, Normalised::of(indicator));
-        let is_doubted = |it: &Submission| match it.verdict() {
-            Some(verdict) => verdict == ReviewVerdict::Disputed,
-            None => has_word(&it.flag.claim.classification, "benign false legitimate"),
-        };
-        // Other kinds, such as `powershell.exe` or a user's name, are usually the victim's own.
-        let speaks_for_itself = match normalised.kind {
-            Kind::Ipv4 | Kind::Ipv6 => {
-                let address = normalised.value.split('/').next().unwrap_or_default();
-                is_private_ip(address) == Some(false)
-            }
-            Kind::Domain | Kind::Url | Kind::Md5 | Kind::Sha1 | Kind::Sha256 | Kind::Sha512 => true,
-            _ => false,
-        };
-        if flag
-            .grounding
-            .indicators
-            .reason_against(&indicator.value)
-            .is_some()
-            || self.data.replay.of_flag(flag).differs()
-        {
-            Err(NoThreat::Ungrounded)
-        } else if normalised.side == Side::Bystander
-            || self.victims.contains(&normalised.value.to_lowercase())
-        {
-            Err(NoThreat::Victim)
-        } else if is_doubted(finding.submission) || is_doubted(submission) {
-            Err(NoThreat::Doubted)
-        } else if matches!(normalised.kind, Kind::Host | Kind::Other)
-            || livefire_redact::holds_placeholder(&indicator.value)
-        {
-            Err(NoThreat::Unobservable)
-        } else if normalised.side == Side::Unstated && !speaks_for_itself {
-            Err(NoThreat::SideUnstated)
-        } else {
-            Ok(normalised)
-        }
-    }
 }
 
 #[cfg(test)]
@@ -287,7 +210,7 @@ mod tests {
                 "file_path",
                 r"C:\Users\Public\a b.exe",
                 Kind::File,
-                "a b.exe",
+                r"C:\Users\Public\a b.exe",
             ),
             (
                 "process",

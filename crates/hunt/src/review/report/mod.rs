@@ -16,6 +16,7 @@ mod indicators;
 mod markdown;
 mod output;
 mod replay;
+mod threats;
 mod timeline;
 mod wording;
 
@@ -103,6 +104,7 @@ pub fn write_report(
         replay: data.replay.state(),
         warnings: [
             data.replay.warnings(),
+            history.unreviewed_corrections(),
             Vec::from_iter(data.rules_warning().filter(|_| shows_hits)),
             warnings,
         ]

@@ -28,9 +28,9 @@ fn card(data: &ReportData<'_>, finding: &Finding<'_>) -> Block {
     let flag = &finding.submission.flag;
     let mut blocks = vec![
         Block::Paragraph(labels(finding)),
-        Block::Facts(facts(finding)),
+        Block::Facts(facts(data, finding)),
     ];
-    blocks.extend(grounding::blocks(finding.submission));
+    blocks.extend(grounding::blocks(finding));
     if let Some((verdict, reason)) = data.replay.of_grounding(&flag.flag_id) {
         let line = vec![
             text("Checked again, this grounding: "),
@@ -78,7 +78,7 @@ fn outcome_name(outcome: Outcome) -> String {
     }
 }
 
-fn facts(finding: &Finding<'_>) -> Vec<(&'static str, Line)> {
+fn facts(data: &ReportData<'_>, finding: &Finding<'_>) -> Vec<(&'static str, Line)> {
     let submission = finding.submission;
     let claim = &submission.flag.claim;
     let benign_reading = match claim.alternative_explanation.trim() {
@@ -120,6 +120,9 @@ fn facts(finding: &Finding<'_>) -> Vec<(&'static str, Line)> {
     facts.push(("Found by", finder));
     if let Some(earlier) = &claim.replaces {
         facts.push(("Corrects", vec![code(earlier)]));
+        let replaced = (data.history.overruled_before(submission)).or(data.history.flag(earlier));
+        let review = replaced.and_then(|it| it.reviews.last());
+        facts.extend(review.map(|it| ("Earlier flag's review", reviews::line(it))));
     }
     if let Some(later) = &submission.replaced_by {
         let line = vec![

@@ -1,16 +1,19 @@
 //! The part of a finding's card that says where its values were found.
 
+use std::collections::HashSet;
+
 use livefire_common::{counted, number};
 use livefire_ledger::{Grounded, UngroundedReason};
 
-use crate::review::history::Submission;
 use crate::review::report::document::{
     Block, Span, Tone, badge, code, list, note, separated, text,
 };
+use crate::review::report::finding::Finding;
 
 const MAX_ADDRESSES_LISTED: usize = 12;
 
-pub(super) fn blocks(submission: &Submission) -> Vec<Block> {
+pub(super) fn blocks(finding: &Finding<'_>) -> Vec<Block> {
+    let submission = finding.submission;
     let (claim, grounding) = (&submission.flag.claim, &submission.flag.grounding);
     let mut blocks = vec![Block::Subheading("Indicators")];
     if claim.indicators.is_empty() {
@@ -40,6 +43,7 @@ pub(super) fn blocks(submission: &Submission) -> Vec<Block> {
             rows,
         ));
     }
+    blocks.extend(of_merged_flags(finding));
     blocks.extend(addresses(&grounding.event_addresses));
     if !submission.is_tied_to_events() {
         blocks.push(note(
@@ -48,6 +52,23 @@ pub(super) fn blocks(submission: &Submission) -> Vec<Block> {
         ));
     }
     blocks
+}
+
+/// The exports have these too, so whoever checks the report has to see them.
+fn of_merged_flags(finding: &Finding<'_>) -> Option<Block> {
+    let own = &finding.submission.flag.claim.indicators;
+    let mut seen = HashSet::<_>::from_iter(own.iter().map(|it| &it.value));
+    let added = finding.indicators().filter(|it| seen.insert(&it.1.value));
+    let rows = Vec::from_iter(added.map(|(submission, indicator)| {
+        let reason = (submission.flag.grounding.indicators).reason_against(&indicator.value);
+        vec![
+            vec![code(&indicator.value)],
+            vec![text(&indicator.kind)],
+            Vec::from_iter(indicator.role.as_deref().map(text)),
+            vec![verdict(reason, "")],
+        ]
+    }));
+    (!rows.is_empty()).then(|| list(&["From merged flags", "Kind", "Role", "Grounding"], rows))
 }
 
 fn verdict(reason: Option<UngroundedReason>, subject: &str) -> Span {

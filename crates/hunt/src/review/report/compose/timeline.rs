@@ -134,7 +134,7 @@ fn chart(data: &ReportData<'_>) -> Vec<Block> {
         .filter(|finding| finding.times.is_empty())
         .collect();
     if !undated.is_empty() {
-        caption.push(text(" Findings whose evidence has no known time: "));
+        caption.push(text(" Findings whose evidence has no known time: no. "));
         caption.extend(ranks(undated.into_iter()));
         caption.push(text("."));
     }

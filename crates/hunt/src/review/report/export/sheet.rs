@@ -5,7 +5,8 @@ use livefire_common::{json, spreadsheet_text};
 use super::opinions;
 use crate::review::report::compose::disposition_name;
 use crate::review::report::data::ReportData;
-use crate::review::report::indicators::{Normalised, Threats};
+use crate::review::report::indicators::Normalised;
+use crate::review::report::threats::Threats;
 
 const HEADER: [&str; 18] = [
     "kind",

@@ -17,7 +17,8 @@ use crate::review::history::Submission;
 use crate::review::report::Rendered;
 use crate::review::report::data::ReportData;
 use crate::review::report::finding::Finding;
-use crate::review::report::indicators::{Kind, Normalised, Threats};
+use crate::review::report::indicators::{Kind, Normalised};
+use crate::review::report::threats::Threats;
 
 pub(in crate::review::report) fn render(data: &ReportData<'_>) -> Rendered {
     let history = data.history;
@@ -169,7 +170,9 @@ impl Bundle<'_> {
         let note =
             json!({"content": content, "authors": [claim.agent_label], "object_refs": [incident]});
         self.add("note", &incident, note);
-        self.add_opinions(submission, &incident);
+        for flag in finding.flags() {
+            self.add_opinions(flag, &incident);
+        }
 
         for id in finding
             .techniques()
@@ -209,11 +212,9 @@ impl Bundle<'_> {
 
     /// The first finding to name a value is the highest ranked, and describes it.
     fn add_indicator(&mut self, threat: &Normalised, finding: &Finding<'_>, incident: &str) {
-        let Some(property) = property_of(threat.kind) else {
+        let Some(pattern) = pattern_of(threat) else {
             return;
         };
-        let literal = threat.value.replace('\\', "\\\\").replace('\'', "\\'");
-        let pattern = format!("[{property} = '{literal}']");
         let first_seen = finding.times.first().unwrap_or(&finding.submission.time);
         let properties = json!({
             "name": threat.value,
@@ -227,6 +228,28 @@ impl Bundle<'_> {
         let indicator = self.add("indicator", &pattern, properties);
         self.relate(&indicator, incident);
     }
+}
+
+/// A file keeps its directory, or one `svchost.exe` in the wrong place would stand for them all.
+fn pattern_of(threat: &Normalised) -> Option<String> {
+    let equals = |property: &str, value: &str| {
+        let literal = value.replace('\\', "\\\\").replace('\'', "\\'");
+        format!("{property} = '{literal}'")
+    };
+    let (property, value) = (property_of(threat.kind)?, threat.value.as_str());
+    let last_step = value
+        .rfind(['/', '\\'])
+        .filter(|_| threat.kind == Kind::File);
+    let Some(slash) = last_step else {
+        return Some(format!("[{}]", equals(property, value)));
+    };
+    let is_root = slash == 0 || value[..slash].ends_with(':');
+    let directory = &value[..slash + usize::from(is_root)];
+    Some(format!(
+        "[{} AND {}]",
+        equals(property, &value[slash + 1..]),
+        equals("file:parent_directory_ref.path", directory)
+    ))
 }
 
 fn property_of(kind: Kind) -> Option<&'static str> {
