@@ -16,7 +16,7 @@ import textwrap
 import time
 from pathlib import Path
 
-from demo_leads import DETECTIONS, WORKERS, Finding, Step, Worker
+from demo_leads import DETECTIONS, SUMMARY, WORKERS, Finding, Step, Worker
 from launchers import ROOT, RUNTIMES, LaunchError, launch_command
 from mcp_client import Json, McpClient, ProtocolError, ServerEnded, ToolError
 
@@ -147,7 +147,8 @@ def seal(lead: McpClient, flags: dict[str, tuple[str, Finding]]) -> str:
             "reason": finding.lead_reason,
         }
         decisions.append(decision)
-    sealed = lead.call("finalize_flags", {"client_request_id": "seal", "decisions": decisions})
+    seal = {"client_request_id": "seal", "decisions": decisions, "summary": SUMMARY}
+    sealed = lead.call("finalize_flags", seal)
     say(f"finalize_flags: {sealed['ledger_state']}, head {sealed['ledger_head_sha256']}")
     return str(sealed["ledger_head_sha256"])
 

@@ -5,6 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 SYSMON_XML = "XmlWinEventLog:Microsoft-Windows-Sysmon/Operational"
+SUMMARY = (
+    "An intruder got in by three ways: a guessed mailbox password, a web shell on web01, and a "
+    "Word macro on ws-finance01. They took customer exports from cloud storage, sent data out "
+    "through DNS, and encrypted three shares on fs01.\n"
+    "Isolate those three hosts, remove the user support-sync, and change the credentials of "
+    "finance01 and web-deploy."
+)
 
 
 @dataclass(frozen=True)

@@ -156,7 +156,7 @@ def test_grounding_says_which_indicators_are_in_the_flags_own_events(lead, livef
     # The other address is a guess, so its event is not read.
     assert reply["grounding"]["in_named_events"] == [BUCKET]
     assert problems(livefire, "--strict") == []
-    assert "PutBucketAcl" in report(livefire).split("as the dataset has them")[-1]
+    assert "PutBucketAcl" in report(livefire).split("Events, as the dataset has them")[1]
 
     rewrite(livefire, "h", lambda it: it[-1]["grounding"]["in_named_events"].append("sqlmap"))
     assert "which indicators its events hold" in problems(livefire, exits=1)[0]["reason"]
@@ -185,7 +185,7 @@ def test_an_invented_raw_under_a_real_address_is_pointed_out(lead, livefire, sta
     assert problem["verdict"] == "unverifiable" and real in problem["reason"]
     written = report(livefire)
     assert "raw differs" in written and "evidence is in the dataset" not in written
-    assert "sqlmap" in written.split("as the dataset has them")[-1].split("as the queries")[0]
+    assert "sqlmap" in written.split("Events, as the dataset has them")[1].split("Cites")[0]
 
     rewrite(livefire, "h", lambda records: records[-1]["grounding"].pop("raw_mismatches"))
     assert problems(livefire, "--strict", exits=1)

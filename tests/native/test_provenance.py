@@ -66,7 +66,7 @@ def test_what_import_skipped_or_guessed_is_told_to_hunters_and_readers(case):
     assert [[caveats["events_without_time"]["events"]]] == timeless["rows"]
     # The ledger has them too, for a report that is written without the dataset.
     for options in ((), ("--output-root", case.home / "absent")):
-        top = page(case, *options).split('id="timeline"')[0]
+        top = page(case, *options).split('id="findings"')[0]
         for words in ("does not hold all of the logs", "photo.png", "Year guessed", "no time"):
             assert words in top
 

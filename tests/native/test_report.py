@@ -4,14 +4,14 @@ import base64
 import csv
 import hashlib
 import io
-from collections import defaultdict
-from html.parser import HTMLParser
 
 import pytest
 from markdown_it import MarkdownIt
 
 from support.forger import rewrite
+from support.handover import review
 from support.hunter import BUCKET_QUERY, Hunter, edit_ledger
+from support.page import Page
 from support.programs import Programs
 
 HOSTILE = (
@@ -20,30 +20,6 @@ HOSTILE = (
     "\n\n# heading\n```\n[y]: //evil.example/c\n<iframe> \u202egnp.exe \x1b[2J"
 )
 SHOWN = "</svg><script>alert(1)</script>"
-
-
-class Page(HTMLParser):
-    """A page as a parser that shares nothing with its writer reads it."""
-
-    def __init__(self, markup):
-        super().__init__()
-        self.tags, self.section, self.texts = [], "", defaultdict(list)
-        self.feed(markup)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append((tag, dict(attrs)))
-        if tag == "section":
-            self.section = dict(attrs)["id"]
-
-    def handle_data(self, data):
-        self.texts[self.section].append(data)
-
-    def text(self, section=None):
-        sections = [self.texts[section]] if section else self.texts.values()
-        return " ".join(" ".join(" ".join(texts) for texts in sections).split())
-
-    def count(self, name):
-        return sum(tag == name for tag, _ in self.tags)
 
 
 def report(programs, extension="html", *options, exits=0):
@@ -100,7 +76,8 @@ def hostile(tmp_path_factory, demo_dataset):
     values = [HOSTILE, "<script>", "@SUM(1)", "+1", "-2", "a;=3"]
     addresses = [answer["rows"][0][0], HOSTILE]
     flags = [lead.flag(answer, values=values, event_addresses=addresses, **texts) for _ in range(3)]
-    lead.seal(rejected=[flags[2]], merged={flags[1]: flags[0]}, reason=HOSTILE)
+    lead.seal(rejected=[flags[2]], merged={flags[1]: flags[0]}, reason=HOSTILE, summary=HOSTILE)
+    review(programs, flags[0], "disputed", reviewer=HOSTILE[:150], note=HOSTILE)
     programs.close()
     return programs
 
@@ -116,7 +93,6 @@ def test_the_page_tells_the_whole_hunt(hunted):
 
     findings = shown.text("findings")
     for expected in (
-        BUCKET_QUERY,
         '"eventName":"PutBucketAcl"',
         "1 event address grounded",
         "invented.php value ungrounded: not in the cited rows",
@@ -127,6 +103,7 @@ def test_the_page_tells_the_whole_hunt(hunted):
     ):
         assert expected in findings
     assert "Mere noise" not in summary + findings
+    assert shown.text("audit").count(BUCKET_QUERY) == 1
 
     leads = shown.text("leads")
     assert leads.index("Bucket again") < leads.index("Rejected") < leads.index("Mere noise")
@@ -142,7 +119,7 @@ def test_the_timeline_takes_its_times_from_the_dataset(hunted):
     _, shown = page(hunted)
     timeline = shown.text("timeline")
     assert timeline.index("Shell: 6 events, 10 Mar 2026, 02:41") < timeline.index("Bucket: 1 event")
-    assert "no known time: 2" in timeline
+    assert "no known time: no. 2" in timeline
     assert shown.count("circle") >= 2
 
 
@@ -171,7 +148,16 @@ def test_the_same_ledger_gives_the_same_page(hunted):
 def test_hostile_text_stays_text_in_the_page(hostile):
     _, markup = report(hostile)
     shown = Page(markup)
-    for section in "summary", "timeline", "findings", "coverage", "leads", "queries":
+    for section in (
+        "summary",
+        "timeline",
+        "findings",
+        "reviews",
+        "audit",
+        "coverage",
+        "leads",
+        "queries",
+    ):
         assert SHOWN in shown.text(section), section
     assert r"\u{202e}gnp.exe \u{1b}[2J" in shown.text("findings")
     assert "\u202e" not in markup and "\x1b" not in markup
@@ -195,7 +181,7 @@ def test_hostile_text_stays_text_in_the_markdown(hostile):
     shown = Page(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(markdown))
     ours = {"h1", "h2", "h3", "h4", "p", "blockquote", "strong", "code", "pre", "ul", "li"}
     assert {tag for tag, _ in shown.tags} == ours | {"table", "thead", "tbody", "tr", "th", "td"}
-    assert (shown.count("h1"), shown.count("h2"), shown.count("pre")) == (1, 7, 1)
+    assert (shown.count("h1"), shown.count("h2"), shown.count("pre")) == (1, 12, 1)
     whole = " ".join(HOSTILE.split()).replace("\u202e", r"\u{202e}").replace("\x1b", r"\u{1b}")
     assert f"What happened: {whole}" in shown.text()
     assert "\u202e" not in markdown and "\x1b" not in markdown
@@ -236,9 +222,10 @@ def test_a_large_hunt_keeps_every_finding_and_says_what_it_cut(livefire):
     for _ in range(205):
         lead.query("SELECT 1 WHERE false")
     written, shown = page(livefire)
-    assert written["findings"] == shown.count("article") == 70
+    assert written["findings"] == shown.text("findings").count("What happened") == 70
+    assert "These are the first 20." in shown.text("summary")
     assert written["bytes"] < 70 * 30_000
-    assert "the 10 findings ranked lowest" in shown.text("timeline")
+    assert "the 30 findings ranked lowest" in shown.text("timeline")
     assert "52 others" in shown.text("coverage")
     assert "The ledger holds 5 more." in shown.text("queries")
 
@@ -295,7 +282,7 @@ def test_a_forgery_in_a_sound_chain_fails_the_report(livefire, forge, verdict):
     written, shown = page(livefire)
     assert (written["ledger_state"], written["replay"]) == ("open", "failed")
     assert "Verification failed." in shown.text("summary")
-    assert "differs lead" in shown.text("summary")
+    assert "evidence differs" in shown.text("summary") and "differs lead" in shown.text("audit")
     assert verdict in shown.text("findings")
 
 

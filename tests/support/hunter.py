@@ -39,7 +39,7 @@ class Hunter:
         )
         return self.client.call("submit_flag", request)["flag_id"]
 
-    def seal(self, rejected=(), merged=None, reason="It holds up."):
+    def seal(self, rejected=(), merged=None, reason="It holds up.", summary=None):
         """Accept every flag but those `rejected`, and those that `merged` maps to another."""
         merged = merged or {}
         flags = [each["flag_id"] for each in listed_flags(self.client)]
@@ -53,7 +53,7 @@ class Hunter:
             }
             for flag_id in flags
         ]
-        request = {"client_request_id": "seal", "decisions": decisions}
+        request = {"client_request_id": "seal", "decisions": decisions, "summary": summary}
         return self.client.call("finalize_flags", request)["ledger_head_sha256"]
 
 
