@@ -1,4 +1,5 @@
-"""Times `livefire-data import` beside DuckDB's own COPY to Parquet, on generated JSON Lines.
+"""Times `livefire-data import` beside DuckDB's own COPY to Parquet, on generated JSON Lines,
+and `livefire-data redact` beside that import.
 
 Needs the `duckdb` package, and free disk space for the input. With --scale 10 the file is
 imported ten times over, under ten names, to show that memory does not grow with the input.
@@ -34,15 +35,16 @@ class Cost:
     peak_megabytes: float
 
 
-def event(rng: random.Random, seconds: float) -> str:
+def event(rng: random.Random, seconds: float, has_secret: bool = False) -> str:
     """About a kilobyte, shaped like a process creation from Sysmon."""
     image, parent = (rf"C:\Windows\System32\{name}.exe" for name in rng.sample(PROGRAMS, 2))
     user = f"user{rng.randrange(500):03}"
+    secret = f" --password {rng.getrandbits(64):x}" if has_secret else ""
     fields = {
         "ProcessGuid": f"{{{rng.getrandbits(128):032x}}}",
         "ProcessId": rng.randrange(65_536),
         "Image": image,
-        "CommandLine": rf'"{image}" -k C:\Users\{user}\AppData\{rng.getrandbits(32):x}.tmp',
+        "CommandLine": rf'"{image}" -k C:\Users\{user}\AppData\{rng.getrandbits(32):x}.tmp{secret}',
         "User": rf"EXAMPLE\{user}",
         "LogonId": hex(rng.getrandbits(24)),
         "IntegrityLevel": "Medium",
@@ -60,12 +62,13 @@ def event(rng: random.Random, seconds: float) -> str:
     return json.dumps(header | fields, separators=(",", ":")) + "\n"
 
 
-def generate(path: Path, size: int, days: int) -> None:
+def generate(path: Path, size: int, days: int, secret_share: float) -> None:
     """The events' times are in random order, which is the hardest case."""
     rng = random.Random(1)
     with path.open("w") as log:
         while size > 0:
-            size -= log.write(event(rng, 1_500_000_000 + rng.random() * days * 86_400))
+            seconds = 1_500_000_000 + rng.random() * days * 86_400
+            size -= log.write(event(rng, seconds, has_secret=seconds % 1 < secret_share))
 
 
 def measure(*command: str | Path) -> Cost:
@@ -85,6 +88,15 @@ def measure_import(folder: Path, logs: Path) -> Cost:
     return cost
 
 
+def measure_redaction(folder: Path, logs: Path) -> Cost:
+    original, copy = folder / "dataset", folder / "masked"
+    measure(CLI, "import", "--into", original, logs)
+    cost = measure(CLI, "redact", "--output-root", original, "--into", copy)
+    shutil.rmtree(original)
+    shutil.rmtree(copy)
+    return cost
+
+
 def show(label: str, cost: Cost) -> None:
     times = f"{cost.seconds:6.1f} s {cost.cpu_seconds:6.1f} s of CPU"
     print(f"{label:<22} {times} {cost.peak_megabytes:6.0f} MB at peak", flush=True)
@@ -97,13 +109,16 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3, help="the fastest of these is shown")
     parser.add_argument("--scale", type=int, default=1, help="also import this many copies")
     parser.add_argument("--files", type=int, help="also import this many small gzip files")
+    parser.add_argument(
+        "--redact", type=float, help="also redact, with a secret in this share of the events"
+    )
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         log = folder / "logs/0.jsonl"
         log.parent.mkdir()
-        generate(log, args.megabytes * 1_000_000, args.days)
+        generate(log, args.megabytes * 1_000_000, args.days, args.redact or 0)
         copy = (sys.executable, "-c", COPY, log, folder / "copy.parquet")
         runs = [(measure_import(folder, log), measure(*copy)) for _ in range(args.runs)]
         ours, theirs = min(run[0] for run in runs), min(run[1] for run in runs)
@@ -112,6 +127,10 @@ def main() -> None:
         time_ratio, cpu_ratio = ours.seconds / theirs.seconds, ours.cpu_seconds / theirs.cpu_seconds
         print(f"ratio: {time_ratio:.2f} in time, {cpu_ratio:.2f} in CPU", flush=True)
 
+        if args.redact is not None:
+            redaction = min(measure_redaction(folder, log) for _ in range(args.runs))
+            show("livefire-data redact", redaction)
+            print(f"ratio to import: {redaction.seconds / ours.seconds:.2f} in time", flush=True)
         if args.scale > 1:
             for number in range(1, args.scale):
                 os.link(log, log.with_stem(str(number)))
