@@ -88,10 +88,10 @@ def measure_import(folder: Path, logs: Path) -> Cost:
     return cost
 
 
-def measure_redaction(folder: Path, logs: Path) -> Cost:
+def measure_redaction(folder: Path, logs: Path, rules: list[str]) -> Cost:
     original, copy = folder / "dataset", folder / "masked"
     measure(CLI, "import", "--into", original, logs)
-    cost = measure(CLI, "redact", "--output-root", original, "--into", copy)
+    cost = measure(CLI, "redact", "--output-root", original, "--into", copy, *rules)
     shutil.rmtree(original)
     shutil.rmtree(copy)
     return cost
@@ -112,6 +112,7 @@ def main() -> None:
     parser.add_argument(
         "--redact", type=float, help="also redact, with a secret in this share of the events"
     )
+    parser.add_argument("--rule", action="append", default=[], help="such as --rule=--field=ssn")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -128,7 +129,7 @@ def main() -> None:
         print(f"ratio: {time_ratio:.2f} in time, {cpu_ratio:.2f} in CPU", flush=True)
 
         if args.redact is not None:
-            redaction = min(measure_redaction(folder, log) for _ in range(args.runs))
+            redaction = min(measure_redaction(folder, log, args.rule) for _ in range(args.runs))
             show("livefire-data redact", redaction)
             print(f"ratio to import: {redaction.seconds / ours.seconds:.2f} in time", flush=True)
         if args.scale > 1:

@@ -41,14 +41,39 @@ impl Finder<'_> {
     pub(crate) fn find(&self, text: &str, name: &str, sourcetype: Option<&str>) -> Vec<Found> {
         let named = self.by_name(text, &[name]);
         let mut found = Vec::from_iter(self.completed(text, named));
-        if self.may_hold_a_secret(text) || has_positional_fields(text) {
+        if self.may_hold_a_secret(text)
+            || has_positional_fields(text)
+            || self.has_an_unwritten_field(text, sourcetype, 0)
+        {
             found.extend(self.search(text, sourcetype, &[name], 0));
         }
         self.merged(text, found)
     }
 
     fn may_hold_a_secret(&self, text: &str) -> bool {
-        !self.custom.is_empty() || !self.repeated.is_empty() || rules::may_match(text)
+        !self.repeated.is_empty() || rules::may_match(text) || self.custom.may_match(text)
+    }
+
+    /// Whether one of the user's fields may be in a text that does not spell it out as they did.
+    /// This is much quicker than a search.
+    fn has_an_unwritten_field(&self, text: &str, sourcetype: Option<&str>, depth: usize) -> bool {
+        if depth == MAX_DEPTH || !self.custom.may_name_a_part_of(text) {
+            return false;
+        }
+        let values = Values::of(text, sourcetype);
+        let mut fields = values.all.iter().filter(|it| it.role != Role::Key);
+        let mut groups = values.groups.iter().filter(|it| !it.name.is_empty());
+        groups.any(|it| self.custom.may_end_with(it.name))
+            || fields.any(|value| {
+                (!value.name.is_empty() && self.custom.may_end_with(value.name))
+                    || (value.is_enclosed
+                        && self.custom.may_name_a_part_of(value.written())
+                        && self.has_an_unwritten_field(&value.decoded(), None, depth + 1))
+            })
+    }
+
+    fn is_worth_parsing(&self, text: &str) -> bool {
+        self.custom.may_name_a_part_of(text) || self.may_hold_a_secret(text)
     }
 
     /// `outer` has the names that lead to `text`, from the inside out.
@@ -93,7 +118,7 @@ impl Finder<'_> {
     ) -> Vec<Found> {
         let is_named = value.role != Role::Key && self.names_a_secret(path);
         let is_searched =
-            value.is_hex() || (value.stands_apart() && self.may_hold_a_secret(value.written()));
+            value.is_hex() || (value.stands_apart() && self.is_worth_parsing(value.written()));
         if !is_named && !is_searched && matches.is_empty() {
             return Vec::new();
         }

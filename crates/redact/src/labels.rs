@@ -19,6 +19,9 @@ const LABELLED: [(&str, &str); 5] = [
 
 pub(crate) fn label_of<'a>(values: &Values<'a>, number: usize) -> Option<&'a str> {
     let value = &values.all[number];
+    if value.name.is_empty() {
+        return None;
+    }
     let before = values.all[..number].iter().rev().take(NEIGHBOURS);
     let after = values.all[number + 1..].iter().take(NEIGHBOURS);
     let is_label = |it: &&Value<'_>| {
@@ -42,7 +45,9 @@ pub(crate) fn label_of<'a>(values: &Values<'a>, number: usize) -> Option<&'a str
     } else if !names::is_generic(value.name) {
         // The attributes of an element come just before its text.
         let is_attribute = |it: &&Value<'_>| values.scopes(it).next() == Some(value.name);
-        (before.take_while(is_attribute).find(is_label)).filter(|_| values.is_xml)
+        before
+            .take_while(|it| values.is_xml && is_attribute(it))
+            .find(is_label)
     } else if value.group.is_none() {
         before.take(1).find(is_label)
     } else {

@@ -96,15 +96,29 @@ fn well_known_shapes_are_masked_wherever_they_stand() {
 
 #[test]
 fn a_users_fields_and_patterns_add_to_the_rules() {
-    let patterns = [r"ACME-\d{4}", r"badge (?<secret>\d+)", r#""card":"\d+""#];
+    let patterns = [
+        r"ACME-\d{4}",
+        r"badge (?<secret>\d+)",
+        r#""card":"\d+""#,
+        r"^[a-z]/[0-9]<$",
+        r"\bK-\w{2}\b",
+    ];
     check(
-        &masker(&["ssn", "customer.address", "Home Phone"], &patterns),
+        &masker(
+            &["ssn", "customer.address", "Home Phone", "clientip"],
+            &patterns,
+        ),
         r#"
         {"SSN":"«078-05-1120»","ssn_checked":"yes","user":"ann"}
         {"customer":{"address":{"street":"«1 Main St»","lines":["«a»"]},"name":"ann"},"address":"x"}
         user=ann ssn=«078-05-1120» result=ok
         GET /find?ssn=«078-05-1120»&page=2
         {"home_phone":"«555 0100»"}
+        {"a":"«x\/1<»","b":"x/1<2"}
+        {"a":"b\n«K-12»"}
+        {"a":"«K-\u00e9a»"}
+        GET /?licence=«ACME%2D1234»
+        «192.0.2.1» - - [02/Jan/2024:03:04:05 +0000] "GET / HTTP/1.1" 200 5
         licence «ACME-1234» for badge «77»
         {"note":"«ACME\u002d1234»","card":"«4111»","next":"1"}
         "#,

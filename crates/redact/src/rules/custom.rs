@@ -1,5 +1,7 @@
 //! The user's own rules: `--field` and `--pattern`.
 
+use std::sync::LazyLock;
+
 use livefire_common::{Failure, invalid_argument, quoted};
 use livefire_dataset::RedactionRules;
 use regex::Regex;
@@ -11,6 +13,9 @@ use super::{Match, Rule};
 const MIN_CLASS_SIZE: usize = 10;
 /// A shorter word is a prefix, such as `AKIA`.
 const MIN_WORD_CHARACTERS: usize = 6;
+
+static NUMERIC_ESCAPE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:%|\\u|\\x)[0-9A-Fa-f]{2}|&#").expect("the pattern is fixed"));
 
 #[derive(Default)]
 pub struct Custom {
@@ -24,10 +29,14 @@ struct Field {
     steps: Vec<String>,
     /// Finds its last step in prose.
     in_text: Regex,
+    /// Finds the last two letters of its name, which rules most names out quickly.
+    ending: Regex,
 }
 
 struct Pattern {
     regex: Regex,
+    /// Matches any text as it is written, if `regex` matches a value inside it.
+    sign: Regex,
     is_a_shape: bool,
 }
 
@@ -43,8 +52,20 @@ impl Custom {
         })
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.fields.is_empty() && self.patterns.is_empty()
+    /// Whether a rule may match `written`, once it is decoded.
+    pub(crate) fn may_match(&self, written: &str) -> bool {
+        let names = self.fields.iter().map(|it| &it.in_text);
+        let mut signs = names
+            .chain(self.patterns.iter().map(|it| &it.sign))
+            .peekable();
+        signs.peek().is_some()
+            && (signs.any(|it| it.is_match(written)) || NUMERIC_ESCAPE.is_match(written))
+    }
+
+    /// Whether `written` may have one of the fields under a name that it does not spell out, as a
+    /// line of an access log has `clientip`.
+    pub(crate) fn may_name_a_part_of(&self, written: &str) -> bool {
+        !self.fields.is_empty() && written.contains([' ', '\t', '|', ',', '{', '<', '='])
     }
 
     pub(crate) fn rules(&self) -> impl Iterator<Item = Rule> {
@@ -62,9 +83,14 @@ impl Custom {
         }
     }
 
+    /// Whether the path of a field may have this name as its last step.
+    pub(crate) fn may_end_with(&self, name: &str) -> bool {
+        self.fields.iter().any(|it| it.ending.is_match(name))
+    }
+
     /// The field that is a value with these names, or that holds it. They go from the inside out.
     pub(crate) fn field_at(&self, path: &[&str]) -> Option<Rule> {
-        self.fields.first()?;
+        path.iter().find(|name| self.may_end_with(name))?;
         let mut steps = Vec::from_iter(path.iter().flat_map(|name| steps_of(name)));
         // An array's elements have its name.
         steps.dedup();
@@ -107,11 +133,18 @@ impl Field {
         let steps = Vec::from_iter(steps_of(written));
         let last = written.rsplit(['.', ' ']).next().unwrap_or_default();
         let in_text = Regex::new(&format!(r"(?i){}(?-u:\b)", regex::escape(last)));
-        match in_text {
-            Ok(in_text) if !steps.is_empty() => Ok(Self {
+        let mut letters = steps.first().into_iter().flat_map(|it| it.chars().rev());
+        let (last, before) = (letters.next(), letters.next());
+        let ending = Vec::from_iter(before.into_iter().chain(last).map(String::from));
+        match (
+            in_text,
+            Regex::new(&format!(r"(?i){}(?:[^\pL]|$)", ending.join(r"[\W_]*"))),
+        ) {
+            (Ok(in_text), Ok(ending)) if !steps.is_empty() => Ok(Self {
                 written: written.to_owned(),
                 steps,
                 in_text,
+                ending,
             }),
             _ => Err(invalid_argument(
                 "--field",
@@ -164,7 +197,48 @@ impl Pattern {
             word.count() >= MIN_WORD_CHARACTERS
         });
         let is_a_shape = is_a_shape(&tree) && !starts_a_word;
-        Ok(Self { regex, is_a_shape })
+        let sign = Regex::new(&loosened(&tree)).or_else(|_| Regex::new(""));
+        let sign = sign.map_err(|_| refuse("is too large"))?;
+        Ok(Self {
+            regex,
+            sign,
+            is_a_shape,
+        })
+    }
+}
+
+/// The pattern with anything in the place of each character that a format may escape, and without
+/// the assertions, which depend on where a value starts.
+fn loosened(tree: &Hir) -> String {
+    const ESCAPED: &str = "\0\t\n\r\u{8}\u{c} \"&'/<=>\\]|";
+    const ANYTHING: &str = "(?s:.)*";
+    let all = |parts: &[Hir], separator| Vec::from_iter(parts.iter().map(loosened)).join(separator);
+    match tree.kind() {
+        HirKind::Empty | HirKind::Look(_) => String::new(),
+        HirKind::Literal(text) => {
+            let text = String::from_utf8_lossy(&text.0);
+            let pieces = text.split(|it| ESCAPED.contains(it));
+            Vec::from_iter(pieces.map(regex::escape)).join(ANYTHING)
+        }
+        HirKind::Class(Class::Unicode(class)) => {
+            let has = |it: char| {
+                class
+                    .iter()
+                    .any(|range| (range.start()..=range.end()).contains(&it))
+            };
+            match ESCAPED.chars().any(has) {
+                true => ANYTHING.to_owned(),
+                false => tree.to_string(),
+            }
+        }
+        HirKind::Class(Class::Bytes(_)) => ANYTHING.to_owned(),
+        HirKind::Repetition(run) => {
+            let most = run.max.map(|it| it.to_string()).unwrap_or_default();
+            format!("(?:{}){{{},{most}}}", loosened(&run.sub), run.min)
+        }
+        HirKind::Capture(group) => loosened(&group.sub),
+        HirKind::Concat(parts) => all(parts, ""),
+        HirKind::Alternation(parts) => format!("(?:{})", all(parts, "|")),
     }
 }
 
