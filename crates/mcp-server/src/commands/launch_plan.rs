@@ -148,6 +148,9 @@ impl Args {
         {
             plan.launch.flag("--reuse-digests");
             plan.files.reuse_digests(options, mode);
+        } else if options.reuse_digests {
+            let note = "--reuse-digests is not passed on through ssh or kubectl.";
+            plan.files.notes.push(note.to_owned());
         }
         if client.is_some() && options.max_output_bytes > Some(Client::MAX_OUTPUT_BYTES) {
             plan.files.notes.push(format!(
