@@ -179,11 +179,8 @@ impl Bundle<'_> {
             .into_iter()
             .filter(|it| !it.starts_with("TA"))
         {
-            let url = format!(
-                "https://attack.mitre.org/techniques/{}",
-                id.replace('.', "/")
-            );
-            let reference = json!({"source_name": "mitre-attack", "external_id": id, "url": url});
+            // STIX asks for the hash of whatever a URL leads to, so none is given.
+            let reference = json!({"source_name": "mitre-attack", "external_id": id});
             let properties = json!({"name": id, "external_references": [reference]});
             let technique = self.add("attack-pattern", id, properties);
             self.relate(&incident, &technique);
