@@ -233,3 +233,13 @@ def test_a_damaged_page_is_named_and_nothing_is_kept(programs):
     refusal = programs.refusal("redact", "--output-root", source, "--into", programs.home / "new")
     assert refusal["code"] == "parquet_unreadable" and file.name in refusal["message"]
     assert not list(programs.home.glob(".livefire-*")) and not (programs.home / "new").exists()
+
+
+def test_a_masked_field_is_gone_from_the_host_column_too(programs, tmp_path):
+    original = import_files(programs, {"a.jsonl": '{"hostname":"laptop77"}\n{"host":"web01"}\n'})
+    programs.data(
+        "redact", "--output-root", original.root, "--into", tmp_path / "b", "--field=hostname"
+    )
+    masked, other = read_events(tmp_path / "b")
+    assert masked["host"] == json.loads(masked["raw"])["hostname"] != "laptop77"
+    assert other["host"] == "web01"

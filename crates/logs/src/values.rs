@@ -17,6 +17,8 @@ use crate::json::{Cursor, Kind};
 pub struct Values<'a> {
     /// In the order in which they are written.
     pub all: Vec<Value<'a>>,
+    /// The names and places of those that are part of another, as a request's `uri` is.
+    pub parts: Vec<(&'a str, Range<usize>)>,
     pub groups: Vec<Group<'a>>,
     /// The part of the text that is JSON, in which nothing but punctuation is outside a value.
     pub json: Range<usize>,
@@ -246,6 +248,8 @@ impl<'a> Values<'a> {
             let is_outside = value.place.start >= enclosed_until;
             if is_outside && value.is_enclosed {
                 enclosed_until = value.place.end;
+            } else if !is_outside {
+                self.parts.push((value.name, value.place.clone()));
             }
             is_outside
         });

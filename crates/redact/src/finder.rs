@@ -64,6 +64,7 @@ impl Finder<'_> {
         let mut fields = values.all.iter().filter(|it| it.role != Role::Key);
         let mut groups = values.groups.iter().filter(|it| !it.name.is_empty());
         groups.any(|it| self.custom.may_end_with(it.name))
+            || values.parts.iter().any(|it| self.custom.may_end_with(it.0))
             || fields.any(|value| {
                 (!value.name.is_empty() && self.custom.may_end_with(value.name))
                     || (value.is_enclosed
@@ -203,7 +204,10 @@ impl Finder<'_> {
             }
         }
         let mut latest = None;
-        for (place, rule) in self.custom.matches(text) {
+        let parts = values.parts.iter();
+        let named =
+            parts.filter_map(|(name, it)| Some((it.clone(), self.custom.field_at(&[name])?)));
+        for (place, rule) in named.chain(self.custom.matches(text)) {
             let is_in_json = values.json.start < place.end && place.start < values.json.end;
             let reached = overlapping(&place);
             let starts_outside = (reached.first()).is_none_or(|it| it.1.place.start > place.start);

@@ -72,7 +72,8 @@ fn count(redaction: &mut Redaction, masked: &Masked) {
 }
 
 impl Editor for CountingMasker {
-    fn event(&self, sourcetype: &[u8], raw: &[u8], raw_bytes: &[u8]) -> [Option<Vec<u8>>; 2] {
+    fn event(&self, sourcetype: &[u8], texts: [&[u8]; 3]) -> [Option<Vec<u8>>; 3] {
+        let [raw, raw_bytes, host] = texts;
         let sourcetype = lossy(sourcetype);
         let masked = self.masker.event(&sourcetype, raw, raw_bytes);
         // The two are the same event, so what both hold counts once.
@@ -86,7 +87,9 @@ impl Editor for CountingMasker {
                 *by_sourcetype.entry(name).or_default() += 1;
             }
         }
-        masked.map(|it| Some(it?.text))
+        let host = (masked.iter().flatten()).find_map(|it| self.masker.host(host, it));
+        let [raw, raw_bytes] = masked.map(|it| Some(it?.text));
+        [raw, raw_bytes, host]
     }
 
     fn cell(&self, column: &str, text: &[u8], rows: usize) -> Option<Vec<u8>> {

@@ -86,6 +86,13 @@ impl Masker {
         }
     }
 
+    /// Import copies the `host` from a field, so it has to go if the user masks that field.
+    pub(crate) fn host(&self, host: &[u8], event: &Masked) -> Option<Vec<u8>> {
+        let mut of_fields = (event.secrets.iter()).filter(|it| matches!(it.rule, Rule::Field(_)));
+        let same = of_fields.find(|it| it.secret.trim().as_bytes().eq_ignore_ascii_case(host))?;
+        Some(self.placeholders.of(&same.secret).into_bytes())
+    }
+
     /// A text that is no event, under the name of its column.
     pub(crate) fn cell(&self, name: &str, text: &[u8]) -> Option<Masked> {
         self.mask(text, name, None)

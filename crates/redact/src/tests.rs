@@ -105,7 +105,14 @@ fn a_users_fields_and_patterns_add_to_the_rules() {
     ];
     check(
         &masker(
-            &["ssn", "customer.address", "Home Phone", "clientip"],
+            &[
+                "ssn",
+                "customer.address",
+                "Home Phone",
+                "clientip",
+                "uri_query",
+                "Straße",
+            ],
             &patterns,
         ),
         r#"
@@ -118,7 +125,14 @@ fn a_users_fields_and_patterns_add_to_the_rules() {
         {"a":"b\n«K-12»"}
         {"a":"«K-\u00e9a»"}
         GET /?licence=«ACME%2D1234»
-        «192.0.2.1» - - [02/Jan/2024:03:04:05 +0000] "GET / HTTP/1.1" 200 5
+        «192.0.2.1» - - [02/Jan/2024:03:04:05 +0000] "GET /?«a=1» HTTP/1.1" 200 5
+        GET /?address=x&customer[address][street]=«Main1»&Home+Phone=«555»&Stra%C3%9Fe=«Main1»
+        got {'address': 'x', 'customer': {'address': {«'street': 'Main', 'n': [1]»}, 'name': 'ann'}}
+        Customer(address=Address(«street=Main, city=Rome»), name=ann) user_ssn=1 --ssn «078»
+        sent <customer><address>«<s>Main</s>»</address></customer> with Home Phone: «5550100»
+        {"Stra\u00dfe":"«Main»"}
+        user=ann straße=«Main» customer_address=«Main1» ip_address=192.0.2.1
+        a#012«K-12»
         licence «ACME-1234» for badge «77»
         {"note":"«ACME\u002d1234»","card":"«4111»","next":"1"}
         "#,

@@ -36,11 +36,11 @@ const MAX_THREADS: usize = 4;
 
 /// Decides what to replace. `None` keeps a text as it is.
 pub trait Editor: Sync {
-    /// Gives the event's new `raw` and `raw_bytes`. NULL comes as an empty text.
-    fn event(&self, sourcetype: &[u8], raw: &[u8], raw_bytes: &[u8]) -> [Option<Vec<u8>>; 2];
+    /// Gives the event's new `raw`, `raw_bytes` and `host`. NULL comes as an empty text.
+    fn event(&self, sourcetype: &[u8], texts: [&[u8]; 3]) -> [Option<Vec<u8>>; 3];
 
-    /// Gives the new text of `rows` equal cells of any other column but `event_address` and
-    /// `sourcetype`.
+    /// Gives the new text of `rows` equal cells of any column but `event_address`, `sourcetype`,
+    /// `raw` and `raw_bytes`.
     fn cell(&self, column: &str, text: &[u8], rows: usize) -> Option<Vec<u8>>;
 }
 
@@ -222,21 +222,21 @@ fn edit_group(
 }
 
 fn edit_batch(columns: &mut [TextColumn], rows: usize, editor: &impl Editor) {
-    let places = ["sourcetype", "raw", "raw_bytes"].map(|name| {
+    let places = ["sourcetype", "raw", "raw_bytes", "host"].map(|name| {
         let is_it = |it: &TextColumn| it.name == name && it.description.max_rep_level() == 0;
         columns.iter().position(is_it)
     });
-    // How many texts of each of the three the earlier rows have had.
-    let mut used = [0; 3];
+    // How many texts of each of the four the earlier rows have had.
+    let mut used = [0; 4];
     for row in 0..rows {
-        let cells: [_; 3] = std::array::from_fn(|which| {
+        let cells: [_; 4] = std::array::from_fn(|which| {
             let column = places[which].filter(|&it| !columns[it].is_null(row))?;
             used[which] += 1;
             Some((column, used[which] - 1))
         });
-        let [sourcetype, raw, raw_bytes] =
+        let [sourcetype, texts @ ..] =
             cells.map(|cell| cell.map_or(&[][..], |(column, at)| columns[column].texts[at].data()));
-        let edited = editor.event(sourcetype, raw, raw_bytes);
+        let edited = editor.event(sourcetype, texts);
         for (cell, text) in cells[1..].iter().zip(edited) {
             if let Some(((column, at), text)) = cell.zip(text) {
                 columns[column].texts[at] = text.into();
@@ -244,7 +244,7 @@ fn edit_batch(columns: &mut [TextColumn], rows: usize, editor: &impl Editor) {
         }
     }
     for (place, column) in columns.iter_mut().enumerate() {
-        if places.contains(&Some(place)) || column.name == "event_address" {
+        if places[..3].contains(&Some(place)) || column.name == "event_address" {
             continue;
         }
         // Hosts and sources come in runs.

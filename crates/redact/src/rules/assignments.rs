@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::extent::{Word, trimmed, word_at};
+use super::extent::{Word, nested_at, trimmed, word_at};
 use super::names::{self, Kind, is_prose};
 use super::{Custom, Match, Rule, compiled, looks_random};
 
@@ -22,9 +22,9 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
     // A console's log may colour the name.
     let colour = r"(?:(?:\x1b|#033)\[[0-9;]*m)*";
-    let closing = format!(r#"(?:\\*["'])?(?:\]|%5[Dd])?{colour}[ \t]*"#);
+    let closing = format!(r#"(?:\\*["'])?(?:\]|%5[Dd])?(?:\[\w*\]){{0,4}}{colour}[ \t]*"#);
     let yaml_block = r"(?:[|>][-+]?[\r\n]+ +)?";
-    let words = r"(?i:(?:is|was|to|[0-9]|encrypted|ascii-text)[ :]+)";
+    let words = r"(?i:(?:is|was|to|provided|given|used|[0-9]|encrypted|ascii-text)[ :]+)";
     let links = [
         format!(r"{closing}(?:=>|:=|=)[ \t]*{colour}"),
         format!(r"{closing}:[ \t]*{colour}{yaml_block}"),
@@ -53,13 +53,16 @@ enum Link {
 pub(super) fn in_text(text: &str, custom: &Custom) -> Vec<Match> {
     let built_in = NAME.find_iter(text.as_bytes());
     let ends = built_in.map(|it| it.end() - usize::from(it.as_bytes().ends_with(b"=")));
-    let mut ends = Vec::from_iter(ends.chain(custom.ends_of_names(text)));
-    ends.sort_unstable();
+    let of_user = custom
+        .ends_of_names(text)
+        .map(|(end, rule)| (end, Some(rule)));
+    let mut ends = Vec::from_iter(of_user.chain(ends.map(|end| (end, None))));
+    ends.sort_by_key(|it| it.0);
     let (mut matches, mut read_until) = (Vec::new(), 0);
-    for end in ends {
+    for (end, rule) in ends {
         // A name inside a value that has been masked, or passed over whole, names nothing.
         if end > read_until
-            && let Some(assignment) = Assignment::ending_at(text, end, custom)
+            && let Some(assignment) = Assignment::ending_at(text, end, rule)
         {
             let (place, found) = assignment.secrets(text);
             let was_read = !found.is_empty() || place.len() > MAX_NAME_BYTES;
@@ -99,7 +102,7 @@ struct Assignment<'t> {
 }
 
 impl<'t> Assignment<'t> {
-    fn ending_at(text: &'t str, end: usize, custom: &Custom) -> Option<Self> {
+    fn ending_at(text: &'t str, end: usize, rule: Option<Rule>) -> Option<Self> {
         let is_in_name = |it: &u8| it.is_ascii_alphanumeric() || b"_-.".contains(it);
         let earlier = text.as_bytes()[..end].iter().rev().take(MAX_NAME_BYTES);
         let mut start = end - earlier.take_while(|it| is_in_name(it)).count();
@@ -121,11 +124,12 @@ impl<'t> Assignment<'t> {
         ]
         .into_iter()
         .zip(1..);
-        let is_parameter = link_text == "=" && is_in_url(before);
-        let kind = match (custom.field_at(&[name]), names::kind_of(name)) {
+        let is_parameter =
+            link_text == "=" && (is_in_url(before) || is_query(before, &text[end..]));
+        let kind = match (rule, names::kind_of(name)) {
             (Some(rule), _) => Err(rule),
+            (None, _) if is_parameter && names::is_parameter(name) => Ok(Kind::Parameter),
             (None, Some(kind)) => Ok(kind),
-            (None, None) if is_parameter && names::is_parameter(name) => Ok(Kind::Parameter),
             (None, None) => return None,
         };
         Some(Self {
@@ -153,6 +157,12 @@ impl<'t> Assignment<'t> {
             let quote = lead.iter().position(|it| b"\\\"'".contains(it))?;
             Some(word_at(text, start + quote)).filter(|it| it.is_quoted)
         };
+        if let Err(rule) = self.kind
+            && let Some(inside) =
+                nested_at(text, self.value_start).filter(|_| self.link != Link::Blank)
+        {
+            return (inside.clone(), vec![(inside, rule)]);
+        }
         let opened = quote_after(self.value_start, &OPENING);
         let is_list = opened.is_some() && text[self.value_start..].starts_with('[');
         let mut word = opened.unwrap_or_else(|| self.value(text));
@@ -198,7 +208,14 @@ impl<'t> Assignment<'t> {
             }
         };
         if self.link == Link::Tag {
-            return up_to(&|it| it == '<');
+            let closing = format!("</{}>", self.name);
+            let rest = &text[start..text.floor_char_boundary(start + MAX_HEADER_BYTES)];
+            let mut word = up_to(&|it| it == '<');
+            // A user's field takes the elements inside it too.
+            if let Some(length) = self.kind.err().and_then(|_| rest.find(&closing)) {
+                (word.place.end, word.end) = (start + length, start + length);
+            }
+            return word;
         }
         let mut word = word_at(text, start);
         let is_header = matches!(self.kind, Ok(Kind::Authorization | Kind::Cookie));
@@ -261,6 +278,8 @@ impl<'t> Assignment<'t> {
         let starts_sentence = is_prose(value) && (after.starts_with(' ') || value.ends_with(':'));
         match self.link {
             Link::Equals => !(is_spaced && starts_sentence),
+            // Mimikatz has commands such as `token::elevate`.
+            Link::Colon if value.starts_with(':') => false,
             Link::Colon if is_option || is_header => true,
             // A path, an ARN or the tag of a line of syslog may end in such a name.
             Link::Colon if self.before.ends_with(['/', '\\', ':']) => false,
@@ -286,7 +305,9 @@ impl<'t> Assignment<'t> {
     /// Whether prose that goes on after this name may state a secret. After `token` or `secret`
     /// it usually names one.
     fn is_in_prose_of_passwords(&self) -> bool {
-        let is_setting = self.name.contains('_') || self.link_text.trim().len() == 1;
+        let is_setting = self.name.contains('_')
+            || self.link_text.trim().len() == 1
+            || self.link_text.contains(':');
         let is_word = self.before.is_empty() || self.before.ends_with([' ', '\t', '\n', '(', '"']);
         let is_program = self.name.ends_with("passwd") || self.name == "pwd";
         match self.kind {
@@ -296,6 +317,11 @@ impl<'t> Assignment<'t> {
             _ => false,
         }
     }
+}
+
+/// IIS and others log a query without its `?`, as a field of its own.
+fn is_query(before: &str, after: &str) -> bool {
+    before.is_empty() && !after.contains(char::is_whitespace)
 }
 
 fn is_in_url(before: &str) -> bool {

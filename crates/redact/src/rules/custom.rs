@@ -1,13 +1,15 @@
 //! The user's own rules: `--field` and `--pattern`.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use livefire_common::{Failure, invalid_argument, quoted};
+use livefire_common::{Failure, invalid_argument};
 use livefire_dataset::RedactionRules;
 use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-use super::{Match, Rule};
+use super::field::Field;
+use super::{Match, Rule, with_line_breaks};
 
 /// A class with fewer characters, such as a letter in either case, spells one out.
 const MIN_CLASS_SIZE: usize = 10;
@@ -21,16 +23,6 @@ static NUMERIC_ESCAPE: LazyLock<Regex> =
 pub struct Custom {
     fields: Vec<Field>,
     patterns: Vec<Pattern>,
-}
-
-struct Field {
-    written: String,
-    /// The steps of its path, from the inside out.
-    steps: Vec<String>,
-    /// Finds its last step in prose.
-    in_text: Regex,
-    /// Finds the last two letters of its name, which rules most names out quickly.
-    ending: Regex,
 }
 
 struct Pattern {
@@ -54,7 +46,7 @@ impl Custom {
 
     /// Whether a rule may match `written`, once it is decoded.
     pub(crate) fn may_match(&self, written: &str) -> bool {
-        let names = self.fields.iter().map(|it| &it.in_text);
+        let names = self.fields.iter().map(|it| &it.sign);
         let mut signs = names
             .chain(self.patterns.iter().map(|it| &it.sign))
             .peekable();
@@ -85,85 +77,34 @@ impl Custom {
 
     /// Whether the path of a field may have this name as its last step.
     pub(crate) fn may_end_with(&self, name: &str) -> bool {
-        self.fields.iter().any(|it| it.ending.is_match(name))
+        self.fields.iter().any(|it| it.may_end_with(name))
     }
 
     /// The field that is a value with these names, or that holds it. They go from the inside out.
     pub(crate) fn field_at(&self, path: &[&str]) -> Option<Rule> {
-        path.iter().find(|name| self.may_end_with(name))?;
-        let mut steps = Vec::from_iter(path.iter().flat_map(|name| steps_of(name)));
-        // An array's elements have its name.
-        steps.dedup();
-        // Splunk spells a dot as `_`, so only the letters of the steps count, and where they end.
-        let is_at = |field: &Field| {
-            let wanted = String::from_iter(field.steps.iter().rev().map(String::as_str));
-            (0..steps.len()).any(|first| {
-                let mut rest = wanted.as_str();
-                let mut outwards = steps[first..].iter().map_while(|step| {
-                    rest = rest.strip_suffix(step.as_str())?;
-                    Some(rest.is_empty())
-                });
-                outwards.any(|is_whole| is_whole)
-            })
-        };
-        Some(Rule::Field(self.fields.iter().position(is_at)? + 1))
+        let number = self.fields.iter().position(|it| it.is_at(path))?;
+        Some(Rule::Field(number + 1))
     }
 
-    /// Where a field's name may end in prose.
-    pub(super) fn ends_of_names(&self, text: &str) -> impl Iterator<Item = usize> {
-        let found = self.fields.iter().flat_map(|it| it.in_text.find_iter(text));
-        found.map(|it| it.end())
+    /// Where a field's name ends in prose.
+    pub(super) fn ends_of_names(&self, text: &str) -> impl Iterator<Item = (usize, Rule)> {
+        let numbered = (1..).map(Rule::Field).zip(&self.fields);
+        numbered.flat_map(|(rule, field)| field.ends_in(text).map(move |end| (end, rule)))
     }
 
     /// A pattern masks all that it matches, or only its group named `secret`.
     pub(crate) fn matches(&self, text: &str) -> Vec<Match> {
         let mut matches = Vec::new();
         for (number, Pattern { regex, .. }) in (1..).zip(&self.patterns) {
-            for found in regex.captures_iter(text) {
+            let broken = Some(with_line_breaks(text)).filter(|it| matches!(it, Cow::Owned(_)));
+            let readings = [text].into_iter().chain(broken.as_deref());
+            for found in readings.flat_map(|it| regex.captures_iter(it)) {
                 let secret = found.name("secret").unwrap_or(found.get_match());
                 matches.push((secret.range(), Rule::Pattern(number)));
             }
         }
         matches
     }
-}
-
-impl Field {
-    fn new(written: &str) -> Result<Self, Failure> {
-        let steps = Vec::from_iter(steps_of(written));
-        let last = written.rsplit(['.', ' ']).next().unwrap_or_default();
-        let in_text = Regex::new(&format!(r"(?i){}(?-u:\b)", regex::escape(last)));
-        let mut letters = steps.first().into_iter().flat_map(|it| it.chars().rev());
-        let (last, before) = (letters.next(), letters.next());
-        let ending = Vec::from_iter(before.into_iter().chain(last).map(String::from));
-        match (
-            in_text,
-            Regex::new(&format!(r"(?i){}(?:[^\pL]|$)", ending.join(r"[\W_]*"))),
-        ) {
-            (Ok(in_text), Ok(ending)) if !steps.is_empty() => Ok(Self {
-                written: written.to_owned(),
-                steps,
-                in_text,
-                ending,
-            }),
-            _ => Err(invalid_argument(
-                "--field",
-                &format!("is {}, which is not a field's name", quoted(written)),
-                "Give a name or a dotted path, as for field(): ssn, or requestParameters.pin.",
-            )),
-        }
-    }
-}
-
-/// The steps of a dotted name from its end, each as its letters and digits in lower case.
-fn steps_of(name: &str) -> impl Iterator<Item = String> {
-    let steps = name.rsplit('.').map(|step| {
-        let unnumbered = step.trim_end_matches(|it: char| it == ']' || it.is_ascii_digit());
-        let step = unnumbered.strip_suffix('[').unwrap_or(step);
-        step.to_lowercase()
-            .replace(|it: char| !it.is_alphanumeric(), "")
-    });
-    steps.filter(|step| !step.is_empty())
 }
 
 impl Pattern {

@@ -12,7 +12,7 @@ const MAX_QUOTED_BYTES: usize = 8 << 10;
 
 /// What ends a bare value: a blank, the next pair, a closing quote or a tag.
 static END: LazyLock<Regex> = LazyLock::new(|| {
-    let next_pair = r#"[,&|^?][A-Za-z_][\w.\[\]%-]{0,40}=|;[A-Za-z_][\w .-]{0,40}=|,\\*["']"#;
+    let next_pair = r#"[,&|^?][A-Za-z_][\w.\[\]%+-]{0,40}=|;[A-Za-z_][\w .-]{0,40}=|,\\*["']"#;
     compiled(&format!(
         r#"[\x00-\x20]|{next_pair}|&&|&amp;|#033\[|\\*["'](?:[\x00-\x20,;)\]}}>|]|$)|</|<br"#
     ))
@@ -63,6 +63,22 @@ fn quoted_at(text: &str, start: usize) -> Option<Word> {
         is_quoted: true,
         end: first + closing + 1,
     })
+}
+
+/// The inside of a map or an object as a program prints it: `{…}`, `[{…}]` or `Name(…)`.
+pub(super) fn nested_at(text: &str, start: usize) -> Option<Range<usize>> {
+    let rest = &text.as_bytes()[start..text.len().min(start + MAX_QUOTED_BYTES)];
+    let name = rest
+        .iter()
+        .take_while(|it| it.is_ascii_alphabetic())
+        .count();
+    matches!(rest[name..], [b'{' | b'(', ..] | [b'[', b'{', ..]).then_some(())?;
+    let mut depth = 0;
+    let length = rest[name..].iter().position(|byte| {
+        depth += i32::from(b"{[(".contains(byte)) - i32::from(b"}])".contains(byte));
+        depth == 0
+    })?;
+    Some(start + name + 1..start + name + length)
 }
 
 /// A bare value without the punctuation that follows it, and the brackets that it did not open.

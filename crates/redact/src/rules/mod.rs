@@ -4,6 +4,7 @@ mod assignments;
 pub(crate) mod commands;
 mod custom;
 mod extent;
+mod field;
 pub(crate) mod names;
 mod shapes;
 

@@ -26,13 +26,14 @@ const HARMLESS_TOKENS: &str = "cancellation|change|client|continuation|creation|
 const ENDINGS: &str = "confirm|confirmation|hash|new|old|plain|plaintext|text|value|\
     b64|base|base64|ci|dev|primary|prod|production|qa|secondary|staging|test|uat|v";
 /// Only in a URL do these hold a credential.
-const PARAMETERS: &str = "auth|code|jwt|key|session|sessionid|sid|sig|signature|ticket";
+const PARAMETERS: &str = "auth|code|jwt|key|session|sessionid|sid|sig|signature|tempauth|ticket";
 /// A value under one of these is named by its neighbour or its parent.
 const GENERIC: [&str; 6] = ["value", "newvalue", "oldvalue", "values", "data", "text"];
 
 const MIN_TOKEN_BYTES: usize = 4;
 /// Cookies and ambiguous parameters that are shorter are settings, and not sessions.
 const MIN_SESSION_BYTES: usize = 12;
+const MIN_SESSION_ID_BYTES: usize = 20;
 const MAX_NAME_BYTES: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,13 +44,16 @@ pub(crate) enum Kind {
     Token,
     /// A parameter of a URL whose name is ambiguous.
     Parameter,
+    /// The id of a web session, or else of a logon, which is a GUID or a number.
+    Session,
     Authorization,
     Cookie,
 }
 
 /// Matches the last word of each secret's name, with its endings.
 pub(super) fn last_words() -> String {
-    let names = format!("{PASSWORDS}|{SHORT_PASSWORDS}|{TOKENS}|authorization|cookies?");
+    let names =
+        format!("{PASSWORDS}|{SHORT_PASSWORDS}|{TOKENS}|authorization|cookies?|session[-_]?id");
     let spaced = "pass[-_ ]?(?:word|phrase|code)|secret[-_ ]?(?:string|binary)|community";
     format!("(?i:(?:{names}|{spaced}|(?:{KEYS})[-_ .+]?key)(?:[-_ (]{{0,2}}(?:{ENDINGS}))?[0-9]?)")
 }
@@ -61,12 +65,12 @@ pub(super) fn parameters() -> String {
 pub(super) fn signs() -> String {
     let (names, parameters) = (last_words(), parameters());
     format!(
-        r"(?:{names}|(?i:secrets))(?:[^A-Za-z]|$)|(?:^|[-?&;]|26|3[Ff]){parameters}(?:=|%3|\\u003)"
+        r"(?:{names}|(?i:secrets))(?:[^A-Za-z]|$)|(?:^|[-?&;>\x22]|26|3[Ff]){parameters}(?:=|%3|\\u003)"
     )
 }
 
 /// Matches a name whose words are in lower case and joined by `_`.
-static KINDS: LazyLock<[(Regex, Option<Kind>); 8]> = LazyLock::new(|| {
+static KINDS: LazyLock<[(Regex, Option<Kind>); 9]> = LazyLock::new(|| {
     let joined = |words: &str| {
         let letters = words
             .split('|')
@@ -92,6 +96,7 @@ static KINDS: LazyLock<[(Regex, Option<Kind>); 8]> = LazyLock::new(|| {
             Some(Kind::Token),
         ),
         ("authorization$".to_owned(), Some(Kind::Authorization)),
+        ("^session_?id$".to_owned(), Some(Kind::Session)),
         ("cookies?$".to_owned(), Some(Kind::Cookie)),
     ]
     .map(|(pattern, kind)| (compiled(&pattern), kind))
@@ -106,7 +111,7 @@ static NOT_A_SECRET: LazyLock<Regex> = LazyLock::new(|| {
         missing|present|required|optional|valid|invalid|incorrect|expired|changed|success|\
         failure|failed|denied|enabled|disabled|set|unset|public|private|bearer|basic|\
         not[ _]?(?:set|found|provided|specified|available|required)|value not set|\
-        binary data|[dq]word [(].*|redacted|hidden|masked|removed|filtered|omitted|hidden_due_to_security_reasons";
+        [a-z.]+(?:exception|error)|binary data|[dq]word [(].*|redacted|hidden|masked|removed|filtered|omitted|hidden_due_to_security_reasons";
     let variables = r"\$\{[^{}]*\}|\{\{[^{}]*\}\}|%[A-Za-z_]+%|%%[0-9]+|%[sdv]|\$\(.*|\$env:\w+";
     let paths = r"(?:/(?:etc|home|opt|root|run|tmp|usr|var)/|~/|\./|[A-Z]:\\).*|\S+\.(?:pem|pfx|p12|ppk|key|json)";
     let code = r"\[system\..*|system\.(?:security|management|net)\..*";
@@ -196,6 +201,10 @@ impl Kind {
             }
             Self::Token => whole(value.len() >= MIN_TOKEN_BYTES, Rule::Name),
             Self::Parameter => whole(is_session && !is_words(value), Rule::Url),
+            Self::Session => {
+                let is_key = value.len() >= MIN_SESSION_ID_BYTES && !is_guid(value);
+                whole(is_key && is_session && !is_words(value), Rule::Name)
+            }
             Self::Authorization => match SCHEME.find(value.as_bytes()) {
                 Some(scheme) => credentials_after(value, scheme.end()),
                 None => whole(is_session && !is_words(value), Rule::Header),
@@ -217,11 +226,14 @@ fn is_words(value: &str) -> bool {
         let is_name = is_in(u8::is_ascii_lowercase) || is_in(u8::is_ascii_uppercase);
         it.len() <= 4 || (is_name && it.len() <= 15)
     };
-    let is_guid = value.len() == 36 && value.matches('-').count() == 4;
-    !is_guid
+    !is_guid(value)
         && value
             .split(['-', '_', '.', '/', '\\', ':', '@'])
             .all(is_word)
+}
+
+fn is_guid(value: &str) -> bool {
+    value.trim_matches(['{', '}']).len() == 36 && value.matches('-').count() == 4
 }
 
 fn credentials_after(value: &str, start: usize) -> Vec<Match> {

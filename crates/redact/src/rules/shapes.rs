@@ -119,6 +119,11 @@ const PHRASES: &[(&str, &str, Rule)] = &[
         r" \S+ *= *(?:password\()?'([^']+)'",
         Rule::Name,
     ),
+    (
+        "reset[-_]?password|password[-_]?reset",
+        r"/([\w-]{20,})",
+        Rule::Url,
+    ),
     ("oracle:thin", r":\w+/([^\s@]+)@", Rule::Url),
     // As the honeypot Cowrie logs it.
     ("login attempt ", r"\[[^\s/]+/(\S+)\]", Rule::Name),
