@@ -17,8 +17,6 @@ pub(super) struct Field {
     steps: Vec<String>,
     /// Finds each of the others.
     outer: Vec<Regex>,
-    /// Finds the last two letters of its name, which rules most names out quickly.
-    ending: Regex,
 }
 
 impl Field {
@@ -35,8 +33,6 @@ impl Field {
     fn parse(written: &str) -> Option<Self> {
         let steps = steps_of(written);
         let (last, outer) = steps.split_first()?;
-        let ending = &last[last.char_indices().nth_back(1).map_or(0, |it| it.0)..];
-        let ending = Vec::from_iter(ending.chars().map(String::from)).join(r"[\W_]*");
         Some(Self {
             written: written.to_owned(),
             sign: spellings(last)?,
@@ -44,13 +40,19 @@ impl Field {
                 .iter()
                 .map(|it| spellings(it))
                 .collect::<Option<_>>()?,
-            ending: Regex::new(&format!(r"(?i){ending}(?:[^\pL]|$)|\\u")).ok()?,
             steps,
         })
     }
 
+    /// Whether a step of `name` ends as its own last one does, which rules most names out quickly.
     pub(super) fn may_end_with(&self, name: &str) -> bool {
-        self.ending.is_match(name)
+        let wanted = self.steps.iter().take(1).flat_map(|it| it.bytes().rev());
+        let ends_alike = |step: &str| {
+            let letters = step.bytes().rev().filter(u8::is_ascii_alphanumeric);
+            let mut pairs = letters.zip(wanted.clone()).peekable();
+            pairs.peek().is_some() && pairs.all(|(a, b)| a.eq_ignore_ascii_case(&b))
+        };
+        !name.is_ascii() || name.contains('\\') || name.split(['.', '[']).any(ends_alike)
     }
 
     /// Whether it is the value with these names, or holds it. They go from the inside out.
