@@ -158,13 +158,7 @@ def test_it_has_the_hunts_own_snapshot_and_no_later_batch(programs, tmp_path, by
         Imported(programs, programs.dataset, "--append", tmp_path / name)
         if name == "2.log":
             programs.data("query", "--hunt-id=h", "--statement=FROM events")
-    (tmp_path / "catalogue.json").write_text(programs.run("catalogue").stdout)
-    dataset = [
-        "--catalogue",
-        tmp_path / "catalogue.json",
-        "--data-root",
-        programs.dataset / "parquet",
-    ]
+    dataset = programs.by_catalogue(programs.dataset / "parquet")
     # An empty directory may be a mount point, which cannot be replaced.
     (tmp_path / "bundle").mkdir()
     written = programs.data(

@@ -66,10 +66,8 @@ def test_each_query_records_what_it_ran_under(livefire):
     }
 
 
-def test_skipped_verification_shows_in_the_ledger(livefire, demo_dataset, tmp_path):
-    catalogue = tmp_path / "catalogue.json"
-    catalogue.write_text(livefire.run("catalogue").stdout)
-    skipping = ["--catalogue", catalogue, "--data-root", demo_dataset, "--skip-object-verification"]
+def test_skipped_verification_shows_in_the_ledger(livefire, demo_dataset):
+    skipping = [*livefire.by_catalogue(demo_dataset), "--skip-object-verification"]
     for options in (skipping, []):
         livefire.data(*HUNT, *options, "query", "--statement", "SELECT 1")
     opened, *queries = checked_records(livefire, "h")

@@ -162,10 +162,7 @@ def test_another_programs_dataset_keeps_its_columns_types_and_nulls(programs, tm
     (root / "manifests/validation.json").write_text(json.dumps({"rows": 3, **valid}))
     converted = {"status": "PASS", "rows": 3, "parquet_files": 1}
     (root / "manifests/parquet.json").write_text(json.dumps(converted))
-    (tmp_path / "catalogue.json").write_text(
-        programs.run("catalogue", "--output-root", root).stdout
-    )
-    by_catalogue = ["--catalogue", tmp_path / "catalogue.json", "--data-root", root]
+    by_catalogue = programs.by_catalogue(root, "--output-root", root)
 
     for number, dataset in enumerate([["--output-root", root], by_catalogue]):
         programs.data("redact", *dataset, "--into", tmp_path / f"copy-{number}")

@@ -241,14 +241,8 @@ def test_without_its_dataset_the_report_says_that_replay_could_not_run(hunted, t
         assert "Bucket: 1 event" in shown.text("timeline")
 
 
-def test_skipped_object_verification_is_shown(livefire, tmp_path):
-    (tmp_path / "catalogue.json").write_text(livefire.run("catalogue").stdout)
-    dataset = [
-        "--catalogue",
-        tmp_path / "catalogue.json",
-        "--data-root",
-        livefire.dataset / "parquet",
-    ]
+def test_skipped_object_verification_is_shown(livefire):
+    dataset = livefire.by_catalogue(livefire.dataset / "parquet")
     Hunter(livefire, "h", "lead", *dataset, "--skip-object-verification").seal()
     assert "file_digests: skipped" in page(livefire)[1].text("digests")
 

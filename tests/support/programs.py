@@ -85,6 +85,12 @@ class Programs:
         """The `{code, stage, message, hint}` of a command that has to fail."""
         return self.data(*args, exits=1, **options)["error"]
 
+    def by_catalogue(self, data_root, *dataset):
+        """Saves the dataset's catalogue, and gives the options that bind it at `data_root`."""
+        file = self.home / "catalogue.json"
+        file.write_text(self.run("catalogue", *dataset).stdout)
+        return ["--catalogue", file, "--data-root", data_root]
+
     def records(self, hunt_id):
         lines = (self.ledger_dir / f"{hunt_id}.jsonl").read_bytes().splitlines()
         return [json.loads(line) for line in lines]
