@@ -44,11 +44,13 @@ impl Masker {
         raw_bytes: &[u8],
     ) -> [Option<Masked>; 2] {
         let mask = |text| self.mask(text, "", Some(sourcetype));
-        let in_raw = mask(raw);
         if raw == raw_bytes {
+            let in_raw = mask(raw);
             return [in_raw.clone(), in_raw];
         }
-        let in_raw = self.across_cells(sourcetype, raw, raw_bytes).or(in_raw);
+        let in_raw = self
+            .across_cells(sourcetype, raw, raw_bytes)
+            .or_else(|| mask(raw));
         let in_bytes = match in_raw.as_ref().filter(|_| lossy(raw_bytes) != lossy(raw)) {
             None => mask(raw_bytes),
             // A row of CSV does not name its columns, so only `raw` shows what in it is secret.

@@ -2,10 +2,11 @@
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use livefire_common::{Code, Failure, counted};
 use livefire_data_host::{EngineOptions, QueryEngine};
-use livefire_dataset::{Redaction, Source, bind};
+use livefire_dataset::{BoundDataset, Redaction, Source, bind};
 use livefire_redact::Custom;
 use serde::Serialize;
 
@@ -53,10 +54,10 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
     };
     let located = locate(options)?;
     located.refuse_inside(&args.into, "--into")?;
-    if let Source::Catalogue { .. } = located.source {
-        check_addresses(&located.source, options)?;
-    }
-    let original = bind(&located.source)?;
+    let original = match located.source {
+        Source::Catalogue { .. } => bind_with_unique_addresses(&located.source, options)?,
+        _ => Arc::new(bind(&located.source)?),
+    };
     let interrupted = watch_for_interrupt().map_err(internal_error)?;
     let redaction = livefire_redact::redact(&original, &args.into, custom, &interrupted)?;
     let copy = bind(&Source::OutputRoot(args.into.clone()))?;
@@ -75,7 +76,10 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
 }
 
 /// The copy's manifests state that its addresses are unique, which a catalogue does not vouch for.
-fn check_addresses(source: &Source, options: &Options) -> Result<(), Failure> {
+fn bind_with_unique_addresses(
+    source: &Source,
+    options: &Options,
+) -> Result<Arc<BoundDataset>, Failure> {
     let engine = QueryEngine::open(source, EngineOptions::plain(options.limits()))?;
     let mut repeated = 0;
     let statement = "SELECT count(*) - count(DISTINCT event_address) FROM events";
@@ -84,7 +88,7 @@ fn check_addresses(source: &Source, options: &Options) -> Result<(), Failure> {
         ControlFlow::Break(())
     })?;
     match repeated {
-        0 => Ok(()),
+        0 => Ok(Arc::clone(engine.dataset())),
         _ => Err(Failure::new(
             Code::AddressesNotUnique,
             format!(

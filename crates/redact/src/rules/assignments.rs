@@ -6,10 +6,9 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::extent::{Word, nested_at, trimmed, word_at};
-use super::names::{self, Kind, is_prose};
+use super::names::{self, Kind, MAX_NAME_BYTES, is_prose};
 use super::{Custom, Match, Rule, compiled, looks_random};
 
-const MAX_NAME_BYTES: usize = 100;
 /// A header's value ends with its line, and is read up to this length.
 const MAX_HEADER_BYTES: usize = 16 << 10;
 
@@ -142,6 +141,10 @@ impl<'t> Assignment<'t> {
         })
     }
 
+    fn is_header(&self) -> bool {
+        matches!(self.kind, Ok(Kind::Authorization | Kind::Cookie))
+    }
+
     fn is_option(&self) -> bool {
         let starts_word = |text: &str| text.is_empty() || text.ends_with([' ', '\t', '"', '\'']);
         match self.before.strip_suffix('/') {
@@ -198,8 +201,8 @@ impl<'t> Assignment<'t> {
 
     fn value(&self, text: &str) -> Word {
         let start = self.value_start;
+        let rest = &text[start..text.floor_char_boundary(start + MAX_HEADER_BYTES)];
         let up_to = |is_end: &dyn Fn(char) -> bool| {
-            let rest = &text[start..text.floor_char_boundary(start + MAX_HEADER_BYTES)];
             let end = start + rest.find(is_end).unwrap_or(rest.len());
             Word {
                 place: start..start + text[start..end].trim_end_matches([' ', '\\']).len(),
@@ -209,7 +212,6 @@ impl<'t> Assignment<'t> {
         };
         if self.link == Link::Tag {
             let closing = format!("</{}>", self.name);
-            let rest = &text[start..text.floor_char_boundary(start + MAX_HEADER_BYTES)];
             let mut word = up_to(&|it| it == '<');
             // A user's field takes the elements inside it too.
             if let Some(length) = self.kind.err().and_then(|_| rest.find(&closing)) {
@@ -218,7 +220,7 @@ impl<'t> Assignment<'t> {
             return word;
         }
         let mut word = word_at(text, start);
-        let is_header = matches!(self.kind, Ok(Kind::Authorization | Kind::Cookie));
+        let is_header = self.is_header();
         if text[start..].starts_with('[') {
             // Go and Java print a list of one value without quotes.
             let mut inside = up_to(&|it| it == ']' || it.is_control() || (it == ' ' && !is_header));
@@ -271,7 +273,7 @@ impl<'t> Assignment<'t> {
         };
         let is_code =
             is_variable(value) || value.starts_with(['{', '[', '(']) && !looks_random(value);
-        let is_header = matches!(self.kind, Ok(Kind::Authorization | Kind::Cookie));
+        let is_header = self.is_header();
         if !is_header && (is_next_pair || is_code || value.starts_with('=')) {
             return false;
         }

@@ -34,7 +34,7 @@ const MIN_TOKEN_BYTES: usize = 4;
 /// Cookies and ambiguous parameters that are shorter are settings, and not sessions.
 const MIN_SESSION_BYTES: usize = 12;
 const MIN_SESSION_ID_BYTES: usize = 20;
-const MAX_NAME_BYTES: usize = 100;
+pub(super) const MAX_NAME_BYTES: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
