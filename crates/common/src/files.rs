@@ -54,6 +54,13 @@ pub fn parent_of(path: &Path) -> &Path {
     parent.unwrap_or(Path::new("."))
 }
 
+/// Copies `original` to the new file `to`, and creates what is missing of its directory. A copy is
+/// for sending on, so it follows the umask, and not the original's mode.
+pub fn copy_to_new(mut original: File, to: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(parent_of(to))?;
+    io::copy(&mut original, &mut File::create_new(to)?).map(drop)
+}
+
 /// Whether creating the directory `path` would write inside `root`, which must exist.
 pub fn writes_inside(path: &Path, root: &Path) -> io::Result<bool> {
     let root = root.canonicalize()?;

@@ -1,7 +1,7 @@
 //! What a dataset is made of. The writer makes this layout, binding checks it, and import
 //! recognises it.
 
-pub(crate) const MANIFESTS: &str = "manifests";
+pub const MANIFESTS: &str = "manifests";
 /// The manifest about the events before they became Parquet, which open-bots calls bronze.
 pub(crate) const VALIDATION_MANIFEST: &str = "manifests/validation.json";
 pub(crate) const PARQUET_MANIFEST: &str = "manifests/parquet.json";

@@ -10,7 +10,7 @@ mod provenance;
 mod write;
 
 pub use bind::{BoundDataset, FileList, LocatedDataset, Snapshot, Source, bind, locate};
-pub use layout::EVENT_COLUMNS;
+pub use layout::{EVENT_COLUMNS, MANIFESTS};
 pub use provenance::{
     Caveat, CaveatKind, ImportedFile, Originals, Provenance, Redaction, RedactionRules,
 };

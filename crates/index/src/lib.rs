@@ -23,4 +23,4 @@ pub use build::{Builder, FedViews, Job, Unpublished};
 pub use index::{HITS_FOLDER, Index, Unusable};
 pub use ordered::connect_to_ordered_parquet;
 pub use session::{PartialResult, Runnable, Session, Wanted};
-pub use statement::entities_sql;
+pub use statement::{COMMON_COLUMNS, entities_sql};

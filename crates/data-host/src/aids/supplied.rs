@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use livefire_common::{Code, Failure, json, quoted};
 use livefire_duck::{Connection, Result};
+use livefire_index::COMMON_COLUMNS;
 use livefire_ledger::SuppliedDigests;
 use livefire_sql::{AuthorizedSelect, Expr, Query, quote_identifier};
 use serde_json::{Map, Value, json};
 
 use super::relations::create_table;
-use super::views::COMMON_COLUMNS;
 use crate::protocol::Setup;
 use crate::supplied::Lookup;
 use crate::supplied::hit_files::{CountedRule, HitFiles};

@@ -9,7 +9,7 @@ use std::net::Ipv6Addr;
 use std::sync::LazyLock;
 
 use livefire_duck::{Arguments, Body, Connection, Result, ScalarFunction};
-use livefire_index::{FedViews, entities_sql};
+use livefire_index::{COMMON_COLUMNS, FedViews, entities_sql};
 use livefire_logs::mapping::{
     COMMON_VIEWS, Column, CommonView, ENTITIES, Entity, Mappings, Selection,
 };
@@ -18,8 +18,6 @@ use serde_json::{Map, Value, json};
 
 use super::overview::cells;
 use super::quoted;
-
-pub(crate) const COMMON_COLUMNS: &str = "event_address, event_time, host, sourcetype";
 
 /// Each read of `events` in a view is filtered by this function, which is given the view's name.
 pub const VIEW_READS: &str = "view_reads";

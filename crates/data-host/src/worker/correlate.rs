@@ -3,9 +3,8 @@
 //! The condition is tested on the window that ends at each of the inputs' events. Where it holds,
 //! the rule *fires*, and every event in that window is a hit.
 
+use livefire_index::COMMON_COLUMNS;
 use livefire_sigma::{Correlation, Measure, Presence};
-
-use crate::aids::views::COMMON_COLUMNS;
 
 /// `fields` names the values in the column `fields` of `matches`.
 pub(super) fn statement(correlation: &Correlation, fields: &[String]) -> String {

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use livefire_common::{Failure, json};
 use livefire_duck::{Arguments, Body, Connection, Result, ScalarFunction};
+use livefire_index::COMMON_COLUMNS;
 use livefire_sigma::RuleSet;
 use livefire_sql::quote_literal;
 
@@ -17,7 +18,7 @@ use super::errors::Redactor;
 use super::plain_events::{Files, open_plain_events};
 use super::{correlate, lockdown, respond, sandbox};
 use crate::aids::supplied::{create_rules, rule_column_names};
-use crate::aids::views::{COMMON_COLUMNS, each_event};
+use crate::aids::views::each_event;
 use crate::landlock::Landlock;
 use crate::protocol::{JobProgress, Open, Opened, RulesJob};
 use crate::supplied::hit_files::CountedRule;

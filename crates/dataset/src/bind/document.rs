@@ -26,11 +26,14 @@ pub(crate) fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+pub(crate) fn is_sha256(digits: &str) -> bool {
+    digits.len() == 64 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 /// A SHA-256 in lower-case hex, from any of its usual spellings.
 pub(crate) fn normal_sha256(text: &str) -> Option<String> {
     let digits = text.strip_prefix("sha256:").unwrap_or(text);
-    (digits.len() == 64 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
-        .then(|| digits.to_ascii_lowercase())
+    is_sha256(digits).then(|| digits.to_ascii_lowercase())
 }
 
 fn invalid(message: String) -> Failure {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use livefire_common::files::{open_regular, parent_of};
+use livefire_common::files::{copy_to_new, open_regular};
 
 use crate::bind::{BoundDataset, Source};
 use crate::layout::{
@@ -20,9 +20,7 @@ impl BoundDataset {
     /// [`Source::of_copy`] binds them there with the same digests.
     pub fn copy_to(&self, source: &Source, to: &Path) -> io::Result<()> {
         let copy = |from: &Path, to: &Path| {
-            let mut original = open_regular(from, File::options().read(true))?;
-            fs::create_dir_all(parent_of(to))?;
-            io::copy(&mut original, &mut File::create_new(to)?).map(drop)
+            copy_to_new(open_regular(from, File::options().read(true))?, to)
         };
         let files = self.files();
         for relative in &files.relative_paths {

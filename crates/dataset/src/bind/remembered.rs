@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 use livefire_common::files::{Replacement, create_private_directory, open_regular, read_at_most};
 use livefire_common::{json, printable};
 
+use crate::bind::document::is_sha256;
 use crate::bind::fingerprint::FileStatus;
 
 const FOLDER: &str = ".digests";
@@ -32,11 +33,10 @@ pub(crate) fn read(directory: &Path, first: FileStatus) -> Option<Digests> {
     let file = open_regular(&path_in(directory, first), File::options().read(true)).ok()?;
     let bytes = read_at_most(file, MAX_BYTES).ok()??;
     let entries: Vec<(FileStatus, String)> = serde_json::from_slice(&bytes).ok()?;
-    let is_digest = |text: &str| text.len() == 64 && text.bytes().all(|it| it.is_ascii_hexdigit());
     Some(
         entries
             .into_iter()
-            .filter(|(_, it)| is_digest(it))
+            .filter(|(_, it)| is_sha256(it))
             .collect(),
     )
 }

@@ -332,11 +332,17 @@ impl History {
         (came_first && reviewed.verdict() != Some(ReviewVerdict::Confirmed)).then_some(reviewed)
     }
 
+    /// The earlier flag whose review bears on a correction: an overruled one, or else the one that
+    /// it replaces.
+    pub(crate) fn corrected_by(&self, correction: &Submission) -> Option<&Submission> {
+        let replaced = self.flag(correction.flag.claim.replaces.as_ref()?);
+        self.overruled_before(correction).or(replaced)
+    }
+
     /// Names each finding with no review that corrects a flag with one. Agents do not see reviews.
     pub(crate) fn unreviewed_corrections(&self) -> Vec<String> {
         let warning = |it: &Submission| {
-            let replaced = self.flag(it.flag.claim.replaces.as_ref()?);
-            let earlier = self.overruled_before(it).or(replaced)?;
+            let earlier = self.corrected_by(it)?;
             let verdict = json::name(&earlier.verdict()?);
             (it.verdict().is_none() && self.finding_of(it).is_some()).then(|| {
                 let (later, earlier) = (&it.flag.flag_id, &earlier.flag.flag_id);

@@ -2,6 +2,8 @@
 
 use livefire_sql::{Call, Edit};
 
+/// Every view of the events starts with these.
+pub const COMMON_COLUMNS: &str = "event_address, event_time, host, sourcetype";
 const KIND: &str = "split_part(entity, ' ', 1) AS kind";
 const VALUE: &str =
     "substr(entity, length(kind) + length(split_part(entity, ' ', 2)) + 3) AS \"value\"";
@@ -10,10 +12,9 @@ const UNNEST: &str = "unnest(view_entities(raw, sourcetype, host)) AS entity";
 const READS: &str = "view_reads(sourcetype, 'entities')";
 
 fn start() -> String {
-    let common = "event_address, event_time, host, sourcetype";
     format!(
-        "SELECT {common}, {KIND}, {VALUE}, {ROLE} \
-         FROM (SELECT {common}, {UNNEST} FROM events WHERE {READS} AND ("
+        "SELECT {COMMON_COLUMNS}, {KIND}, {VALUE}, {ROLE} \
+         FROM (SELECT {COMMON_COLUMNS}, {UNNEST} FROM events WHERE {READS} AND ("
     )
 }
 

@@ -21,7 +21,7 @@ use livefire_sql::{
     TableKind,
 };
 
-pub use self::entities::entities_sql;
+pub use self::entities::{COMMON_COLUMNS, entities_sql};
 pub(crate) use self::rewrite::{FurtherColumn, Rewritten, rewrite};
 use crate::format::manifest::{Column, Layout};
 

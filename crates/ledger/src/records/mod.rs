@@ -24,7 +24,7 @@ pub use query::{
 pub use reader::HuntReader;
 pub use record::{Body, Head, Interface, Kind, Opened, Record, Role, Totals, Writer};
 pub use refusal::{hunt_not_found, ledger_failure};
-pub use review::{Review, ReviewRecord, ReviewVerdict, reviews_path};
+pub use review::{Review, ReviewRecord, ReviewVerdict, reviews_dir, reviews_path};
 
 #[cfg(test)]
 mod tests;

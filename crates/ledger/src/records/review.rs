@@ -9,10 +9,14 @@ use serde::{Deserialize, Serialize};
 use crate::records::flag::check_filled;
 use crate::records::{Severity, ledger_path};
 
-/// Where the reviews of the named hunt are. In a directory of their own, no release takes them
-/// for a hunt.
+/// Reviews have a directory of their own, so that no release takes them for a hunt.
+pub fn reviews_dir(ledger_dir: &Path) -> PathBuf {
+    ledger_dir.join("reviews")
+}
+
+/// Where the reviews of the named hunt are.
 pub fn reviews_path(ledger_dir: &Path, hunt_id: &str) -> Result<PathBuf, Failure> {
-    ledger_path(&ledger_dir.join("reviews"), hunt_id)
+    ledger_path(&reviews_dir(ledger_dir), hunt_id)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use livefire_common::files::{parent_of, writes_inside};
 use livefire_common::{Code, Failure, invalid_argument};
+use livefire_dataset::MANIFESTS;
 use livefire_hunt::{BundleRequest, Cover, Format, ReviewRequest, Role, VerifyOptions};
-use livefire_ledger::{ReviewVerdict, Severity, last_record_time};
+use livefire_ledger::{ReviewVerdict, Severity, last_record_time, reviews_dir};
 use serde::de::DeserializeOwned;
 
 use super::next_command::command_for;
@@ -169,21 +170,16 @@ pub(crate) fn report(args: ReportArgs, options: &Options) -> Result<Outcome, Fai
 /// A report takes the place of any earlier one, but never of what it is made from.
 fn refuse_an_input(out: &Path, dataset: &Path, options: &Options) -> Result<(), Failure> {
     let is_in = |root: &Path| writes_inside(out, root).unwrap_or(false);
-    let extension = out.extension().unwrap_or_default().to_string_lossy();
-    let is_a = |extensions: &[&str]| {
-        extensions
-            .iter()
-            .any(|it| extension.eq_ignore_ascii_case(it))
-    };
+    let is_a = |extensions: &[&str]| has_extension(out, extensions);
     let ledger_dir = options.ledger_dir()?;
     // A new file there would be taken for a hunt.
     let is_beside = parent_of(out).canonicalize().ok() == ledger_dir.canonicalize().ok();
     let is_among_ledgers =
-        is_a(&["jsonl"]) && is_in(&ledger_dir) && (is_beside || is_in(&ledger_dir.join("reviews")));
+        is_a(&["jsonl"]) && is_in(&ledger_dir) && (is_beside || is_in(&reviews_dir(&ledger_dir)));
     let mut named = (options.lookup.iter().map(|it| &it.1)).chain(&options.catalogue);
     let input = if is_among_ledgers || matches!(last_record_time(out), Ok(Some(_))) {
         "a ledger"
-    } else if is_in(&dataset.join("manifests")) || (is_a(&["parquet"]) && is_in(dataset)) {
+    } else if is_in(&dataset.join(MANIFESTS)) || (is_a(&["parquet"]) && is_in(dataset)) {
         "a file of the dataset"
     } else if is_a(&["yml", "yaml"]) && options.rules.as_deref().is_some_and(is_in) {
         "a rule"
@@ -199,6 +195,13 @@ fn refuse_an_input(out: &Path, dataset: &Path, options: &Options) -> Result<(), 
     ))
 }
 
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    extensions
+        .iter()
+        .any(|it| extension.eq_ignore_ascii_case(it))
+}
+
 #[derive(clap::Args)]
 pub(crate) struct BundleArgs {
     /// Where to write it: a new or empty directory
@@ -211,11 +214,7 @@ pub(crate) struct BundleArgs {
 pub(crate) fn bundle(args: BundleArgs, options: &Options) -> Result<Outcome, Failure> {
     let located = open_dataset::locate(options)?;
     located.refuse_inside(&args.out, "--out")?;
-    let extension = args.out.extension().unwrap_or_default();
-    if ["zip", "tar", "gz", "tgz", "7z"]
-        .iter()
-        .any(|it| extension.eq_ignore_ascii_case(it))
-    {
+    if has_extension(&args.out, &["zip", "tar", "gz", "tgz", "7z"]) {
         return Err(invalid_argument(
             "--out",
             "is named like an archive, and a bundle is a folder",

@@ -66,18 +66,14 @@ pub(super) fn check(bundle: &Path) -> Result<Checksums, Failure> {
             .keys()
             .map(|name| format!("{} was added", quoted(name))),
     );
-    match &problems[..] {
-        [] => Ok(Checksums {
-            files,
-            sha256: sha256_hex(list),
-        }),
-        _ => {
-            let more = problems.len().saturating_sub(MAX_LISTED_PROBLEMS);
-            problems.truncate(MAX_LISTED_PROBLEMS);
-            problems.extend((more > 0).then(|| format!("and {more} more")));
-            Err(differs(format!("the bundle's {}", problems.join(", "))))
-        }
+    if problems.is_empty() {
+        let sha256 = sha256_hex(list);
+        return Ok(Checksums { files, sha256 });
     }
+    let more = problems.len().saturating_sub(MAX_LISTED_PROBLEMS);
+    problems.truncate(MAX_LISTED_PROBLEMS);
+    problems.extend((more > 0).then(|| format!("and {more} more")));
+    Err(differs(format!("the bundle's {}", problems.join(", "))))
 }
 
 pub(super) fn read_document(path: &Path) -> io::Result<Vec<u8>> {

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use livefire_common::files::parent_of;
+use livefire_common::files::{copy_to_new, parent_of};
 use livefire_common::json::merged;
 use livefire_common::{Code, Failure, NewDirectory, quoted};
 use livefire_data_host::{EngineOptions, Source};
@@ -153,6 +153,7 @@ fn copy_inputs(request: &BundleRequest<'_>, bundle: &Path) -> Result<Manifest, F
         ..
     } = request;
     let failed = |error| write_failed(request.out, &error);
+    let copy = |from: &Path, to: &Path| copy_to_new(File::open(from)?, to);
     let audit = Audit::of(ledger_dir, hunt_id)?;
     check_supplied(&audit.history, engine)?;
     let mut engines = Engines::new(source, engine);
@@ -226,12 +227,6 @@ fn check_supplied(history: &History, engine: &EngineOptions) -> Result<(), Failu
         }
         None => Ok(()),
     }
-}
-
-/// A bundle is for sending on, so the copy follows the umask, and not the original's mode.
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    fs::create_dir_all(parent_of(to))?;
-    io::copy(&mut File::open(from)?, &mut File::create_new(to)?).map(drop)
 }
 
 fn write_failed(out: &Path, error: &io::Error) -> Failure {

@@ -57,7 +57,7 @@ impl Normalised {
     pub(super) fn of(indicator: &Indicator) -> Self {
         let (kind, value) = kind_and_value(&indicator.kind, &indicator.value);
         // A kind such as `victim_ip` has the role in it.
-        let sides = indicator
+        let side = indicator
             .role
             .iter()
             .chain([&indicator.kind])
@@ -67,8 +67,7 @@ impl Normalised {
                 _ if affirms(label, BYSTANDER_WORDS) => Side::Bystander,
                 _ if has_word(label, ATTACKER_WORDS) => Side::Attacker,
                 _ => Side::Unstated,
-            });
-        let side = { sides }
+            })
             .find(|it| *it != Side::Unstated)
             .unwrap_or(Side::Unstated);
         Self { kind, value, side }

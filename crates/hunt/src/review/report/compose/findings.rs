@@ -120,7 +120,7 @@ fn facts(data: &ReportData<'_>, finding: &Finding<'_>) -> Vec<(&'static str, Lin
     facts.push(("Found by", finder));
     if let Some(earlier) = &claim.replaces {
         facts.push(("Corrects", vec![code(earlier)]));
-        let replaced = (data.history.overruled_before(submission)).or(data.history.flag(earlier));
+        let replaced = data.history.corrected_by(submission);
         let review = replaced.and_then(|it| it.reviews.last());
         facts.extend(review.map(|it| ("Earlier flag's review", reviews::line(it))));
     }

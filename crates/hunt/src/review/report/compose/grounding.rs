@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use livefire_common::{counted, number};
-use livefire_ledger::{Grounded, UngroundedReason};
+use livefire_ledger::{Grounded, Indicator, UngroundedReason};
 
+use crate::review::history::Submission;
 use crate::review::report::document::{
     Block, Span, Tone, badge, code, list, note, separated, text,
 };
@@ -21,16 +22,7 @@ pub(super) fn blocks(finding: &Finding<'_>) -> Vec<Block> {
     } else {
         let in_events = grounding.in_named_events.as_ref();
         let rows = claim.indicators.iter().map(|indicator| {
-            let role = indicator.role.as_deref().map(text);
-            let mut row = vec![
-                vec![code(&indicator.value)],
-                vec![text(&indicator.kind)],
-                Vec::from_iter(role),
-                vec![verdict(
-                    grounding.indicators.reason_against(&indicator.value),
-                    "",
-                )],
-            ];
+            let mut row = indicator_row(submission, indicator);
             row.extend(in_events.map(|held| match held.contains(&indicator.value) {
                 true => vec![text("yes")],
                 false => vec![badge(Tone::Warning, "no")],
@@ -59,16 +51,19 @@ fn of_merged_flags(finding: &Finding<'_>) -> Option<Block> {
     let own = &finding.submission.flag.claim.indicators;
     let mut seen = HashSet::<_>::from_iter(own.iter().map(|it| &it.value));
     let added = finding.indicators().filter(|it| seen.insert(&it.1.value));
-    let rows = Vec::from_iter(added.map(|(submission, indicator)| {
-        let reason = (submission.flag.grounding.indicators).reason_against(&indicator.value);
-        vec![
-            vec![code(&indicator.value)],
-            vec![text(&indicator.kind)],
-            Vec::from_iter(indicator.role.as_deref().map(text)),
-            vec![verdict(reason, "")],
-        ]
-    }));
+    let rows =
+        Vec::from_iter(added.map(|(submission, indicator)| indicator_row(submission, indicator)));
     (!rows.is_empty()).then(|| list(&["From merged flags", "Kind", "Role", "Grounding"], rows))
+}
+
+fn indicator_row(submission: &Submission, indicator: &Indicator) -> Vec<Vec<Span>> {
+    let grounding = &submission.flag.grounding.indicators;
+    vec![
+        vec![code(&indicator.value)],
+        vec![text(&indicator.kind)],
+        Vec::from_iter(indicator.role.as_deref().map(text)),
+        vec![verdict(grounding.reason_against(&indicator.value), "")],
+    ]
 }
 
 fn verdict(reason: Option<UngroundedReason>, subject: &str) -> Span {

@@ -72,11 +72,10 @@ fn row(data: &ReportData<'_>, submission: &Submission, dated: &DatedReview) -> V
             .iter()
             .map(|it| muted(format!(": {}", it.reason))),
     );
-    let is_in = |id: &str| id == flag.flag_id;
     let finding = data
         .findings
         .iter()
-        .find(|it| it.flags().any(|it| is_in(&it.flag.flag_id)));
+        .find(|it| it.flags().any(|it| it.flag.flag_id == flag.flag_id));
     let now = finding.map_or_else(
         || muted("no finding"),
         |it| link(it, format!("finding {}", it.rank)),
