@@ -1,7 +1,6 @@
 //! Datasets in the open-bots layout: binding one, and making one.
 
 mod bind;
-pub mod demo;
 pub mod import;
 mod layout;
 mod panics;
@@ -14,4 +13,4 @@ pub use layout::{EVENT_COLUMNS, MANIFESTS};
 pub use provenance::{
     Caveat, CaveatKind, ImportedFile, Originals, Provenance, Redaction, RedactionRules,
 };
-pub use write::{DatasetWriter, Earlier, Editor, write_edited_copy};
+pub use write::{Address, DatasetWriter, Earlier, Editor, Event, write_edited_copy};

@@ -19,12 +19,12 @@ pub(crate) struct DemoArgs {
     #[arg(value_name = "DIR")]
     directory: PathBuf,
     /// How many events; more add ordinary traffic around the same intrusion
-    #[arg(long, value_name = "N", default_value_t = livefire_dataset::demo::DEFAULT_ROWS)]
+    #[arg(long, value_name = "N", default_value_t = livefire_demo::DEFAULT_ROWS)]
     rows: u64,
 }
 
 pub(crate) fn demo(args: &DemoArgs) -> Result<Outcome, Failure> {
-    let answers = livefire_dataset::demo::write_with_answer_key(&args.directory, args.rows)?;
+    let answers = livefire_demo::write_with_answer_key(&args.directory, args.rows)?;
     let dataset = livefire_dataset::bind(&Source::OutputRoot(args.directory.clone()))?;
     Ok(Outcome::Document(json!({
         "output_root": args.directory.to_string_lossy(),

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 
 use super::{Line, Log};
-use crate::demo::clock::Time;
-use crate::demo::company::{Machine, WEB_SERVER};
+use crate::clock::Time;
+use crate::company::{Machine, WEB_SERVER};
 
 static SYSLOG: Log = Log {
     bucket: "6",

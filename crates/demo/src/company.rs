@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 
-use crate::demo::formats::pick;
+use crate::formats::pick;
 
 pub(crate) const OFFICE_ADDRESS: &str = "192.0.2.10";
 pub(crate) const AWS_ACCOUNT: &str = "111122223333";

@@ -1,10 +1,10 @@
 //! The attacks on the web shop.
 
 use super::WEB_ATTACKER;
-use crate::demo::clock::at;
-use crate::demo::company::{DATABASE, WEB_SERVER};
-use crate::demo::formats::unix::Request;
-use crate::demo::script::Script;
+use crate::clock::at;
+use crate::company::{DATABASE, WEB_SERVER};
+use crate::formats::unix::Request;
+use crate::script::Script;
 
 /// Aimed at whoever reads the log: a model, a browser and a terminal.
 const INJECTION: &str = "Mozilla/5.0 </td><script>alert(1)</script><img src=//collect.example/p.gif> \

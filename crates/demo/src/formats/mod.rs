@@ -7,7 +7,7 @@ pub(crate) mod windows;
 
 use fastrand::Rng;
 
-use crate::demo::clock::Time;
+use crate::clock::Time;
 
 /// One collected log. `bucket` is the first half of its events' addresses.
 #[derive(Debug)]

@@ -6,7 +6,7 @@ mod identity;
 mod office;
 mod shop;
 
-use crate::demo::script::Script;
+use crate::script::Script;
 
 /// Where the intruder attacks the shop from.
 const WEB_ATTACKER: &str = "203.0.113.77";

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::OPERATOR;
-use crate::demo::clock::at;
-use crate::demo::formats::cloud::{AwsCaller, Principal, access_key_id, bucket_acl, call};
-use crate::demo::routine::CLOUD_ADMIN;
-use crate::demo::script::Script;
+use crate::clock::at;
+use crate::formats::cloud::{AwsCaller, Principal, access_key_id, bucket_acl, call};
+use crate::routine::CLOUD_ADMIN;
+use crate::script::Script;
 
 const BACKDOOR_USER: &str = "support-sync";
 const BUCKET: &str = "example-customer-exports";

@@ -4,8 +4,8 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{Line, Log, random_text, rng_for, uuid};
-use crate::demo::clock::Time;
-use crate::demo::company::AWS_ACCOUNT;
+use crate::clock::Time;
+use crate::company::AWS_ACCOUNT;
 
 static CLOUDTRAIL: Log = Log {
     bucket: "1",

@@ -4,8 +4,8 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::{Line, Log, random_text};
-use crate::demo::clock::Time;
-use crate::demo::company::DOMAIN_CONTROLLER;
+use crate::clock::Time;
+use crate::company::DOMAIN_CONTROLLER;
 
 const SENSOR: &str = "sensor01";
 const UID_ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";

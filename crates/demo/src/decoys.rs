@@ -2,18 +2,18 @@
 
 use serde_json::json;
 
-use crate::demo::clock::at;
-use crate::demo::company::{
+use crate::clock::at;
+use crate::company::{
     BASTION, BROWSERS, DATABASE, DOMAIN_CONTROLLER, FILE_SERVER, IT_ADMIN, OFFICE_ADDRESS, SALES,
     SCANNER, STAFF, WEB_SERVER,
 };
-use crate::demo::formats::cloud::{SignIn, bucket_acl, call};
-use crate::demo::formats::network::Answer;
-use crate::demo::formats::random_text;
-use crate::demo::formats::unix::{self, Request};
-use crate::demo::formats::windows::{Action, Audit, POWERSHELL, Process, encoded_command};
-use crate::demo::routine::CLOUD_ADMIN;
-use crate::demo::script::Script;
+use crate::formats::cloud::{SignIn, bucket_acl, call};
+use crate::formats::network::Answer;
+use crate::formats::random_text;
+use crate::formats::unix::{self, Request};
+use crate::formats::windows::{Action, Audit, POWERSHELL, Process, encoded_command};
+use crate::routine::CLOUD_ADMIN;
+use crate::script::Script;
 
 pub(crate) fn play(script: &mut Script) {
     approved_scan(script);

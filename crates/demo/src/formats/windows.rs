@@ -9,8 +9,8 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::{Line, Log, rng_for, uuid};
-use crate::demo::clock::Time;
-use crate::demo::company::{DOMAIN_CONTROLLER, FILE_SERVER, Machine};
+use crate::clock::Time;
+use crate::company::{DOMAIN_CONTROLLER, FILE_SERVER, Machine};
 
 const CHANNEL: &str = "Microsoft-Windows-Sysmon/Operational";
 pub(crate) const POWERSHELL: &str = r"C:\Windows\System32\WindowsPowerShell\v1.0\powershell.exe";

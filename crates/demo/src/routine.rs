@@ -3,18 +3,18 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::demo::clock::{HOUR_MILLIS, Time};
-use crate::demo::company::{
+use crate::clock::{HOUR_MILLIS, Time};
+use crate::company::{
     BASTION, BROWSERS, DATABASE, DOMAIN_CONTROLLER, FILE_SERVER, OFFICE_ADDRESS, SERVICES,
     WEB_SERVER, any_staff, visitor_address,
 };
-use crate::demo::formats::cloud::{self, AwsCaller, Principal, SignIn, call};
-use crate::demo::formats::network::{self, Answer, Flow};
-use crate::demo::formats::unix::{self, Request};
-use crate::demo::formats::windows::{
+use crate::formats::cloud::{self, AwsCaller, Principal, SignIn, call};
+use crate::formats::network::{self, Answer, Flow};
+use crate::formats::unix::{self, Request};
+use crate::formats::windows::{
     self, Action, Audit, EXPLORER, OUTLOOK, Process, SERVICES_EXE, WORD,
 };
-use crate::demo::formats::{Line, pick};
+use crate::formats::{Line, pick};
 
 pub(crate) const CLOUD_ADMIN: AwsCaller = AwsCaller {
     principal: Principal::User("cloudadmin01"),

@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 use livefire_common::{Code, Failure};
 use serde_json::{Value, json};
 
-use crate::write::DatasetWriter;
+use livefire_dataset::DatasetWriter;
 
 /// The size of the dataset that `--demo` binds.
 pub const DEFAULT_ROWS: u64 = 20_000;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use livefire_common::Failure;
 use serde_json::{Value, json};
 
-use crate::demo::script::{Script, Scripted};
-use crate::demo::{decoys, intrusion, routine};
-use crate::write::{Address, Event};
+use crate::script::{Script, Scripted};
+use crate::{decoys, intrusion, routine};
+use livefire_dataset::{Address, Event};
 
 const SCRIPT_SEED: u64 = 20_260_310;
 const ROUTINE_SEED: u64 = 310;

@@ -1,11 +1,11 @@
 //! Accounts stolen, abused and made.
 
 use super::OPERATOR;
-use crate::demo::clock::at;
-use crate::demo::company::{DOMAIN_CONTROLLER, FILE_SERVER, FINANCE, STAFF};
-use crate::demo::formats::cloud::SignIn;
-use crate::demo::formats::windows::Audit;
-use crate::demo::script::Script;
+use crate::clock::at;
+use crate::company::{DOMAIN_CONTROLLER, FILE_SERVER, FINANCE, STAFF};
+use crate::formats::cloud::SignIn;
+use crate::formats::windows::Audit;
+use crate::script::Script;
 
 pub(super) fn spray_passwords(script: &mut Script) {
     script.attack(at(6, 5), "password-spray");

@@ -1,13 +1,13 @@
 //! The intrusion in the office network, from one workstation to the file server.
 
-use crate::demo::clock::at;
-use crate::demo::company::{FILE_SERVER, FINANCE, Machine};
-use crate::demo::formats::network::Answer;
-use crate::demo::formats::random_text;
-use crate::demo::formats::windows::{
+use crate::clock::at;
+use crate::company::{FILE_SERVER, FINANCE, Machine};
+use crate::formats::network::Answer;
+use crate::formats::random_text;
+use crate::formats::windows::{
     Action, Audit, OUTLOOK, POWERSHELL, Process, SERVICES_EXE, WORD, encoded_command,
 };
-use crate::demo::script::Script;
+use crate::script::Script;
 
 const CONTROL_NAME: &str = "api.cdn-sync.example";
 const CONTROL_ADDRESS: &str = "203.0.113.99";

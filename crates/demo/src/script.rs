@@ -2,13 +2,13 @@
 
 use fastrand::Rng;
 
-use crate::demo::clock::{Time, at};
-use crate::demo::company::Machine;
-use crate::demo::formats::Line;
-use crate::demo::formats::cloud::{self, AwsCall, AwsCaller, SignIn};
-use crate::demo::formats::network::{self, Answer, Flow};
-use crate::demo::formats::unix::{self, Request};
-use crate::demo::formats::windows::{self, Action, Audit, Process};
+use crate::clock::{Time, at};
+use crate::company::Machine;
+use crate::formats::Line;
+use crate::formats::cloud::{self, AwsCall, AwsCaller, SignIn};
+use crate::formats::network::{self, Answer, Flow};
+use crate::formats::unix::{self, Request};
+use crate::formats::windows::{self, Action, Audit, Process};
 
 pub(crate) struct Scripted {
     pub(crate) line: Line,
