@@ -40,7 +40,7 @@ macro_rules! codes {
 
 codes! {
     Request:
-        BundleDiffers, BundleFormatNewer, BundleWriteFailed, NotABundle,
+        AnswerKeyMismatch, BundleDiffers, BundleFormatNewer, BundleWriteFailed, NotABundle,
         CallTimeout, ClientCheckFailed, ConfigInaccessible, ConfigInvalid, ConfigLocationUnknown,
         DemoRowsOutOfRange, DirectoryUnwritable, DuplicateDecision, FlagTooLarge, HuntPinned, ImageMissing,
         ImportDecompressionLimit, ImportIncomplete, ImportInterrupted, ImportNoEvents,

@@ -61,12 +61,18 @@ pub fn copy_to_new(mut original: File, to: &Path) -> io::Result<()> {
     io::copy(&mut original, &mut File::create_new(to)?).map(drop)
 }
 
-/// Whether creating the directory `path` would write inside `root`, which must exist.
+/// Whether creating `path` would write inside `root`. Neither has to exist.
 pub fn writes_inside(path: &Path, root: &Path) -> io::Result<bool> {
-    let root = root.canonicalize()?;
+    let root = resolved(root, |_| {})?;
     // Creating it would also create each missing directory on the way, even one before a `..`.
-    let mut reached = PathBuf::new();
     let mut creates_inside = false;
+    let reached = resolved(path, |missing| creates_inside |= missing.starts_with(&root))?;
+    Ok(creates_inside || reached.starts_with(&root))
+}
+
+/// Where `path` leads, once `see_missing` has been shown each part of it that does not exist.
+fn resolved(path: &Path, mut see_missing: impl FnMut(&Path)) -> io::Result<PathBuf> {
+    let mut reached = PathBuf::new();
     for component in std::path::absolute(path)?.components() {
         if component == Component::ParentDir {
             reached.pop();
@@ -75,10 +81,10 @@ pub fn writes_inside(path: &Path, root: &Path) -> io::Result<bool> {
         reached.push(component);
         match reached.canonicalize() {
             Ok(existing) => reached = existing,
-            Err(_) => creates_inside |= reached.starts_with(&root),
+            Err(_) => see_missing(&reached),
         }
     }
-    Ok(creates_inside || reached.starts_with(&root))
+    Ok(reached)
 }
 
 /// Creates what is missing of `path`, for its owner alone. On `Ok` the new names are on disk.

@@ -1,5 +1,6 @@
 //! Datasets in the open-bots layout: binding one, and making one.
 
+mod answer_key;
 mod bind;
 pub mod import;
 mod layout;
@@ -8,6 +9,7 @@ mod progress;
 mod provenance;
 mod write;
 
+pub use answer_key::{AnswerKey, Attack, KeyFile};
 pub use bind::{BoundDataset, FileList, LocatedDataset, Snapshot, Source, bind, locate};
 pub use layout::{EVENT_COLUMNS, MANIFESTS};
 pub use provenance::{

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use livefire_common::Failure;
-use serde_json::{Value, json};
 
 use crate::script::{Script, Scripted};
 use crate::{decoys, intrusion, routine};
-use livefire_dataset::{Address, Event};
+use livefire_dataset::{Address, AnswerKey, Event};
 
 const SCRIPT_SEED: u64 = 20_260_310;
 const ROUTINE_SEED: u64 = 310;
@@ -18,7 +17,7 @@ const KEY: &str = include_str!("attacks.json");
 pub(crate) fn generate(
     rows: u64,
     mut keep: impl FnMut(Event<'_>) -> Result<(), Failure>,
-) -> Result<Value, Failure> {
+) -> Result<AnswerKey, Failure> {
     let mut script = Script::new(SCRIPT_SEED);
     intrusion::play(&mut script);
     decoys::play(&mut script);
@@ -51,9 +50,9 @@ pub(crate) fn generate(
         })?;
     }
 
-    let mut key: Value = serde_json::from_str(KEY).unwrap_or_default();
-    for attack in key["attacks"].as_array_mut().into_iter().flatten() {
-        attack["event_addresses"] = json!(attack["id"].as_str().and_then(|id| evidence.get(id)));
+    let mut key: AnswerKey = serde_json::from_str(KEY).unwrap_or_default();
+    for attack in &mut key.attacks {
+        attack.event_addresses = evidence.remove(attack.id.as_str()).unwrap_or_default();
     }
     Ok(key)
 }

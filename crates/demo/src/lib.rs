@@ -14,39 +14,20 @@ mod script;
 #[cfg(test)]
 mod tests;
 
-use std::fs;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use livefire_common::{Code, Failure};
-use serde_json::{Value, json};
-
-use livefire_dataset::DatasetWriter;
+use livefire_dataset::{AnswerKey, DatasetWriter};
+use serde_json::json;
 
 /// The size of the dataset that `--demo` binds.
 pub const DEFAULT_ROWS: u64 = 20_000;
 /// The scripted events need the lower bound; the upper one catches a slip of the keyboard.
 const ALLOWED_ROWS: RangeInclusive<u64> = 2_000..=1_000_000_000;
 
-/// Writes the default dataset into `directory`, which must be absent or empty.
-pub fn write_dataset(directory: &Path) -> Result<(), Failure> {
-    write_events(directory, DEFAULT_ROWS).map(drop)
-}
-
-/// Writes a dataset of `rows` events and, beside it, its answer key, whose path it returns.
-pub fn write_with_answer_key(directory: &Path, rows: u64) -> Result<PathBuf, Failure> {
-    let key = write_events(directory, rows)?;
-    let path = directory.join("attacks.json");
-    fs::write(&path, format!("{key:#}\n")).map_err(|error| {
-        Failure::new(Code::AnswerKeyWriteFailed,
-            format!("cannot write {}: {error}", path.display()),
-            "The dataset itself is whole. For its key, free some space and write it anew in an empty directory.",
-        )
-    })?;
-    Ok(path)
-}
-
-fn write_events(directory: &Path, rows: u64) -> Result<Value, Failure> {
+/// Writes `rows` events into `directory`, which must be absent or empty, and gives their key.
+pub fn write_dataset(directory: &Path, rows: u64) -> Result<AnswerKey, Failure> {
     if !ALLOWED_ROWS.contains(&rows) {
         return Err(Failure::new(
             Code::DemoRowsOutOfRange,

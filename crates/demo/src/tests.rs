@@ -1,5 +1,7 @@
 use std::collections::{BTreeSet, HashMap};
 
+use serde_json::Value;
+
 use super::*;
 
 struct Row {
@@ -9,7 +11,7 @@ struct Row {
     raw: Vec<u8>,
 }
 
-fn generate(rows: u64) -> (Vec<Row>, Value) {
+fn generate(rows: u64) -> (Vec<Row>, AnswerKey) {
     let mut kept = Vec::new();
     let key = day::generate(rows, |event| {
         kept.push(Row {
@@ -21,13 +23,6 @@ fn generate(rows: u64) -> (Vec<Row>, Value) {
         Ok(())
     });
     (kept, key.unwrap())
-}
-
-fn texts(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array()
-        .unwrap()
-        .iter()
-        .map(|item| item.as_str().unwrap())
 }
 
 #[test]
@@ -50,9 +45,9 @@ fn each_indicator_occurs_in_its_attacks_events_at_every_size() {
             .map(|row| (row.address.as_str(), String::from_utf8_lossy(&row.raw)))
             .collect();
         assert_eq!(raw.len(), rows.len(), "addresses are unique");
-        for attack in key["attacks"].as_array().unwrap() {
-            for indicator in texts(&attack["indicators"]) {
-                let mut events = texts(&attack["event_addresses"]).map(|address| &raw[address]);
+        for attack in &key.attacks {
+            for indicator in &attack.indicators {
+                let mut events = attack.event_addresses.iter().map(|it| &raw[it.as_str()]);
                 assert!(events.any(|event| event.contains(indicator)), "{indicator}");
             }
         }
@@ -95,7 +90,7 @@ fn a_size_out_of_range_writes_nothing() {
     let directory = tempfile::tempdir().unwrap();
     let target = directory.path().join("demo");
     for rows in [0, 1_999, u64::MAX] {
-        let refusal = write_with_answer_key(&target, rows).unwrap_err();
+        let refusal = write_dataset(&target, rows).unwrap_err();
         assert_eq!(refusal.code.to_string(), "demo_rows_out_of_range");
         assert!(!target.exists());
     }

@@ -3,6 +3,7 @@
 mod chosen_hunt;
 mod completions;
 mod dataset;
+mod demo;
 mod help;
 mod host_files;
 mod import;
@@ -72,7 +73,7 @@ enum Command {
     /// Score a hunt against an answer key
     Score(review::ScoreArgs),
     /// Write out the synthetic demo dataset and its answer key
-    Demo(dataset::DemoArgs),
+    Demo(demo::Args),
     /// Register the server with Codex, Hermes, Pi or Claude Code
     Register(register::Args),
     /// Remove what `register` wrote
@@ -124,7 +125,7 @@ impl Command {
             Self::Bundle(args) => review::bundle(args, options),
             Self::Score(args) => review::score(&args, options),
             Self::Verify(args) => review::verify(args, options),
-            Self::Demo(args) => dataset::demo(&args),
+            Self::Demo(args) => demo::run(&args),
             Self::Register(args) => register::run(&args, options),
             Self::Unregister(args) => register::unregister(&args),
             Self::Launch(args) => launch_command::run(&args, options),

@@ -5,10 +5,9 @@
 
 use std::cmp::Reverse;
 
+use livefire_dataset::Attack;
 use livefire_ledger::Flag;
 use livefire_logs::search::Indicator;
-
-use super::key::Attack;
 
 /// At least one in this many of a flag's addresses must be the attack's.
 const ADDRESSES_PER_HIT: usize = 4;

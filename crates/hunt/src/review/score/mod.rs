@@ -1,6 +1,5 @@
 //! Scores a hunt against an answer key.
 
-mod key;
 mod matching;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -8,22 +7,26 @@ use std::path::Path;
 
 use livefire_common::Failure;
 use livefire_common::json::merged;
+use livefire_dataset::{AnswerKey, Attack};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::review::agents::{Agent, Agents};
 use crate::review::history::{History, Submission, grounded_values};
-use key::Attack;
 
 /// Gives recall, precision, grounded share and queries spent: in all, per attack and per agent.
 ///
 /// It refuses a broken ledger, but trusts the recorded rows and grounding, which `verify` checks.
 pub fn score(ledger_dir: &Path, hunt_id: &str, answers: &Path) -> Result<Value, Failure> {
-    let attacks = key::read(answers)?;
+    let key = AnswerKey::read(answers)?;
     let mut history = History::read(ledger_dir, hunt_id)?;
     if let Some(fault) = history.fault.take() {
         return Err(fault);
     }
+    if let Some(opened) = &history.opened {
+        key.check_is_for(&opened.dataset_sha256, &format!("hunt {hunt_id}"))?;
+    }
+    let attacks = key.attacks;
     let scorer = Scorer::new(&attacks, &history);
     let agents = Agents::of(&history);
     let submissions = history.submissions.iter();
