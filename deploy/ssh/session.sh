@@ -26,8 +26,13 @@ read_options() {
     while (($#)); do
         case $1 in
             --no-aids | --soft-errors | --brief-replies) options+=("$1") && shift && continue ;;
-            --max-rows | --max-output-bytes | --max-cell-bytes | --query-timeout-seconds) pattern='^[0-9]{1,9}$' ;;
+            --max-rows | --max-output-bytes | --max-cell-bytes | --query-timeout-seconds | --max-queries) pattern='^[0-9]{1,9}$' ;;
             --hunt-id | --hunt-sharing | --role) pattern='^[A-Za-z0-9][A-Za-z0-9._-]*$' ;;
+            --label)
+                # `register` quotes a label for a shell.
+                pattern='^[A-Za-z0-9][A-Za-z0-9._-]*=[A-Za-z0-9._:/@+-]+$'
+                ((${#} < 2)) || set -- "$1" "${2//\'/}" "${@:3}"
+                ;;
             *) refuse "that option is not yours to choose here." ;;
         esac
         [[ ${2-} =~ $pattern ]] || refuse "$1 has no valid value."

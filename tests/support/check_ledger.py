@@ -123,6 +123,8 @@ def check_rules(records):
             totals[TOTAL_OF_KIND[kind]] += 1
         require(all(record["totals"][name] == totals[name] for name in totals), record, "totals")
         require((kind == "opened") == (record is records[0]), record, "kind")
+        tried = totals["queries"] + totals["failed_queries"]
+        require(tried <= records[0].get("max_queries", tried), record, "max_queries")
         if kind == "opened":
             stated = (record["format"], record["format_version"])
             require(stated == ("livefire-ledger", 1), record, "format_version")

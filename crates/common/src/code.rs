@@ -71,7 +71,8 @@ codes! {
         DetectionsPending, IndexReadFailed, OutOfMemory, QueryCancelled, QueryFailed, QueryTimeout, ScratchUnavailable,
         WorkerCrashed, WorkerNotStarted;
     Ledger:
-        DatasetMismatch, HeadMismatch, HuntAmbiguous, HuntMismatch, HuntNotFound, HuntSealed, LedgerBroken,
+        DatasetMismatch, HeadMismatch, HuntAmbiguous, HuntMismatch, HuntNotFound, HuntSealed,
+        HuntTermsMismatch, QueryBudgetSpent, LedgerBroken,
         LedgerBusy, LedgerChanged, LedgerDirUnknown, LedgerEmpty, LedgerFormatTooNew, LedgerFull,
         LedgerUnavailable, LookupMismatch, NotALedger, RecordTooLarge, ReplayDiffers, ReplayTooComplex,
         ReplayUnverifiable, RulesMismatch, TooManyFlags;

@@ -19,7 +19,7 @@ use serde_json::Value;
 use crate::failures;
 use crate::protocol::Answered;
 
-/// The room for `query_id`, `hunt_id` and `output_bytes`, and for the digits of `elapsed_ms`.
+/// The room for `query_id`, [`InHunt`] and `output_bytes`, and for the digits of `elapsed_ms`.
 const ID_BYTES: usize = 266;
 /// The room for the other small fields, with the longest `truncation.hint`.
 const NOTE_BYTES: usize = 1270;
@@ -37,13 +37,21 @@ pub(crate) fn table_budget(max_output_bytes: u64) -> usize {
     (max_output_bytes as usize).saturating_sub(RESERVED_BYTES)
 }
 
+/// What a reply says of the hunt that has recorded its query.
+#[derive(Clone, Copy, Serialize)]
+pub struct InHunt<'a> {
+    pub hunt_id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queries_left: Option<u64>,
+}
+
 /// Ids and notes come first and rows last, because clients cut long replies in the middle.
 #[derive(Serialize)]
 struct Reply<'a, Rows> {
     #[serde(skip_serializing_if = "Option::is_none")]
     query_id: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    hunt_id: Option<&'a str>,
+    #[serde(flatten)]
+    hunt: Option<InHunt<'a>>,
     row_count: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     total_rows: Option<u64>,
@@ -64,10 +72,10 @@ struct Reply<'a, Rows> {
 }
 
 impl<'a, Rows> Reply<'a, Rows> {
-    fn new(query: &'a Query<Rows>, dataset_sha256: &'a str, hunt_id: Option<&'a str>) -> Self {
+    fn new(query: &'a Query<Rows>, dataset_sha256: &'a str, hunt: Option<InHunt<'a>>) -> Self {
         Self {
-            query_id: hunt_id.and(Some(&query.query_id)),
-            hunt_id,
+            query_id: hunt.and(Some(&query.query_id)),
+            hunt,
             row_count: query.row_count,
             total_rows: query.total_rows,
             truncated: query.truncated,
@@ -89,9 +97,9 @@ impl<'a, Rows> Reply<'a, Rows> {
 pub fn to_json(
     query: &Query<impl Serialize>,
     dataset_sha256: &str,
-    hunt_id: Option<&str>,
+    hunt: Option<InHunt<'_>>,
 ) -> Result<Value, Failure> {
-    let mut reply = Reply::new(query, dataset_sha256, hunt_id);
+    let mut reply = Reply::new(query, dataset_sha256, hunt);
     let without_digits = json::len(&reply) + r#""output_bytes":,"#.len();
     reply.output_bytes = Some(with_own_digits(without_digits));
     serde_json::to_value(reply).map_err(failures::crashed)

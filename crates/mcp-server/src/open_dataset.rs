@@ -109,6 +109,7 @@ impl OpenDataset {
             interface,
             max_ledger_bytes: options.max_ledger_bytes.unwrap_or(DEFAULT_MAX_LEDGER_BYTES),
             brief_replies: options.brief_replies,
+            terms: options.terms.clone(),
         };
         HuntTools::new(Arc::clone(&self.snapshots), hunt)
     }

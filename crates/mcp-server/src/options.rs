@@ -6,9 +6,12 @@ use clap::builder::{BoolishValueParser, PossibleValue, PossibleValuesParser, Typ
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args};
-use livefire_common::{Code, Failure};
+use livefire_common::{Code, Failure, printable, quoted};
 use livefire_data_host::{Limits, Supplied};
 use livefire_hunt::{Role, Sharing};
+use livefire_ledger::Terms;
+
+use crate::launch::Client;
 
 const DEFAULT_CHECKOUT: &str = "../open-bots";
 const DEFAULT_OUTPUT_ROOT: &str = "../open-bots/v3/output";
@@ -91,6 +94,10 @@ pub(crate) struct Options {
     #[arg(value_name = "BYTES")]
     pub max_ledger_bytes: Option<u64>,
 
+    /// Reply as to a registered client: briefly, in 16 KiB
+    #[arg(long, shared("Limits", "LIVEFIRE_CLIENT_LIMITS"))]
+    pub client_limits: bool,
+
     /// Where they are (or in ~/.local/share)
     #[arg(long, shared("Ledgers", "LIVEFIRE_LEDGER_DIR"), value_name = "DIR")]
     pub ledger_dir: Option<PathBuf>,
@@ -103,6 +110,20 @@ pub(crate) struct Options {
     /// The hunt's name
     #[arg(long, shared("Hunt", "LIVEFIRE_HUNT_ID"), value_name = "NAME")]
     pub hunt_id: Option<String>,
+
+    /// A new hunt's budget; failed queries count
+    #[arg(long, shared("Hunt", "LIVEFIRE_MAX_QUERIES"), value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    pub max_queries: Option<u64>,
+
+    /// Label a new hunt, for `compare`; repeatable
+    #[arg(long, shared("Hunt", "LIVEFIRE_LABEL"), value_name = "KEY=VALUE")]
+    #[arg(value_delimiter = '\n')]
+    pub label: Vec<String>,
+
+    /// The last two, once they are checked.
+    #[arg(skip)]
+    pub terms: Terms,
 
     /// Who shares a hunt
     #[arg(long, shared("Hunt", "LIVEFIRE_HUNT_SHARING"))]
@@ -180,6 +201,16 @@ impl Options {
         let usage = |message: &str| clap::Error::raw(ErrorKind::ArgumentConflict, message);
         self.choose_dataset(|id| matches.value_source(id) == Some(ValueSource::CommandLine))
             .map_err(usage)?;
+        if self.client_limits {
+            (self.max_output_bytes).get_or_insert(Client::MAX_OUTPUT_BYTES);
+            self.brief_replies = true;
+        }
+        self.terms.max_queries = self.max_queries;
+        for label in self.label.iter().filter(|it| !it.trim().is_empty()) {
+            self.terms.add_label(label).map_err(|problem| {
+                usage(&format!("--label {}: {problem}", printable(&quoted(label))))
+            })?;
+        }
         self.limits()
             .validate()
             .map_err(|failure| usage(&format!("{}\n{}", failure.message, failure.hint)))

@@ -44,7 +44,11 @@ fn completed(mut table: Table, caps: Caps, warnings: Vec<String>) -> (Query, usi
     let (dataset, week) = ("0".repeat(64), Duration::from_secs(7 * 86_400));
     let mut query = reply::complete(answered, "", settings, &dataset, week);
     query.query_id = Series::Query.id(u64::MAX);
-    let reply = reply::to_json(&query, &dataset, Some(&"h".repeat(100))).unwrap();
+    let hunt = reply::InHunt {
+        hunt_id: &"h".repeat(100),
+        queries_left: Some(u64::MAX),
+    };
+    let reply = reply::to_json(&query, &dataset, Some(hunt)).unwrap();
     assert_eq!(reply["output_bytes"], json::len(&reply));
     (query, json::len(&reply))
 }

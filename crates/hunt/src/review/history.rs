@@ -11,7 +11,7 @@ use livefire_common::{Code, Failure, excerpt, json};
 use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since, stated};
 use livefire_ledger::{
     Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, ReviewVerdict, Series,
-    Severity, Totals, Writer,
+    Severity, Terms, Totals, Writer,
 };
 
 use crate::review::reviews::{DatedReview, Reviews};
@@ -282,6 +282,10 @@ impl History {
             ));
         }
         Ok(())
+    }
+
+    pub(crate) fn terms(&self) -> Terms {
+        (self.opened.as_ref()).map_or_else(Terms::default, |it| it.terms.clone())
     }
 
     /// The `ledger_state` of `database_info`, or `broken`.

@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use jiff::Timestamp;
+use livefire_common::json::merged;
 use livefire_common::{Code, Failure, counted, quoted};
 use livefire_ledger::{Disposition, check_hunt_id, last_record_time, ledger_path};
 use serde_json::{Value, json};
@@ -135,5 +136,5 @@ fn describe(ledger_dir: &Path, display_dir: &Path, hunt_id: &str) -> (Option<Tim
     if let Some(fault) = history.any_fault() {
         hunt["error"] = json!(fault);
     }
-    (last_active, hunt)
+    (last_active, merged([hunt, json!(history.terms())]))
 }

@@ -25,8 +25,8 @@ pub(crate) struct HuntLedger {
     /// The ledger's path as the user sees it.
     pub(crate) shown_path: String,
     max_bytes: u64,
-    /// The snapshot that the first record names, once that has been read.
-    dataset_sha256: OnceLock<String>,
+    /// The first record, once that has been read.
+    opened: OnceLock<Opened>,
     state: Mutex<(Ledger, LedgerCache)>,
     running_queries: AtomicUsize,
     pub(crate) gap_watch: GapWatch,
@@ -81,7 +81,7 @@ impl HuntLedger {
             id,
             shown_path,
             max_bytes: options.max_ledger_bytes,
-            dataset_sha256: OnceLock::new(),
+            opened: OnceLock::new(),
             state: Mutex::new((ledger, LedgerCache::default())),
             running_queries: AtomicUsize::new(0),
             gap_watch: GapWatch::default(),
@@ -124,7 +124,12 @@ impl HuntLedger {
 
     /// The snapshot that the hunt began on.
     pub(crate) fn dataset_sha256(&self) -> Result<&str, Failure> {
-        if let Some(known) = self.dataset_sha256.get() {
+        Ok(&self.opened()?.dataset_sha256)
+    }
+
+    /// The first record. Until the hunt is joined, this takes the lock.
+    pub(crate) fn opened(&self) -> Result<&Opened, Failure> {
+        if let Some(known) = self.opened.get() {
             return Ok(known);
         }
         let opened = self.reading(|ledger| ledger.opened())?;
@@ -132,7 +137,7 @@ impl HuntLedger {
             place: "record 1".to_owned(),
             problem: "is missing".to_owned(),
         }))?;
-        Ok(self.dataset_sha256.get_or_init(|| opened.dataset_sha256))
+        Ok(self.opened.get_or_init(|| opened))
     }
 
     fn under<T>(

@@ -50,6 +50,12 @@ impl HuntTools {
                 "ledger_path": hunt.shown_path,
                 "ledger_state": hunt.reading(|ledger| Ok(ledger.state()))?,
             });
+            let terms = &hunt.opened()?.terms;
+            if let Some(budget) = terms.max_queries {
+                reply["max_queries"] = json!(budget);
+                reply["queries_left"] =
+                    json!(hunt.reading(|ledger| Ok(terms.queries_left(ledger.totals())))?);
+            }
             if self.snapshots.is_outgrown(hunt.dataset_sha256()?) {
                 reply["snapshot_notice"] = json!(OUTGROWN_NOTICE);
             }

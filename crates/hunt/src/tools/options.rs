@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use livefire_ledger::{Interface, Role};
+use livefire_ledger::{Interface, Role, Terms};
 
 pub const DEFAULT_MAX_LEDGER_BYTES: u64 = 4 << 30;
 
@@ -17,6 +17,8 @@ pub struct HuntOptions {
     pub interface: Interface,
     pub max_ledger_bytes: u64,
     pub brief_replies: bool,
+    /// Those of a hunt that this process begins.
+    pub terms: Terms,
 }
 
 impl HuntOptions {

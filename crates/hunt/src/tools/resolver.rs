@@ -145,7 +145,7 @@ impl HuntResolver {
                 let hunt = self.open_named(named, &hunt_key, caller)?;
                 // Nothing can be added to it, so the process stays free for its next hunt.
                 if sealed_at(&hunt)?.is_some() {
-                    hunt.join(&writer, snapshots)?;
+                    hunt.join(&writer, &self.options.terms, snapshots)?;
                     return Ok(Arc::new(hunt));
                 }
                 // Otherwise a flag could mean one hunt's query, and get the other's.
@@ -170,7 +170,7 @@ impl HuntResolver {
                 }
             }
         };
-        hunt.join(&writer, snapshots)?;
+        hunt.join(&writer, &self.options.terms, snapshots)?;
         if joined.len() >= MAX_JOINED_HUNTS {
             joined.clear();
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use livefire_common::{Code, Failure, excerpt};
 use livefire_data_host::{QueryEngine, Snapshots};
-use livefire_ledger::{Kind, Opened, Writer};
+use livefire_ledger::{Kind, Opened, Terms, Writer};
 use serde_json::json;
 
 use crate::tools::hunt_ledger::HuntLedger;
@@ -15,11 +15,16 @@ pub(crate) const OUTGROWN_NOTICE: &str = "Logs were appended to the dataset afte
 
 impl HuntLedger {
     /// Writes the first record, on all that the dataset holds now, or else checks that the
-    /// dataset has the hunt's snapshot.
-    pub(crate) fn join(&self, writer: &Writer, snapshots: &Snapshots) -> Result<(), Failure> {
+    /// dataset has the hunt's snapshot, and the hunt these `terms`.
+    pub(crate) fn join(
+        &self,
+        writer: &Writer,
+        terms: &Terms,
+        snapshots: &Snapshots,
+    ) -> Result<(), Failure> {
         if self.writing(|ledger| ledger.opened())?.is_none() {
             // Binding a new batch takes a while, so other writers are not shut out for it.
-            let opened = opening(&self.id, &*snapshots.latest_engine()?);
+            let opened = opening(&self.id, terms, &*snapshots.latest_engine()?);
             self.writing(|ledger| match ledger.opened()? {
                 None => ledger.append(Kind::Opened, writer, &opened).map(drop),
                 Some(_) => Ok(()),
@@ -27,7 +32,7 @@ impl HuntLedger {
         }
         let theirs = self.dataset_sha256()?;
         match snapshots.has(theirs)? {
-            true => Ok(()),
+            true => self.opened()?.terms.check_holds(terms, &self.id),
             false => Err(self.dataset_mismatch(theirs, snapshots)),
         }
     }
@@ -53,7 +58,7 @@ impl HuntLedger {
 }
 
 /// The first record of a hunt on this engine's dataset.
-fn opening(hunt_id: &str, engine: &QueryEngine) -> Opened {
+fn opening(hunt_id: &str, terms: &Terms, engine: &QueryEngine) -> Opened {
     let dataset = engine.dataset();
     Opened {
         hunt_id: hunt_id.to_owned(),
@@ -66,5 +71,6 @@ fn opening(hunt_id: &str, engine: &QueryEngine) -> Opened {
         caveats: (dataset.provenance().caveats().iter())
             .map(|it| json!(it))
             .collect(),
+        terms: terms.clone(),
     }
 }

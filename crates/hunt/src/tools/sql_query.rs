@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use livefire_common::{Failure, excerpt, sha256_hex};
-use livefire_data_host::{Cancel, QueryEngine, reply};
+use livefire_data_host::reply::{self, InHunt};
+use livefire_data_host::{Cancel, QueryEngine};
 use livefire_ledger::{Caps, FailedQuery, Kind, Query, Series, Writer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::tools::hunt_ledger::HuntLedger;
+use crate::tools::hunt_ledger::{HuntLedger, LockedLedger};
 use crate::tools::{QueryArgs, normalise};
 
 /// A statement may have been refused for its size, and must not fill the ledger either.
@@ -24,8 +25,8 @@ pub(crate) fn unrecorded(
     reply::to_json(&query, engine.dataset().dataset_sha256(), None)
 }
 
-/// Neither rows nor an error leave here without their record. If the hunt was sealed while the
-/// query ran, or the ledger cannot be written, the ledger's refusal takes their place.
+/// Neither rows nor an error leave here without their record. If the hunt was sealed or its budget
+/// spent while the query ran, or the ledger cannot be written, that refusal takes their place.
 pub(crate) fn recorded(
     hunt: &HuntLedger,
     engine: &QueryEngine,
@@ -33,21 +34,39 @@ pub(crate) fn recorded(
     args: &QueryArgs,
     cancel: &Cancel,
 ) -> Result<Value, Failure> {
-    hunt.reading(|ledger| ledger.check_takes(Kind::Query))?;
+    let terms = &hunt.opened()?.terms;
+    // This gives what will be left once the query is recorded.
+    let admit = |ledger: &LockedLedger| {
+        ledger.check_open()?;
+        terms.check_allows_query(ledger.totals())?;
+        Ok(terms.queries_left(ledger.totals().with_one_more(Kind::Query)))
+    };
+    hunt.reading(|ledger| admit(ledger).and(ledger.check_takes(Kind::Query)))?;
     let started = Instant::now();
     let mut query = match run(engine, args, cancel) {
         Ok(query) => query,
         Err(error) => {
-            let record = failed_record(engine, args, started.elapsed(), error);
-            hunt.writing(|ledger| ledger.append(Kind::FailedQuery, writer, &record).map(drop))?;
+            let mut record = failed_record(engine, args, started.elapsed(), error);
+            hunt.writing(|ledger| {
+                // It comes first, as a long hint loses its end.
+                if let Some(left) = admit(ledger)? {
+                    (record.error.hint).insert_str(0, &format!("Queries left: {left}. "));
+                }
+                ledger.append(Kind::FailedQuery, writer, &record).map(drop)
+            })?;
             return Err(record.error);
         }
     };
-    hunt.writing(|ledger| {
+    let queries_left = hunt.writing(|ledger| {
+        let left = admit(ledger)?;
         query.query_id = Series::Query.id(ledger.totals().queries + 1);
-        ledger.append(Kind::Query, writer, &query).map(drop)
+        ledger.append(Kind::Query, writer, &query).map(|_| left)
     })?;
-    reply::to_json(&query, engine.dataset().dataset_sha256(), Some(&hunt.id))
+    let in_hunt = InHunt {
+        hunt_id: &hunt.id,
+        queries_left,
+    };
+    reply::to_json(&query, engine.dataset().dataset_sha256(), Some(in_hunt))
 }
 
 fn run(

@@ -12,6 +12,7 @@ mod record;
 mod refusal;
 mod review;
 mod rules;
+mod terms;
 
 pub use finalization::{Decision, Disposition, Finalization};
 pub use flag::{Claim, Flag, FlagStatus, Indicator, Outcome, Severity};
@@ -25,6 +26,7 @@ pub use reader::HuntReader;
 pub use record::{Body, Head, Interface, Kind, Opened, Record, Role, Totals, Writer};
 pub use refusal::{hunt_not_found, ledger_failure};
 pub use review::{Review, ReviewRecord, ReviewVerdict, reviews_dir, reviews_path};
+pub use terms::Terms;
 
 #[cfg(test)]
 mod tests;

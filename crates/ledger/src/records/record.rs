@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::records::{FailedQuery, Finalization, Flag, Query};
+use crate::records::{FailedQuery, Finalization, Flag, Query, Terms};
 
 /// A record, read.
 #[derive(Clone, Debug)]
@@ -91,6 +91,11 @@ pub struct Totals {
 }
 
 impl Totals {
+    /// The queries that count against a budget: all, failed or not.
+    pub fn queries_tried(self) -> u64 {
+        self.queries.saturating_add(self.failed_queries)
+    }
+
     pub fn with_one_more(mut self, kind: Kind) -> Self {
         let total = match kind {
             Kind::Query => &mut self.queries,
@@ -153,4 +158,6 @@ pub struct Opened {
     /// Likewise.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub caveats: Vec<Value>,
+    #[serde(flatten)]
+    pub terms: Terms,
 }

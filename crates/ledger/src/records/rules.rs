@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use livefire_common::{quoted, sha256_hex};
 
 use crate::records::{
-    Body, FailedQuery, Flag, Kind, Query, QueryReference, Record, Series, Totals,
+    Body, FailedQuery, Flag, Kind, Query, QueryReference, Record, Series, Terms, Totals,
 };
 
 /// What the records so far allow of the next one. It holds no rows and no statements.
@@ -15,6 +15,7 @@ use crate::records::{
 pub(crate) struct Rules {
     is_opened: bool,
     is_sealed: bool,
+    terms: Terms,
     totals: Totals,
     /// A digest of each query's reference, by its number.
     references: Vec<String>,
@@ -34,8 +35,15 @@ impl Rules {
         require(self.is_opened || opens, "comes before the hunt was opened")?;
         require(!(self.is_opened && opens), "opens the hunt a second time")?;
         self.is_opened = true;
+        if matches!(record.body, Body::Query(_) | Body::FailedQuery(_)) {
+            let allowed = self.terms.check_allows_query(self.totals);
+            allowed.map_err(|refusal| breaks_rule(&refusal.message))?;
+        }
         let kind = match &record.body {
-            Body::Opened(_) => Kind::Opened,
+            Body::Opened(opened) => {
+                self.terms = opened.terms.clone();
+                Kind::Opened
+            }
             Body::Query(query) => self.apply_query(query).map(|()| Kind::Query)?,
             Body::FailedQuery(failed) => check_failed(failed).map(|()| Kind::FailedQuery)?,
             Body::Flag(flag) => self.apply_flag(flag).map(|()| Kind::Flag)?,

@@ -9,7 +9,7 @@ use livefire_common::{Failure, printable, quoted};
 use crate::options::Options;
 
 /// These only add to a hunt, so they need its whole name.
-const WRITING: [&str; 2] = ["submit-flag", "finalize-flags"];
+const WRITING: [&str; 3] = ["submit-flag", "finalize-flags", "agent"];
 const READING: [&str; 7] = [
     "list-flags",
     "verify",
@@ -57,10 +57,16 @@ impl Choice {
         // A bundle has a ledger directory of its own, and names its hunt.
         let has_bundle = matches.try_contains_id("bundle").unwrap_or(false);
         let reads = READING.contains(&command) && !has_bundle;
+        let has_terms = options.max_queries.is_some() || !options.label.is_empty();
         let (kind, problem) = match (&options.hunt_id, is_latest) {
             (Some(_), false) => {
+                // Another directory would be another hunt of that name, with all its budget.
+                if options.max_queries.is_some() {
+                    is_given_only_after_the_command("ledger_dir")?;
+                }
                 // An agent that is pinned to `run-1` must not be shown the flags of `run-10`.
-                let is_pinned = !is_named_only_after_the_command()? && command == "list-flags";
+                let is_pinned =
+                    !is_given_only_after_the_command("hunt_id")? && command == "list-flags";
                 return Ok(if reads && !is_pinned {
                     Self::Prefix
                 } else {
@@ -72,6 +78,11 @@ impl Choice {
                 "give --latest or --hunt-id, and not both; LIVEFIRE_HUNT_ID counts too".to_owned(),
             ),
             (None, true) => return Ok(Self::Latest),
+            (None, false) if command == "query" && has_terms => (
+                ErrorKind::MissingRequiredArgument,
+                "--max-queries and --label are a hunt's, so `query` needs --hunt-id NAME"
+                    .to_owned(),
+            ),
             (None, false) if command == "watch" || !(reads || WRITING.contains(&command)) => {
                 return Ok(Self::Exact);
             }
@@ -106,24 +117,24 @@ impl Choice {
 
 /// Clap lets an option after the command override the same one before it. For `--hunt-id`, that
 /// would let an agent leave the hunt that its operator has pinned, so it is an error.
-fn is_named_only_after_the_command() -> Result<bool, clap::Error> {
+fn is_given_only_after_the_command(id: &str) -> Result<bool, clap::Error> {
     let local = |arg: Arg| arg.global(false).env(None);
-    let apart = super::command_line().mut_arg("hunt_id", local);
+    let apart = super::command_line().mut_arg(id, local);
     let matches = apart
-        .mut_subcommands(|command| command.mut_arg("hunt_id", local))
+        .mut_subcommands(|command| command.mut_arg(id, local))
         .try_get_matches()?;
-    let after = matches
-        .subcommand()
-        .and_then(|(_, after)| after.get_one::<String>("hunt_id"));
-    match (matches.get_one::<String>("hunt_id"), after) {
-        (Some(before), Some(after)) if before != after => Err(clap::Error::raw(
-            ErrorKind::ArgumentConflict,
-            format!(
-                "--hunt-id is both {} and {}; give one",
-                printable(&quoted(before)),
-                printable(&quoted(after))
-            ),
-        )),
+    let value = |matches: &ArgMatches| Some(matches.get_raw(id)?.next()?.to_owned());
+    let after = matches.subcommand().and_then(|(_, after)| value(after));
+    match (value(&matches), after) {
+        (Some(before), Some(after)) if before != after => {
+            let [before, after] =
+                [before, after].map(|it| printable(&quoted(&it.to_string_lossy())));
+            let option = id.replace('_', "-");
+            Err(clap::Error::raw(
+                ErrorKind::ArgumentConflict,
+                format!("--{option} is both {before} and {after}; give one"),
+            ))
+        }
         (before, after) => Ok(before.is_none() && after.is_some()),
     }
 }

@@ -9,7 +9,8 @@ const DATASET: &str = "output_root catalogue data_root skip_object_verification 
 const ENGINE: &str = "query_timeout_seconds memory_limit threads";
 const SUPPLIED: &str = "rules lookup";
 const HUNT: &str = "ledger_dir hunt_id";
-const REPLY: &str = "max_output_bytes ledger_display_dir";
+const REPLY: &str = "max_output_bytes client_limits ledger_display_dir";
+const TERMS: &str = "max_queries label";
 
 /// Whether the shared option `id` changes what `command` does.
 fn applies(id: &str, command: &str) -> bool {
@@ -19,6 +20,7 @@ fn applies(id: &str, command: &str) -> bool {
             SUPPLIED,
             HUNT,
             REPLY,
+            TERMS,
             "index_dir reuse_digests no_aids",
         ],
         "schema" => &[DATASET, SUPPLIED, "no_aids max_output_bytes"],
@@ -28,7 +30,8 @@ fn applies(id: &str, command: &str) -> bool {
             ENGINE,
             HUNT,
             "index_dir reuse_digests no_aids max_output_bytes max_cell_bytes max_ledger_bytes",
-            "brief_replies",
+            "brief_replies client_limits",
+            TERMS,
         ],
         "sql" => &[
             DATASET,
@@ -49,6 +52,13 @@ fn applies(id: &str, command: &str) -> bool {
             "index_dir reuse_digests rules no_aids brief_replies",
         ],
         "finalize-flags" => &[DATASET, HUNT, "max_output_bytes role brief_replies"],
+        "agent" => &[
+            DATASET,
+            SUPPLIED,
+            HUNT,
+            TERMS,
+            "index_dir client_limits role",
+        ],
         "hunts" => &["ledger_dir ledger_display_dir"],
         "report" | "verify" | "bundle" => &[DATASET, SUPPLIED, ENGINE, HUNT],
         "score" | "review" | "watch" => &[HUNT],
@@ -67,7 +77,8 @@ fn applies(id: &str, command: &str) -> bool {
 
 /// The program's own help leaves the rarest options to that of the commands, to fit two screens.
 pub(super) fn for_program(option: Arg) -> Arg {
-    let rare = "hunt_sharing soft_errors brief_replies ledger_display_dir max_ledger_bytes";
+    let rare = "hunt_sharing soft_errors brief_replies ledger_display_dir max_ledger_bytes \
+                client_limits skip_object_verification reuse_digests role";
     let is_rare = rare.split(' ').any(|it| option.get_id() == it);
     option.hide(is_rare)
 }

@@ -10,7 +10,8 @@ use livefire_common::{Code, Failure, counted, number};
 use livefire_data_host::{EngineOptions, QueryEngine, Supplied, build_index};
 use livefire_dataset::{BoundDataset, Snapshot, Source};
 use livefire_hunt::Sharing;
-use serde::Serialize;
+use livefire_ledger::Terms;
+use serde::{Deserialize, Serialize};
 
 use super::launch_plan::conflict;
 use crate::open_dataset::{LocatedSource, locate};
@@ -75,6 +76,12 @@ impl HostFiles {
                 "is about another dataset, so every query will be refused"
             }
             _ if hunt["ledger_state"] == "sealed" => "is sealed, so every query will be refused",
+            _ if Terms::deserialize(&hunt).is_ok_and(|held| {
+                hunt["opened_at"].is_string() && held.check_holds(&options.terms, hunt_id).is_err()
+            }) =>
+            {
+                "began without this budget or these labels, so every query will be refused"
+            }
             Some(theirs) if theirs != ours => {
                 "began before the last append, so it will not see the newer events"
             }

@@ -317,6 +317,7 @@ fn forwarded_options(options: &Options, client: Option<Client>, is_brief: bool) 
         ("--memory-limit", options.memory_limit.clone()),
         ("--threads", text(options.threads)),
         ("--max-ledger-bytes", text(options.max_ledger_bytes)),
+        ("--max-queries", text(options.terms.max_queries)),
         ("--hunt-id", options.hunt_id.clone()),
         ("--hunt-sharing", text(shares_nothing.then_some("process"))),
         (
@@ -336,8 +337,9 @@ fn forwarded_options(options: &Options, client: Option<Client>, is_brief: bool) 
             options.soft_errors || client.is_some_and(Client::needs_soft_errors),
         ),
     ];
-    let valued = valued
-        .into_iter()
+    let labels = options.terms.labels.iter();
+    let labels = labels.map(|(key, value)| ("--label", Some(format!("{key}={value}"))));
+    let valued = (valued.into_iter().chain(labels))
         .filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
     let switches = switches
         .into_iter()

@@ -1,5 +1,6 @@
 //! The `livefire-data` program. It runs one command, and prints one document.
 
+mod agent;
 mod chosen_hunt;
 mod completions;
 mod dataset;
@@ -44,18 +45,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Describe the dataset, its gates and the limits
-    Info,
-    /// List the relations and their columns
-    Schema,
-    /// Run one read-only SELECT
-    Query(tools::QueryArgs),
-    /// Record a finding, from JSON on standard input
-    SubmitFlag,
-    /// List a hunt's flags
-    ListFlags(tools::ListFlagsArgs),
-    /// Decide on each flag and seal, from JSON on standard input
-    FinalizeFlags,
+    #[command(flatten)]
+    Tool(tools::ToolCommand),
+    /// Run one of those six for an agent, who cannot change an option
+    Agent(agent::Args),
     /// Look at the data yourself: a table, CSV or JSON Lines
     Sql(sql::Args),
     /// List the hunts in the ledger directory
@@ -111,12 +104,8 @@ impl Command {
 
     fn run(self, options: &Options) -> Result<Outcome, Failure> {
         match self {
-            Self::Info => tools::without_input("database_info", options),
-            Self::Schema => tools::without_input("sql_schema", options),
-            Self::Query(args) => tools::query(args, options),
-            Self::SubmitFlag => tools::with_input("submit_flag", options),
-            Self::ListFlags(args) => tools::list_flags(args, options),
-            Self::FinalizeFlags => tools::with_input("finalize_flags", options),
+            Self::Tool(command) => command.run(options),
+            Self::Agent(args) => agent::run(&args, options),
             Self::Sql(args) => sql::run(&args, options),
             Self::Hunts => review::hunts(options),
             Self::Watch => review::watch(options),

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, Subcommand};
 use livefire_common::files::read_at_most;
 use livefire_common::{Code, Failure};
 use livefire_data_host::Cancel;
@@ -15,6 +15,23 @@ use crate::open_dataset::OpenDataset;
 use crate::options::Options;
 use crate::output::{Outcome, internal_error};
 use crate::tools::{self, MAX_MESSAGE_BYTES, message_too_large};
+
+// These are in the order of `tools::all`.
+#[derive(Subcommand)]
+pub(crate) enum ToolCommand {
+    /// Describe the dataset, its gates and the limits
+    Info,
+    /// List the relations and their columns
+    Schema,
+    /// Run one read-only SELECT
+    Query(QueryArgs),
+    /// Record a finding, from JSON on standard input
+    SubmitFlag,
+    /// List a hunt's flags
+    ListFlags(ListFlagsArgs),
+    /// Decide on each flag and seal, from JSON on standard input
+    FinalizeFlags,
+}
 
 #[derive(Args)]
 pub(crate) struct QueryArgs {
@@ -29,6 +46,10 @@ pub(crate) struct QueryArgs {
     /// The hypothesis that this query tests, for the ledger
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     purpose: Option<String>,
+
+    /// Only `agent` offers this, as `--max-cell-bytes` is otherwise the ceiling.
+    #[arg(skip)]
+    pub(super) requested_cell_bytes: Option<u64>,
 }
 
 #[derive(Args)]
@@ -42,30 +63,38 @@ pub(crate) struct ListFlagsArgs {
     flag_id: Option<String>,
 }
 
-pub(crate) fn without_input(tool: &str, options: &Options) -> Result<Outcome, Failure> {
-    call(tool, json!({}), options)
+impl ToolCommand {
+    pub(super) fn run(self, options: &Options) -> Result<Outcome, Failure> {
+        match self {
+            Self::Info => call("database_info", json!({}), options),
+            Self::Schema => call("sql_schema", json!({}), options),
+            Self::Query(args) => query(args, options),
+            Self::SubmitFlag => call("submit_flag", read_request()?, options),
+            Self::ListFlags(args) => list_flags(args, options),
+            Self::FinalizeFlags => call("finalize_flags", read_request()?, options),
+        }
+    }
 }
 
-pub(crate) fn with_input(tool: &str, options: &Options) -> Result<Outcome, Failure> {
-    call(tool, read_request()?, options)
-}
-
-pub(crate) fn query(args: QueryArgs, options: &Options) -> Result<Outcome, Failure> {
-    let arguments = json!({
+fn query(args: QueryArgs, options: &Options) -> Result<Outcome, Failure> {
+    let mut arguments = json!({
         "statement": args.statement,
         "max_rows": args.requested_rows,
         "purpose": args.purpose,
     });
+    if let Some(bytes) = args.requested_cell_bytes {
+        arguments["max_cell_bytes"] = json!(bytes);
+    }
     call("sql_query", arguments, options)
 }
 
-pub(crate) fn list_flags(args: ListFlagsArgs, options: &Options) -> Result<Outcome, Failure> {
+fn list_flags(args: ListFlagsArgs, options: &Options) -> Result<Outcome, Failure> {
     let has_arguments = args.cursor.is_some() || args.flag_id.is_some();
     if has_arguments || io::stdin().is_terminal() || !input_arrives() {
         let arguments = json!({"cursor": args.cursor, "flag_id": args.flag_id});
         call("list_flags", arguments, options)
     } else {
-        with_input("list_flags", options)
+        call("list_flags", read_request()?, options)
     }
 }
 

@@ -33,6 +33,14 @@ Views such as `processes` and `authentications` span all products; `sources.view
 feed each, so read the others through `events`. Where sql_schema lists `detections`, start there: \
 a hit is a lead, not a finding. Before the seal, look into the `gaps` of list_flags.";
 
+/// What a model is told before its first call.
+pub(crate) fn instructions(aids: bool) -> String {
+    match aids {
+        true => format!("{INSTRUCTIONS}\n{AIDS_INSTRUCTIONS}"),
+        false => INSTRUCTIONS.to_owned(),
+    }
+}
+
 /// A request of our own, and the experimental capability that announces it. `register` sends it.
 pub(crate) const CHECK_LEDGER: &str = "livefire/checkLedger";
 
@@ -90,10 +98,7 @@ impl ServerHandler for Handler {
         capabilities.experimental = Some([(CHECK_LEDGER.to_owned(), Default::default())].into());
         ServerConfig::new(capabilities)
             .with_server_info(server)
-            .with_instructions(match self.aids {
-                true => format!("{INSTRUCTIONS}\n{AIDS_INSTRUCTIONS}"),
-                false => INSTRUCTIONS.to_owned(),
-            })
+            .with_instructions(instructions(self.aids))
     }
 
     async fn list_tools(
