@@ -105,6 +105,18 @@ pub(crate) fn rules_by_address(
     Ok(found)
 }
 
+/// The events that each rule hits, for the rules that hit any.
+pub(crate) fn addresses_by_rule(engine: &QueryEngine) -> Result<Vec<Vec<String>>, Failure> {
+    let mut by_rule = BTreeMap::<_, BTreeSet<_>>::new();
+    let statement = format!("{SELECT_RULE}, event_address FROM {DETECTIONS}");
+    scan(engine, &statement, |rule, rest| {
+        if let [Value::String(address)] = rest {
+            by_rule.entry(rule).or_default().insert(address.clone());
+        }
+    })?;
+    Ok(by_rule.into_values().map(Vec::from_iter).collect())
+}
+
 pub(crate) fn rules_with_hits(engine: &QueryEngine) -> Result<Vec<Rule>, Failure> {
     let mut rules = Vec::new();
     let statement = format!("{SELECT_RULE} FROM {RULES} WHERE hits > 0");

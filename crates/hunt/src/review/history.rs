@@ -11,7 +11,7 @@ use livefire_common::{Code, Failure, excerpt, json};
 use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since, stated};
 use livefire_ledger::{
     Body, Decision, Disposition, Flag, HuntReader, Opened, Query, Record, ReviewVerdict, Series,
-    Severity, Terms, Totals, Writer,
+    Settings, Severity, Terms, Totals, Writer,
 };
 
 use crate::review::reviews::{DatedReview, Reviews};
@@ -25,6 +25,7 @@ pub(crate) struct Attempt {
     /// A long statement is shortened.
     pub(crate) statement: String,
     pub(crate) purpose: Option<String>,
+    pub(crate) settings: Settings,
     pub(crate) result: Result<Answered, Failure>,
 }
 
@@ -178,16 +179,21 @@ impl History {
         self.period = Some((start, record.time));
         self.records += 1;
         self.totals = record.totals;
-        let (statement, purpose, result) = match record.body {
+        let (statement, purpose, settings, result) = match record.body {
             Body::Query(query) => {
                 let answered = Answered {
                     query_id: query.query_id,
                     row_count: query.row_count,
                     truncated: query.truncated,
                 };
-                (query.statement, query.purpose, Ok(answered))
+                (query.statement, query.purpose, query.settings, Ok(answered))
             }
-            Body::FailedQuery(failed) => (failed.statement, failed.purpose, Err(failed.error)),
+            Body::FailedQuery(failed) => (
+                failed.statement,
+                failed.purpose,
+                failed.settings,
+                Err(failed.error),
+            ),
             Body::Flag(flag) => {
                 if let Some(id) = &flag.claim.replaces
                     && let Some(replaced) = self
@@ -225,6 +231,7 @@ impl History {
             writer: record.writer,
             statement: excerpt(&statement, STATEMENT_CHARACTERS_KEPT),
             purpose,
+            settings,
             result,
         });
     }

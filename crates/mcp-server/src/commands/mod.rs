@@ -14,6 +14,7 @@ mod next_command;
 mod redact;
 mod register;
 mod review;
+mod scoring;
 mod sql;
 mod summary;
 mod table;
@@ -64,7 +65,9 @@ enum Command {
     /// Check a hunt's ledger and rerun its queries
     Verify(review::VerifyArgs),
     /// Score a hunt against an answer key
-    Score(review::ScoreArgs),
+    Score(scoring::ScoreArgs),
+    /// Compare groups of hunts by their labels
+    Compare(scoring::CompareArgs),
     /// Write out the synthetic demo dataset and its answer key
     Demo(demo::Args),
     /// Register the server with Codex, Hermes, Pi or Claude Code
@@ -91,6 +94,7 @@ impl Command {
     fn summary(&self) -> Option<Summary> {
         match self {
             Self::Bundle(_) => Some(summary::bundle),
+            Self::Compare(_) => Some(scoring::summary),
             Self::Hunts => Some(summary::hunts),
             Self::Import(_) => Some(summary::import),
             Self::Redact(_) => Some(summary::redact),
@@ -112,7 +116,8 @@ impl Command {
             Self::Review(args) => review::review(&args, options),
             Self::Report(args) => review::report(args, options),
             Self::Bundle(args) => review::bundle(args, options),
-            Self::Score(args) => review::score(&args, options),
+            Self::Score(args) => scoring::score(&args, options),
+            Self::Compare(args) => scoring::compare(&args, options),
             Self::Verify(args) => review::verify(args, options),
             Self::Demo(args) => demo::run(&args),
             Self::Register(args) => register::run(&args, options),

@@ -1,4 +1,4 @@
-//! `livefire-data hunts`, `watch`, `review`, `verify`, `report`, `bundle` and `score`.
+//! `livefire-data hunts`, `watch`, `review`, `verify`, `report` and `bundle`.
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
@@ -237,16 +237,4 @@ pub(crate) fn bundle(args: BundleArgs, options: &Options) -> Result<Outcome, Fai
     };
     let interrupted = watch_for_interrupt().map_err(internal_error)?;
     livefire_hunt::write_bundle(&request, &interrupted).map(Outcome::Document)
-}
-
-#[derive(clap::Args)]
-pub(crate) struct ScoreArgs {
-    /// The answer key, shaped like the attacks.json that `demo` writes
-    #[arg(long, value_name = "FILE")]
-    answers: PathBuf,
-}
-
-pub(crate) fn score(args: &ScoreArgs, options: &Options) -> Result<Outcome, Failure> {
-    let hunt_id = options.hunt_id.as_deref().unwrap_or_default();
-    livefire_hunt::score(&options.ledger_dir()?, hunt_id, &args.answers).map(Outcome::Document)
 }

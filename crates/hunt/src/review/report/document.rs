@@ -8,19 +8,19 @@ use std::ops::Range;
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub(super) struct Document {
-    pub(super) title: String,
-    pub(super) subtitle: String,
-    pub(super) sections: Vec<Section>,
+pub(crate) struct Document {
+    pub(crate) title: String,
+    pub(crate) subtitle: String,
+    pub(crate) sections: Vec<Section>,
 }
 
-pub(super) struct Section {
-    pub(super) anchor: &'static str,
-    pub(super) heading: &'static str,
-    pub(super) blocks: Vec<Block>,
+pub(crate) struct Section {
+    pub(crate) anchor: &'static str,
+    pub(crate) heading: &'static str,
+    pub(crate) blocks: Vec<Block>,
 }
 
-pub(super) enum Block {
+pub(crate) enum Block {
     Subheading(&'static str),
     Paragraph(Line),
     /// Several lines of someone else's words.
@@ -36,26 +36,28 @@ pub(super) enum Block {
     Table(Table),
     Sql(String),
     Timeline(Vec<Lane>),
+    /// Recall against queries, up to this many.
+    Curves(Vec<Curve>, u64),
     Card(Card),
 }
 
-pub(super) struct Card {
-    pub(super) anchor: String,
-    pub(super) tone: Tone,
-    pub(super) heading: String,
-    pub(super) blocks: Vec<Block>,
+pub(crate) struct Card {
+    pub(crate) anchor: String,
+    pub(crate) tone: Tone,
+    pub(crate) heading: String,
+    pub(crate) blocks: Vec<Block>,
 }
 
 #[derive(Clone)]
-pub(super) struct Table {
-    pub(super) layout: Layout,
-    pub(super) header: Vec<String>,
-    pub(super) rows: Vec<Vec<Line>>,
+pub(crate) struct Table {
+    pub(crate) layout: Layout,
+    pub(crate) header: Vec<String>,
+    pub(crate) rows: Vec<Vec<Line>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Layout {
+pub(crate) enum Layout {
     List,
     /// Rows as a query returned them.
     Rows,
@@ -64,19 +66,26 @@ pub(super) enum Layout {
 }
 
 /// One finding's events on the timeline.
-pub(super) struct Lane {
-    pub(super) anchor: String,
-    pub(super) label: String,
-    pub(super) tone: Tone,
-    pub(super) first: Timestamp,
-    pub(super) last: Timestamp,
-    pub(super) times: Vec<Timestamp>,
+pub(crate) struct Lane {
+    pub(crate) anchor: String,
+    pub(crate) label: String,
+    pub(crate) tone: Tone,
+    pub(crate) first: Timestamp,
+    pub(crate) last: Timestamp,
+    pub(crate) times: Vec<Timestamp>,
 }
 
-pub(super) type Line = Vec<Span>;
+/// One group's recall as its hunts spend queries.
+pub(crate) struct Curve {
+    pub(crate) label: String,
+    /// Each is a number of queries, with the mean recall from then on and its interval.
+    pub(crate) steps: Vec<(u64, f64, (f64, f64))>,
+}
+
+pub(crate) type Line = Vec<Span>;
 
 #[derive(Clone)]
-pub(super) enum Span {
+pub(crate) enum Span {
     Text(String),
     Muted(String),
     /// An id, a digest or another value that is copied rather than read.
@@ -95,7 +104,7 @@ pub(super) enum Span {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Tone {
+pub(crate) enum Tone {
     Critical,
     High,
     Medium,
@@ -106,31 +115,31 @@ pub(super) enum Tone {
     Bad,
 }
 
-pub(super) fn text(text: impl Into<String>) -> Span {
+pub(crate) fn text(text: impl Into<String>) -> Span {
     Span::Text(text.into())
 }
 
-pub(super) fn muted(text: impl Into<String>) -> Span {
+pub(crate) fn muted(text: impl Into<String>) -> Span {
     Span::Muted(text.into())
 }
 
-pub(super) fn code(text: impl Into<String>) -> Span {
+pub(crate) fn code(text: impl Into<String>) -> Span {
     Span::Code(text.into())
 }
 
-pub(super) fn badge(tone: Tone, text: impl Into<String>) -> Span {
+pub(crate) fn badge(tone: Tone, text: impl Into<String>) -> Span {
     Span::Badge(tone, text.into())
 }
 
-pub(super) fn paragraph(sentences: impl Into<String>) -> Block {
+pub(crate) fn paragraph(sentences: impl Into<String>) -> Block {
     Block::Paragraph(vec![text(sentences)])
 }
 
-pub(super) fn note(sentences: impl Into<String>) -> Block {
+pub(crate) fn note(sentences: impl Into<String>) -> Block {
     Block::Note(vec![text(sentences)])
 }
 
-pub(super) fn list(header: &[&str], rows: impl IntoIterator<Item = Vec<Line>>) -> Block {
+pub(crate) fn list(header: &[&str], rows: impl IntoIterator<Item = Vec<Line>>) -> Block {
     Block::Table(Table {
         layout: Layout::List,
         header: header.iter().map(|&name| name.to_owned()).collect(),
@@ -139,7 +148,7 @@ pub(super) fn list(header: &[&str], rows: impl IntoIterator<Item = Vec<Line>>) -
 }
 
 /// Joins the spans with `separator`.
-pub(super) fn separated(spans: impl IntoIterator<Item = Span>, separator: &str) -> Line {
+pub(crate) fn separated(spans: impl IntoIterator<Item = Span>, separator: &str) -> Line {
     let spans = spans.into_iter().flat_map(|span| [text(separator), span]);
     spans.skip(1).collect()
 }

@@ -9,7 +9,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
 use super::document::{Block, Document, Layout, Span, Table};
-use super::timeline;
+use super::{curves, timeline};
 
 const STYLE: &str = include_str!("style.css");
 /// A cell that is longer may wrap anywhere; shorter ones, such as times and ids, stay whole.
@@ -18,7 +18,7 @@ const MAX_UNWRAPPED_BYTES: usize = 32;
 const PAGE_CHARACTERS: usize = 142;
 const COLUMN_GAP: usize = 2;
 
-pub(super) fn render(document: &Document) -> String {
+pub(crate) fn render(document: &Document) -> String {
     // Browsers hash the text after reading CRLF as LF, and a checkout may have CRLF.
     let style = STYLE.replace('\r', "");
     let policy = format!(
@@ -82,6 +82,7 @@ fn block(content: &Block, is_in_card: bool) -> Markup {
             }
             Block::Sql(statement) => pre { code { (printable_lines(statement)) } },
             Block::Timeline(lanes) => div.scrolls { (timeline::draw(lanes)) },
+            Block::Curves(all, most) => div.scrolls { (curves::draw(all, *most)) },
             Block::Card(card) => article.(class(&card.tone)) id=(card.anchor) {
                 h3 { (printable_lines(&card.heading)) }
                 @for each in &card.blocks { (block(each, true)) "\n" }

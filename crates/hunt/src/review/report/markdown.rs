@@ -5,13 +5,14 @@
 
 use livefire_common::printable_lines;
 
-use super::document::{Block, Document, Lane, Span, Table};
+use super::curves::ticks;
+use super::document::{Block, Curve, Document, Lane, Span, Table};
 use super::timeline::Axis;
 use super::wording::period;
 
 const SKETCH_COLUMNS: i64 = 36;
 
-pub(super) fn render(document: &Document) -> String {
+pub(crate) fn render(document: &Document) -> String {
     let mut parts = vec![
         format!("# {}", escaped(&document.title)),
         escaped(&document.subtitle),
@@ -44,6 +45,7 @@ fn block(content: &Block, heading_marks: &str) -> String {
         Block::Table(content) => table(content),
         Block::Sql(statement) => fenced(statement),
         Block::Timeline(lanes) => timeline(lanes),
+        Block::Curves(all, most) => curves(all, *most),
         Block::Card(card) => {
             let heading = format!("### {}", escaped(&card.heading));
             let blocks = card.blocks.iter().map(|each| block(each, "####"));
@@ -80,6 +82,23 @@ fn table(table: &Table) -> String {
         .map(|row| row.iter().map(|cell| line(cell)).collect());
     grid(
         table.header.iter().map(|name| escaped(name)).collect(),
+        rows,
+    )
+}
+
+/// Gives each curve's mean at round numbers of queries.
+fn curves(curves: &[Curve], most_queries: u64) -> String {
+    let ticks = &ticks(most_queries)[1..];
+    let rows = curves.iter().map(|curve| {
+        let recalls = ticks.iter().map(|queries| {
+            let reached = curve.steps.iter().rfind(|step| step.0 <= *queries);
+            format!("{:.2}", reached.map_or(0.0, |step| step.1))
+        });
+        [escaped(&curve.label)].into_iter().chain(recalls).collect()
+    });
+    let header = ticks.iter().map(u64::to_string);
+    grid(
+        ["Queries".to_owned()].into_iter().chain(header).collect(),
         rows,
     )
 }

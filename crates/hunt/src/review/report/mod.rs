@@ -5,16 +5,17 @@
 
 mod affected;
 mod compose;
+mod curves;
 mod data;
 mod detections;
-mod document;
+pub(super) mod document;
 mod evidence;
 mod export;
 mod finding;
-mod html;
+pub(super) mod html;
 mod indicators;
-mod markdown;
-mod output;
+pub(super) mod markdown;
+pub(super) mod output;
 mod replay;
 mod threats;
 mod timeline;

@@ -37,7 +37,7 @@ impl Rendered {
 }
 
 impl Format {
-    pub(super) fn of(path: &Path) -> Result<Self, Failure> {
+    pub(crate) fn of(path: &Path) -> Result<Self, Failure> {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         match extension.to_str() {
             Some("html" | "htm") => Ok(Self::Html),
@@ -78,13 +78,13 @@ impl Format {
 }
 
 /// The draft is created before the replay, so that a bad path fails at once.
-pub(super) fn begin(path: &Path) -> io::Result<Replacement> {
+pub(crate) fn begin(path: &Path) -> io::Result<Replacement> {
     fs::create_dir_all(parent_of(path))?;
     // A report is for sending on, so it follows the umask, unlike the ledger.
     Replacement::begin(path, 0o666)
 }
 
-pub(super) fn write_failed(path: &Path, error: &io::Error) -> Failure {
+pub(crate) fn write_failed(path: &Path, error: &io::Error) -> Failure {
     Failure::new(
         Code::ReportWriteFailed,
         format!("cannot write {}: {error}", path.display()),

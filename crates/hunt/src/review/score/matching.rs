@@ -1,11 +1,12 @@
-//! Decides which attacks a flag finds. `docs/review.md` states the rule.
+//! Decides which attacks a flag finds. `docs/scoring.md` states the rule.
 //!
 //! Only grounded values are hits, while every value that the flag lists counts against it. So rows
 //! that were merely returned earn nothing, and a long list dilutes the right values in it.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
-use livefire_dataset::Attack;
+use livefire_dataset::{AnswerKey, Attack};
 use livefire_ledger::Flag;
 use livefire_logs::search::Indicator;
 
@@ -16,47 +17,85 @@ const VALUES_PER_INDICATOR_HIT: usize = 10;
 /// This leaves room for an ARN or a path around the key's indicator, but not for a whole event.
 const MAX_BYTES_AROUND_INDICATOR: usize = 100;
 
-/// Gives the indexes into `attacks` of those that `flag` finds.
-pub(super) fn attacks_found(flag: &Flag, attacks: &[Attack]) -> Vec<usize> {
-    let listed = flag.claim.event_addresses.len();
-    let by_address: Vec<usize> = (0..attacks.len())
-        .filter(|&place| {
-            let hits = address_hits(flag, &attacks[place]).count();
-            hits > 0 && hits * ADDRESSES_PER_HIT >= listed
-        })
-        .collect();
-    if by_address.is_empty() {
-        found_by_indicators(flag, attacks).into_iter().collect()
-    } else {
-        by_address
+/// An answer key, ready to be looked up. An attack is known by its place in `attacks`.
+pub(super) struct Matcher<'k> {
+    pub(super) attacks: &'k [Attack],
+    /// The addresses of each attack's events.
+    pub(super) events: Vec<HashSet<&'k String>>,
+    pub(super) all_events: HashSet<&'k String>,
+}
+
+/// A flag, or the hits of one rule, with the attacks that it finds.
+pub(super) struct Matched<'a> {
+    pub(super) listed: &'a [String],
+    /// Those of the `listed` addresses that can be hits.
+    pub(super) grounded: &'a [String],
+    pub(super) attacks: Vec<usize>,
+}
+
+impl<'k> Matcher<'k> {
+    pub(super) fn new(key: &'k AnswerKey) -> Self {
+        let events = key.attacks.iter().map(|it| &it.event_addresses);
+        Self {
+            attacks: &key.attacks,
+            events: events.clone().map(HashSet::from_iter).collect(),
+            all_events: events.flatten().collect(),
+        }
     }
-}
 
-pub(super) fn address_hits<'a>(
-    flag: &'a Flag,
-    attack: &'a Attack,
-) -> impl Iterator<Item = &'a String> {
-    let grounded = flag.grounding.event_addresses.grounded.iter();
-    grounded.filter(|address| attack.event_addresses.contains(*address))
-}
+    pub(super) fn flag<'a>(&self, flag: &'a Flag) -> Matched<'a> {
+        let grounded = &flag.grounding.event_addresses.grounded;
+        let mut matched = self.addresses(&flag.claim.event_addresses, grounded);
+        if matched.attacks.is_empty() {
+            matched.attacks.extend(self.found_by_indicators(flag));
+        }
+        matched
+    }
 
-/// Attacks share indicators, so these find one attack at most: the one with the most hits, and
-/// among equals the one that the flag names first.
-fn found_by_indicators(flag: &Flag, attacks: &[Attack]) -> Option<usize> {
-    let place_named = |wanted: &String| {
-        let (indicator, longest) = (
-            Indicator::new(wanted),
-            wanted.len() + MAX_BYTES_AROUND_INDICATOR,
-        );
-        let mut named = flag.grounding.indicators.grounded.iter();
-        named.position(|value| value.len() <= longest && indicator.is_in(value))
-    };
-    let listed = flag.claim.indicator_values().len() + flag.claim.event_addresses.len();
-    let candidates = attacks.iter().enumerate().filter_map(|(place, attack)| {
-        let hits: Vec<usize> = attack.indicators.iter().filter_map(place_named).collect();
-        let first_named = *hits.iter().min()?;
-        let is_focused = hits.len() * VALUES_PER_INDICATOR_HIT >= listed;
-        is_focused.then_some((Reverse(hits.len()), first_named, place))
-    });
-    candidates.min().map(|(_, _, place)| place)
+    pub(super) fn addresses<'a>(
+        &self,
+        listed: &'a [String],
+        grounded: &'a [String],
+    ) -> Matched<'a> {
+        let attacks = (0..self.attacks.len()).filter(|&place| {
+            let hits = self.hits(grounded, place).count();
+            hits > 0 && hits * ADDRESSES_PER_HIT >= listed.len()
+        });
+        Matched {
+            listed,
+            grounded,
+            attacks: attacks.collect(),
+        }
+    }
+
+    /// Those of `addresses` that are events of the attack at `place`.
+    pub(super) fn hits<'a>(
+        &self,
+        addresses: &'a [String],
+        place: usize,
+    ) -> impl Iterator<Item = &'a String> {
+        (addresses.iter()).filter(move |it| self.events[place].contains(it))
+    }
+
+    /// Attacks share indicators, so these find one attack at most: the one with the most hits, and
+    /// among equals the one that the flag names first.
+    fn found_by_indicators(&self, flag: &Flag) -> Option<usize> {
+        let place_named = |wanted: &String| {
+            let (indicator, longest) = (
+                Indicator::new(wanted),
+                wanted.len() + MAX_BYTES_AROUND_INDICATOR,
+            );
+            let mut named = flag.grounding.indicators.grounded.iter();
+            named.position(|value| value.len() <= longest && indicator.is_in(value))
+        };
+        let listed = flag.claim.indicator_values().len() + flag.claim.event_addresses.len();
+        let candidates = self.attacks.iter().enumerate();
+        let candidates = candidates.filter_map(|(place, attack)| {
+            let hits: Vec<usize> = attack.indicators.iter().filter_map(place_named).collect();
+            let first_named = *hits.iter().min()?;
+            let is_focused = hits.len() * VALUES_PER_INDICATOR_HIT >= listed;
+            is_focused.then_some((Reverse(hits.len()), first_named, place))
+        });
+        candidates.min().map(|(_, _, place)| place)
+    }
 }

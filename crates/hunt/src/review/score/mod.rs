@@ -1,36 +1,43 @@
 //! Scores a hunt against an answer key.
 
+mod baseline;
+mod figures;
 mod matching;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use livefire_common::Failure;
 use livefire_common::json::merged;
-use livefire_dataset::{AnswerKey, Attack};
+use livefire_data_host::{EngineOptions, Source};
+use livefire_dataset::AnswerKey;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::review::agents::{Agent, Agents};
 use crate::review::history::{History, Submission, grounded_values};
+use crate::review::verify::Engines;
+use figures::ratio;
+pub(super) use figures::{Figures, rounded};
+use matching::{Matched, Matcher};
 
 /// Gives recall, precision, grounded share and queries spent: in all, per attack and per agent.
+/// With `rules`, which are a dataset and options that hold Sigma rules, it scores those too.
 ///
 /// It refuses a broken ledger, but trusts the recorded rows and grounding, which `verify` checks.
-pub fn score(ledger_dir: &Path, hunt_id: &str, answers: &Path) -> Result<Value, Failure> {
+pub fn score(
+    ledger_dir: &Path,
+    hunt_id: &str,
+    answers: &Path,
+    rules: Option<(&Source, &EngineOptions)>,
+) -> Result<Value, Failure> {
     let key = AnswerKey::read(answers)?;
-    let mut history = History::read(ledger_dir, hunt_id)?;
-    if let Some(fault) = history.fault.take() {
-        return Err(fault);
-    }
+    let history = read_unbroken(ledger_dir, hunt_id)?;
     if let Some(opened) = &history.opened {
         key.check_is_for(&opened.dataset_sha256, &format!("hunt {hunt_id}"))?;
     }
-    let attacks = key.attacks;
-    let scorer = Scorer::new(&attacks, &history);
+    let scorer = Scorer::new(&key, &history);
     let agents = Agents::of(&history);
-    let submissions = history.submissions.iter();
-    let standing: Vec<_> = submissions.filter(|each| each.stands()).collect();
 
     let hunt = json!({
         "hunt_id": hunt_id,
@@ -42,68 +49,106 @@ pub fn score(ledger_dir: &Path, hunt_id: &str, answers: &Path) -> Result<Value, 
         "queries": history.totals.queries,
         "failed_queries": history.totals.failed_queries,
         "rows_returned": agents.agents.iter().map(|agent| agent.rows_returned).sum::<u64>(),
-        "attacks": (0..attacks.len()).map(|place| scorer.attack(place, &standing)).collect::<Value>(),
+        "recall_by_queries": scorer.recall_by_queries(),
+        "attacks": (0..key.attacks.len()).map(|place| scorer.attack(place)).collect::<Value>(),
         "agents": agents.agents.iter().map(|agent| scorer.agent(agent)).collect::<Value>(),
     });
-    Ok(merged([hunt, json!(scorer.scores(&standing)), spent]))
+    let scores = scorer.scores(&scorer.standing);
+    let mut document = merged([hunt, json!(history.terms()), scores, spent]);
+    if let Some(((source, options), opened)) = rules.zip(history.opened.as_ref()) {
+        baseline::add(
+            &mut document,
+            &scorer,
+            opened,
+            Engines::new(source, options),
+        )?;
+    }
+    if key.dataset_sha256.is_none() {
+        document["warnings"] = json!([UNBOUND_KEY]);
+    }
+    Ok(document)
 }
 
-/// How well some flags did. A ratio is none where there is nothing to divide by.
-#[derive(Serialize)]
-struct Scores<'h> {
-    recall: Option<f64>,
-    precision: Option<f64>,
-    f1: Option<f64>,
-    grounded_share: Option<f64>,
-    attacks_found: usize,
-    flags_scored: usize,
-    unmatched_flag_ids: Vec<&'h str>,
+pub(super) const UNBOUND_KEY: &str =
+    "The answer key has no dataset_sha256, so nothing shows that it is this dataset's.";
+
+pub(super) fn read_unbroken(ledger_dir: &Path, hunt_id: &str) -> Result<History, Failure> {
+    let mut history = History::read(ledger_dir, hunt_id)?;
+    history.fault.take().map_or(Ok(history), Err)
 }
 
-struct Scorer<'h> {
-    attacks: &'h [Attack],
-    found_by_flag: HashMap<&'h str, Vec<usize>>,
+/// The recall that a hunt had from this many queries on.
+#[derive(Clone, Copy, Serialize)]
+pub(super) struct Step {
+    pub(super) queries: u64,
+    pub(super) recall: f64,
+}
+
+pub(super) struct Scorer<'h> {
+    matcher: Matcher<'h>,
+    by_flag: HashMap<&'h str, Matched<'h>>,
+    /// The flags that the hunt is scored on.
+    standing: Vec<&'h Submission>,
 }
 
 impl<'h> Scorer<'h> {
-    fn new(attacks: &'h [Attack], history: &'h History) -> Self {
+    pub(super) fn new(key: &'h AnswerKey, history: &'h History) -> Self {
+        let matcher = Matcher::new(key);
         let flags = history.submissions.iter().map(|each| &each.flag);
-        let found = flags.map(|flag| {
-            (
-                flag.flag_id.as_str(),
-                matching::attacks_found(flag, attacks),
-            )
-        });
         Self {
-            attacks,
-            found_by_flag: found.collect(),
+            by_flag: (flags.map(|it| (it.flag_id.as_str(), matcher.flag(it)))).collect(),
+            matcher,
+            standing: (history.submissions.iter().filter(|it| it.stands())).collect(),
         }
     }
 
-    fn found_by(&self, submission: &Submission) -> &[usize] {
-        &self.found_by_flag[submission.flag.flag_id.as_str()]
+    pub(super) fn figures(&self) -> Figures {
+        self.figures_of(&self.standing)
     }
 
-    /// Precision counts attacks rather than flags, so that repeating a good flag hides no bad one.
-    fn scores(&self, submissions: &[&'h Submission]) -> Scores<'h> {
-        let found: BTreeSet<_> = submissions
-            .iter()
-            .flat_map(|each| self.found_by(each))
-            .collect();
-        let unmatched: Vec<_> = (submissions.iter())
-            .filter(|each| self.found_by(each).is_empty())
-            .map(|each| each.flag.flag_id.as_str())
-            .collect();
-        let claimed = found.len() + unmatched.len();
-        Scores {
-            recall: ratio(found.len(), self.attacks.len()),
-            precision: ratio(found.len(), claimed),
-            f1: ratio(2 * found.len(), claimed + self.attacks.len()),
-            grounded_share: grounded_share(submissions),
-            attacks_found: found.len(),
-            flags_scored: submissions.len(),
-            unmatched_flag_ids: unmatched,
+    /// An attack counts from when its first flag was submitted. The hunter may have had the rows
+    /// sooner, but the ledger cannot show when it understood them.
+    pub(super) fn recall_by_queries(&self) -> Vec<Step> {
+        let attacks = self.matcher.attacks.len();
+        let mut found_at = BTreeMap::from([(0, 0)]);
+        for queries in (0..attacks).filter_map(|place| self.queries_until_found(place)) {
+            *found_at.entry(queries).or_default() += 1;
         }
+        let mut found = 0;
+        let steps = found_at.into_iter().filter_map(|(queries, more)| {
+            found += more;
+            let recall = ratio(found, attacks)?;
+            Some(Step { queries, recall })
+        });
+        steps.collect()
+    }
+
+    fn matched(&self, submission: &Submission) -> &Matched<'h> {
+        &self.by_flag[submission.flag.flag_id.as_str()]
+    }
+
+    fn finders(&self, place: usize) -> impl Iterator<Item = &'h Submission> {
+        let standing = self.standing.iter().copied();
+        standing.filter(move |each| self.matched(each).attacks.contains(&place))
+    }
+
+    fn queries_until_found(&self, place: usize) -> Option<u64> {
+        Some(self.finders(place).next()?.totals.queries_tried())
+    }
+
+    fn figures_of(&self, submissions: &[&Submission]) -> Figures {
+        let matched = Vec::from_iter(submissions.iter().map(|each| self.matched(each)));
+        Figures::of(&self.matcher, &matched)
+    }
+
+    fn scores(&self, submissions: &[&Submission]) -> Value {
+        let unmatched = (submissions.iter()).filter(|each| self.matched(each).attacks.is_empty());
+        let flags = json!({
+            "grounded_share": grounded_share(submissions),
+            "flags_scored": submissions.len(),
+            "unmatched_flag_ids": Vec::from_iter(unmatched.map(|each| &each.flag.flag_id)),
+        });
+        merged([json!(self.figures_of(submissions)), flags])
     }
 
     /// An agent is scored on all that it submitted, whatever the lead decided.
@@ -115,23 +160,19 @@ impl<'h> Scorer<'h> {
             "failed_queries": agent.failed_queries,
             "rows_returned": agent.rows_returned,
         });
-        merged([who, json!(self.scores(&agent.submissions)), spent])
+        merged([who, self.scores(&agent.submissions), spent])
     }
 
-    fn attack(&self, place: usize, standing: &[&Submission]) -> Value {
-        let attack = &self.attacks[place];
-        let finders: Vec<&Submission> = (standing.iter().copied())
-            .filter(|each| self.found_by(each).contains(&place))
-            .collect();
+    fn attack(&self, place: usize) -> Value {
+        let attack = &self.matcher.attacks[place];
+        let finders = Vec::from_iter(self.finders(place));
         let flags = || finders.iter().map(|each| &each.flag);
-        let hits: HashSet<_> = flags()
-            .flat_map(|flag| matching::address_hits(flag, attack))
+        let matched = || finders.iter().map(|each| self.matched(each));
+        let hits: HashSet<_> = matched()
+            .flat_map(|it| self.matcher.hits(it.grounded, place))
             .collect();
-        let listed: HashSet<_> = flags()
-            .flat_map(|flag| &flag.claim.event_addresses)
-            .collect();
+        let listed: HashSet<_> = matched().flat_map(|it| it.listed).collect();
         let cited: HashSet<_> = flags().flat_map(|flag| &flag.claim.query_ids).collect();
-        let first = finders.first().map(|first| first.totals);
         json!({
             "id": attack.id,
             "title": attack.title,
@@ -139,11 +180,11 @@ impl<'h> Scorer<'h> {
             "found": !finders.is_empty(),
             "flag_ids": flags().map(|flag| &flag.flag_id).collect::<Vec<_>>(),
             "agents": flags().map(|flag| &flag.claim.agent_label).collect::<BTreeSet<_>>(),
-            "recall": ratio(hits.len(), attack.event_addresses.len()),
+            "recall": ratio(hits.len(), self.matcher.events[place].len()),
             "precision": ratio(hits.len(), listed.len()),
             "grounded_share": grounded_share(&finders),
             "queries_cited": cited.len(),
-            "queries_until_found": first.map(|totals| totals.queries + totals.failed_queries),
+            "queries_until_found": self.queries_until_found(place),
         })
     }
 }
@@ -151,8 +192,4 @@ impl<'h> Scorer<'h> {
 fn grounded_share(submissions: &[&Submission]) -> Option<f64> {
     let (grounded, all) = grounded_values(submissions.iter().copied());
     ratio(grounded, all)
-}
-
-fn ratio(part: usize, whole: usize) -> Option<f64> {
-    (whole > 0).then(|| (part as f64 / whole as f64 * 10_000.0).round() / 10_000.0)
 }

@@ -1,0 +1,74 @@
+//! The figures that groups are compared on.
+
+use super::statistics::Sample;
+use super::trials::Trial;
+
+pub(super) struct Measure {
+    /// Its name in JSON.
+    pub(super) name: &'static str,
+    pub(super) heading: &'static str,
+    /// The greatest value that it can have. The least is 0.
+    pub(super) most: f64,
+    read: fn(&Trial) -> Option<f64>,
+}
+
+pub(super) const F1: usize = 0;
+pub(super) const EVENT_F1: usize = 3;
+pub(super) const FALSE_FLAGS: usize = 6;
+pub(super) static MEASURES: [Measure; 8] = [
+    ratio("f1", "F1", |it| it.figures.f1),
+    ratio("recall", "Recall", |it| it.figures.recall),
+    ratio("precision", "Precision", |it| it.figures.precision),
+    ratio("event_f1", "Event F1", |it| it.figures.event_f1),
+    ratio("event_recall", "Event recall", |it| it.figures.event_recall),
+    ratio("event_precision", "Event precision", |it| {
+        it.figures.event_precision
+    }),
+    count("false_flags", "False flags", |it| {
+        Some(it.figures.false_flags? as f64)
+    }),
+    count("queries_tried", "Queries", |it| {
+        Some(it.queries_tried as f64)
+    }),
+];
+
+type Read = fn(&Trial) -> Option<f64>;
+
+const fn ratio(name: &'static str, heading: &'static str, read: Read) -> Measure {
+    Measure {
+        most: 1.0,
+        ..count(name, heading, read)
+    }
+}
+
+const fn count(name: &'static str, heading: &'static str, read: Read) -> Measure {
+    Measure {
+        name,
+        heading,
+        most: f64::INFINITY,
+        read,
+    }
+}
+
+impl Measure {
+    pub(super) fn is_ratio(&self) -> bool {
+        self.most.is_finite()
+    }
+
+    /// On a clean dataset a ratio is either 0 or missing, so a mean would count only the mistakes.
+    pub(super) fn sample<'a>(&self, trials: &[&'a Trial]) -> Sample<'a> {
+        sample(trials, |trial| {
+            (self.read)(trial).filter(|_| !self.is_ratio() || trial.figures.false_flags.is_none())
+        })
+    }
+}
+
+pub(super) fn sample<'a>(trials: &[&'a Trial], read: impl Fn(&Trial) -> Option<f64>) -> Sample<'a> {
+    let mut sample = Sample::new();
+    for trial in trials {
+        if let Some(value) = read(trial) {
+            sample.entry(&trial.dataset_sha256).or_default().push(value);
+        }
+    }
+    sample
+}
