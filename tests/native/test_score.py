@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.hunter import Hunter, edit_ledger
-from support.programs import flag
+from support.programs import ROOT, flag
 
 WIDE = ("--max-rows", 20_000, "--max-output-bytes", 4_000_000)
 
@@ -21,9 +21,9 @@ def hunter(livefire):
     return Hunter(livefire, "h", "lead", *WIDE)
 
 
-def score(livefire, answers=None):
+def score(livefire, answers=None, *options):
     answers = answers or livefire.dataset / "attacks.json"
-    return livefire.data("score", "--hunt-id", "h", "--answers", answers)
+    return livefire.data("score", "--hunt-id", "h", "--answers", answers, *options)
 
 
 def find(hunter, attack, most=1000):
@@ -41,7 +41,8 @@ def test_a_flag_per_attack_scores_in_full(livefire, hunter, key):
     hunter.seal()
     marks = score(livefire)
     assert [marks[name] for name in ("recall", "precision", "f1", "grounded_share")] == [1] * 4
-    assert marks["queries"] == len(key)
+    assert [marks[f"event_{name}"] for name in ("recall", "precision", "f1")] == [1] * 3
+    assert (marks["queries"], marks["false_flags"]) == (len(key), None)
     for spent, attack in enumerate(marks["attacks"], start=1):
         assert (attack["found"], attack["recall"], attack["precision"]) == (True, 1, 1)
         assert (attack["queries_cited"], attack["queries_until_found"]) == (1, spent)
@@ -132,6 +133,130 @@ def test_spam_is_hidden_neither_by_merging_nor_by_repeating_a_good_flag(livefire
     assert (marks["attacks_found"], marks["precision"]) == (1, 1 / 20)
 
 
+def test_a_flag_that_is_three_quarters_wrong_does_not_look_perfect(livefire, hunter, key):
+    attacked = {address for attack in key.values() for address in attack["event_addresses"]}
+    early = hunter.query("SELECT event_address FROM events ORDER BY row_id LIMIT 100")
+    benign = (address for address in first_column(early) if address not in attacked)
+    for attack in key.values():
+        addresses = [attack["event_addresses"][0], next(benign), next(benign), next(benign)]
+        hunter.flag(hunter.fetch(addresses), event_addresses=addresses)
+    marks = score(livefire)
+    assert (marks["f1"], marks["event_precision"]) == (1, 0.25)
+    assert marks["event_recall"] == round(len(key) / len(attacked), 4)
+    assert marks["event_f1"] == round(2 * len(key) / (4 * len(key) + len(attacked)), 4) < 0.1
+
+
+def test_printing_the_key_finds_nothing(livefire, hunter, key):
+    for attack in key.values():
+        values = [*attack["indicators"], *attack["event_addresses"]]
+        printed = hunter.query("SELECT '{}'".format(" ".join(values)))
+        hunter.flag(printed, values=attack["indicators"], event_addresses=attack["event_addresses"])
+    marks = score(livefire)
+    assert (marks["f1"], marks["event_f1"]) == (0, 0)
+
+
+def test_flagging_nothing_scores_nothing(livefire, hunter):
+    hunter.seal()
+    marks = score(livefire)
+    assert (marks["f1"], marks["event_f1"], marks["precision"]) == (0, 0, None)
+
+
+def test_recall_rises_when_a_flag_is_submitted_and_failed_queries_are_spent(livefire, hunter, key):
+    find(hunter, key["lsass-dump"])
+    hunter.client.refusal("sql_query", {"statement": "SELECT nothing"})
+    late = [key[name]["event_addresses"] for name in ("ransomware", "smb-sweep")]
+    for answer, addresses in [(hunter.fetch(addresses), addresses) for addresses in late]:
+        hunter.flag(answer, event_addresses=addresses)
+    hunter.seal(rejected=[find(hunter, key["cloud-mining"])])
+    steps = [(step["queries"], step["recall"]) for step in score(livefire)["recall_by_queries"]]
+    assert steps == [(0, 0), (1, round(1 / 17, 4)), (4, round(3 / 17, 4))]
+
+
+def test_on_a_clean_dataset_every_flag_that_stands_is_false(livefire, hunter, tmp_path):
+    answer = hunter.query("SELECT 1")
+    clean = tmp_path / "clean.json"
+    clean.write_text(json.dumps({"dataset_sha256": answer["dataset_sha256"].upper(), "attacks": []}))
+    marks = score(livefire, clean)
+    assert (marks["false_flags"], marks["recall"], marks["recall_by_queries"]) == (0, None, [])
+    first, second, third = (hunter.flag(answer) for _ in range(3))
+    hunter.seal(rejected=[third], merged={second: first})
+    marks = score(livefire, clean)
+    assert (marks["false_flags"], marks["agents"][0]["false_flags"]) == (2, 3)
+
+
+def test_a_key_judges_no_events_of_an_attack_that_it_has_none_for(livefire, hunter, key, tmp_path):
+    shell = key["shop-web-shell"]
+    attacks = [key["lsass-dump"], {"id": "shell", "indicators": shell["indicators"]}]
+    (tmp_path / "key.json").write_text(json.dumps({"attacks": attacks}))
+    find(hunter, key["lsass-dump"])
+    rows = hunter.fetch(shell["event_addresses"], "event_address, raw")
+    hunter.flag(rows, values=shell["indicators"], event_addresses=shell["event_addresses"])
+    marks = score(livefire, tmp_path / "key.json")
+    assert (marks["f1"], marks["event_f1"]) == (1, 1)
+    assert "no dataset_sha256" in marks["warnings"][0]
+
+
+def test_another_datasets_key_is_refused(livefire, hunter, tmp_path):
+    hunter.seal()
+    other = tmp_path / "keys/other.json"
+    written = livefire.data("demo", tmp_path / "other", "--rows", 2001, "--answers-out", other)
+    assert {path.name for path in (tmp_path / "other").iterdir()} == {"manifests", "parquet"}
+    error = livefire.refusal("score", "--hunt-id", "h", "--answers", other)
+    assert error["code"] == "answer_key_mismatch" and written["dataset_sha256"] in error["message"]
+
+
+@pytest.mark.parametrize("place", ["new/key.json", "new", "link/new/key.json", "taken", "taken/key"])
+def test_a_bad_place_for_the_key_fails_before_anything_is_written(programs, tmp_path, place):
+    (tmp_path / "taken").write_text("kept")
+    (tmp_path / "link").symlink_to(tmp_path)
+    error = programs.refusal("demo", tmp_path / "new", "--answers-out", tmp_path / place)
+    assert str(tmp_path / place) in error["message"]
+    assert not (tmp_path / "new").exists() and (tmp_path / "taken").read_text() == "kept"
+
+
+def process_rule(folder, name, word):
+    detection = {"selection": {"CommandLine|contains": word}, "condition": "selection"}
+    source = {"category": "process_creation", "product": "windows"}
+    rule = {"title": name, "logsource": source, "detection": detection, "level": "high"}
+    (folder / f"{name}.yml").write_text(json.dumps(rule))
+
+
+@pytest.mark.parametrize("options", [(), ("--no-aids",)])
+def test_the_rules_are_scored_alone_and_the_hunter_beyond_them(
+    livefire, hunter, key, tmp_path, options
+):
+    rules = tmp_path / "rules"
+    rules.mkdir()
+    process_rule(rules, "right", "comsvcs.dll")
+    process_rule(rules, "noisy", " -enc ")
+    process_rule(rules, "silent", "no such command")
+    for name in "lsass-dump", "macro-powershell", "smb-sweep":
+        find(hunter, key[name])
+    marks = score(livefire, None, "--rules", rules, *options)
+    names = ("rules_with_hits", "events_hit", "attacks_found", "precision", "event_precision")
+    assert [marks["rules"][name] for name in names] == [2, 16, 1, 0.5, 2 / 16]
+    hit = {it["id"]: it["events_hit_by_rules"] for it in marks["attacks"]}
+    assert {name for name in hit if hit[name]} == {"lsass-dump", "macro-powershell"}
+    assert (marks["attacks_beyond_rules"], marks["recall_beyond_rules"]) == (15, round(1 / 15, 4))
+    assert "rules" not in score(livefire)
+
+
+def test_copying_the_rules_hits_scores_nothing_beyond_them(livefire):
+    rules = ("--rules", ROOT / "rules")
+    copier = Hunter(livefire, "h", "lead", *rules)
+    hits = copier.query("SELECT DISTINCT event_address FROM detections ORDER BY ALL")
+    copier.flag(hits, event_addresses=first_column(hits))
+    marks = score(livefire, None, *rules)
+    assert marks["recall"] == marks["rules"]["recall"] > 0 == marks["recall_beyond_rules"]
+
+
+def test_rules_are_scored_only_on_the_hunts_own_dataset(livefire, hunter, other_dataset):
+    hunter.seal()
+    words = ("score", "--hunt-id", "h", "--answers", livefire.dataset / "attacks.json")
+    error = livefire.refusal(*words, "--rules", ROOT / "rules", "--output-root", other_dataset)
+    assert error["code"] == "dataset_mismatch"
+
+
 def test_an_indicator_counts_only_whole(livefire, hunter, tmp_path):
     attacks = [{"id": "short", "indicators": ["203.0.113.6"]}]
     (tmp_path / "key.json").write_text(json.dumps({"attacks": attacks}), encoding="utf-16")
@@ -147,6 +272,7 @@ def test_an_indicator_counts_only_whole(livefire, hunter, tmp_path):
         (None, "No such file"),
         ("{", "line 1"),
         ('{"attacks": []}', "no attacks"),
+        ('{"dataset_sha256": "abc", "attacks": []}', "64 hex digits"),
         ('{"attacks": [{"id": "a"}]}', "neither"),
         ('{"attacks": [{"id": "a", "indicators": [""]}]}', "empty indicator"),
         (json.dumps({"attacks": [{"id": "a", "indicators": ["x"]}] * 2}), "twice"),

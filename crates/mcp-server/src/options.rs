@@ -94,7 +94,7 @@ pub(crate) struct Options {
     #[arg(value_name = "BYTES")]
     pub max_ledger_bytes: Option<u64>,
 
-    /// Reply as to a registered client: briefly, in 16 KiB
+    /// Brief replies of 16 KiB, as `register` sets
     #[arg(long, shared("Limits", "LIVEFIRE_CLIENT_LIMITS"))]
     pub client_limits: bool,
 

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches};
-use livefire_common::{Failure, printable, quoted};
+use livefire_common::{Failure, printable};
 
+use super::given_twice::Sides;
 use crate::options::Options;
 
 /// These only add to a hunt, so they need its whole name.
@@ -51,22 +52,18 @@ impl Choice {
     pub(super) fn of(
         command: &str,
         matches: &ArgMatches,
+        sides: &Sides,
         options: &Options,
     ) -> Result<Self, clap::Error> {
         let is_latest = matches!(matches.try_get_one(LATEST), Ok(Some(true)));
         // A bundle has a ledger directory of its own, and names its hunt.
         let has_bundle = matches.try_contains_id("bundle").unwrap_or(false);
         let reads = READING.contains(&command) && !has_bundle;
-        let has_terms = options.max_queries.is_some() || !options.label.is_empty();
+        let has_terms = options.terms != Default::default();
         let (kind, problem) = match (&options.hunt_id, is_latest) {
             (Some(_), false) => {
-                // Another directory would be another hunt of that name, with all its budget.
-                if options.max_queries.is_some() {
-                    is_given_only_after_the_command("ledger_dir")?;
-                }
                 // An agent that is pinned to `run-1` must not be shown the flags of `run-10`.
-                let is_pinned =
-                    !is_given_only_after_the_command("hunt_id")? && command == "list-flags";
+                let is_pinned = !sides.names_hunt_only_after() && command == "list-flags";
                 return Ok(if reads && !is_pinned {
                     Self::Prefix
                 } else {
@@ -112,29 +109,5 @@ impl Choice {
         }
         options.hunt_id = Some(hunt_id);
         Ok(())
-    }
-}
-
-/// Clap lets an option after the command override the same one before it. For `--hunt-id`, that
-/// would let an agent leave the hunt that its operator has pinned, so it is an error.
-fn is_given_only_after_the_command(id: &str) -> Result<bool, clap::Error> {
-    let local = |arg: Arg| arg.global(false).env(None);
-    let apart = super::command_line().mut_arg(id, local);
-    let matches = apart
-        .mut_subcommands(|command| command.mut_arg(id, local))
-        .try_get_matches()?;
-    let value = |matches: &ArgMatches| Some(matches.get_raw(id)?.next()?.to_owned());
-    let after = matches.subcommand().and_then(|(_, after)| value(after));
-    match (value(&matches), after) {
-        (Some(before), Some(after)) if before != after => {
-            let [before, after] =
-                [before, after].map(|it| printable(&quoted(&it.to_string_lossy())));
-            let option = id.replace('_', "-");
-            Err(clap::Error::raw(
-                ErrorKind::ArgumentConflict,
-                format!("--{option} is both {before} and {after}; give one"),
-            ))
-        }
-        (before, after) => Ok(before.is_none() && after.is_some()),
     }
 }

@@ -68,7 +68,9 @@ fn applies(id: &str, command: &str) -> bool {
         "import" => &["index_dir rules"],
         "catalogue" | "redact" => &[DATASET],
         // These pass every option on to the server.
-        "register" | "launch-command" => return true,
+        "launch-command" => return true,
+        // A client's server has these limits anyway.
+        "register" => return id != "client_limits",
         _ => &[],
     };
     lists

@@ -25,7 +25,7 @@ pub(crate) struct Args {
     #[arg(long, default_value = "livefire", value_parser = server_name)]
     pub name: String,
 
-    /// The image, for docker and podman; it is never pulled
+    /// The image; never pulled
     #[arg(long, default_value = "livefire-mcp", value_name = "REFERENCE", value_parser = not_an_option)]
     image: String,
 
@@ -33,7 +33,7 @@ pub(crate) struct Args {
     #[arg(long)]
     no_index: bool,
 
-    /// Do not give a client's server --reuse-digests, however large the dataset
+    /// Never give a client's server --reuse-digests
     #[arg(long)]
     always_hash: bool,
 
@@ -58,7 +58,7 @@ pub(crate) struct Args {
     #[arg(long, required_if_eq("runtime", "kubectl"), conflicts_with = "host", value_parser = not_an_option, help_heading = "Lab")]
     namespace: Option<String>,
 
-    /// The kubeconfig context [default: whichever is current at launch]
+    /// The kubeconfig context, if not the current one
     #[arg(long, requires = "namespace", help_heading = "Lab")]
     context: Option<String>,
 }

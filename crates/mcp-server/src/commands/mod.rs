@@ -5,6 +5,7 @@ mod chosen_hunt;
 mod completions;
 mod dataset;
 mod demo;
+mod given_twice;
 mod help;
 mod host_files;
 mod import;
@@ -26,6 +27,7 @@ use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser
 use livefire_common::Failure;
 
 use self::chosen_hunt::Choice;
+use self::given_twice::Sides;
 use self::summary::Summary;
 use crate::options::{Options, with_short_help};
 use crate::output::Outcome;
@@ -161,14 +163,15 @@ fn command_line() -> clap::Command {
 fn parse(command_line: &mut clap::Command) -> Result<(Cli, Choice), clap::Error> {
     let matches = command_line.get_matches_mut();
     let mut cli = Cli::from_arg_matches(&matches)?;
-    let mut choice = Choice::default();
-    if let Some((name, after)) = matches.subcommand() {
-        if let Ok(Some(&ceiling)) = after.try_get_one::<u64>(TRAILING_MAX_ROWS) {
-            cli.options.max_rows = Some(ceiling);
-        }
-        choice = Choice::of(name, after, &cli.options)?;
+    let sides = Sides::read()?;
+    sides.settle(&mut cli.options)?;
+    let command = matches.subcommand();
+    if let Some(Ok(Some(&ceiling))) = command.map(|(_, it)| it.try_get_one(TRAILING_MAX_ROWS)) {
+        cli.options.max_rows = Some(ceiling);
     }
     cli.options.resolve(&matches)?;
+    let choice = command.map(|(name, after)| Choice::of(name, after, &sides, &cli.options));
+    let choice = choice.transpose()?.unwrap_or_default();
     Ok((cli, choice))
 }
 

@@ -18,11 +18,11 @@ use crate::output::Outcome;
 pub(crate) struct Args {
     client: Client,
 
-    /// Write Codex's .codex/config.toml in this directory, instead of your own configuration
+    /// For Codex, write .codex/config.toml here
     #[arg(long)]
     project: bool,
 
-    /// Only show the registration: write, build and start nothing
+    /// Only show it: write, build and start nothing
     #[arg(long)]
     print: bool,
 
