@@ -176,6 +176,14 @@ def test_a_user_gets_the_labs_rules_and_lookups(lab):
     assert "exists" in lab.admin("setup", "--rules", lab.dir / "absent", exits=1).stderr
 
 
+def test_a_budget_and_labels_reach_the_lab(lab):
+    terms = ("--hunt-id", "terms", "--max-queries", 2, "--label", "model=vendor/small-1.5")
+    with McpClient(lab.register(RED, *terms)) as client:
+        assert client.query("SELECT 1")["queries_left"] == 1
+        ledger = Path(client.call("database_info")["ledger_path"])
+    assert '"labels":{"model":"vendor/small-1.5"}' in ledger.read_text()
+
+
 def test_claude_codes_session_reaches_the_lab(lab):
     command = lab.register(RED)
     env = {**os.environ, "CLAUDE_CODE_SESSION_ID": "resumed"}
@@ -208,6 +216,8 @@ def test_the_forced_command_has_the_registrations_hardening(lab, hardened):
         "livefire-mcp --ledger-dir /data",
         "livefire-mcp --threads 64",
         "livefire-mcp --max-rows",
+        "livefire-mcp --label",
+        "livefire-mcp --label 'a=b --threads 64'",
     ],
 )
 def test_only_the_listed_options_get_through(lab, command):

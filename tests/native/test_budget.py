@@ -115,6 +115,8 @@ def test_labels_are_recorded_and_no_tool_shows_them(livefire):
     shown = [client.call(tool) for tool in ("database_info", "sql_schema", "list_flags")]
     assert "8675309" not in json.dumps([*shown, client.query("SELECT 1"), accept_all(client)])
     assert livefire.data("hunts")["hunts"][0]["labels"] == labels
+    livefire.data("report", "--hunt-id", "h", "--out", livefire.home / "report.md")
+    assert "`seed=8675309`" in (livefire.home / "report.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,9 @@ def test_each_hunt_has_the_score_that_score_gives_it(programs, keys):
     for hunt in compare(programs, keys)["hunts"][::3]:
         key = keys[int(hunt["labels"]["seed"])]
         alone = programs.data("score", "--hunt-id", hunt["hunt_id"], "--answers", key)
-        assert hunt == {name: alone.get(name) for name in hunt} | {"queries_tried": alone["queries"]}
+        assert hunt == {name: alone.get(name) for name in hunt} | {
+            "queries_tried": alone["queries"]
+        }
 
 
 def test_equal_arms_share_a_rank_and_do_not_differ(programs, keys):

@@ -175,7 +175,9 @@ def test_recall_rises_when_a_flag_is_submitted_and_failed_queries_are_spent(live
 def test_on_a_clean_dataset_every_flag_that_stands_is_false(livefire, hunter, tmp_path):
     answer = hunter.query("SELECT 1")
     clean = tmp_path / "clean.json"
-    clean.write_text(json.dumps({"dataset_sha256": answer["dataset_sha256"].upper(), "attacks": []}))
+    clean.write_text(
+        json.dumps({"dataset_sha256": answer["dataset_sha256"].upper(), "attacks": []})
+    )
     marks = score(livefire, clean)
     assert (marks["false_flags"], marks["recall"], marks["recall_by_queries"]) == (0, None, [])
     first, second, third = (hunter.flag(answer) for _ in range(3))
@@ -205,7 +207,9 @@ def test_another_datasets_key_is_refused(livefire, hunter, tmp_path):
     assert error["code"] == "answer_key_mismatch" and written["dataset_sha256"] in error["message"]
 
 
-@pytest.mark.parametrize("place", ["new/key.json", "new", "link/new/key.json", "taken", "taken/key"])
+@pytest.mark.parametrize(
+    "place", ["new/key.json", "new", "link/new/key.json", "taken", "taken/key"]
+)
 def test_a_bad_place_for_the_key_fails_before_anything_is_written(programs, tmp_path, place):
     (tmp_path / "taken").write_text("kept")
     (tmp_path / "link").symlink_to(tmp_path)

@@ -219,6 +219,10 @@ pub(super) fn digests(data: &ReportData<'_>) -> Vec<Block> {
             .map(|it| ("Reviews' head", vec![code(it)])),
     );
     facts.extend(supplied_digests(data));
+    let terms = history.terms();
+    facts.extend((terms.max_queries).map(|it| ("Query budget", vec![text(it.to_string())])));
+    let labels = terms.labels.iter();
+    facts.extend(labels.map(|(key, value)| ("Label", vec![code(format!("{key}={value}"))])));
     let writer = concat!("livefire-data ", env!("CARGO_PKG_VERSION"));
     facts.push(("Report written by", vec![text(writer)]));
     if history.fault.is_none() {
