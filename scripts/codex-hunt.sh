@@ -87,6 +87,9 @@ label_arm() {
         [[ $label != arm=* || $label == "arm=$arm" ]] ||
             fail "LIVEFIRE_LABEL has $label, but this hunt gets arm=$arm from LIVEFIRE_ARM. Use another key."
     done <<<"${LIVEFIRE_LABEL-}"
+    # A hunt that began without the label cannot get it, and may go on as it always could.
+    local ledger=$ledger_dir/$hunt_id.jsonl
+    [[ $arm == cli || ! -s $ledger || $(head -n 1 "$ledger") == *'"arm":'* ]] || return 0
     export LIVEFIRE_LABEL="${LIVEFIRE_LABEL-}"$'\n'"arm=$arm"
 }
 
@@ -186,7 +189,6 @@ codex=$(command -v "${CODEX_BIN:-codex}") || fail "Codex is not installed. Insta
 codex=$(absolute "$(dirname "$codex")")/${codex##*/}
 image=${IMAGE:-livefire-mcp} server='' server_settings=() cli=()
 choose_programs
-label_arm
 
 hunt_id=${LIVEFIRE_HUNT_ID:-hunt-$(date -u +%Y%m%d-%H%M%S)-$$}
 ledger_dir=${LIVEFIRE_LEDGER_DIR:-${XDG_DATA_HOME:-$HOME/.local/share}/livefire-mcp/hunts}
@@ -195,6 +197,7 @@ out=${LIVEFIRE_HUNT_DIR:-out/$hunt_id}
 (umask 077 && mkdir -p -- "$ledger_dir" "$out")
 ledger_dir=$(absolute "$ledger_dir")
 out=$(absolute "$out")
+label_arm
 paths=(--output-root "$dataset" --ledger-dir "$ledger_dir")
 add_supplied
 words=$(launch_words cli --no-index --out-dir "$out")

@@ -33,7 +33,7 @@ for program in livefire-mcp livefire-data; do
     done
 done
 cp -R LICENSE README.md docs rules "$stage"
-cp scripts/codex-hunt.sh scripts/ten-agent-hunt.md "$stage/scripts"
+cp scripts/codex-hunt.sh scripts/codex-hunt-cli.sh scripts/ten-agent-hunt.md "$stage/scripts"
 python3 scripts/notices.py >"$stage/THIRD-PARTY-NOTICES.txt"
 
 # The installer takes the one archive that matches its platform, so an older one must not stay.

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import socket
 import sys
 
 import pytest
@@ -132,7 +133,14 @@ def test_both_arms_hunt_under_the_same_terms_with_only_the_image(livefire, codex
     assert prompts["cli"].startswith(prompts["mcp"] + "\n## The tools are commands")
 
 
-def test_a_cli_hunt_reaches_the_six_tools_and_nothing_else(livefire, codex, tmp_path):
+@pytest.fixture
+def open_port():
+    """A port on loopback that takes connections."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
+
+
+def test_a_cli_hunt_reaches_the_six_tools_and_nothing_else(livefire, codex, tmp_path, open_port):
     key, written = tmp_path / "answers.json", tmp_path / "written"
     key.write_text("the answers")
     (tmp_path / "assets.txt").write_text("web-1\n")
@@ -155,8 +163,7 @@ def test_a_cli_hunt_reaches_the_six_tools_and_nothing_else(livefire, codex, tmp_
         f"{CLI} --version": absent,
         "printenv LIVEFIRE_LABEL || { echo unset; false; }": "unset",
         "touch ../bin/livefire-data": "Read-only",
-        # Nothing listens there, and outside the sandbox the answer is "Connection refused".
-        "exec 3<>/dev/tcp/127.0.0.1/9": "not permitted",
+        f"exec 3<>/dev/tcp/127.0.0.1/{open_port}": "not permitted",
         **{f"cat {path}": absent for path in private},
     }
     workers_steps = [
@@ -231,6 +238,12 @@ def test_one_arm_does_not_continue_the_others_hunt(livefire, tmp_path):
     told, hunted = with_stand_in(livefire, tmp_path, {})
     assert "hunt_terms_mismatch" in told
     assert not hunted
+
+
+def test_a_hunt_without_labels_can_be_continued(livefire, tmp_path):
+    livefire.data("query", "--statement", EVIDENCE, "--hunt-id", "h")
+    told, hunted = with_stand_in(livefire, tmp_path, {})
+    assert hunted and "Verified" in told
 
 
 @pytest.mark.parametrize(
