@@ -8,7 +8,7 @@ pub(crate) const PARQUET_MANIFEST: &str = "manifests/parquet.json";
 /// The manifest that says where the events came from.
 pub(crate) const PROVENANCE_MANIFEST: &str = "manifests/provenance.json";
 /// The directory that the paths in a catalogue and in `dataset_sha256` are relative to.
-pub(crate) const PARQUET: &str = "parquet";
+pub const PARQUET: &str = "parquet";
 pub(crate) const EVENTS: &str = "parquet/events";
 /// The start of the name of each day's directory in [`EVENTS`].
 pub(crate) const PARTITION_PREFIX: &str = "event_date=";

@@ -154,7 +154,7 @@ pub fn bytes_as_text(bytes: Vec<u8>) -> String {
     })
 }
 
-pub(crate) fn hex_byte(high: u8, low: u8) -> Option<u8> {
+pub fn hex_byte(high: u8, low: u8) -> Option<u8> {
     number(&[high, low], 16).and_then(|value| u8::try_from(value).ok())
 }
 

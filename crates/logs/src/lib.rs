@@ -25,7 +25,7 @@ pub mod values;
 pub use audit::is_audit_encoded;
 pub use decode::{decode_base64, decode_hex, decode_url};
 pub use entropy::text_entropy;
-pub use escapes::{bytes_as_text, unescape_bytes, unescape_json, unescape_xml};
+pub use escapes::{bytes_as_text, hex_byte, unescape_bytes, unescape_json, unescape_xml};
 pub use field::{AS_WRITTEN, FieldName, Listing, fields, list_fields};
 pub use formats::header::{Header, Line, label, windows_sourcetype};
 pub use formats::windows_text::starts_windows_text;

@@ -72,7 +72,7 @@ fn count(redaction: &mut Redaction, masked: &Masked) {
 }
 
 impl Editor for CountingMasker {
-    fn event(&self, sourcetype: &[u8], texts: [&[u8]; 3]) -> [Option<Vec<u8>>; 3] {
+    fn event(&self, sourcetype: &[u8], _: Option<i64>, texts: [&[u8]; 3]) -> [Option<Vec<u8>>; 3] {
         let [raw, raw_bytes, host] = texts;
         let sourcetype = lossy(sourcetype);
         let masked = self.masker.event(&sourcetype, raw, raw_bytes);

@@ -1,48 +1,33 @@
 //! Writes a dataset again, file for file, with some of its text replaced.
 //!
 //! The copy has the same rows in the same order, and the same columns of the same types. So it
-//! gives the same answers wherever nothing was replaced, whatever wrote the original.
+//! gives the same answers wherever nothing was replaced, whatever wrote the original. An editor
+//! with a [`Mover`] also changes the events' addresses and dates, and the files' names.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
-use std::thread;
 
-use livefire_common::{Code, Failure, counted, lock, printable};
-use parquet::basic::Type;
-use parquet::column::reader::{ColumnReaderImpl, get_typed_column_reader};
+use jiff::civil::Date;
+use livefire_common::{Failure, counted};
 use parquet::column::writer::ColumnCloseResult;
-use parquet::data_type::{ByteArray, ByteArrayType};
-use parquet::errors::{ParquetError, Result};
-use parquet::file::properties::WriterPropertiesPtr;
-use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
-use parquet::file::writer::{SerializedFileWriter, TrackedWrite};
-use parquet::schema::types::ColumnDescPtr;
+use parquet::errors::ParquetError;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::writer::SerializedFileWriter;
 use serde::Serialize;
 
 use crate::bind::BoundDataset;
 use crate::bind::tree;
-use crate::layout::{self, batch_name, batch_of};
+use crate::layout::{self, PARTITION_PREFIX, batch_name, batch_of};
 use crate::panics::contained;
 use crate::progress::Progress;
+use crate::read::{SourceFile, each_file};
+use crate::write::edit::{Editor, Mover, Place, edit_group, moved_date};
 use crate::write::manifests;
-use crate::write::part::{BATCH_ROWS, Chunk, Written, properties};
+use crate::write::part::{Written, properties};
 use crate::write::staging::Staging;
-
-/// Each thread holds one row group, compressed.
-const MAX_THREADS: usize = 4;
-
-/// Decides what to replace. `None` keeps a text as it is.
-pub trait Editor: Sync {
-    /// Gives the event's new `raw`, `raw_bytes` and `host`. NULL comes as an empty text.
-    fn event(&self, sourcetype: &[u8], texts: [&[u8]; 3]) -> [Option<Vec<u8>>; 3];
-
-    /// Gives the new text of `rows` equal cells of any column but `event_address`, `sourcetype`,
-    /// `raw` and `raw_bytes`.
-    fn cell(&self, column: &str, text: &[u8], rows: usize) -> Option<Vec<u8>>;
-}
 
 /// Writes the copy at `directory`, which must be absent or empty. `provenance` is called when all
 /// events are written. Setting `interrupted` stops it. After any error, nothing has been written.
@@ -56,36 +41,21 @@ pub fn write_edited_copy<P: Serialize>(
     let staging = Staging::create(directory)?;
     let announcement = format!("Copying {}", counted(dataset.rows(), "event"));
     let progress = Progress::start(&announcement, dataset.rows(), interrupted);
-    let files = dataset.files();
-    let waiting = Mutex::new(files.relative_paths.iter());
-    let work = || {
-        let mut total = Written::default();
-        let next = || lock(&waiting).next();
-        while let Some(relative) = next() {
-            let (from, to) = (files.base.join(relative), path_in_copy(relative));
-            let copied = copy_file(&from, &staging.events().join(to), editor, &progress);
-            let copied = progress
-                .check_interrupt()
-                .and(copied.map_err(|fault| match fault {
-                    Fault::Reading(cause) => unreadable(&from, &cause),
-                    Fault::Writing(error) => staging.failure(&error),
-                }));
-            // The other threads start no further file.
-            total += copied.inspect_err(|_| lock(&waiting).by_ref().for_each(drop))?;
-        }
-        Ok(total)
-    };
-    let threads = thread::available_parallelism().map_or(1, |it| it.get().min(MAX_THREADS));
-    let outcomes: Vec<std::result::Result<_, Failure>> = thread::scope(|scope| {
-        let threads = Vec::from_iter((0..threads).map(|_| scope.spawn(work)));
-        let outcomes = threads.into_iter().map(|thread| thread.join());
-        let resume = |panic| std::panic::resume_unwind(panic);
-        outcomes.map(|it| it.unwrap_or_else(resume)).collect()
-    });
-    dataset.check_unchanged()?;
     let mut written = Written::default();
-    for outcome in outcomes {
-        written += outcome?;
+    let copy = |total: &mut Written, file: &SourceFile<'_>| {
+        let to = match editor.mover() {
+            Some(mover) => moved_path(file, mover),
+            None => path_in_copy(file.relative),
+        };
+        let copied = copy_file(file, &staging.events().join(to), editor, &progress);
+        *total += copied.map_err(|fault| match fault {
+            Fault::Reading(cause) => file.unreadable(&cause),
+            Fault::Writing(error) => staging.failure(&error),
+        })?;
+        Ok(())
+    };
+    for total in each_file(dataset, &progress, copy)? {
+        written += total;
     }
     dataset.confirm_rows(written.rows)?;
     let stated = manifests::write(&staging, written, None, None, &provenance());
@@ -110,6 +80,23 @@ fn path_in_copy(relative: &str) -> String {
     }
 }
 
+/// A moved file keeps only its batch and its day, as the rest of its path may name anything.
+fn moved_path(file: &SourceFile<'_>, mover: &dyn Mover) -> String {
+    let batch = match batch_of(file.relative) {
+        1 => String::new(),
+        number => layout::copied_batch_name(number) + "/",
+    };
+    let mut parts = file.relative.split('/');
+    let date = parts.find_map(|it| it.strip_prefix(PARTITION_PREFIX)?.parse::<Date>().ok());
+    let date = date
+        .map(|it| moved_date(it, mover))
+        .unwrap_or(Date::constant(1970, 1, 1));
+    format!(
+        "{batch}{PARTITION_PREFIX}{date}/part-{:05}.parquet",
+        file.number
+    )
+}
+
 enum Fault {
     Reading(String),
     Writing(io::Error),
@@ -122,14 +109,15 @@ impl From<io::Error> for Fault {
 }
 
 fn copy_file(
-    from: &Path,
+    from: &SourceFile<'_>,
     to: &Path,
     editor: &impl Editor,
     progress: &Progress<'_>,
 ) -> std::result::Result<Written, Fault> {
     let reading = |error: ParquetError| Fault::Reading(error.to_string());
     let writing = |error: ParquetError| Fault::Writing(error.into());
-    let original = tree::open_regular(from).map_err(|failure| Fault::Reading(failure.message))?;
+    let original =
+        tree::open_regular(&from.path).map_err(|failure| Fault::Reading(failure.message))?;
     let reader = SerializedFileReader::new(original.try_clone()?).map_err(reading)?;
     let directory = livefire_common::files::parent_of(to);
     fs::create_dir_all(directory)?;
@@ -138,15 +126,19 @@ fn copy_file(
     let properties = Arc::new(properties());
     let mut writer = SerializedFileWriter::new(&copy, schema.root_schema_ptr(), properties.clone())
         .map_err(writing)?;
+    let mut place = Place {
+        file: from.number,
+        row: 0,
+    };
     for number in 0..reader.num_row_groups() {
         let group = reader.get_row_group(number).map_err(reading)?;
-        let edited = contained(|| edit_group(&*group, &properties, editor, progress));
+        let edited = contained(|| edit_group(&*group, place, &properties, editor, progress));
         let edited = edited.ok_or_else(|| Fault::Reading("a malformed page".to_owned()))?;
-        let mut edited = edited.map_err(reading)?.into_iter();
+        let edited = edited.map_err(reading)?;
+        place.row += group.metadata().num_rows().unsigned_abs();
         let mut written = writer.next_row_group().map_err(writing)?;
-        for column in group.metadata().columns() {
-            let is_text = column.column_type() == Type::BYTE_ARRAY;
-            let appended = match is_text.then(|| edited.next()).flatten() {
+        for (column, edited) in group.metadata().columns().iter().zip(edited) {
+            let appended = match edited {
                 Some(chunk) => written.append_column(&chunk.pages, chunk.description),
                 None => written.append_column(
                     &original,
@@ -172,125 +164,4 @@ fn copy_file(
         rows: rows.unsigned_abs(),
         bytes: copy.metadata()?.len(),
     })
-}
-
-/// Encodes each column of text again. Even an unchanged one is, as its dictionary or its
-/// statistics may hold a text that no row does.
-fn edit_group(
-    group: &dyn RowGroupReader,
-    properties: &WriterPropertiesPtr,
-    editor: &impl Editor,
-    progress: &Progress<'_>,
-) -> Result<Vec<Chunk>> {
-    let mut columns = Vec::new();
-    for (number, column) in group.metadata().columns().iter().enumerate() {
-        if column.column_type() == Type::BYTE_ARRAY {
-            columns.push(TextColumn {
-                description: column.column_descr_ptr(),
-                name: column.column_path().string().to_ascii_lowercase(),
-                reader: get_typed_column_reader(group.get_column_reader(number)?),
-                texts: Vec::new(),
-                definitions: Vec::new(),
-                repetitions: Vec::new(),
-            });
-        }
-    }
-    let mut sinks = Vec::from_iter(columns.iter().map(|_| TrackedWrite::new(Vec::new())));
-    let writers = columns.iter().zip(&mut sinks);
-    let writers =
-        writers.map(|(it, sink)| Chunk::writer::<ByteArrayType>(&it.description, properties, sink));
-    let mut writers = Vec::from_iter(writers);
-
-    let mut rows_left = usize::try_from(group.metadata().num_rows())?;
-    while rows_left > 0 {
-        let rows = rows_left.min(BATCH_ROWS);
-        columns.iter_mut().try_for_each(|it| it.read(rows))?;
-        edit_batch(&mut columns, rows, editor);
-        for (column, writer) in columns.iter().zip(&mut writers) {
-            let [definitions, repetitions] = [&column.definitions, &column.repetitions]
-                .map(|levels| Some(&levels[..]).filter(|it| !it.is_empty()));
-            writer.write_batch(&column.texts, definitions, repetitions)?;
-        }
-        rows_left -= rows;
-        progress.advance(rows as u64);
-        (progress.check_interrupt()).map_err(|it| ParquetError::General(it.message))?;
-    }
-    let descriptions = writers.into_iter().map(|writer| writer.close());
-    let descriptions = descriptions.collect::<Result<Vec<_>>>()?;
-    let chunks = sinks.into_iter().zip(descriptions);
-    chunks.map(|(sink, it)| Chunk::of(sink, it)).collect()
-}
-
-fn edit_batch(columns: &mut [TextColumn], rows: usize, editor: &impl Editor) {
-    let places = ["sourcetype", "raw", "raw_bytes", "host"].map(|name| {
-        let is_it = |it: &TextColumn| it.name == name && it.description.max_rep_level() == 0;
-        columns.iter().position(is_it)
-    });
-    // How many texts of each of the four the earlier rows have had.
-    let mut used = [0; 4];
-    for row in 0..rows {
-        let cells: [_; 4] = std::array::from_fn(|which| {
-            let column = places[which].filter(|&it| !columns[it].is_null(row))?;
-            used[which] += 1;
-            Some((column, used[which] - 1))
-        });
-        let [sourcetype, texts @ ..] =
-            cells.map(|cell| cell.map_or(&[][..], |(column, at)| columns[column].texts[at].data()));
-        let edited = editor.event(sourcetype, texts);
-        for (cell, text) in cells[1..].iter().zip(edited) {
-            if let Some(((column, at), text)) = cell.zip(text) {
-                columns[column].texts[at] = text.into();
-            }
-        }
-    }
-    for (place, column) in columns.iter_mut().enumerate() {
-        if places[..3].contains(&Some(place)) || column.name == "event_address" {
-            continue;
-        }
-        // Hosts and sources come in runs.
-        for run in column.texts.chunk_by_mut(|a, b| a.data() == b.data()) {
-            if let Some(text) = editor.cell(&column.name, run[0].data(), run.len()) {
-                run.fill(text.into());
-            }
-        }
-    }
-}
-
-/// A column of byte arrays, with its latest batch of rows.
-struct TextColumn {
-    description: ColumnDescPtr,
-    /// In lower case, as DuckDB ignores a name's.
-    name: String,
-    reader: ColumnReaderImpl<ByteArrayType>,
-    /// A NULL has none.
-    texts: Vec<ByteArray>,
-    definitions: Vec<i16>,
-    repetitions: Vec<i16>,
-}
-
-impl TextColumn {
-    fn read(&mut self, rows: usize) -> Result<()> {
-        self.texts.clear();
-        self.definitions.clear();
-        self.repetitions.clear();
-        let (definitions, repetitions) = (Some(&mut self.definitions), Some(&mut self.repetitions));
-        match (self.reader).read_records(rows, definitions, repetitions, &mut self.texts)? {
-            (read, ..) if read == rows => Ok(()),
-            _ => Err(ParquetError::EOF(format!("`{}` lacks rows", self.name))),
-        }
-    }
-
-    fn is_null(&self, row: usize) -> bool {
-        (self.definitions.get(row)).is_some_and(|level| *level < self.description.max_def_level())
-    }
-}
-
-fn unreadable(path: &Path, cause: &str) -> Failure {
-    let (path, cause) = (path.display(), printable(cause));
-    Failure::new(
-        Code::ParquetUnreadable,
-        format!("{path}: expected Parquet that can be copied, found: {cause}"),
-        "Nothing was written. Copy the dataset again, or rebuild it with Zstandard, Snappy, gzip \
-         or LZ4 compression.",
-    )
 }

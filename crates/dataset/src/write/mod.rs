@@ -10,6 +10,7 @@ mod address;
 mod append;
 mod copy;
 mod days;
+mod edit;
 mod manifests;
 mod part;
 mod pool;
@@ -32,11 +33,13 @@ pub use address::Address;
 use address::SeenAddresses;
 pub use append::Earlier;
 use append::NextBatch;
-pub use copy::{Editor, write_edited_copy};
+pub use copy::write_edited_copy;
 use days::{Budget, Days};
+pub use edit::{Editor, Mover, Place};
 use manifests::Payload;
 use pool::Pool;
 use staging::Staging;
+pub use staging::check_is_vacant;
 
 /// One row of `events`. Its `row_id` is its place in the order of `push`, after the rows of
 /// any earlier batches.

@@ -21,9 +21,8 @@ use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::ColumnDescPtr;
 
 use crate::layout::{EVENT_COLUMNS, PARTITION_PREFIX};
+use crate::read::BATCH_ROWS;
 use crate::write::row::{Row, Rows};
-
-pub(super) const BATCH_ROWS: usize = 256;
 
 pub(crate) struct Part {
     /// Days since 1970.

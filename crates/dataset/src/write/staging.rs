@@ -125,6 +125,11 @@ impl Staging {
     }
 }
 
+/// Fails as writing a dataset at `destination` would, for a command that has long work to do first.
+pub fn check_is_vacant(destination: &Path) -> Result<(), Failure> {
+    Staging::create(destination).map(drop)
+}
+
 /// Also writes those that a killed append did not. The batch is in, so a failure only warns.
 fn write_receipts(dataset: &Path, batches: usize) {
     for number in 2..=batches {

@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+pub use scanner::MONTHS;
 use scanner::{Scanner, value};
 
 /// In microseconds, which times are counted in.
@@ -37,6 +38,14 @@ pub enum Date {
     },
     /// Such as `01/02/2024` or `1.2.24`: three numbers, in the order written.
     Numeric([i32; 3]),
+}
+
+impl Date {
+    /// A date at the very start of `text`, with or without a time after it, and what follows it.
+    pub fn from_start(text: &[u8]) -> Option<(Self, &[u8])> {
+        let mut rest = Scanner(text);
+        Some((date(&mut rest)?, rest.0))
+    }
 }
 
 /// How to read a date such as `01/02/03`.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::text::strip_prefix_ignoring_case;
 
-const MONTHS: [&str; 12] = [
+pub const MONTHS: [&str; 12] = [
     "january",
     "february",
     "march",
