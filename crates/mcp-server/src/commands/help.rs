@@ -66,7 +66,7 @@ fn applies(id: &str, command: &str) -> bool {
         "review" | "watch" => &[HUNT],
         "index" => &[DATASET, "index_dir rules memory_limit threads"],
         "import" => &["index_dir rules"],
-        "catalogue" | "redact" => &[DATASET],
+        "catalogue" | "redact" | "disguise" => &[DATASET],
         // These pass every option on to the server.
         "launch-command" => return true,
         // A client's server has these limits anyway.

@@ -5,6 +5,7 @@ mod chosen_hunt;
 mod completions;
 mod dataset;
 mod demo;
+mod disguise;
 mod given_twice;
 mod help;
 mod host_files;
@@ -85,6 +86,8 @@ enum Command {
     Import(import::Args),
     /// Copy a dataset, with its passwords, tokens and keys masked
     Redact(redact::Args),
+    /// Copy a dataset and its answer key, with other names, addresses and dates
+    Disguise(disguise::Args),
     /// Print a catalogue of the bound dataset, for --catalogue
     Catalogue,
     /// Print a shell's completion script
@@ -128,6 +131,7 @@ impl Command {
             Self::Index => dataset::index(options),
             Self::Import(args) => import::run(args, options),
             Self::Redact(args) => redact::run(&args, options),
+            Self::Disguise(args) => disguise::run(&args, options),
             Self::Catalogue => dataset::catalogue(options),
             Self::Completions(args) => completions::run(&args),
         }

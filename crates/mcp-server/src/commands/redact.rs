@@ -1,7 +1,7 @@
 //! `livefire-data redact`.
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use livefire_common::{Code, Failure, counted};
@@ -48,16 +48,7 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
     // Its counts would say whether a pattern is in the logs.
     options.refuse_in_a_hunt("redact")?;
     let custom = Custom::new(&args.field, &args.pattern)?;
-    let options = &Options {
-        skip_object_verification: false,
-        ..options.clone()
-    };
-    let located = locate(options)?;
-    located.refuse_inside(&args.into, "--into")?;
-    let original = match located.source {
-        Source::Catalogue { .. } => bind_with_unique_addresses(&located.source, options)?,
-        _ => Arc::new(bind(&located.source)?),
-    };
+    let original = bind_to_copy(options, &args.into)?;
     let interrupted = watch_for_interrupt().map_err(internal_error)?;
     let redaction = livefire_redact::redact(&original, &args.into, custom, &interrupted)?;
     let copy = bind(&Source::OutputRoot(args.into.clone()))?;
@@ -73,6 +64,20 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
         redaction,
         not_found: NOT_FOUND,
     })
+}
+
+/// Binds the dataset of which a copy is to be written at `into`, and hashes every file.
+pub(super) fn bind_to_copy(options: &Options, into: &Path) -> Result<Arc<BoundDataset>, Failure> {
+    let options = &Options {
+        skip_object_verification: false,
+        ..options.clone()
+    };
+    let located = locate(options)?;
+    located.refuse_inside(into, "--into")?;
+    match located.source {
+        Source::Catalogue { .. } => bind_with_unique_addresses(&located.source, options),
+        _ => Ok(Arc::new(bind(&located.source)?)),
+    }
 }
 
 /// The copy's manifests state that its addresses are unique, which a catalogue does not vouch for.

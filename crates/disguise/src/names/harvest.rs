@@ -1,0 +1,146 @@
+//! Finds the names in one event. The mappings know most; the rest is what no view has a column for.
+
+use aho_corasick::AhoCorasick;
+use livefire_common::Failure;
+use livefire_logs::mapping::Entity;
+use livefire_logs::search::fold;
+use memchr::{memchr_iter, memmem};
+
+use super::found::Found;
+use super::lists::{is_domain, is_private_domain, split_domain};
+use super::{Kind, matcher};
+use crate::words::{Text, backslashes_ending};
+
+/// A local part with more digits is a message's id, of which each mail has another.
+const MAX_DIGITS_IN_MAILBOX: usize = 4;
+
+impl Found {
+    pub(crate) fn add_event(&mut self, raw: &str, entities: &[Entity]) {
+        let lower = raw.to_ascii_lowercase();
+        let (text, lower) = (Text::new(raw.as_bytes()), lower.as_str());
+        for (role, value) in entities {
+            match role.kind {
+                "host" => self.add_host(value),
+                "user" => {
+                    self.add_user(value);
+                    self.add_windows_domains(text, lower, value);
+                }
+                // A search list appends the local suffix to any name, so long ones say little.
+                "domain"
+                    if is_private_domain(value)
+                        && value.matches('.').count() == 2
+                        && !value.contains('_') =>
+                {
+                    self.add_host(value);
+                }
+                _ => {}
+            }
+        }
+        self.add_mailboxes(text, lower);
+        self.add_home_folders(lower);
+    }
+
+    /// Adds a value of a field such as `TargetDomainName`, which the mappings drop.
+    pub(crate) fn add_field(&mut self, name: &str, value: &str) {
+        const WINDOWS_DOMAINS: [&str; 4] = [
+            "SubjectDomainName",
+            "TargetDomainName",
+            "Account Domain",
+            "AccountDomain",
+        ];
+        if WINDOWS_DOMAINS.contains(&name) && !value.contains([' ', '\\']) {
+            self.add_domain(&fold(value));
+        }
+    }
+
+    /// Adds the `CORP` of each `CORP\user` that is not the middle of a path.
+    fn add_windows_domains(&mut self, text: Text<'_>, lower: &str, user: &str) {
+        for at in memmem::find_iter(lower.as_bytes(), &format!("\\{user}")) {
+            let end = at - backslashes_ending(&text.bytes[..at]);
+            if text.can_end_word(at + 1 + user.len())
+                && !lower[at + 1 + user.len()..].starts_with("\\\\")
+                && let Some(place) = text.name_before(end, b"-_.")
+                && !lower[..place.start].ends_with(['\\', '/', '%', '$'])
+                && !text.bytes[place.clone()].iter().any(u8::is_ascii_lowercase)
+            {
+                self.add_domain(&lower[place]);
+            }
+        }
+    }
+
+    fn add_mailboxes(&mut self, text: Text<'_>, lower: &str) {
+        let signs = memchr_iter(b'@', text.bytes).map(|at| (at, 1));
+        for (at, length) in signs.chain(memmem::find_iter(text.bytes, "%40").map(|at| (at, 3))) {
+            let rest = &lower[at + length..];
+            let in_domain = |it: &u8| it.is_ascii_alphanumeric() || b".-".contains(it);
+            let domain =
+                rest[..rest.bytes().take(255).take_while(in_domain).count()].trim_end_matches('.');
+            // SSH names its algorithms as `aes128-gcm@openssh.com`.
+            if is_domain(domain)
+                && !["ssh.com", "ssh.org", "lysator.liu.se"]
+                    .iter()
+                    .any(|it| domain.ends_with(it))
+                && let Some(place) = text.name_before(at, b"._-")
+                && lower[place.clone()]
+                    .bytes()
+                    .filter(u8::is_ascii_digit)
+                    .count()
+                    <= MAX_DIGITS_IN_MAILBOX
+            {
+                self.add(&lower[place], Kind::User);
+            }
+        }
+    }
+
+    /// Adds the `NAME` of each `C:\Users\NAME\` and `/home/NAME/`.
+    fn add_home_folders(&mut self, lower: &str) {
+        let bytes = lower.as_bytes();
+        let on_windows = memmem::find_iter(bytes, "\\users\\")
+            .filter(|&at| bytes[..at - backslashes_ending(&bytes[..at])].ends_with(b":"));
+        // A web site's `/home/` is no folder of an account.
+        let on_unix = memmem::find_iter(bytes, "/home/")
+            .filter(|&at| matches!(bytes[..at], [] | [.., b' ' | b'"' | b'\'' | b'=' | b'>']));
+        let on_unix =
+            on_unix.take_while(|_| !lower.contains("http/") && !lower.contains("mozilla/"));
+        for start in on_windows.map(|at| at + 7).chain(on_unix.map(|at| at + 6)) {
+            let rest = lower[start..].trim_start_matches('\\');
+            let in_name =
+                |it: &u8| it.is_ascii_alphanumeric() || !it.is_ascii() || b"._-".contains(it);
+            let length = rest.bytes().take(64).take_while(in_name).count();
+            if matches!(rest.as_bytes().get(length), Some(b'\\' | b'/'))
+                && !rest[length..].starts_with("\\u00")
+                && !self.folders.contains(&rest[..length])
+            {
+                self.folders.insert(rest[..length].to_owned());
+            }
+        }
+    }
+}
+
+/// Finds further hosts by the organisation's own domains, as `files` in `files.corp.acme.com`.
+pub(crate) struct OwnDomains(AhoCorasick);
+
+impl OwnDomains {
+    /// `None` if the organisation has none.
+    pub(crate) fn of(found: &Found) -> Result<Option<Self>, Failure> {
+        let suffixes = found.domains.iter().filter(|it| split_domain(it).is_some());
+        let suffixes = Vec::from_iter(suffixes.map(|it| format!(".{it}")));
+        (!suffixes.is_empty())
+            .then(|| matcher(suffixes).map(Self))
+            .transpose()
+    }
+
+    pub(crate) fn add_hosts(&self, raw: &[u8], found: &mut Found) {
+        let mut text = None;
+        for suffix in self.0.find_overlapping_iter(raw) {
+            let text = *text.get_or_insert_with(|| Text::new(raw));
+            if text.can_end_word(suffix.end())
+                && let Some(place) = text.name_before(suffix.start(), b"-_")
+                // After these it is a label of a domain or of a service's record.
+                && !matches!(raw[..place.start], [.., b'.' | b'@' | b'_'] | [.., b'%', b'4', b'0'])
+            {
+                found.add_short_host(&String::from_utf8_lossy(&raw[place]).to_ascii_lowercase());
+            }
+        }
+    }
+}
