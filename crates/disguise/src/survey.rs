@@ -23,6 +23,7 @@ pub(crate) struct Survey {
     pub(crate) unmapped_events: u64,
     mappings: foldhash::HashMap<String, Mappings>,
     last_host: Vec<u8>,
+    last_source: Vec<u8>,
 }
 
 impl Survey {
@@ -64,6 +65,11 @@ impl Survey {
             self.last_host = event.host.to_vec();
             self.found.add_host(&lossy(event.host));
             self.vocabulary.add_taken(event.host);
+        }
+        if self.last_source != event.source {
+            self.last_source = event.source.to_vec();
+            self.found.add_event(&lossy(event.source), &[]);
+            self.vocabulary.add_taken(event.source);
         }
         if self.mappings.len() == MAX_SOURCETYPES {
             self.mappings.clear();

@@ -106,7 +106,7 @@ impl<'a> Text<'a> {
         ["version", "_ver", "build", "firmware"]
             .iter()
             .any(|it| label.ends_with(it))
-            || label == "ver"
+            || ["ver", "rv"].contains(&&*label)
     }
 }
 

@@ -26,6 +26,7 @@ pub struct StoredEvent<'a> {
     /// Microseconds since 1970, UTC.
     pub time_micros: Option<i64>,
     pub host: &'a [u8],
+    pub source: &'a [u8],
     pub sourcetype: &'a [u8],
     pub raw: &'a [u8],
 }
@@ -49,7 +50,7 @@ fn read_file(
     progress: &Progress<'_>,
     mut see: impl FnMut(&StoredEvent<'_>) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    const NAMES: [&str; 4] = ["event_address", "host", "sourcetype", "raw"];
+    const NAMES: [&str; 5] = ["event_address", "host", "source", "sourcetype", "raw"];
     let reader = file.decode(|| SerializedFileReader::new(file.open()?))?;
     for number in 0..reader.num_row_groups() {
         let group = file.decode(|| reader.get_row_group(number))?;
@@ -61,11 +62,13 @@ fn read_file(
             let mut cells = Cells::of(&columns, NAMES);
             for &time_micros in times {
                 let row = cells.next_row(&columns);
-                let [address, host, sourcetype, raw] = row.map(|it| column::text(&columns, it));
+                let [address, host, source, sourcetype, raw] =
+                    row.map(|it| column::text(&columns, it));
                 see(&StoredEvent {
                     address,
                     time_micros,
                     host,
+                    source,
                     sourcetype,
                     raw,
                 })?;

@@ -24,15 +24,18 @@ pub(super) fn respell(addresses: Addresses, text: Text<'_>, at: usize) -> Option
     let run = str::from_utf8(run)
         .ok()
         .filter(|it| it.matches(':').count() >= 2)?;
+    let numbers = rest[run.len()..]
+        .iter()
+        .take(12)
+        .take_while(|it| it.is_ascii_digit() || **it == b'.');
+    let is_dotted = numbers.filter(|it| **it == b'.').count() >= 3;
     // A port, or the colon of a sentence, may follow.
     let mut readings = [Some(run), run.rsplit_once(':').map(|it| it.0)]
         .into_iter()
         .flatten();
     let (written, address) = readings.find_map(|written| {
-        let is_dotted =
-            written.len() == run.len() && matches!(rest[run.len()..], [b'.', b'0'..=b'9', ..]);
         let address = format!("{lead}{written}").parse::<Ipv6Addr>().ok()?;
-        let is_cut = is_dotted && address.segments()[0] == 0;
+        let is_cut = is_dotted && written.len() == run.len();
         (text.can_end_word(at + written.len()) && !is_cut).then_some((written, address))
     })?;
     let bits = prefix_length(&rest[written.len()..]);

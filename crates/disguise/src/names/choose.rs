@@ -6,7 +6,7 @@ use livefire_common::{Failure, invalid_argument, quoted};
 use livefire_logs::mapping::definitions;
 use livefire_logs::search::fold;
 
-use super::lists::{is_built_in, is_common_word};
+use super::lists::{is_built_in, is_common_word, is_domain, is_id, split_domain};
 use super::{FEWEST_DIGITS, Found, Kind, Name, Names, Reason, Vocabulary, matcher};
 use crate::seed::Seed;
 use crate::words::Text;
@@ -59,10 +59,11 @@ impl Names {
                 Kind::User,
             );
         }
-        further
-            .0
-            .iter()
-            .for_each(|name| found.add(name, Kind::Other));
+        // The organisation's own domains are replaced label by label, like their hosts' names.
+        let further =
+            BTreeSet::from_iter(further.0.iter().filter(|it| !found.domains.contains(*it)));
+        further.iter().for_each(|name| found.add(name, Kind::Other));
+        let only_in_mail = found.settle_mailboxes();
 
         let candidates = BTreeSet::from_iter(found.names.keys().filter(|it| is_name(it)).cloned());
         let fields = Vec::from_iter(vocabulary.fields.iter().map(String::as_str)).join("\n");
@@ -71,7 +72,7 @@ impl Names {
             words_in(&candidates, &mappings_text())?,
         );
         let reason_to_keep = |name: &String| match name {
-            _ if further.0.contains(name) => None,
+            _ if further.contains(name) => None,
             _ if is_built_in(name) => Some(Reason::BuiltIn),
             _ if !is_name(name) || is_id(name) => Some(Reason::NotAName),
             _ if name.len() < 3 => Some(Reason::TooShort),
@@ -88,12 +89,21 @@ impl Names {
         for (name, kind) in found.names {
             match reason_to_keep(&name) {
                 Some(reason) => drop(kept.insert(name, reason)),
-                None => drop(replaced.insert(name.clone(), (inventor.invent(&name, kind), kind))),
+                None => {
+                    let mut new = inventor.invent(&name, kind);
+                    // A further name such as `acme.com` stays a domain.
+                    if let Some((_, suffix)) = split_domain(&name).filter(|it| {
+                        kind == Kind::Other && is_domain(&name) && it.1.len() <= "co.uk".len()
+                    }) {
+                        new = format!("{new}.{suffix}");
+                    }
+                    replaced.insert(name, (new, kind));
+                }
             }
         }
         // A domain whose label had to stay, as in `example.com`, is replaced where it is whole.
         for domain in found.domains {
-            if let Some((own, suffix)) = super::lists::split_domain(&domain)
+            if let Some((own, suffix)) = split_domain(&domain)
                 && kept.contains_key(own)
                 && is_name(&domain)
             {
@@ -102,12 +112,31 @@ impl Names {
             }
         }
         let names = replaced.into_iter().map(|(old, (new, kind))| Name {
-            is_in_fields: in_fields.contains(&old),
+            is_in_fields: in_fields.contains(&old) && !only_in_mail.contains(&old),
+            is_only_in_mail: only_in_mail.contains(&old),
             old,
             new,
             kind,
         });
         Self::new(names.collect(), kept)
+    }
+}
+
+impl Found {
+    /// Adds the local parts as users. Gives those that are a plain word and known only from outside
+    /// domains, as in `parse@example.org`. Elsewhere, such a word is likely to mean something else.
+    fn settle_mailboxes(&mut self) -> BTreeSet<String> {
+        let is_own = |domain: &str| self.domains.contains(domain);
+        let mailboxes = std::mem::take(&mut self.mailboxes).into_iter();
+        let (words, names): (Vec<_>, Vec<_>) = mailboxes
+            .partition(|(name, domain)| !is_own(domain) && name.chars().all(char::is_alphabetic));
+        names
+            .iter()
+            .for_each(|(name, _)| self.add(name, Kind::User));
+        let words = words.into_iter().map(|(name, _)| name);
+        let words = BTreeSet::from_iter(words.filter(|it| !self.names.contains_key(it)));
+        words.iter().for_each(|name| self.add(name, Kind::User));
+        words
     }
 }
 
@@ -152,13 +181,6 @@ fn is_name(name: &str) -> bool {
             .chars()
             .all(|it| is_letter(it) || " ._-'+,&".contains(it))
         && name.contains(|it: char| it.is_alphabetic())
-}
-
-/// Whether it is a GUID, or the id of an EC2 instance.
-fn is_id(name: &str) -> bool {
-    let digits = name.strip_prefix("i-").unwrap_or(name);
-    (name.len() == 36 || digits.len() < name.len() && digits.len() >= 8)
-        && digits.chars().all(|it| it.is_ascii_hexdigit() || it == '-')
 }
 
 /// What the mappings say, without their comments.

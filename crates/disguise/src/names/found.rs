@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use livefire_logs::bare_address;
+use livefire_logs::mapping::UNKNOWN_HOST;
 use livefire_logs::search::fold;
 
-use super::lists::{is_built_in, is_domain, split_domain};
+use super::lists::{is_built_in, is_domain, is_id, is_private_domain, split_domain};
 use super::{Kind, Reason};
 use crate::addresses::is_spelled_address;
 
@@ -18,6 +19,8 @@ pub(crate) struct Found {
     pub(super) names: BTreeMap<String, Kind>,
     /// Those that only a path suggests.
     pub(super) folders: BTreeSet<String>,
+    /// The local parts of mail addresses, each with its domain.
+    pub(super) mailboxes: BTreeSet<(String, String)>,
     /// The organisation's own domains.
     pub(super) domains: BTreeSet<String>,
     pub(super) kept: BTreeMap<String, Reason>,
@@ -25,7 +28,11 @@ pub(crate) struct Found {
 
 impl Found {
     pub(crate) fn len(&self) -> usize {
-        self.names.len() + self.folders.len() + self.domains.len() + self.kept.len()
+        self.names.len()
+            + self.folders.len()
+            + self.mailboxes.len()
+            + self.domains.len()
+            + self.kept.len()
     }
 
     pub(crate) fn merge(&mut self, other: Self) {
@@ -38,11 +45,15 @@ impl Found {
             .iter()
             .for_each(|(name, reason)| self.keep(name, *reason));
         self.folders.extend(other.folders);
+        self.mailboxes.extend(other.mailboxes);
         self.domains.extend(other.domains);
     }
 
     pub(crate) fn add_host(&mut self, host: &str) {
         let host = fold(host.trim());
+        if host == UNKNOWN_HOST {
+            return;
+        }
         // The mappings give an application's name, such as `Microsoft Teams`, as a host too.
         if host.contains(' ') {
             return self.keep(&host, Reason::NotAName);
@@ -65,7 +76,7 @@ impl Found {
                     }
                     Some((own, _)) => {
                         self.add_short_host(short);
-                        if own != short {
+                        if own != short || !is_domain(name) {
                             self.add_domain(domain);
                         }
                     }
@@ -76,7 +87,12 @@ impl Found {
 
     pub(super) fn add_short_host(&mut self, name: &str) {
         self.add(name, Kind::Host);
-        if let Some(cut) = name.get(..NETBIOS_BYTES).filter(|it| it.len() < name.len()) {
+        if let Some(cut) = name
+            .get(..NETBIOS_BYTES)
+            .filter(|_| !is_id(name) && !is_built_in(name))
+            && cut.ends_with(char::is_alphanumeric)
+            && !is_spelled_address(name)
+        {
             self.add(cut, Kind::Host);
         }
     }
@@ -98,7 +114,11 @@ impl Found {
                 Some(computer) => self.add_host(computer),
                 None if bare_address(name).is_some() => {}
                 // `john.doe` is an account, and `ec2.amazonaws.com` is not.
-                None if name.matches('.').count() >= 2 && is_domain(name) => self.add_host(name),
+                None if is_private_domain(name)
+                    || (name.matches('.').count() >= 2 && is_domain(name)) =>
+                {
+                    self.add_host(name)
+                }
                 None => self.add(name, Kind::User),
             }
         }
@@ -117,6 +137,10 @@ impl Found {
         };
         own.split('.')
             .for_each(|label| self.add(label, Kind::Domain));
+        // A private network may have a last label of its own.
+        if !is_domain(domain) {
+            self.add(suffix, Kind::Domain);
+        }
         let registered = own.rsplit('.').next().unwrap_or(own);
         self.domains
             .extend([domain.to_owned(), format!("{registered}.{suffix}")]);

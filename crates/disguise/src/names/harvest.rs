@@ -8,7 +8,7 @@ use memchr::{memchr_iter, memmem};
 
 use super::found::Found;
 use super::lists::{is_domain, is_private_domain, split_domain};
-use super::{Kind, matcher};
+use super::matcher;
 use crate::words::{Text, backslashes_ending};
 
 /// A local part with more digits is a message's id, of which each mail has another.
@@ -42,13 +42,15 @@ impl Found {
 
     /// Adds a value of a field such as `TargetDomainName`, which the mappings drop.
     pub(crate) fn add_field(&mut self, name: &str, value: &str) {
-        const WINDOWS_DOMAINS: [&str; 4] = [
-            "SubjectDomainName",
-            "TargetDomainName",
-            "Account Domain",
-            "AccountDomain",
-        ];
-        if WINDOWS_DOMAINS.contains(&name) && !value.contains([' ', '\\']) {
+        const ENDINGS: [&str; 3] = ["domainname", "account domain", "accountdomain"];
+        let ends_in = |it: &&str| {
+            name.len()
+                .checked_sub(it.len())
+                .and_then(|at| name.get(at..))
+                .is_some_and(|end| end.eq_ignore_ascii_case(it))
+        };
+        // With a dot, it may as well be any domain that was looked up.
+        if ENDINGS.iter().any(ends_in) && !value.contains([' ', '\\', '.']) {
             self.add_domain(&fold(value));
         }
     }
@@ -87,7 +89,8 @@ impl Found {
                     .count()
                     <= MAX_DIGITS_IN_MAILBOX
             {
-                self.add(&lower[place], Kind::User);
+                self.mailboxes
+                    .insert((lower[place].to_owned(), domain.to_owned()));
             }
         }
     }

@@ -70,3 +70,10 @@ pub(super) fn split_domain(name: &str) -> Option<(&str, &str)> {
     let own = name.strip_suffix(suffix)?.strip_suffix('.')?;
     Some((own, &name[own.len() + 1..]))
 }
+
+/// Whether it is a GUID, or the id of an EC2 instance.
+pub(super) fn is_id(name: &str) -> bool {
+    let digits = name.strip_prefix("i-").unwrap_or(name);
+    (name.len() == 36 || digits.len() < name.len() && digits.len() >= 8)
+        && digits.chars().all(|it| it.is_ascii_hexdigit() || it == '-')
+}

@@ -70,6 +70,18 @@ pub(crate) struct Name {
     pub(crate) kind: Kind,
     /// Whether some field's name has it as a word.
     pub(crate) is_in_fields: bool,
+    /// Whether it is replaced only before an `@`.
+    is_only_in_mail: bool,
+}
+
+impl Name {
+    /// A domain of which one label is replaced, as Windows' DNS server writes it: `example(3)com`.
+    fn with_lengths(&self) -> Option<Vec<u8>> {
+        let (label, suffix) = self.old.split_once('.')?;
+        (self.new.split_once('.')?.1 == suffix).then_some(())?;
+        let others = String::from_iter(suffix.split('.').map(|it| format!("({}){it}", it.len())));
+        Some(format!("{label}{others}").into_bytes())
+    }
 }
 
 pub(crate) struct Names {
@@ -87,8 +99,9 @@ impl Names {
         let escaped =
             names().flat_map(|(at, name)| spellings(&name.old).into_iter().map(move |it| (it, at)));
         let plain = names().map(|(at, name)| (name.old.clone().into_bytes(), at));
+        let counted = names().filter_map(|(at, name)| Some((name.with_lengths()?, at)));
         let mut owners = BTreeMap::new();
-        owners.extend(escaped.chain(plain));
+        owners.extend(escaped.chain(counted).chain(plain));
         Ok(Self {
             matcher: matcher(owners.keys())?,
             owners: owners.into_values().collect(),
@@ -102,13 +115,20 @@ impl Names {
         let found = self.matcher.find_overlapping_iter(text.bytes);
         let whole = found
             .filter(move |it| text.is_whole(&it.range()) && !is_in_guid(text.bytes, it.range()));
+        let whole = whole.filter(move |it| {
+            let name = &self.replaced[self.owners[it.pattern().as_usize()]];
+            !name.is_only_in_mail
+                || matches!(text.bytes[it.end()..], [b'@', ..] | [b'%', b'4', b'0', ..])
+        });
         whole.map(move |found| {
             let (mut place, owner) = (found.range(), self.owners[found.pattern().as_usize()]);
             let old = &text.bytes[place.clone()];
             let mut new = match self.replaced[owner].new.split_once('.') {
                 // The suffix stays as it is written, which may be in another case than its label.
                 Some((label, suffix)) if old.len() > suffix.len() => {
-                    place.end -= suffix.len() + 1;
+                    let label_length = old.iter().position(|it| *it == b'(');
+                    place.end =
+                        label_length.map_or(place.end - suffix.len() - 1, |it| place.start + it);
                     in_case_of(&text.bytes[place.clone()], label)
                 }
                 _ => in_case_of(old, &self.replaced[owner].new),

@@ -10,14 +10,14 @@ use crate::words::{Text, digits_starting};
 
 /// How many days from its event an unnamed count may be, and an unnamed compact date.
 const NEAR_COUNT: i64 = 7;
-const NEAR_DATE: i64 = 366;
+const NEAR_DATE: i64 = 31;
 /// How many days from its event a named one may be, as a certificate's expiry is.
 const FAR: i64 = 30 * 366;
 
 const IN_NAMES_OF_TIMES: &str =
     "time date stamp epoch expir creat modif updated seen valid logon login lastset";
 const ENDS_OF_TIMES: &str = "ts _at start end rt exp iat nbf till from since until when executed";
-const IN_NAMES_OF_OTHERS: &str = "byte size length packet pkts duration elapsed uptime timeout cpu taken serial sequence user_time system_time wall_time usertime kerneltime";
+const IN_NAMES_OF_OTHERS: &str = "byte size length packet pkts duration elapsed uptime timeout cpu taken serial sequence user_time system_time wall_time usertime kerneltime lowdatetime";
 const ENDS_OF_OTHERS: &str = "id count number seq offset inode hits events requests port";
 
 /// The length of the number at `at`, and what replaces it, if it is a time.
@@ -30,7 +30,7 @@ pub(super) fn shift(
     let (digits, after) = text.bytes[at..].split_at(digits_starting(&text.bytes[at..]));
     let has_clock = digits.len() == 8 && matches!(after, [b'T', b'0'..=b'2', b'0'..=b'9', ..]);
     let is_whole = text.can_end_word(at + digits.len()) || has_clock || after.starts_with(b"Z");
-    (digits.len() >= 8 && is_whole && !is_in_guid(&text.bytes[..at], digits, after))
+    (digits.len() >= 8 && is_whole && !is_part_of_other(&text.bytes[..at], digits, after))
         .then_some(())?;
     let label = text.label_before(at);
     let has = |inside: &str, ends: &str| {
@@ -51,9 +51,16 @@ pub(super) fn shift(
     Some((digits.len(), written.into_bytes()))
 }
 
-/// Whether the digits are the first or the last group of a GUID.
-fn is_in_guid(before: &[u8], digits: &[u8], after: &[u8]) -> bool {
+/// Whether the digits are a group of a GUID or a SID, a negative number, or Firefox's constant.
+fn is_part_of_other(before: &[u8], digits: &[u8], after: &[u8]) -> bool {
+    let is_in_sid = matches!(
+        (before, after),
+        ([.., b'0'..=b'9', b'-'], [b'-', b'0'..=b'9', ..])
+    );
     match digits.len() {
+        _ if matches!(before, [.., b'\t' | b' ' | b':' | b'=', b'-']) => true,
+        8 if before.ends_with(b"Gecko/") || before.ends_with(b"Gecko\\/") => true,
+        9 | 10 => is_in_sid,
         8 => matches!(after, [b'-', _, _, _, _, b'-', _, _, _, _, b'-', ..]),
         12 => matches!(before, [.., b'-', _, _, _, _, b'-', _, _, _, _, b'-']),
         _ => false,
