@@ -67,7 +67,9 @@ def test_the_originals_answers_score_badly(demo, key):
     for attack in key["attacks"]:
         words = {*attack["indicators"], *re.split(r"[ ;']", attack["title"])} & entities
         searched += len(words)
-        tests = [f"has_ip(raw, '{w}')" if w[0].isdigit() else f"has_text(raw, '{w}')" for w in words]
+        tests = [
+            f"has_ip(raw, '{w}')" if w[0].isdigit() else f"has_text(raw, '{w}')" for w in words
+        ]
         tests += [f"host = '{word}'" for word in words]
         tests.append(f"event_address IN {tuple([*attack['event_addresses'], ''])}")
         statement = f"SELECT event_address FROM events WHERE {' OR '.join(tests)} LIMIT 200"
@@ -193,7 +195,9 @@ def test_a_refusal_leaves_nothing(programs, small, demo_dataset, tmp_path):
         (["--into", demo_dataset], "destination_not_empty", "exists"),
     ]:
         into = [] if "--into" in options else ["--into", out / "copy"]
-        error = programs.refusal("disguise", "--output-root", small.root, "--seed=1", *into, *options)
+        error = programs.refusal(
+            "disguise", "--output-root", small.root, "--seed=1", *into, *options
+        )
         assert error["code"] == code and cause in error["message"], error
         assert list(out.iterdir()) == []
 

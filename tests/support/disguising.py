@@ -103,7 +103,9 @@ class Disguised:
         assert checked
 
     def hunt(self, hunt_id):
-        return Hunter(self.programs, hunt_id, "lead", "--output-root", self.root, "--max-rows", 2000)
+        return Hunter(
+            self.programs, hunt_id, "lead", "--output-root", self.root, "--max-rows", 2000
+        )
 
     def score(self, hunt_id):
         return self.programs.data("score", "--hunt-id", hunt_id, "--answers", self.reply["answers"])

@@ -9,14 +9,13 @@ use livefire_logs::text::lossy;
 use crate::key::KeyMapper;
 use crate::rewrite::{Edit, Rewriter, Subject, apply, place_in_bytes, settle};
 use crate::seed::Seed;
-use crate::times::Period;
+
 use crate::words::Text;
 
 pub(crate) struct Disguiser {
     pub(crate) rewriter: Rewriter,
     pub(crate) key: KeyMapper,
-    /// The whole dataset's.
-    pub(crate) period: Period,
+
     /// The letters that start each event address, so that none is the original's or another seed's.
     tag: String,
     /// Whether each of the names was replaced anywhere.
@@ -26,7 +25,7 @@ pub(crate) struct Disguiser {
 }
 
 impl Disguiser {
-    pub(crate) fn new(rewriter: Rewriter, key: KeyMapper, period: Period, seed: Seed) -> Self {
+    pub(crate) fn new(rewriter: Rewriter, key: KeyMapper, seed: Seed) -> Self {
         const CONSONANTS: &[u8; 16] = b"bcdfghjkmnpqrstv";
         let drawn = seed.draw(b"event addresses").to_le_bytes();
         Self {
@@ -43,7 +42,6 @@ impl Disguiser {
             places: Default::default(),
             rewriter,
             key,
-            period,
         }
     }
 
@@ -75,9 +73,14 @@ impl Disguiser {
 }
 
 impl Editor for Disguiser {
-    fn event(&self, _: &[u8], time_micros: Option<i64>, texts: [&[u8]; 3]) -> [Option<Vec<u8>>; 3] {
+    fn event(
+        &self,
+        sourcetype: &[u8],
+        time_micros: Option<i64>,
+        texts: [&[u8]; 3],
+    ) -> [Option<Vec<u8>>; 3] {
         let [raw, raw_bytes, _] = texts;
-        let period = time_micros.and_then(Period::at).unwrap_or(self.period);
+        let period = self.rewriter.calendar.of_event(sourcetype, time_micros);
         let mut edits = self.rewriter.edits(raw, period);
         self.count(&edits);
         let new_raw = self.apply(raw, &edits);
@@ -96,7 +99,10 @@ impl Editor for Disguiser {
     }
 
     fn cell(&self, _: &str, text: &[u8], _: usize) -> Option<Vec<u8>> {
-        self.apply(text, &self.rewriter.edits(text, self.period))
+        self.apply(
+            text,
+            &self.rewriter.edits(text, self.rewriter.calendar.whole()),
+        )
     }
 
     fn mover(&self) -> Option<&dyn Mover> {

@@ -11,13 +11,13 @@ use livefire_logs::text::lossy;
 use serde_json::{Map, Value};
 
 use crate::rewrite::{Rewriter, apply};
-use crate::times::Period;
 
 /// An event that holds an indicator, by which the mapped indicator is checked.
 struct Witness {
     address: Vec<u8>,
     raw: String,
-    period: Option<Period>,
+    sourcetype: Vec<u8>,
+    time_micros: Option<i64>,
 }
 
 #[derive(Default)]
@@ -69,18 +69,13 @@ impl KeyMapper {
                 if known.is_none_or(|it| *it.address > *event.address)
                     && Indicator::new(indicator).is_in(&raw)
                 {
-                    let (address, period) = (
-                        event.address.to_vec(),
-                        event.time_micros.and_then(Period::at),
-                    );
-                    witnesses.insert(
-                        (attack, number),
-                        Witness {
-                            address,
-                            raw: raw.to_string(),
-                            period,
-                        },
-                    );
+                    let witness = Witness {
+                        address: event.address.to_vec(),
+                        raw: raw.to_string(),
+                        sourcetype: event.sourcetype.to_vec(),
+                        time_micros: event.time_micros,
+                    };
+                    witnesses.insert((attack, number), witness);
                 }
             }
         }
@@ -112,14 +107,14 @@ impl KeyMapper {
         }
     }
 
-    /// The key of the copy, once all events are written. `period` is the dataset's.
+    /// The key of the copy, once all events are written.
     pub(crate) fn finish(
         &self,
         rewriter: &Rewriter,
-        period: Period,
         original_sha256: &str,
         warnings: &mut Vec<String>,
     ) -> AnswerKey {
+        let period = rewriter.calendar.whole();
         let mut map = |text: &mut String| {
             let address = self
                 .listed
@@ -142,7 +137,7 @@ impl KeyMapper {
             for (number, indicator) in attack.indicators.iter_mut().enumerate() {
                 let witnessed = witnesses
                     .get(&(at, number))
-                    .map(|it| it.map(indicator, rewriter, period));
+                    .map(|it| it.map(indicator, rewriter));
                 if witnessed == Some(None) {
                     warnings.push(format!(
                         "Indicator {} of attack {} is no longer in its events; correct it in the new key.",
@@ -162,8 +157,11 @@ impl KeyMapper {
 impl Witness {
     /// What stands in the disguised event for `indicator`. That is not always the indicator
     /// disguised by itself, which may be only a part of a name, or lack what shows it to be a version.
-    fn map(&self, indicator: &str, rewriter: &Rewriter, period: Period) -> Option<String> {
-        let (raw, period) = (self.raw.as_bytes(), self.period.unwrap_or(period));
+    fn map(&self, indicator: &str, rewriter: &Rewriter) -> Option<String> {
+        let raw = self.raw.as_bytes();
+        let period = rewriter
+            .calendar
+            .of_event(&self.sourcetype, self.time_micros);
         let edits = rewriter.edits(raw, period);
         let disguised = lossy(&apply(raw, &edits)).into_owned();
         let in_place = Indicator::new(indicator)

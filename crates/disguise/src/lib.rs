@@ -33,7 +33,7 @@ use rewrite::Rewriter;
 use seed::Seed;
 pub use summary::Summary;
 use survey::Survey;
-use times::{Period, Shift};
+use times::Shift;
 
 /// Raised whenever the same seed and dataset give another copy than before.
 const RULES_VERSION: u32 = 1;
@@ -52,11 +52,8 @@ pub fn disguise(
     let (seed, has_key) = (Seed(seed), key.is_some());
     let key = KeyMapper::new(key.unwrap_or_default());
     let survey = Survey::of(dataset, &key, interrupted)?;
-    let (period, unmapped_events) = (
-        survey.period.unwrap_or(Period::UNKNOWN),
-        survey.unmapped_events,
-    );
-    let disguiser = Disguiser::new(rewriter(survey, further, seed)?, key, period, seed);
+    let unmapped_events = survey.unmapped_events;
+    let disguiser = Disguiser::new(rewriter(survey, further, seed)?, key, seed);
     // The original's provenance names its files and their digests, so none of it is carried over.
     let provenance = || json!({"format": "livefire-disguise", "format_version": 1, "rules_version": RULES_VERSION});
     write_edited_copy(dataset, into, &disguiser, provenance, interrupted)?;
@@ -68,7 +65,6 @@ pub fn disguise(
     }
     let key = (disguiser.key).finish(
         &disguiser.rewriter,
-        period,
         dataset.dataset_sha256(),
         &mut summary.warnings,
     );
@@ -80,5 +76,6 @@ fn rewriter(survey: Survey, further: &FurtherNames, seed: Seed) -> Result<Rewrit
         names: Names::choose(survey.found, &survey.vocabulary, further, seed)?,
         addresses: Addresses::new(seed),
         shift: Shift::new(seed),
+        calendar: survey.calendar,
     })
 }

@@ -10,7 +10,7 @@ use memchr::memmem;
 
 use crate::addresses::Addresses;
 use crate::names::Names;
-use crate::times::{Period, Shift};
+use crate::times::{Calendar, Period, Shift};
 use crate::words::Text;
 
 /// An edit that changes nothing still keeps others out of its place.
@@ -34,6 +34,7 @@ pub(crate) struct Rewriter {
     pub(crate) names: Names,
     pub(crate) addresses: Addresses,
     pub(crate) shift: Shift,
+    pub(crate) calendar: Calendar,
 }
 
 impl Rewriter {

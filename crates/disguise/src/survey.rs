@@ -9,7 +9,7 @@ use livefire_logs::text::lossy;
 
 use crate::key::KeyMapper;
 use crate::names::{Found, MAX_NAMES, OwnDomains, Vocabulary, too_many_names};
-use crate::times::Period;
+use crate::times::Calendar;
 
 /// The mappings of this many sourcetypes are kept at hand.
 const MAX_SOURCETYPES: usize = 1024;
@@ -18,7 +18,7 @@ const MAX_SOURCETYPES: usize = 1024;
 pub(crate) struct Survey {
     pub(crate) found: Found,
     pub(crate) vocabulary: Vocabulary,
-    pub(crate) period: Option<Period>,
+    pub(crate) calendar: Calendar,
     /// How many events no mapping fits, so that their names are known only from other events.
     pub(crate) unmapped_events: u64,
     mappings: foldhash::HashMap<String, Mappings>,
@@ -41,7 +41,7 @@ impl Survey {
         for survey in read_events(dataset, interrupted, see)? {
             all.found.merge(survey.found);
             all.vocabulary.merge(survey.vocabulary);
-            all.add_period(survey.period);
+            all.calendar.merge(survey.calendar);
             all.unmapped_events += survey.unmapped_events;
         }
         key.check_addresses()?;
@@ -60,7 +60,8 @@ impl Survey {
 
     pub(crate) fn add(&mut self, event: &StoredEvent<'_>) {
         let (raw, sourcetype) = (lossy(event.raw), lossy(event.sourcetype));
-        self.add_period(event.time_micros.and_then(Period::at));
+        self.calendar
+            .add(event.sourcetype, event.time_micros, event.raw);
         if self.last_host != event.host {
             self.last_host = event.host.to_vec();
             self.found.add_host(&lossy(event.host));
@@ -82,10 +83,6 @@ impl Survey {
         self.found.add_event(&raw, &entities.unwrap_or_default());
         self.vocabulary
             .add_event(&raw, &sourcetype, &mut self.found);
-    }
-
-    fn add_period(&mut self, period: Option<Period>) {
-        self.period = self.period.into_iter().chain(period).reduce(Period::join);
     }
 }
 

@@ -76,6 +76,7 @@ impl Names {
             _ if is_built_in(name) => Some(Reason::BuiltIn),
             _ if !is_name(name) || is_id(name) => Some(Reason::NotAName),
             _ if name.len() < 3 => Some(Reason::TooShort),
+            _ if only_in_mail.contains(name) => None,
             _ if is_common_word(name) || in_mappings.contains(name) => Some(Reason::CommonWord),
             // A key such as `web01` is data, and not a part of the format.
             _ if in_fields.contains(name) && !name.contains(|it: char| it.is_ascii_digit()) => {

@@ -1,5 +1,7 @@
 //! Finds the names in one event. The mappings know most; the rest is what no view has a column for.
 
+use std::cell::LazyCell;
+
 use aho_corasick::AhoCorasick;
 use livefire_common::Failure;
 use livefire_logs::mapping::Entity;
@@ -103,8 +105,8 @@ impl Found {
         // A web site's `/home/` is no folder of an account.
         let on_unix = memmem::find_iter(bytes, "/home/")
             .filter(|&at| matches!(bytes[..at], [] | [.., b' ' | b'"' | b'\'' | b'=' | b'>']));
-        let on_unix =
-            on_unix.take_while(|_| !lower.contains("http/") && !lower.contains("mozilla/"));
+        let is_request = LazyCell::new(|| lower.contains("http/") || lower.contains("mozilla/"));
+        let on_unix = on_unix.take_while(|_| !*is_request);
         for start in on_windows.map(|at| at + 7).chain(on_unix.map(|at| at + 6)) {
             let rest = lower[start..].trim_start_matches('\\');
             let in_name =

@@ -154,7 +154,16 @@ impl Names {
 pub(crate) fn in_case_of(old: &[u8], new: &str) -> String {
     let old = String::from_utf8_lossy(old);
     // The digits of an escape say nothing of the name's case.
-    let old = old.split(['%', '\\']).next().unwrap_or_default();
+    let pieces = old
+        .split(['%', '\\'])
+        .enumerate()
+        .map(|(at, piece)| match piece.as_bytes() {
+            _ if at == 0 => piece,
+            [b'u', ..] => piece.get(5..).unwrap_or_default(),
+            [b'x', ..] => piece.get(3..).unwrap_or_default(),
+            _ => piece.get(2..).unwrap_or_default(),
+        });
+    let old = String::from_iter(pieces);
     match (
         old.contains(char::is_uppercase),
         old.contains(char::is_lowercase),

@@ -44,12 +44,12 @@ impl Vocabulary {
     }
 
     pub(crate) fn add_taken(&mut self, text: &[u8]) {
-        let lower = text.to_ascii_lowercase();
+        let (lower, text) = (text.to_ascii_lowercase(), Text::new(text));
         for prefix in Kind::ALL.map(Kind::prefix) {
             for at in memmem::find_iter(&lower, prefix) {
                 let digits = digits_starting(&lower[at + prefix.len()..]);
                 let place = at..at + prefix.len() + digits;
-                if digits >= super::FEWEST_DIGITS && Text::new(text).is_whole(&place) {
+                if digits >= super::FEWEST_DIGITS && text.is_whole(&place) {
                     self.taken
                         .insert(String::from_utf8_lossy(&lower[place]).into_owned());
                 }

@@ -1,7 +1,7 @@
 use jiff::{Timestamp, civil::DateTime, tz::Offset};
 
 use super::{NOW, rewriter_of, today};
-use crate::times::Period;
+use crate::times::Calendar;
 
 #[test]
 fn each_spelling_of_a_time_becomes_that_of_the_shifted_time() {
@@ -48,13 +48,22 @@ fn each_spelling_of_a_time_becomes_that_of_the_shifted_time() {
         let shifted = Timestamp::from_second(time.as_second() + rewriter.shift.days * 86_400);
         let [old, new] = [time, shifted.unwrap()].map(|it| Offset::UTC.to_datetime(it));
         assert!(old.weekday() == new.weekday() && new < old);
-        let period = Period::at(time.as_microsecond()).unwrap();
+
         for spelling in spellings {
             let spell = |it: &DateTime| {
                 let seconds = Offset::UTC.to_timestamp(*it).unwrap().as_second();
                 it.strftime(&spelling.replace("%s", &seconds.to_string()))
                     .to_string()
             };
+            // Only another event can show the order of `04/04/2018`.
+            let mut calendar = Calendar::default();
+            calendar.add(
+                b"x",
+                Some(NOW),
+                spell(&Offset::UTC.to_datetime(Timestamp::from_microsecond(NOW).unwrap()))
+                    .as_bytes(),
+            );
+            let period = calendar.of_event(b"x", Some(time.as_microsecond()));
             assert_eq!(
                 rewriter.rewrite(&spell(&old), period),
                 spell(&new),

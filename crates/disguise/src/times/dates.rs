@@ -55,16 +55,25 @@ pub(super) fn shift(
     let parts = Part::all_in(span, date_length, is_glog);
     let (old, order) = settle(date, &parts, span, period)?;
     let has_full_year = parts.iter().any(|it| it.digits == 4);
-    let is_near = period.distance(day_of(old)) <= NEAR;
+    let distance = period.distance(day_of(old));
+    // In `7 Mar 18 09:15:02`, the first number is more likely the end of something else.
+    let month = parts
+        .get(1)
+        .filter(|it| it.digits == 0 && span[it.place.start - 1] == b' ');
+    let is_ambiguous = !has_full_year
+        && month.is_some_and(|it| ParsedTime::from_start(&plain[it.place.start..]).is_some());
     let is_certain = match timed {
-        // In `7 Mar 18 09:15:02`, the first number is more likely the end of something else.
-        Some(_) => has_full_year || parts.len() == 2 || !span[..date_length].contains(&b' '),
+        Some(_) if is_ambiguous && parts.len() > 2 && distance > 1 => return None,
+        Some(_) => true,
+        None if is_ambiguous => return None,
         None if matches!(after, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]) => return None,
         // A version such as `2019.1.2` has no zeros to fill its parts.
-        None if span.contains(&b'.') && parts.iter().any(|it| it.digits == 1) => false,
+        None if order == "ymd" && span.contains(&b'.') && parts.iter().any(|it| it.digits == 1) => {
+            false
+        }
         None => has_full_year,
     };
-    (is_certain || is_near).then_some(())?;
+    (is_certain || distance <= NEAR).then_some(())?;
     // IAM's policies and many APIs have a date as their version.
     let is_constant =
         timed.is_none() && (text.is_version(at) || text.bytes[..at].ends_with(b"/doc/"));
@@ -153,14 +162,17 @@ fn settle(
                 (date_of(full_year(c), b, a), "dmy"),
                 (date_of(full_year(a), b, c), "ymd"),
             ];
-            // Where the event's time does not decide, dots mean that the day is first.
-            if span.get(first.place.end) == Some(&b'.') {
+            // The event's own date decides, or else its sourcetype's habit, or else the dots.
+            if period
+                .is_day_first
+                .unwrap_or(span.get(first.place.end) == Some(&b'.'))
+            {
                 readings.swap(0, 1);
             }
             let readings = readings
                 .into_iter()
                 .filter_map(|(date, order)| Some((date?, order)));
-            readings.min_by_key(|(date, _)| distance(date).min(NEAR / 2))
+            readings.min_by_key(|(date, _)| distance(date).min(2))
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Finds the times in a text, and moves them back by whole weeks. So only dates change: times of
 //! day, zones and the names of weekdays stay right as they are.
 
+mod calendar;
 mod dates;
 mod numbers;
 mod respell;
@@ -14,6 +15,7 @@ use livefire_logs::time::SECOND;
 use crate::rewrite::{Edit, Subject};
 use crate::seed::Seed;
 use crate::words::Text;
+pub(crate) use calendar::Calendar;
 
 const DAY: i64 = 86_400 * SECOND;
 const EPOCH: Date = Date::constant(1970, 1, 1);
@@ -73,13 +75,16 @@ impl Shift {
 pub(crate) struct Period {
     first: i64,
     last: i64,
+    /// The order of `03/04/2024`, if the sourcetype's other events show it.
+    is_day_first: Option<bool>,
 }
 
 impl Period {
     /// For a dataset with no times. It is in 2024, which has a 29 February.
-    pub(crate) const UNKNOWN: Self = Self {
+    const UNKNOWN: Self = Self {
         first: 19_905,
         last: 19_905,
+        is_day_first: None,
     };
 
     /// `None` for a placeholder.
@@ -88,13 +93,15 @@ impl Period {
         REAL_DAYS.contains(&day).then_some(Self {
             first: day,
             last: day,
+            is_day_first: None,
         })
     }
 
-    pub(crate) fn join(self, other: Self) -> Self {
+    fn join(self, other: Self) -> Self {
         Self {
             first: self.first.min(other.first),
             last: self.last.max(other.last),
+            is_day_first: None,
         }
     }
 
