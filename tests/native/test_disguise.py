@@ -127,6 +127,16 @@ def test_every_format_reads_the_same_and_imports_at_its_new_time(programs, tmp_p
     assert [line for line in wrong if not re.search(rb"\b\d\d?[/.]\d\d?[/.]20\d\d", line)] == []
 
 
+def test_the_source_may_be_the_demo_or_a_catalogue(programs, demo, small, tmp_path):
+    built_in = programs.data("disguise", "--demo", "--seed=1", "--into", tmp_path / "a")
+    assert built_in["dataset_sha256"] == demo.reply["dataset_sha256"]
+    assert programs.data("redact", "--demo", "--into", tmp_path / "b")["rows"] == built_in["rows"]
+    catalogue = programs.by_catalogue(small.root, "--output-root", small.root)
+    listed = programs.data("disguise", *catalogue, "--seed=1", "--into", tmp_path / "c")
+    plain = Disguised(programs, small.root, tmp_path / "d").reply
+    assert listed["dataset_sha256"] == plain["dataset_sha256"]
+
+
 def test_nothing_beside_the_events_tells_of_the_original(programs, small, tmp_path):
     copy = Disguised(programs, small.root, tmp_path / "copy", seed=987654321)
     told = "".join(f"{path.relative_to(copy.root)}" for path in files_of(copy.root))
@@ -150,7 +160,7 @@ def test_nulls_odd_bytes_and_further_columns_survive(programs, small, tmp_path):
         "seen": pa.array([time, None], pa.timestamp("ms", "UTC")),
         "day": pa.array([time.date(), None]),
     }
-    pq.write_table(pa.table({**dict(zip(table.column_names, table.columns)), **changes}), file)
+    pq.write_table(pa.table({name: table[name] for name in table.column_names} | changes), file)
     manifest = small.root / "manifests/parquet.json"
     stated = json.loads(manifest.read_text()) | {"parquet_bytes": file.stat().st_size}
     manifest.write_text(json.dumps(stated))

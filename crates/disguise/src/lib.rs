@@ -53,7 +53,7 @@ pub fn disguise(
     let key = KeyMapper::new(key.unwrap_or_default());
     let survey = Survey::of(dataset, &key, interrupted)?;
     let unmapped_events = survey.unmapped_events;
-    let disguiser = Disguiser::new(rewriter(survey, further, seed)?, key, seed);
+    let disguiser = Disguiser::new(rewriter(survey, further, seed), key, seed);
     // The original's provenance names its files and their digests, so none of it is carried over.
     let provenance = || json!({"format": "livefire-disguise", "format_version": 1, "rules_version": RULES_VERSION});
     write_edited_copy(dataset, into, &disguiser, provenance, interrupted)?;
@@ -71,11 +71,11 @@ pub fn disguise(
     Ok((summary, has_key.then_some(key)))
 }
 
-fn rewriter(survey: Survey, further: &FurtherNames, seed: Seed) -> Result<Rewriter, Failure> {
-    Ok(Rewriter {
-        names: Names::choose(survey.found, &survey.vocabulary, further, seed)?,
+fn rewriter(survey: Survey, further: &FurtherNames, seed: Seed) -> Rewriter {
+    Rewriter {
+        names: Names::choose(survey.found, &survey.vocabulary, further, seed),
         addresses: Addresses::new(seed),
         shift: Shift::new(seed),
         calendar: survey.calendar,
-    })
+    }
 }

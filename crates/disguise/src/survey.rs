@@ -2,15 +2,17 @@
 
 use std::sync::atomic::AtomicBool;
 
-use livefire_common::Failure;
+use livefire_common::{Code, Failure, number};
 use livefire_dataset::{BoundDataset, StoredEvent, read_events};
 use livefire_logs::mapping::Mappings;
 use livefire_logs::text::lossy;
 
 use crate::key::KeyMapper;
-use crate::names::{Found, MAX_NAMES, OwnDomains, Vocabulary, too_many_names};
+use crate::names::{Found, OwnDomains, Vocabulary};
 use crate::times::Calendar;
 
+/// All names are held in memory.
+const MAX_NAMES: usize = 1_000_000;
 /// The mappings of this many sourcetypes are kept at hand.
 const MAX_SOURCETYPES: usize = 1024;
 
@@ -45,7 +47,7 @@ impl Survey {
             all.unmapped_events += survey.unmapped_events;
         }
         key.check_addresses()?;
-        if let Some(domains) = OwnDomains::of(&all.found)? {
+        if let Some(domains) = OwnDomains::of(&all.found) {
             let see = |found: &mut Found, event: &StoredEvent<'_>| {
                 domains.add_hosts(event.raw, found);
                 check_size(found.len())
@@ -87,9 +89,15 @@ impl Survey {
 }
 
 fn check_size(names: usize) -> Result<(), Failure> {
-    if names > MAX_NAMES {
-        Err(too_many_names())
-    } else {
-        Ok(())
+    if names <= MAX_NAMES {
+        return Ok(());
     }
+    Err(Failure::new(
+        Code::InvalidArgument,
+        format!(
+            "the dataset has more than {} names of hosts, users and domains",
+            number(MAX_NAMES)
+        ),
+        "Nothing was written. Import fewer of the logs, and disguise that dataset.",
+    ))
 }

@@ -7,7 +7,7 @@ use livefire_logs::mapping::definitions;
 use livefire_logs::search::fold;
 
 use super::lists::{is_built_in, is_common_word, is_domain, is_id, split_domain};
-use super::{FEWEST_DIGITS, Found, Kind, Name, Names, Reason, Vocabulary, matcher};
+use super::{FEWEST_DIGITS, Found, Kind, Matcher, Name, Names, Reason, Vocabulary};
 use crate::seed::Seed;
 use crate::words::Text;
 
@@ -20,7 +20,7 @@ pub struct FurtherNames(pub(super) BTreeSet<String>);
 impl FurtherNames {
     pub fn new(words: &[String]) -> Result<Self, Failure> {
         let names = BTreeSet::from_iter(words.iter().map(|it| fold(it.trim())));
-        let reserved = words_in(&names, &mappings_text())?;
+        let reserved = words_in(&names, &mappings_text());
         for name in &names {
             let problem = if !is_name(name) {
                 "is not a name"
@@ -46,7 +46,7 @@ impl Names {
         vocabulary: &Vocabulary,
         further: &FurtherNames,
         seed: Seed,
-    ) -> Result<Self, Failure> {
+    ) -> Self {
         for folder in std::mem::take(&mut found.folders) {
             // Windows calls a second profile `alice.CORP`.
             let first = folder.split('.').next().unwrap_or_default();
@@ -68,8 +68,8 @@ impl Names {
         let candidates = BTreeSet::from_iter(found.names.keys().filter(|it| is_name(it)).cloned());
         let fields = Vec::from_iter(vocabulary.fields.iter().map(String::as_str)).join("\n");
         let (in_fields, in_mappings) = (
-            words_in(&candidates, &fields)?,
-            words_in(&candidates, &mappings_text())?,
+            words_in(&candidates, &fields),
+            words_in(&candidates, &mappings_text()),
         );
         let reason_to_keep = |name: &String| match name {
             _ if further.contains(name) => None,
@@ -191,13 +191,8 @@ fn mappings_text() -> String {
 }
 
 /// Those of `names` that `text` has as whole words.
-fn words_in(names: &BTreeSet<String>, text: &str) -> Result<BTreeSet<String>, Failure> {
-    let names = Vec::from_iter(names.iter().filter(|it| !it.is_empty()));
-    let (matcher, words) = (matcher(&names)?, Text::new(text.as_bytes()));
-    let found = matcher
-        .find_overlapping_iter(text)
-        .filter(|it| words.is_whole(&it.range()));
-    Ok(found
-        .map(|it| names[it.pattern().as_usize()].clone())
-        .collect())
+fn words_in(names: &BTreeSet<String>, text: &str) -> BTreeSet<String> {
+    let names = Vec::from_iter(names);
+    let found = Matcher::new(names.iter().zip(0..)).find(Text::new(text.as_bytes()));
+    found.into_iter().map(|(_, at)| names[at].clone()).collect()
 }

@@ -2,15 +2,13 @@
 
 use std::cell::LazyCell;
 
-use aho_corasick::AhoCorasick;
-use livefire_common::Failure;
 use livefire_logs::mapping::Entity;
 use livefire_logs::search::fold;
 use memchr::{memchr_iter, memmem};
 
 use super::found::Found;
 use super::lists::{is_domain, is_private_domain, split_domain};
-use super::matcher;
+use super::matcher::Matcher;
 use crate::words::{Text, backslashes_ending};
 
 /// A local part with more digits is a message's id, of which each mail has another.
@@ -123,24 +121,20 @@ impl Found {
 }
 
 /// Finds further hosts by the organisation's own domains, as `files` in `files.corp.acme.com`.
-pub(crate) struct OwnDomains(AhoCorasick);
+pub(crate) struct OwnDomains(Matcher);
 
 impl OwnDomains {
     /// `None` if the organisation has none.
-    pub(crate) fn of(found: &Found) -> Result<Option<Self>, Failure> {
-        let suffixes = found.domains.iter().filter(|it| split_domain(it).is_some());
-        let suffixes = Vec::from_iter(suffixes.map(|it| format!(".{it}")));
-        (!suffixes.is_empty())
-            .then(|| matcher(suffixes).map(Self))
-            .transpose()
+    pub(crate) fn of(found: &Found) -> Option<Self> {
+        let domains = found.domains.iter().filter(|it| split_domain(it).is_some());
+        (!found.domains.is_empty()).then(|| Self(Matcher::new(domains.zip(0..))))
     }
 
     pub(crate) fn add_hosts(&self, raw: &[u8], found: &mut Found) {
-        let mut text = None;
-        for suffix in self.0.find_overlapping_iter(raw) {
-            let text = *text.get_or_insert_with(|| Text::new(raw));
-            if text.can_end_word(suffix.end())
-                && let Some(place) = text.name_before(suffix.start(), b"-_")
+        let text = Text::new(raw);
+        for (domain, _) in self.0.find(text) {
+            if raw[..domain.start].ends_with(b".")
+                && let Some(place) = text.name_before(domain.start - 1, b"-_")
                 // After these it is a label of a domain or of a service's record.
                 && !matches!(raw[..place.start], [.., b'.' | b'@' | b'_'] | [.., b'%', b'4', b'0'])
             {

@@ -7,13 +7,12 @@ mod choose;
 mod found;
 mod harvest;
 mod lists;
+mod matcher;
 mod vocabulary;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use livefire_common::{Code, Failure, number};
 use serde::Serialize;
 
 use crate::rewrite::{Edit, Subject};
@@ -21,13 +20,10 @@ use crate::words::Text;
 pub use choose::FurtherNames;
 pub(crate) use found::Found;
 pub(crate) use harvest::OwnDomains;
+use matcher::Matcher;
 pub(crate) use vocabulary::Vocabulary;
 
-/// All names are held in memory.
-pub(crate) const MAX_NAMES: usize = 1_000_000;
 const FEWEST_DIGITS: usize = 4;
-/// Up to this many spellings get the quickest matcher, which is also the largest.
-const MAX_PATTERNS_IN_DFA: usize = 5000;
 
 /// A name that is of several kinds counts as the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,41 +83,39 @@ impl Name {
 pub(crate) struct Names {
     pub(crate) replaced: Vec<Name>,
     pub(crate) kept: BTreeMap<String, Reason>,
-    matcher: AhoCorasick,
-    /// The place in `replaced` of each of the matcher's patterns.
-    owners: Vec<usize>,
+    /// It gives places in `replaced`.
+    matcher: Matcher,
 }
 
 impl Names {
-    fn new(replaced: Vec<Name>, kept: BTreeMap<String, Reason>) -> Result<Self, Failure> {
+    fn new(replaced: Vec<Name>, kept: BTreeMap<String, Reason>) -> Self {
         // A name's own spelling comes last, so that it wins over another name's escaped one.
         let names = || replaced.iter().enumerate();
         let escaped =
             names().flat_map(|(at, name)| spellings(&name.old).into_iter().map(move |it| (it, at)));
         let plain = names().map(|(at, name)| (name.old.clone().into_bytes(), at));
         let counted = names().filter_map(|(at, name)| Some((name.with_lengths()?, at)));
-        let mut owners = BTreeMap::new();
-        owners.extend(escaped.chain(counted).chain(plain));
-        Ok(Self {
-            matcher: matcher(owners.keys())?,
-            owners: owners.into_values().collect(),
+        let matcher = Matcher::new(escaped.chain(counted).chain(plain));
+        Self {
             replaced,
             kept,
-        })
+            matcher,
+        }
     }
 
     /// The edits may overlap.
     pub(crate) fn edits(&self, text: Text<'_>) -> impl Iterator<Item = Edit> {
-        let found = self.matcher.find_overlapping_iter(text.bytes);
-        let whole = found
-            .filter(move |it| text.is_whole(&it.range()) && !is_in_guid(text.bytes, it.range()));
-        let whole = whole.filter(move |it| {
-            let name = &self.replaced[self.owners[it.pattern().as_usize()]];
-            !name.is_only_in_mail
-                || matches!(text.bytes[it.end()..], [b'@', ..] | [b'%', b'4', b'0', ..])
-        });
-        whole.map(move |found| {
-            let (mut place, owner) = (found.range(), self.owners[found.pattern().as_usize()]);
+        let found = self
+            .matcher
+            .find(text)
+            .into_iter()
+            .filter(move |(place, owner)| {
+                let is_in_mail =
+                    matches!(text.bytes[place.end..], [b'@', ..] | [b'%', b'4', b'0', ..]);
+                (is_in_mail || !self.replaced[*owner].is_only_in_mail)
+                    && !is_in_guid(text.bytes, place.clone())
+            });
+        found.map(move |(mut place, owner)| {
             let old = &text.bytes[place.clone()];
             let mut new = match self.replaced[owner].new.split_once('.') {
                 // The suffix stays as it is written, which may be in another case than its label.
@@ -259,26 +253,4 @@ fn is_in_guid(text: &[u8], place: Range<usize>) -> bool {
         .iter()
         .filter_map(|it| place.start.checked_sub(*it));
     starts.any(|start| start + 36 >= place.end && text.get(start..start + 36).is_some_and(is_guid))
-}
-
-fn matcher(patterns: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<AhoCorasick, Failure> {
-    let patterns = Vec::from_iter(patterns);
-    let kind = (patterns.len() <= MAX_PATTERNS_IN_DFA).then_some(AhoCorasickKind::DFA);
-    let mut builder = AhoCorasick::builder();
-    builder
-        .ascii_case_insensitive(true)
-        .kind(kind)
-        .build(patterns)
-        .map_err(|_| too_many_names())
-}
-
-pub(crate) fn too_many_names() -> Failure {
-    Failure::new(
-        Code::InvalidArgument,
-        format!(
-            "the dataset has more than {} names of hosts, users and domains",
-            number(MAX_NAMES)
-        ),
-        "Nothing was written. Import fewer of the logs, and disguise that dataset.",
-    )
 }

@@ -31,13 +31,13 @@ fn rewriter_of(events: &[(&str, &str, &str)], further: &[&str], seed: u64) -> Re
             raw: raw.as_bytes(),
         });
     }
-    if let Some(domains) = OwnDomains::of(&survey.found).unwrap() {
+    if let Some(domains) = OwnDomains::of(&survey.found) {
         events
             .iter()
             .for_each(|it| domains.add_hosts(it.2.as_bytes(), &mut survey.found));
     }
     let further = Vec::from_iter(further.iter().map(|it| it.to_string()));
-    rewriter(survey, &FurtherNames::new(&further).unwrap(), Seed(seed)).unwrap()
+    rewriter(survey, &FurtherNames::new(&further).unwrap(), Seed(seed))
 }
 
 #[test]

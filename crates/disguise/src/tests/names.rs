@@ -35,7 +35,7 @@ fn shape(rewriter: &Rewriter, text: &str) -> String {
 
 #[test]
 fn a_name_is_replaced_as_a_whole_word_in_its_case() {
-    let rewriter = with_users(&["alice", "ted", "Jürgen Groß", "bert-jan"], &[]);
+    let rewriter = with_users(&["alice", "ted", "Jürgen Groß", "bert-jan", "Åsa"], &[]);
     for (text, expected) in [
         (
             "alice ALICE Alice malice alice2 alicé",
@@ -65,6 +65,7 @@ fn a_name_is_replaced_as_a_whole_word_in_its_case() {
             "Jürgen Groß, j%C3%BCrgen+gro%C3%9F, J\\u00fcrgen Gro\\u00df",
             "Acct#, acct#, Acct#",
         ),
+        ("åsa u=%C3%85sa xåsa", "acct# u=acct# xåsa"),
         (
             "(4)dc01(4)corp(4)acme(3)com(0)",
             "(8)host#(4)corp(7)org#(3)com(0)",

@@ -9,7 +9,7 @@ use livefire_disguise::{FurtherNames, Summary};
 use serde::Serialize;
 
 use super::redact::bind_to_copy;
-use crate::open_dataset::locate;
+
 use crate::options::Options;
 use crate::output::{Outcome, internal_error};
 use crate::signals::watch_for_interrupt;
@@ -54,10 +54,11 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
     options.refuse_in_a_hunt("disguise")?;
     let further = FurtherNames::new(&args.name)?;
     let key = args.answers.as_deref().map(AnswerKey::read).transpose()?;
+
+    let (located, original) = bind_to_copy(options, &args.into)?;
     if let Some(path) = &args.answers_out {
-        locate(options)?.refuse_inside(path, "--answers-out")?;
+        located.refuse_inside(path, "--answers-out")?;
     }
-    let original = bind_to_copy(options, &args.into)?;
     if let Some(key) = &key {
         key.check_is_for(original.dataset_sha256(), "the dataset to disguise")?;
     }

@@ -10,7 +10,7 @@ use livefire_dataset::{BoundDataset, Redaction, Source, bind};
 use livefire_redact::Custom;
 use serde::Serialize;
 
-use crate::open_dataset::locate;
+use crate::open_dataset::{LocatedSource, locate};
 use crate::options::Options;
 use crate::output::{Outcome, internal_error};
 use crate::signals::watch_for_interrupt;
@@ -48,7 +48,7 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
     // Its counts would say whether a pattern is in the logs.
     options.refuse_in_a_hunt("redact")?;
     let custom = Custom::new(&args.field, &args.pattern)?;
-    let original = bind_to_copy(options, &args.into)?;
+    let (_located, original) = bind_to_copy(options, &args.into)?;
     let interrupted = watch_for_interrupt().map_err(internal_error)?;
     let redaction = livefire_redact::redact(&original, &args.into, custom, &interrupted)?;
     let copy = bind(&Source::OutputRoot(args.into.clone()))?;
@@ -67,17 +67,22 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
 }
 
 /// Binds the dataset of which a copy is to be written at `into`, and hashes every file.
-pub(super) fn bind_to_copy(options: &Options, into: &Path) -> Result<Arc<BoundDataset>, Failure> {
+/// The demo's files last only as long as the first value.
+pub(super) fn bind_to_copy(
+    options: &Options,
+    into: &Path,
+) -> Result<(LocatedSource, Arc<BoundDataset>), Failure> {
     let options = &Options {
         skip_object_verification: false,
         ..options.clone()
     };
     let located = locate(options)?;
     located.refuse_inside(into, "--into")?;
-    match located.source {
-        Source::Catalogue { .. } => bind_with_unique_addresses(&located.source, options),
-        _ => Ok(Arc::new(bind(&located.source)?)),
-    }
+    let original = match located.source {
+        Source::Catalogue { .. } => bind_with_unique_addresses(&located.source, options)?,
+        _ => Arc::new(bind(&located.source)?),
+    };
+    Ok((located, original))
 }
 
 /// The copy's manifests state that its addresses are unique, which a catalogue does not vouch for.
