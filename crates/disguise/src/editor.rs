@@ -9,7 +9,6 @@ use livefire_logs::text::lossy;
 use crate::key::KeyMapper;
 use crate::rewrite::{Edit, Rewriter, Subject, apply, place_in_bytes, settle};
 use crate::seed::Seed;
-
 use crate::words::Text;
 
 pub(crate) struct Disguiser {

@@ -75,11 +75,10 @@ impl<'a> Text<'a> {
         let mut starts = end - length..end;
         let start =
             starts.find(|&at| self.bytes[at].is_ascii_alphanumeric() && self.can_start_word(at))?;
-        // In `\nalice` or `\\nalice`, the letter is more likely an escape's than the name's.
+        // In JSON inside JSON, the `n` of `\\nCORP` is more likely an escape's than the name's.
         let is_escape = start + 1 < end
             && self.is_json
             && self.can_start_word(start + 1)
-            && self.bytes[start].is_ascii_alphanumeric()
             && self.bytes[start + 1].is_ascii_uppercase();
         (length <= 64).then_some(start + usize::from(is_escape)..end)
     }

@@ -132,9 +132,11 @@ impl OwnDomains {
 
     pub(crate) fn add_hosts(&self, raw: &[u8], found: &mut Found) {
         let text = Text::new(raw);
-        for (domain, _) in self.0.find(text) {
-            if raw[..domain.start].ends_with(b".")
-                && let Some(place) = text.name_before(domain.start - 1, b"-_")
+        for (domain, _) in self
+            .0
+            .find_at(text, memchr_iter(b'.', raw).map(|at| at + 1))
+        {
+            if let Some(place) = text.name_before(domain.start - 1, b"-_")
                 // After these it is a label of a domain or of a service's record.
                 && !matches!(raw[..place.start], [.., b'.' | b'@' | b'_'] | [.., b'%', b'4', b'0'])
             {

@@ -40,12 +40,24 @@ impl Matcher {
 
     /// The place and the number of each match. They may overlap, and are in no order.
     pub(super) fn find(&self, text: Text<'_>) -> Vec<(Range<usize>, usize)> {
-        let lower = text.bytes.to_ascii_lowercase();
-        let others = 0..if self.has_odd_starts { lower.len() } else { 0 };
+        let others = 0..if self.has_odd_starts {
+            text.bytes.len()
+        } else {
+            0
+        };
         let others =
-            others.filter(|&at| !lower[at].is_ascii_alphanumeric() && text.can_start_word(at));
-        let mut found = Vec::new();
-        for start in text.word_starts().chain(others) {
+            others.filter(|&at| !text.bytes[at].is_ascii_alphanumeric() && text.can_start_word(at));
+        self.find_at(text, text.word_starts().chain(others))
+    }
+
+    /// As `find`, but only at these places.
+    pub(super) fn find_at(
+        &self,
+        text: Text<'_>,
+        starts: impl Iterator<Item = usize>,
+    ) -> Vec<(Range<usize>, usize)> {
+        let (lower, mut found) = (text.bytes.to_ascii_lowercase(), Vec::new());
+        for start in starts.filter(|it| *it < lower.len()) {
             let ends = self.lengths[usize::from(lower[start])]
                 .iter()
                 .map(|it| start + it);
