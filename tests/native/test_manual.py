@@ -45,12 +45,18 @@ def test_the_error_codes_listed_are_those_in_the_source():
     assert in_source == set(error_codes())
 
 
-def test_every_test_that_the_security_page_cites_exists():
-    cited = re.findall(r"`(test_\w+)`", page("security.md"))
+@pytest.mark.parametrize("name", ["security.md", "scoring.md"])
+def test_every_test_that_a_page_cites_exists(name):
+    cited = re.findall(r"`(test_\w+)`", page(name))
     defined = re.findall(r"def (test_\w+)", sources("tests/**/test_*.py"))
     assert cited and not set(cited) - set(defined)
-    for path in re.findall(r"`((?:crates|tests)/\S+)`", page("security.md")):
+    for path in re.findall(r"`((?:crates|tests)/\S+)`", page(name)):
         assert (ROOT / path).exists(), path
+
+
+def test_every_shortcut_names_its_test():
+    _, _, *rows = page("scoring.md").split("## Shortcuts")[1].strip().splitlines()
+    assert rows and all(re.search(r"\| `test_[^|]+` \|$", row) for row in rows)
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
