@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use livefire_common::Failure;
 
 use crate::script::{Script, Scripted};
-use crate::{decoys, intrusion, routine};
+use crate::{behaviour, fixed::decoys, routine};
 use livefire_dataset::{Address, AnswerKey, Event};
 
 const SCRIPT_SEED: u64 = 20_260_310;
 const ROUTINE_SEED: u64 = 310;
 /// The answer key, but for the addresses, which depend on the size.
-const KEY: &str = include_str!("attacks.json");
+const KEY: &str = include_str!("fixed/attacks.json");
 
 /// Hands `rows` events to `keep` in time order, and returns their answer key.
 pub(crate) fn generate(
@@ -19,7 +19,7 @@ pub(crate) fn generate(
     mut keep: impl FnMut(Event<'_>) -> Result<(), Failure>,
 ) -> Result<AnswerKey, Failure> {
     let mut script = Script::new(SCRIPT_SEED);
-    intrusion::play(&mut script);
+    behaviour::play(&mut script);
     decoys::play(&mut script);
     script.events.sort_by_key(|event| event.line.time);
 

@@ -3,12 +3,12 @@
 //! The intrusion (`intrusion`) and its benign look-alikes (`decoys`) are scripted; `routine` fills
 //! the day up to the size asked for. Everything is seeded, so a size always gives the same bytes.
 
+mod behaviour;
 mod clock;
 mod company;
 mod day;
-mod decoys;
+mod fixed;
 mod formats;
-mod intrusion;
 mod routine;
 mod script;
 #[cfg(test)]

@@ -1,0 +1,3 @@
+//! The demo without a seed.
+
+pub(crate) mod decoys;
