@@ -1,8 +1,8 @@
-//! Times within the demo's one day, Tuesday 10 March 2026 in UTC, in each log's spelling.
+//! Times within a dataset's one day in UTC, in each log's spelling.
 
 use jiff::Timestamp;
 
-const MIDNIGHT_EPOCH_SECONDS: i64 = 1_773_100_800;
+pub(crate) const MINUTE_MILLIS: u32 = 60_000;
 pub(crate) const HOUR_MILLIS: u32 = 3_600_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,7 +12,7 @@ pub(crate) struct Time {
 
 pub(crate) const fn at(hour: u32, minute: u32) -> Time {
     Time {
-        millis_since_midnight: hour * HOUR_MILLIS + minute * 60_000,
+        millis_since_midnight: hour * HOUR_MILLIS + minute * MINUTE_MILLIS,
     }
 }
 
@@ -23,8 +23,23 @@ impl Time {
         }
     }
 
+    /// This time of the day that starts at `midnight`, in seconds since 1970.
+    pub(crate) fn on(self, midnight: i64) -> Stamp {
+        Stamp(midnight * 1_000_000 + i64::from(self.millis_since_midnight) * 1000)
+    }
+}
+
+/// A time with its date.
+#[derive(Clone, Copy)]
+pub(crate) struct Stamp(i64);
+
+impl Stamp {
     pub(crate) fn epoch_micros(self) -> i64 {
-        MIDNIGHT_EPOCH_SECONDS * 1_000_000 + i64::from(self.millis_since_midnight) * 1000
+        self.0
+    }
+
+    pub(crate) fn date_before(self, days: u32) -> String {
+        Self(self.0 - i64::from(days) * 86_400_000_000).written("%F")
     }
 
     fn written(self, pattern: &str) -> String {
@@ -67,10 +82,11 @@ mod tests {
 
     #[test]
     fn epoch_and_text_name_the_same_instant() {
-        let time = at(13, 5).plus_millis(7_250);
+        let midnight = 1_773_100_800;
+        let time = at(13, 5).plus_millis(7_250).on(midnight);
         let parsed: jiff::Timestamp = time.iso_millis().parse().unwrap();
         assert_eq!(parsed.as_microsecond(), time.epoch_micros());
         assert_eq!(time.windows(), "03/10/2026 01:05:07 PM");
-        assert_eq!(at(0, 1).windows(), "03/10/2026 12:01:00 AM");
+        assert_eq!(at(0, 1).on(midnight).windows(), "03/10/2026 12:01:00 AM");
     }
 }

@@ -2,34 +2,45 @@
 
 use std::collections::BTreeMap;
 
+use fastrand::Rng;
 use livefire_common::Failure;
-
-use crate::script::{Script, Scripted};
-use crate::{behaviour, fixed::decoys, routine};
 use livefire_dataset::{Address, AnswerKey, Event};
 
-const SCRIPT_SEED: u64 = 20_260_310;
-const ROUTINE_SEED: u64 = 310;
-/// The answer key, but for the addresses, which depend on the size.
-const KEY: &str = include_str!("fixed/attacks.json");
+use crate::company::Company;
+use crate::routine;
+use crate::script::Scripted;
+
+/// All of a day that does not depend on its size.
+pub(crate) struct Scenario {
+    pub(crate) company: Company,
+    pub(crate) events: Vec<Scripted>,
+    /// The draws for the routine that fills the day.
+    pub(crate) routine: Rng,
+    /// The key, but for its addresses.
+    pub(crate) key: AnswerKey,
+}
 
 /// Hands `rows` events to `keep` in time order, and returns their answer key.
 pub(crate) fn generate(
+    scenario: Scenario,
     rows: u64,
     mut keep: impl FnMut(Event<'_>) -> Result<(), Failure>,
 ) -> Result<AnswerKey, Failure> {
-    let mut script = Script::new(SCRIPT_SEED);
-    behaviour::play(&mut script);
-    decoys::play(&mut script);
-    script.events.sort_by_key(|event| event.line.time);
+    let Scenario {
+        company,
+        mut events,
+        routine,
+        mut key,
+    } = scenario;
+    events.sort_by_key(|event| event.line.time);
 
-    let routine_rows = rows.saturating_sub(script.events.len() as u64);
-    let routine = routine::events(ROUTINE_SEED, routine_rows);
+    let routine_rows = rows.saturating_sub(events.len() as u64);
+    let routine = routine::events(&company, routine, routine_rows);
     let routine = routine.map(|line| Scripted { line, attack: None });
 
     let mut evidence = BTreeMap::<&str, Vec<String>>::new();
     let mut log_lengths = BTreeMap::new();
-    for Scripted { line, attack } in merge_by_time(script.events.into_iter(), routine) {
+    for Scripted { line, attack } in merge_by_time(events.into_iter(), routine) {
         let length = log_lengths.entry(line.log.bucket).or_insert(0);
         let address = Address::new(line.log.bucket, *length);
         *length += line.raw.len() as u64 + 1;
@@ -41,16 +52,15 @@ pub(crate) fn generate(
         }
         keep(Event {
             address,
-            time_micros: Some(line.time.epoch_micros()),
-            host: line.host,
-            source: line.log.source,
+            time_micros: Some(line.time.on(company.midnight).epoch_micros()),
+            host: &line.host,
+            source: &line.source,
             sourcetype: line.log.sourcetype,
             raw_bytes: &line.raw,
             raw: None,
         })?;
     }
 
-    let mut key: AnswerKey = serde_json::from_str(KEY).unwrap_or_default();
     for attack in &mut key.attacks {
         attack.event_addresses = evidence.remove(attack.id.as_str()).unwrap_or_default();
     }

@@ -1,16 +1,19 @@
-//! Generates the synthetic demo dataset: one small company's day, with one intrusion in it.
+//! Generates synthetic datasets: one small company's day, with the key to the attacks in it.
 //!
-//! The intrusion (`intrusion`) and its benign look-alikes (`decoys`) are scripted; `routine` fills
-//! the day up to the size asked for. Everything is seeded, so a size always gives the same bytes.
+//! A scenario is a `company` and a `script` of attacks and benign look-alikes, which are both made
+//! of `behaviour`. There is one `fixed` scenario, and a `seeded` one for every number. `routine`
+//! fills the day up to the size asked for. The same arguments always give the same bytes.
 
 mod behaviour;
 mod clock;
 mod company;
 mod day;
+mod draw;
 mod fixed;
 mod formats;
 mod routine;
 mod script;
+mod seeded;
 #[cfg(test)]
 mod tests;
 
@@ -21,13 +24,19 @@ use livefire_common::{Code, Failure};
 use livefire_dataset::{AnswerKey, DatasetWriter};
 use serde_json::json;
 
+pub use seeded::{Difficulty, Seed};
+
 /// The size of the dataset that `--demo` binds.
 pub const DEFAULT_ROWS: u64 = 20_000;
 /// The scripted events need the lower bound; the upper one catches a slip of the keyboard.
 const ALLOWED_ROWS: RangeInclusive<u64> = 2_000..=1_000_000_000;
 
 /// Writes `rows` events into `directory`, which must be absent or empty, and gives their key.
-pub fn write_dataset(directory: &Path, rows: u64) -> Result<AnswerKey, Failure> {
+pub fn write_dataset(
+    directory: &Path,
+    rows: u64,
+    seed: Option<Seed>,
+) -> Result<AnswerKey, Failure> {
     if !ALLOWED_ROWS.contains(&rows) {
         return Err(Failure::new(
             Code::DemoRowsOutOfRange,
@@ -40,7 +49,9 @@ pub fn write_dataset(directory: &Path, rows: u64) -> Result<AnswerKey, Failure> 
         ));
     }
     let mut writer = DatasetWriter::create(directory)?;
-    let key = day::generate(rows, |event| writer.push(event))?;
+    let scenario = seed.map_or_else(fixed::scenario, seeded::scenario);
+    let key = day::generate(scenario, rows, |event| writer.push(event))?;
+    // A hunter can read this, so it is the same for every seed.
     writer.finish(&json!({"generator": "livefire-data demo", "synthetic": true}))?;
     Ok(key)
 }

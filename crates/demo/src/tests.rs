@@ -4,6 +4,8 @@ use serde_json::Value;
 
 use super::*;
 
+mod seeds;
+
 struct Row {
     address: String,
     time: i64,
@@ -12,8 +14,12 @@ struct Row {
 }
 
 fn generate(rows: u64) -> (Vec<Row>, AnswerKey) {
+    generate_from(fixed::scenario(), rows)
+}
+
+fn generate_from(scenario: day::Scenario, rows: u64) -> (Vec<Row>, AnswerKey) {
     let mut kept = Vec::new();
-    let key = day::generate(rows, |event| {
+    let key = day::generate(scenario, rows, |event| {
         kept.push(Row {
             address: event.address.to_string(),
             time: event.time_micros.unwrap(),
@@ -27,12 +33,13 @@ fn generate(rows: u64) -> (Vec<Row>, AnswerKey) {
 
 #[test]
 fn every_size_has_exactly_its_rows_in_time_order_within_the_day() {
+    let midnight = fixed::scenario().company.midnight;
     for size in [*ALLOWED_ROWS.start(), 2_001, 7_777] {
         let (rows, _) = generate(size);
         assert_eq!(rows.len() as u64, size);
         assert!(rows.is_sorted_by_key(|row| row.time));
-        assert!(rows[0].time >= clock::at(0, 0).epoch_micros());
-        assert!(rows[rows.len() - 1].time < clock::at(24, 0).epoch_micros());
+        assert!(rows[0].time >= clock::at(0, 0).on(midnight).epoch_micros());
+        assert!(rows[rows.len() - 1].time < clock::at(24, 0).on(midnight).epoch_micros());
     }
 }
 
@@ -90,7 +97,7 @@ fn a_size_out_of_range_writes_nothing() {
     let directory = tempfile::tempdir().unwrap();
     let target = directory.path().join("demo");
     for rows in [0, 1_999, u64::MAX] {
-        let refusal = write_dataset(&target, rows).unwrap_err();
+        let refusal = write_dataset(&target, rows, None).unwrap_err();
         assert_eq!(refusal.code.to_string(), "demo_rows_out_of_range");
         assert!(!target.exists());
     }

@@ -24,7 +24,7 @@ pub(crate) fn locate(options: &Options) -> Result<LocatedSource, Failure> {
             .insert(LockedTempDir::scratch()?)
             .path()
             .join("demo");
-        livefire_demo::write_dataset(&root, livefire_demo::DEFAULT_ROWS)?;
+        livefire_demo::write_dataset(&root, livefire_demo::DEFAULT_ROWS, None)?;
         Source::OutputRoot(root)
     } else if let (Some(file), Some(data_root)) = (&options.catalogue, &options.data_root) {
         Source::Catalogue {

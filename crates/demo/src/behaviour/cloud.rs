@@ -1,110 +1,130 @@
-//! What the intruder does with the AWS key from the web server.
+//! Calls to AWS.
 
 use serde_json::{Value, json};
 
-use super::OPERATOR;
-use crate::clock::at;
-use crate::formats::cloud::{AwsCaller, Principal, access_key_id, bucket_acl, call};
-use crate::routine::CLOUD_ADMIN;
+use crate::clock::Stamp;
+use crate::formats::cloud::{AwsCall, AwsCaller, access_key_id, call};
 use crate::script::Script;
 
-const BACKDOOR_USER: &str = "support-sync";
-const BUCKET: &str = "example-customer-exports";
-
-const STOLEN_KEY: AwsCaller = AwsCaller {
-    principal: Principal::User("web-deploy"),
-    address: OPERATOR,
-    agent: "aws-cli/2.15.30 Python/3.11.8 Linux/6.6.9-amd64",
-    region: "us-east-1",
-};
-const BACKDOOR: AwsCaller = AwsCaller {
-    principal: Principal::User(BACKDOOR_USER),
-    ..STOLEN_KEY
-};
-
-pub(super) fn create_backdoor_user(script: &mut Script) {
-    script.attack(at(12, 48), "iam-backdoor-user");
-    let user = json!({"userName": BACKDOOR_USER});
-    let policy = "arn:aws:iam::aws:policy/AdministratorAccess";
-    let key = json!({"accessKey": {"userName": BACKDOOR_USER, "accessKeyId": access_key_id(BACKDOOR_USER)}});
-    for step in [
+/// Looks around, and tries in vain to stop the trail.
+pub(crate) fn survey() -> Vec<AwsCall> {
+    vec![
         call("sts", "GetCallerIdentity", Value::Null),
         call("iam", "ListUsers", Value::Null),
         call("cloudtrail", "StopLogging", json!({"name": "main-trail"})).denied(),
+    ]
+}
+
+/// Makes the calls in `first`, and then a user with a policy and a key.
+pub(crate) fn create_user(
+    script: &mut Script<'_>,
+    caller: AwsCaller<'_>,
+    first: Vec<AwsCall>,
+    name: &str,
+    policy: &str,
+) {
+    let user = json!({"userName": name});
+    let grant = json!({"userName": name, "policyArn": format!("arn:aws:iam::aws:policy/{policy}")});
+    let key = json!({"accessKey": {"userName": name, "accessKeyId": access_key_id(name)}});
+    let steps = [
         call("iam", "CreateUser", user.clone()),
-        call(
-            "iam",
-            "AttachUserPolicy",
-            json!({"userName": BACKDOOR_USER, "policyArn": policy}),
-        ),
+        call("iam", "AttachUserPolicy", grant),
         call("iam", "CreateAccessKey", user).answered(key),
-    ] {
-        script.aws(STOLEN_KEY, step);
+    ];
+    for step in first.into_iter().chain(steps) {
+        script.aws(caller, step);
         script.pause(40);
     }
 }
 
-pub(super) fn read_secrets(script: &mut Script) {
-    script.attack(at(12, 58), "secrets-read");
-    script.aws(BACKDOOR, call("secretsmanager", "ListSecrets", Value::Null));
-    for secret in [
-        "prod/shop/database",
-        "prod/payments/api-key",
-        "prod/vpn/shared-secret",
-    ] {
+pub(crate) fn read_secrets(
+    script: &mut Script<'_>,
+    caller: AwsCaller<'_>,
+    secrets: &[impl AsRef<str>],
+) {
+    script.aws(caller, call("secretsmanager", "ListSecrets", Value::Null));
+    for secret in secrets {
         script.pause(12);
-        let read = call(
-            "secretsmanager",
-            "GetSecretValue",
-            json!({"secretId": secret}),
+        script.aws(
+            caller,
+            call(
+                "secretsmanager",
+                "GetSecretValue",
+                json!({"secretId": secret.as_ref()}),
+            ),
         );
-        script.aws(BACKDOOR, read);
     }
 }
 
-pub(super) fn open_bucket(script: &mut Script) {
-    script.attack(at(13, 7), "public-bucket");
-    let bucket = json!({"bucketName": BUCKET});
+/// `owner` opens a bucket to everyone with `grant`, and `reader` then fetches objects from it.
+pub(crate) fn publish_bucket(
+    script: &mut Script<'_>,
+    (owner, grant): (AwsCaller<'_>, AwsCall),
+    bucket: &str,
+    reader: AwsCaller<'_>,
+    objects: &[String],
+) {
+    let named = json!({"bucketName": bucket});
     script.aws(
-        BACKDOOR,
-        call("s3", "DeleteBucketPublicAccessBlock", bucket.clone()),
+        owner,
+        call("s3", "DeleteBucketPublicAccessBlock", named.clone()),
     );
     script.pause(20);
-    script.aws(BACKDOOR, bucket_acl(BUCKET, true));
+    script.aws(owner, grant);
     script.pause(240);
-    let downloader = AwsCaller {
-        principal: Principal::Anonymous,
-        address: "203.0.113.88",
-        agent: "curl/8.5.0",
-        ..STOLEN_KEY
-    };
-    script.aws(downloader, call("s3", "ListObjects", bucket));
-    for day in 4..=9 {
+    script.aws(reader, call("s3", "ListObjects", named));
+    for key in objects {
         script.pause(30);
-        let object =
-            json!({"bucketName": BUCKET, "key": format!("daily/customers-2026-03-0{day}.csv")});
-        script.aws(downloader, call("s3", "GetObject", object));
+        script.aws(
+            reader,
+            call("s3", "GetObject", json!({"bucketName": bucket, "key": key})),
+        );
     }
-    // An administrator closes the bucket, and looks no further. It is part of the same finding.
-    script.go_to(at(14, 3));
-    script.aws(CLOUD_ADMIN, bucket_acl(BUCKET, false));
 }
 
-pub(super) fn mine(script: &mut Script) {
-    script.attack(at(15, 20), "cloud-mining");
-    for (region, allowed) in [
-        ("ap-south-1", true),
-        ("sa-east-1", true),
-        ("me-south-1", false),
-    ] {
+/// The object that holds the customers of some days ago.
+pub(crate) fn customer_export(today: Stamp, days_ago: u32) -> String {
+    format!("daily/customers-{}.csv", today.date_before(days_ago))
+}
+
+/// Those of the last few days, the oldest first.
+pub(crate) fn customer_exports(script: &Script<'_>, days: u32) -> Vec<String> {
+    let today = script.now().on(script.company.midnight);
+    (1..=days)
+        .rev()
+        .map(|ago| customer_export(today, ago))
+        .collect()
+}
+
+pub(crate) struct Instances<'a> {
+    pub(crate) kind: &'a str,
+    pub(crate) image: &'a str,
+    pub(crate) count: u32,
+    pub(crate) name: &'a str,
+}
+
+/// Asks for the instances in each region, which allows it or not.
+pub(crate) fn launch(
+    script: &mut Script<'_>,
+    caller: AwsCaller<'_>,
+    instances: &Instances<'_>,
+    regions: &[(&str, bool)],
+) {
+    let Instances {
+        kind,
+        image,
+        count,
+        name,
+    } = instances;
+    for &(region, allowed) in regions {
         let request = json!({
-            "instanceType": "p3.16xlarge",
-            "instancesSet": {"items": [{"imageId": "ami-0abcdef1234567890", "minCount": 8, "maxCount": 8}]},
-            "tagSpecificationSet": {"items": [{"tags": [{"key": "Name", "value": "xmr-worker"}]}]},
+            "instanceType": kind,
+            "instancesSet": {"items": [{"imageId": image, "minCount": count, "maxCount": count}]},
+            "tagSpecificationSet": {"items": [{"tags": [{"key": "Name", "value": name}]}]},
         });
         let launch = call("ec2", "RunInstances", request);
         let launch = if allowed { launch } else { launch.denied() };
-        script.aws(AwsCaller { region, ..BACKDOOR }, launch);
+        script.aws(AwsCaller { region, ..caller }, launch);
         script.pause(50);
     }
 }

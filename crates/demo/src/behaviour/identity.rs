@@ -1,62 +1,85 @@
-//! Accounts stolen, abused and made.
+//! Sign-ins, inbox rules and new accounts.
 
-use super::OPERATOR;
-use crate::clock::at;
-use crate::company::{DOMAIN_CONTROLLER, FILE_SERVER, FINANCE, STAFF};
+use crate::company::{Machine, Staff};
 use crate::formats::cloud::SignIn;
 use crate::formats::windows::Audit;
 use crate::script::Script;
 
-pub(super) fn spray_passwords(script: &mut Script) {
-    script.attack(at(6, 5), "password-spray");
-    for second_password in [false, true] {
-        for staff in STAFF.iter().rev() {
+/// A sign-in to a mailbox that succeeds, with the second factor.
+pub(crate) fn mail_sign_in<'a>(account: &'a str, address: &'a str, country: &'a str) -> SignIn<'a> {
+    SignIn {
+        account,
+        address,
+        country,
+        application: "Office 365 Exchange Online",
+        legacy_protocol: false,
+        succeeded: true,
+    }
+}
+
+/// Tries some passwords on every target. The last one lets `weak` in.
+pub(crate) fn spray(script: &mut Script<'_>, weak: SignIn<'_>, targets: &[&Staff], passwords: u32) {
+    for password in 1..=passwords {
+        for Staff { account, .. } in targets {
+            let succeeded = password == passwords && account == weak.account;
             script.sign_in(SignIn {
-                account: staff.account,
-                address: OPERATOR,
-                country: "NL",
-                application: "Office 365 Exchange Online",
-                legacy_protocol: true,
-                succeeded: second_password && staff.account == FINANCE.account,
+                account,
+                succeeded,
+                ..weak
             });
             script.pause(25);
         }
     }
 }
 
-pub(super) fn divert_invoices(script: &mut Script) {
-    script.attack(at(6, 32), "invoice-forwarding-rule");
-    let intruder = (FINANCE.account, OPERATOR);
-    let rule = [
-        ("Name", "."),
-        ("SubjectOrBodyContainsWords", "invoice;payment;bank details"),
-        ("ForwardTo", "accounts@billing-desk.example"),
-        ("DeleteMessage", "True"),
-    ];
-    script.mailbox(intruder, "New-InboxRule", &rule);
-    script.pause(400);
-    let message = [
-        ("Subject", "Our bank details have changed"),
-        ("ReplyTo", "accounts@billing-desk.example"),
-    ];
-    script.mailbox(intruder, "Send", &message);
+/// Fails a few times, and then makes the `last` attempt.
+pub(crate) fn retry(script: &mut Script<'_>, last: SignIn<'_>, failures: u32) {
+    for attempt in 0..=failures {
+        script.sign_in(SignIn {
+            succeeded: last.succeeded && attempt == failures,
+            ..last
+        });
+        script.pause(20);
+    }
 }
 
-pub(super) fn add_domain_admin(script: &mut Script) {
-    script.attack(at(11, 26), "rogue-domain-admin");
-    let (by, account) = ("svc-backup", "helpdesk-tmp");
-    script.security(DOMAIN_CONTROLLER, Audit::AccountCreated { by, account });
+/// A rule that forwards the mail that has any of `words`, and may then delete it.
+pub(crate) fn forward_mail(
+    script: &mut Script<'_>,
+    who: (&str, &str),
+    (name, words): (&str, &str),
+    to: &str,
+    deletes: bool,
+) {
+    let delete = if deletes { "True" } else { "False" };
+    let rule = [
+        ("Name", name),
+        ("SubjectOrBodyContainsWords", words),
+        ("ForwardTo", to),
+        ("DeleteMessage", delete),
+    ];
+    script.mailbox(who, "New-InboxRule", &rule);
+}
+
+/// Creates an account in a group, and logs on with it.
+pub(crate) fn add_account(
+    script: &mut Script<'_>,
+    by: &str,
+    (account, group): (&str, &str),
+    from: &Machine,
+    package: &str,
+) {
+    let controller = &script.company.domain_controller;
+    script.security(controller, Audit::AccountCreated { by, account });
     script.pause(15);
-    let group = "Domain Admins";
-    script.security(
-        DOMAIN_CONTROLLER,
-        Audit::AddedToGroup { by, account, group },
-    );
+    script.security(controller, Audit::AddedToGroup { by, account, group });
     script.pause(120);
-    let logon = Audit::NetworkLogon {
-        account,
-        from: FILE_SERVER,
-        package: "NTLM",
-    };
-    script.security(DOMAIN_CONTROLLER, logon);
+    script.security(
+        controller,
+        Audit::NetworkLogon {
+            account,
+            from,
+            package,
+        },
+    );
 }

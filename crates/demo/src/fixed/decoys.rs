@@ -2,20 +2,16 @@
 
 use serde_json::json;
 
+use crate::behaviour::{identity, office};
 use crate::clock::at;
-use crate::company::{
-    BASTION, BROWSERS, DATABASE, DOMAIN_CONTROLLER, FILE_SERVER, IT_ADMIN, OFFICE_ADDRESS, SALES,
-    SCANNER, STAFF, WEB_SERVER,
-};
-use crate::formats::cloud::{SignIn, bucket_acl, call};
+use crate::company::{BROWSERS, CONFIGURATION_MANAGER, DEFENDER, Machine};
+use crate::formats::cloud::{bucket_acl, call};
 use crate::formats::network::Answer;
-use crate::formats::random_text;
 use crate::formats::unix::{self, Request};
-use crate::formats::windows::{Action, Audit, POWERSHELL, Process, encoded_command};
-use crate::routine::CLOUD_ADMIN;
+use crate::formats::windows::{Audit, POWERSHELL, encoded_command};
 use crate::script::Script;
 
-pub(crate) fn play(script: &mut Script) {
+pub(super) fn play(script: &mut Script<'_>) {
     approved_scan(script);
     encoded_inventory_script(script);
     monitoring_heartbeat(script);
@@ -27,27 +23,30 @@ pub(crate) fn play(script: &mut Script) {
     oversized_stack_trace(script);
 }
 
-fn approved_scan(script: &mut Script) {
+fn approved_scan(script: &mut Script<'_>) {
+    let company = script.company;
     script.benign(at(3, 0));
     let notice = "starting weekly authenticated scan of 10.20.0.0/26, change CHG-1042";
-    script.syslog(SCANNER, "vulnscan", notice);
-    for host in 1..=30 {
-        for port in [22, 443, 445] {
-            let received = if host % 10 == 0 { 60 } else { 0 };
-            script.flow(SCANNER, (&format!("10.20.0.{host}"), port), 66, received);
-        }
-    }
+    script.syslog(&company.scanner, "vulnscan", notice);
+    let live = [
+        &company.domain_controller,
+        &company.file_server,
+        &company.bastion,
+    ];
+    office::sweep(
+        script,
+        &company.scanner,
+        (1..=30, &[22, 443, 445]),
+        &live,
+        0,
+    );
 }
 
-fn encoded_inventory_script(script: &mut Script) {
+fn encoded_inventory_script(script: &mut Script<'_>) {
     script.benign(at(8, 30));
     let inventory = encoded_command("Get-CimInstance Win32_QuickFixEngineering | Select HotFixID");
-    for staff in STAFF {
-        let agent = Process {
-            machine: staff.workstation,
-            account: "SYSTEM",
-            image: r"C:\Windows\CCM\CcmExec.exe",
-        };
+    for staff in &script.company.staff {
+        let agent = staff.workstation.runs(CONFIGURATION_MANAGER);
         script.start(
             agent,
             POWERSHELL,
@@ -57,100 +56,76 @@ fn encoded_inventory_script(script: &mut Script) {
     }
 }
 
-fn monitoring_heartbeat(script: &mut Script) {
+fn monitoring_heartbeat(script: &mut Script<'_>) {
     let (name, address) = ("ingest.uptime-monitor.example", "198.51.100.40");
     for beat in 0..144 {
         script.benign(at(0, beat * 10));
         if beat % 6 == 0 {
-            script.dns(WEB_SERVER, name, Answer::Address(address));
+            script.dns(&script.company.web_server, name, Answer::Address(address));
         }
-        script.flow(WEB_SERVER, (address, 443), 1184, 310);
+        script.flow(&script.company.web_server, (address, 443), 1184, 310);
     }
 }
 
-fn antivirus_lookups(script: &mut Script) {
+fn antivirus_lookups(script: &mut Script<'_>) {
     script.benign(at(9, 0));
-    for staff in STAFF.iter().cycle().take(42) {
-        let hash = random_text(&mut script.rng, b"0123456789abcdef", 40);
-        let name = format!("{hash}.reputation.av-vendor.example");
-        script.dns(staff.workstation, &name, Answer::Text("TXT 5 clean"));
-        let antivirus = Process {
-            machine: staff.workstation,
-            account: "SYSTEM",
-            image: r"C:\Program Files\Windows Defender\MsMpEng.exe",
-        };
-        script.sysmon(
-            antivirus,
-            Action::OpensProcess(r"C:\Windows\System32\lsass.exe", "0x1000"),
+    for staff in script.company.staff.iter().cycle().take(42) {
+        office::check_reputation(
+            script,
+            staff.workstation.runs(DEFENDER),
+            "av-vendor.example",
+            "0x1000",
         );
         script.pause(600);
     }
 }
 
-fn nightly_backup(script: &mut Script) {
+fn nightly_backup(script: &mut Script<'_>) {
     script.benign(at(1, 0));
-    let logon = Audit::NetworkLogon {
-        account: "svc-backup",
-        from: DOMAIN_CONTROLLER,
-        package: "Kerberos",
-    };
-    script.security(FILE_SERVER, logon);
-    let backup = Process {
-        machine: FILE_SERVER,
-        account: "svc-backup",
-        image: r"C:\Program Files\Backup\agent.exe",
-    };
-    script.start(
-        backup,
-        r"C:\Windows\System32\vssadmin.exe",
-        "create shadow /for=D:",
+    let vault = Machine::new("vault.backup-provider.example", "198.51.100.50");
+    office::back_up(
+        script,
+        r"C:\Program Files\Backup\agent.exe",
+        &vault,
+        (18_400_512_330, 9_204_118),
     );
-    script.start(
-        backup,
-        r"C:\Program Files\7-Zip\7z.exe",
-        r"a E:\Backup\shares.7z D:\Shares",
-    );
-    script.pause(900);
-    let vault = "198.51.100.50";
-    script.dns(
-        FILE_SERVER,
-        "vault.backup-provider.example",
-        Answer::Address(vault),
-    );
-    script.flow(FILE_SERVER, (vault, 443), 18_400_512_330, 9_204_118);
 }
 
 /// A traveller, abroad and after four wrong passwords, but with the second factor.
-fn forgotten_password(script: &mut Script) {
+fn forgotten_password(script: &mut Script<'_>) {
     script.benign(at(7, 48));
-    for attempt in 1..=5 {
-        script.sign_in(SignIn {
-            account: SALES.account,
-            address: "198.51.100.73",
-            country: "DE",
-            application: "Office 365 Exchange Online",
-            legacy_protocol: false,
-            succeeded: attempt == 5,
-        });
-        script.pause(20);
-    }
+    identity::retry(
+        script,
+        identity::mail_sign_in("sales02", "198.51.100.73", "DE"),
+        4,
+    );
 }
 
-fn administration(script: &mut Script) {
+fn administration(script: &mut Script<'_>) {
+    let company = script.company;
     script.benign(at(10, 15));
-    script.aws(CLOUD_ADMIN, bucket_acl("example-build-artifacts", false));
+    script.aws(
+        company.cloud_admin(),
+        bucket_acl(&company.aws.account, "example-build-artifacts", false),
+    );
     script.pause(300);
     script.aws(
-        CLOUD_ADMIN,
+        company.cloud_admin(),
         call("iam", "CreateUser", json!({"userName": "dev03"})),
     );
     let membership = json!({"userName": "dev03", "groupName": "developers"});
-    script.aws(CLOUD_ADMIN, call("iam", "AddUserToGroup", membership));
+    script.aws(
+        company.cloud_admin(),
+        call("iam", "AddUserToGroup", membership),
+    );
     script.pause(600);
-    let (by, account) = (IT_ADMIN.account, "sales04");
-    script.security(DOMAIN_CONTROLLER, Audit::AccountCreated { by, account });
+    let (by, account) = (&company.it_admin.account, "sales04");
     script.security(
-        DOMAIN_CONTROLLER,
+        &company.domain_controller,
+        Audit::AccountCreated { by, account },
+    );
+    script.security(
+        &company.domain_controller,
         Audit::AddedToGroup {
             by,
             account,
@@ -159,16 +134,20 @@ fn administration(script: &mut Script) {
     );
     script.pause(900);
     let rule = [("Name", "Newsletters"), ("MoveToFolder", "Reading")];
-    script.mailbox(("marketing01", OFFICE_ADDRESS), "New-InboxRule", &rule);
+    script.mailbox(
+        ("marketing01", &company.office_address),
+        "New-InboxRule",
+        &rule,
+    );
     script.syslog(
-        BASTION,
+        &company.bastion,
         "sudo",
         "itadmin01 : TTY=pts/0 ; PWD=/home/itadmin01 ; USER=root ; COMMAND=/usr/bin/apt upgrade",
     );
 }
 
 /// An old client sends Latin-1, which is not valid UTF-8.
-fn latin1_requests(script: &mut Script) {
+fn latin1_requests(script: &mut Script<'_>) {
     script.benign(at(16, 44));
     for word in ["café", "crème", "jalapeño", "müsli"] {
         let request = Request {
@@ -180,7 +159,7 @@ fn latin1_requests(script: &mut Script) {
             referrer: "-",
             agent: BROWSERS[1],
         };
-        script.record(|_, now| {
+        script.record(|now| {
             let mut line = unix::access(now, request);
             line.raw = String::from_utf8_lossy(&line.raw)
                 .chars()
@@ -193,11 +172,11 @@ fn latin1_requests(script: &mut Script) {
 }
 
 /// One event larger than a reply's cell may be.
-fn oversized_stack_trace(script: &mut Script) {
+fn oversized_stack_trace(script: &mut Script<'_>) {
     script.benign(at(17, 26));
     let frames: String = (0..700)
         .map(|depth| format!(" #{depth} /opt/reports/src/Category.php(88): Category->parentPath()"))
         .collect();
     let message = format!("PHP Fatal error: Maximum call stack size reached. Stack trace:{frames}");
-    script.syslog(DATABASE, "report-job", &message);
+    script.syslog(&script.company.database, "report-job", &message);
 }

@@ -1,42 +1,40 @@
 //! AWS CloudTrail, Entra ID sign-ins and Microsoft 365 audit records, as JSON.
 
-use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{Line, Log, random_text, rng_for, uuid};
-use crate::clock::Time;
-use crate::company::AWS_ACCOUNT;
+use super::{Line, Log, Moment, rng_for, uuid};
+use crate::draw::{HEX, random_text};
 
-static CLOUDTRAIL: Log = Log {
+pub(crate) static CLOUDTRAIL: Log = Log {
     bucket: "1",
     sourcetype: "aws:cloudtrail",
-    source: "s3://example-audit-logs/AWSLogs/111122223333/CloudTrail",
+    source: "CloudTrail",
 };
-static SIGN_INS: Log = Log {
+pub(crate) static SIGN_INS: Log = Log {
     bucket: "2",
     sourcetype: "azure:aad:signin",
     source: "graph:auditLogs/signIns",
 };
-static OFFICE_AUDIT: Log = Log {
+pub(crate) static OFFICE_AUDIT: Log = Log {
     bucket: "3",
     sourcetype: "o365:management:activity",
     source: "o365:Audit.Exchange",
 };
 
 #[derive(Clone, Copy)]
-pub(crate) enum Principal {
-    User(&'static str),
-    Role(&'static str),
+pub(crate) enum Principal<'a> {
+    User(&'a str),
+    Role(&'a str),
     Anonymous,
 }
 
 /// Who calls AWS, from where and with what.
 #[derive(Clone, Copy)]
-pub(crate) struct AwsCaller {
-    pub(crate) principal: Principal,
-    pub(crate) address: &'static str,
-    pub(crate) agent: &'static str,
-    pub(crate) region: &'static str,
+pub(crate) struct AwsCaller<'a> {
+    pub(crate) principal: Principal<'a>,
+    pub(crate) address: &'a str,
+    pub(crate) agent: &'a str,
+    pub(crate) region: &'a str,
 }
 
 pub(crate) struct AwsCall {
@@ -71,8 +69,8 @@ impl AwsCall {
 }
 
 /// A `PutBucketAcl` that leaves the owner in control and, if `public`, lets everyone read.
-pub(crate) fn bucket_acl(bucket: &str, public: bool) -> AwsCall {
-    let owner = random_text(&mut rng_for(AWS_ACCOUNT), b"0123456789abcdef", 64);
+pub(crate) fn bucket_acl(account: &str, bucket: &str, public: bool) -> AwsCall {
+    let owner = random_text(&mut rng_for(account), HEX, 64);
     let mut grants = vec![json!({
         "Grantee": {"xsi:type": "CanonicalUser", "ID": owner},
         "Permission": "FULL_CONTROL",
@@ -100,21 +98,21 @@ pub(crate) fn access_key_id(user: &str) -> String {
     aws_id("AKIA", user)
 }
 
-fn identity(principal: Principal) -> Value {
+fn identity(account: &str, principal: Principal<'_>) -> Value {
     match principal {
         Principal::User(name) => json!({
             "type": "IAMUser",
             "principalId": aws_id("AIDA", name),
-            "arn": format!("arn:aws:iam::{AWS_ACCOUNT}:user/{name}"),
-            "accountId": AWS_ACCOUNT,
+            "arn": format!("arn:aws:iam::{account}:user/{name}"),
+            "accountId": account,
             "accessKeyId": access_key_id(name),
             "userName": name,
         }),
         Principal::Role(name) => json!({
             "type": "AssumedRole",
             "principalId": format!("{}:scheduled", aws_id("AROA", name)),
-            "arn": format!("arn:aws:sts::{AWS_ACCOUNT}:assumed-role/{name}/scheduled"),
-            "accountId": AWS_ACCOUNT,
+            "arn": format!("arn:aws:sts::{account}:assumed-role/{name}/scheduled"),
+            "accountId": account,
             "accessKeyId": aws_id("ASIA", name),
         }),
         Principal::Anonymous => {
@@ -123,14 +121,15 @@ fn identity(principal: Principal) -> Value {
     }
 }
 
-pub(crate) fn cloudtrail(rng: &mut Rng, time: Time, caller: AwsCaller, call: AwsCall) -> Line {
+pub(crate) fn cloudtrail(now: &mut Moment<'_>, caller: AwsCaller<'_>, call: AwsCall) -> Line {
+    let (account, bucket) = (&now.company.aws.account, &now.company.aws.audit_bucket);
     let read_only = ["Get", "List", "Describe", "Head"]
         .iter()
         .any(|verb| call.name.starts_with(verb));
     let mut record = json!({
         "eventVersion": "1.10",
-        "userIdentity": identity(caller.principal),
-        "eventTime": time.iso_seconds(),
+        "userIdentity": identity(account, caller.principal),
+        "eventTime": now.stamp().iso_seconds(),
         "eventSource": format!("{}.amazonaws.com", call.service),
         "eventName": call.name,
         "awsRegion": caller.region,
@@ -138,10 +137,10 @@ pub(crate) fn cloudtrail(rng: &mut Rng, time: Time, caller: AwsCaller, call: Aws
         "userAgent": caller.agent,
         "requestParameters": call.request,
         "responseElements": call.response,
-        "eventID": uuid(rng),
+        "eventID": uuid(now.rng),
         "readOnly": read_only,
         "eventType": "AwsApiCall",
-        "recipientAccountId": AWS_ACCOUNT,
+        "recipientAccountId": account,
     });
     if call.denied {
         record["errorCode"] = json!("AccessDenied");
@@ -150,7 +149,10 @@ pub(crate) fn cloudtrail(rng: &mut Rng, time: Time, caller: AwsCaller, call: Aws
             call.service, call.name
         ));
     }
-    CLOUDTRAIL.line(time, "aws", record.to_string())
+    Line {
+        source: format!("s3://{bucket}/AWSLogs/{account}/{}", CLOUDTRAIL.source).into(),
+        ..CLOUDTRAIL.line(now, "aws", record.to_string())
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -164,7 +166,7 @@ pub(crate) struct SignIn<'a> {
     pub(crate) succeeded: bool,
 }
 
-pub(crate) fn sign_in(rng: &mut Rng, time: Time, attempt: SignIn<'_>) -> Line {
+pub(crate) fn sign_in(now: &mut Moment<'_>, attempt: SignIn<'_>) -> Line {
     let status = if attempt.succeeded {
         json!({"errorCode": 0, "failureReason": null})
     } else {
@@ -176,9 +178,9 @@ pub(crate) fn sign_in(rng: &mut Rng, time: Time, attempt: SignIn<'_>) -> Line {
         ("Browser", "multiFactorAuthentication")
     };
     let record = json!({
-        "id": uuid(rng),
-        "createdDateTime": time.iso_seconds(),
-        "userPrincipalName": format!("{}@example.com", attempt.account),
+        "id": uuid(now.rng),
+        "createdDateTime": now.stamp().iso_seconds(),
+        "userPrincipalName": now.company.mailbox(attempt.account),
         "userId": uuid(&mut rng_for(attempt.account)),
         "appDisplayName": attempt.application,
         "ipAddress": attempt.address,
@@ -187,12 +189,11 @@ pub(crate) fn sign_in(rng: &mut Rng, time: Time, attempt: SignIn<'_>) -> Line {
         "status": status,
         "location": {"countryOrRegion": attempt.country},
     });
-    SIGN_INS.line(time, "entra", record.to_string())
+    SIGN_INS.line(now, "entra", record.to_string())
 }
 
 pub(crate) fn mailbox_audit(
-    rng: &mut Rng,
-    time: Time,
+    now: &mut Moment<'_>,
     (account, address): (&str, &str),
     operation: &str,
     parameters: &[(&str, &str)],
@@ -202,14 +203,14 @@ pub(crate) fn mailbox_audit(
         .map(|(name, value)| json!({"Name": name, "Value": value}))
         .collect();
     let record = json!({
-        "CreationTime": time.iso_seconds().trim_end_matches('Z'),
-        "Id": uuid(rng),
+        "CreationTime": now.stamp().iso_seconds().trim_end_matches('Z'),
+        "Id": uuid(now.rng),
         "Operation": operation,
         "ResultStatus": "Succeeded",
         "Workload": "Exchange",
         "ClientIP": address,
-        "UserId": format!("{account}@example.com"),
+        "UserId": now.company.mailbox(account),
         "Parameters": parameters,
     });
-    OFFICE_AUDIT.line(time, "o365", record.to_string())
+    OFFICE_AUDIT.line(now, "o365", record.to_string())
 }

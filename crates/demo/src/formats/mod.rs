@@ -5,9 +5,29 @@ pub(crate) mod network;
 pub(crate) mod unix;
 pub(crate) mod windows;
 
+use std::borrow::Cow;
+
 use fastrand::Rng;
 
-use crate::clock::Time;
+use crate::clock::{Stamp, Time};
+use crate::company::Company;
+
+/// Where and when an event happens, and the draws for its incidental fields.
+pub(crate) struct Moment<'a> {
+    pub(crate) company: &'a Company,
+    pub(crate) rng: &'a mut Rng,
+    pub(crate) time: Time,
+}
+
+impl Moment<'_> {
+    fn stamp(&self) -> Stamp {
+        self.time.on(self.company.midnight)
+    }
+
+    pub(crate) fn is_office_open(&self) -> bool {
+        self.company.office_hours().contains(&self.time)
+    }
+}
 
 /// One collected log. `bucket` is the first half of its events' addresses.
 #[derive(Debug)]
@@ -20,31 +40,22 @@ pub(crate) struct Log {
 #[derive(Debug)]
 pub(crate) struct Line {
     pub(crate) time: Time,
-    pub(crate) host: &'static str,
+    pub(crate) host: String,
+    pub(crate) source: Cow<'static, str>,
     pub(crate) log: &'static Log,
     pub(crate) raw: Vec<u8>,
 }
 
 impl Log {
-    fn line(&'static self, time: Time, host: &'static str, raw: String) -> Line {
+    fn line(&'static self, now: &Moment<'_>, host: &str, raw: String) -> Line {
         Line {
-            time,
-            host,
+            time: now.time,
+            host: host.to_owned(),
+            source: self.source.into(),
             log: self,
             raw: raw.into_bytes(),
         }
     }
-}
-
-/// Draws with a fixed-width index, so that every platform picks the same item.
-pub(crate) fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
-    items[rng.u32(..items.len() as u32) as usize]
-}
-
-pub(crate) fn random_text(rng: &mut Rng, alphabet: &[u8], length: usize) -> String {
-    (0..length)
-        .map(|_| char::from(pick(rng, alphabet)))
-        .collect()
 }
 
 fn uuid(rng: &mut Rng) -> String {

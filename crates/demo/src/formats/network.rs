@@ -1,21 +1,18 @@
 //! What the network sensor sees: Zeek's tab-separated `dns.log`, and Splunk Stream's flows.
 
-use fastrand::Rng;
 use serde_json::json;
 
-use super::{Line, Log, random_text};
-use crate::clock::Time;
-use crate::company::DOMAIN_CONTROLLER;
+use super::{Line, Log, Moment};
+use crate::draw::random_text;
 
-const SENSOR: &str = "sensor01";
 const UID_ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 
-static DNS: Log = Log {
+pub(crate) static DNS: Log = Log {
     bucket: "4",
     sourcetype: "bro:dns",
     source: "/opt/zeek/logs/current/dns.log",
 };
-static FLOWS: Log = Log {
+pub(crate) static FLOWS: Log = Log {
     bucket: "5",
     sourcetype: "stream:ip",
     source: "stream:ip",
@@ -28,7 +25,7 @@ pub(crate) enum Answer<'a> {
     NoSuchName,
 }
 
-pub(crate) fn dns(rng: &mut Rng, time: Time, client: &str, name: &str, answer: Answer<'_>) -> Line {
+pub(crate) fn dns(now: &mut Moment<'_>, client: &str, name: &str, answer: Answer<'_>) -> Line {
     let (kind, outcome, answers, ttl) = match answer {
         Answer::Address(address) => ("1\tA", "0\tNOERROR", address, "300.000000"),
         Answer::Text(text) => ("16\tTXT", "0\tNOERROR", text, "1.000000"),
@@ -37,14 +34,14 @@ pub(crate) fn dns(rng: &mut Rng, time: Time, client: &str, name: &str, answer: A
     let raw = format!(
         "{ts}\tC{uid}\t{client}\t{port}\t{resolver}\t53\tudp\t{id}\t0.{round_trip:06}\t{name}\t\
          1\tC_INTERNET\t{kind}\t{outcome}\tF\tF\tT\tT\t0\t{answers}\t{ttl}\tF",
-        ts = time.zeek(),
-        uid = random_text(rng, UID_ALPHABET, 17),
-        port = rng.u16(49152..),
-        resolver = DOMAIN_CONTROLLER.address,
-        id = rng.u16(..),
-        round_trip = rng.u32(400..60_000),
+        ts = now.stamp().zeek(),
+        uid = random_text(now.rng, UID_ALPHABET, 17),
+        port = now.rng.u16(49152..),
+        resolver = now.company.domain_controller.address,
+        id = now.rng.u16(..),
+        round_trip = now.rng.u32(400..60_000),
     );
-    DNS.line(time, SENSOR, raw)
+    DNS.line(now, &now.company.sensor, raw)
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +53,7 @@ pub(crate) struct Flow<'a> {
     pub(crate) received: u64,
 }
 
-pub(crate) fn flow(rng: &mut Rng, time: Time, flow: Flow<'_>) -> Line {
+pub(crate) fn flow(now: &mut Moment<'_>, flow: Flow<'_>) -> Line {
     let application = match flow.port {
         _ if flow.received == 0 => "unknown",
         22 => "ssh",
@@ -68,9 +65,9 @@ pub(crate) fn flow(rng: &mut Rng, time: Time, flow: Flow<'_>) -> Line {
     };
     // Stream counts bytes as the server does: `bytes_in` is what the client sent.
     let record = json!({
-        "timestamp": time.iso_millis(),
+        "timestamp": now.stamp().iso_millis(),
         "src_ip": flow.from,
-        "src_port": rng.u16(49152..),
+        "src_port": now.rng.u16(49152..),
         "dest_ip": flow.to,
         "dest_port": flow.port,
         "protocol": "tcp",
@@ -78,5 +75,5 @@ pub(crate) fn flow(rng: &mut Rng, time: Time, flow: Flow<'_>) -> Line {
         "bytes_in": flow.sent,
         "bytes_out": flow.received,
     });
-    FLOWS.line(time, SENSOR, record.to_string())
+    FLOWS.line(now, &now.company.sensor, record.to_string())
 }

@@ -1,32 +1,32 @@
 //! The Linux servers' syslog, and the shop's Apache access log.
 
-use fastrand::Rng;
+use super::{Line, Log, Moment};
+use crate::company::Machine;
 
-use super::{Line, Log};
-use crate::clock::Time;
-use crate::company::{Machine, WEB_SERVER};
-
-static SYSLOG: Log = Log {
+pub(crate) static SYSLOG: Log = Log {
     bucket: "6",
     sourcetype: "syslog",
     source: "/var/log/syslog",
 };
-static ACCESS: Log = Log {
+pub(crate) static ACCESS: Log = Log {
     bucket: "7",
     sourcetype: "access_combined",
     source: "/var/log/apache2/access.log",
 };
 
 pub(crate) fn syslog(
-    rng: &mut Rng,
-    time: Time,
-    machine: Machine,
+    now: &mut Moment<'_>,
+    machine: &Machine,
     program: &str,
     message: &str,
 ) -> Line {
-    let (stamp, host, pid) = (time.syslog(), machine.name, rng.u16(600..32_768));
+    let (stamp, host, pid) = (
+        now.stamp().syslog(),
+        &machine.name,
+        now.rng.u16(600..32_768),
+    );
     let raw = format!("{stamp} {host} {program}[{pid}]: {message}");
-    SYSLOG.line(time, host, raw)
+    SYSLOG.line(now, host, raw)
 }
 
 #[derive(Clone, Copy)]
@@ -40,7 +40,7 @@ pub(crate) struct Request<'a> {
     pub(crate) agent: &'a str,
 }
 
-pub(crate) fn access(time: Time, request: Request<'_>) -> Line {
+pub(crate) fn access(now: &Moment<'_>, request: Request<'_>) -> Line {
     let Request {
         client,
         method,
@@ -50,9 +50,9 @@ pub(crate) fn access(time: Time, request: Request<'_>) -> Line {
         referrer,
         agent,
     } = request;
-    let stamp = time.apache();
+    let stamp = now.stamp().apache();
     let raw = format!(
         r#"{client} - - [{stamp}] "{method} {path} HTTP/1.1" {status} {bytes} "{referrer}" "{agent}""#
     );
-    ACCESS.line(time, WEB_SERVER.name, raw)
+    ACCESS.line(now, &now.company.web_server.name, raw)
 }

@@ -8,32 +8,37 @@ use base64::engine::general_purpose::STANDARD;
 use fastrand::Rng;
 use serde_json::json;
 
-use super::{Line, Log, rng_for, uuid};
-use crate::clock::Time;
-use crate::company::{DOMAIN_CONTROLLER, FILE_SERVER, Machine};
+use super::{Line, Log, Moment, rng_for, uuid};
+use crate::company::Machine;
 
 const CHANNEL: &str = "Microsoft-Windows-Sysmon/Operational";
 pub(crate) const POWERSHELL: &str = r"C:\Windows\System32\WindowsPowerShell\v1.0\powershell.exe";
 pub(crate) const SERVICES_EXE: &str = r"C:\Windows\System32\services.exe";
+pub(crate) const LSASS: &str = r"C:\Windows\System32\lsass.exe";
 pub(crate) const EXPLORER: &str = r"C:\Windows\explorer.exe";
 pub(crate) const WORD: &str = r"C:\Program Files\Microsoft Office\root\Office16\WINWORD.EXE";
 pub(crate) const OUTLOOK: &str = r"C:\Program Files\Microsoft Office\root\Office16\OUTLOOK.EXE";
 
-static SYSMON_XML: Log = Log {
+pub(crate) static SYSMON_XML: Log = Log {
     bucket: "8",
     sourcetype: "XmlWinEventLog:Microsoft-Windows-Sysmon/Operational",
     source: "WinEventLog:Microsoft-Windows-Sysmon/Operational",
 };
-static SYSMON_JSON: Log = Log {
+pub(crate) static SYSMON_JSON: Log = Log {
     bucket: "9",
     sourcetype: "sysmon:json",
     source: "nxlog:Microsoft-Windows-Sysmon/Operational",
 };
-static SECURITY: Log = Log {
+pub(crate) static SECURITY: Log = Log {
     bucket: "10",
     sourcetype: "WinEventLog:Security",
     source: "WinEventLog:Security",
 };
+
+/// The path of a program that comes with Windows.
+pub(crate) fn system32(program: &str) -> String {
+    format!(r"C:\Windows\System32\{program}.exe")
+}
 
 /// A script as PowerShell's `-enc` takes it: base64 of UTF-16.
 pub(crate) fn encoded_command(script: &str) -> String {
@@ -44,7 +49,7 @@ pub(crate) fn encoded_command(script: &str) -> String {
 /// A running program: the subject of every Sysmon event.
 #[derive(Clone, Copy)]
 pub(crate) struct Process<'a> {
-    pub(crate) machine: Machine,
+    pub(crate) machine: &'a Machine,
     pub(crate) account: &'a str,
     pub(crate) image: &'a str,
 }
@@ -61,33 +66,34 @@ pub(crate) enum Action<'a> {
 
 type Fields = Vec<(&'static str, String)>;
 
-pub(crate) fn sysmon(rng: &mut Rng, time: Time, process: Process<'_>, action: Action<'_>) -> Line {
+pub(crate) fn sysmon(now: &mut Moment<'_>, process: Process<'_>, action: Action<'_>) -> Line {
+    let company = now.company;
     let user = match process.account {
         "SYSTEM" => r"NT AUTHORITY\SYSTEM".to_owned(),
-        account => format!(r"EXAMPLE\{account}"),
+        account => format!(r"{}\{account}", company.windows_domain),
     };
-    let (event_id, details) = details(rng, process, action);
-    let mut fields = vec![("UtcTime", time.sysmon())];
+    let (event_id, details) = details(now.rng, process, action);
+    let mut fields = vec![("UtcTime", now.stamp().sysmon())];
     fields.extend(details);
     fields.push(("User", user));
 
     let machine = process.machine;
-    let computer = format!("{}.corp.example.com", machine.name);
-    if [DOMAIN_CONTROLLER, FILE_SERVER].contains(&machine) {
+    let computer = company.internal_name(&machine.name);
+    if [&company.domain_controller, &company.file_server].contains(&machine) {
         let mut record = json!({"EventID": event_id, "Channel": CHANNEL, "Hostname": computer});
         for (name, value) in fields {
             record[name] = value.into();
         }
-        SYSMON_JSON.line(time, machine.name, record.to_string())
+        SYSMON_JSON.line(now, &machine.name, record.to_string())
     } else {
-        let raw = event_xml(time, event_id, &computer, &fields);
-        SYSMON_XML.line(time, machine.name, raw)
+        let raw = event_xml(now, event_id, &computer, &fields);
+        SYSMON_XML.line(now, &machine.name, raw)
     }
 }
 
 /// One id per program and machine, so that a child's parent id finds the parent's start.
-fn process_id(machine: Machine, image: &str) -> String {
-    let seed = rng_for(machine.name).u64(..) ^ rng_for(image).u64(..);
+pub(crate) fn process_id(machine: &Machine, image: &str) -> String {
+    let seed = rng_for(&machine.name).u64(..) ^ rng_for(image).u64(..);
     (Rng::with_seed(seed).u32(150..4000) * 4).to_string()
 }
 
@@ -121,7 +127,7 @@ fn details(rng: &mut Rng, process: Process<'_>, action: Action<'_>) -> (u8, Fiel
         Action::Connects(address, port) => {
             let fields = subject(&[
                 ("Protocol", "tcp"),
-                ("SourceIp", process.machine.address),
+                ("SourceIp", &process.machine.address),
                 ("DestinationIp", address),
                 ("DestinationPort", &port.to_string()),
             ]);
@@ -143,13 +149,13 @@ fn details(rng: &mut Rng, process: Process<'_>, action: Action<'_>) -> (u8, Fiel
     }
 }
 
-fn event_xml(time: Time, event_id: u8, computer: &str, fields: &Fields) -> String {
+fn event_xml(now: &Moment<'_>, event_id: u8, computer: &str, fields: &Fields) -> String {
     let mut xml = format!(
         "<Event xmlns='http://schemas.microsoft.com/win/2004/08/events/event'><System>\
          <Provider Name='Microsoft-Windows-Sysmon'/><EventID>{event_id}</EventID>\
          <TimeCreated SystemTime='{}'/><Channel>{CHANNEL}</Channel>\
          <Computer>{computer}</Computer></System><EventData>",
-        time.iso_millis()
+        now.stamp().iso_millis()
     );
     for (name, value) in fields {
         let escaped = value
@@ -166,7 +172,7 @@ fn event_xml(time: Time, event_id: u8, computer: &str, fields: &Fields) -> Strin
 pub(crate) enum Audit<'a> {
     NetworkLogon {
         account: &'a str,
-        from: Machine,
+        from: &'a Machine,
         package: &'a str,
     },
     AccountCreated {
@@ -180,9 +186,11 @@ pub(crate) enum Audit<'a> {
     },
 }
 
-pub(crate) fn security(time: Time, machine: Machine, audit: Audit<'_>) -> Line {
+pub(crate) fn security(now: &Moment<'_>, machine: &Machine, audit: Audit<'_>) -> Line {
+    let domain = &now.company.windows_domain;
+    let directory = now.company.domain.replace('.', ",DC=");
     let named = |heading: &str, account: &str| {
-        format!("{heading}:\n\tAccount Name:\t\t{account}\n\tAccount Domain:\t\tEXAMPLE")
+        format!("{heading}:\n\tAccount Name:\t\t{account}\n\tAccount Domain:\t\t{domain}")
     };
     let (code, task, message) = match audit {
         Audit::NetworkLogon {
@@ -215,18 +223,18 @@ pub(crate) fn security(time: Time, machine: Machine, audit: Audit<'_>) -> Line {
             "Security Group Management",
             format!(
                 "A member was added to a security-enabled global group.\n\n{}\n\n\
-                 Member:\n\tAccount Name:\t\tCN={account},CN=Users,DC=corp,DC=example,DC=com\n\n\
-                 Group:\n\tGroup Name:\t\t{group}\n\tGroup Domain:\t\tEXAMPLE",
+                 Member:\n\tAccount Name:\t\tCN={account},CN=Users,DC=corp,DC={directory}\n\n\
+                 Group:\n\tGroup Name:\t\t{group}\n\tGroup Domain:\t\t{domain}",
                 named("Subject", by)
             ),
         ),
     };
     let raw = format!(
         "{}\nLogName=Security\nSourceName=Microsoft Windows security auditing.\nEventCode={code}\n\
-         EventType=0\nComputerName={}.corp.example.com\nTaskCategory={task}\n\
+         EventType=0\nComputerName={}\nTaskCategory={task}\n\
          Keywords=Audit Success\nMessage={message}",
-        time.windows(),
-        machine.name
+        now.stamp().windows(),
+        now.company.internal_name(&machine.name)
     );
-    SECURITY.line(time, machine.name, raw)
+    SECURITY.line(now, &machine.name, raw)
 }
