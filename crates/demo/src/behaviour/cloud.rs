@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::clock::Stamp;
 use crate::formats::cloud::{AwsCall, AwsCaller, access_key_id, call};
 use crate::script::Script;
 
@@ -82,17 +81,12 @@ pub(crate) fn publish_bucket(
     }
 }
 
-/// The object that holds the customers of some days ago.
-pub(crate) fn customer_export(today: Stamp, days_ago: u32) -> String {
-    format!("daily/customers-{}.csv", today.date_before(days_ago))
-}
-
-/// Those of the last few days, the oldest first.
+/// The objects that hold the customers of the last few days, the oldest first.
 pub(crate) fn customer_exports(script: &Script<'_>, days: u32) -> Vec<String> {
     let today = script.now().on(script.company.midnight);
     (1..=days)
         .rev()
-        .map(|ago| customer_export(today, ago))
+        .map(|ago| format!("daily/customers-{}.csv", today.date_before(ago)))
         .collect()
 }
 

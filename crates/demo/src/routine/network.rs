@@ -87,13 +87,18 @@ pub(super) fn connection(now: &mut Moment<'_>) -> Line {
         2..=3 if now.is_office_open() => (workstation, &company.file_server.address, 445),
         _ => (workstation, &company.any_site(now.rng).address, 443),
     };
-    let flow = Flow {
+    let mut flow = Flow {
         from,
         to,
         port,
         sent: now.rng.u64(300..900) << now.rng.u8(..6),
         received: now.rng.u64(900..4000) << now.rng.u8(..9),
     };
+    if company.tail.is_some() {
+        // The shifts leave round numbers, beside which a scripted flow's size would stand out.
+        flow.sent += now.rng.u64(..flow.sent / 4);
+        flow.received += now.rng.u64(..flow.received / 4);
+    }
     network::flow(now, flow)
 }
 

@@ -29,17 +29,18 @@ use scene::Scene;
 pub(crate) use tail::LongTail;
 
 /// This makes one of the seeds 1 to 5 clean, and gives each of the others seven attacks or more.
-const SALT: u64 = 69;
+const SALT: u64 = 83;
 
 /// Each log's scripted events are topped up with routine ones to this number, so that its size says
-/// nothing of the attacks. Together they fit in the smallest dataset.
+/// nothing of the attacks. Each number is at least what the longest scripts come to, and together
+/// they fit in the smallest dataset.
 pub(crate) static SCRIPTED_ROWS: [(&Log, usize); 10] = [
     (&CLOUDTRAIL, 230),
     (&SIGN_INS, 150),
     (&OFFICE_AUDIT, 40),
     (&DNS, 250),
-    (&FLOWS, 420),
-    (&SYSLOG, 80),
+    (&FLOWS, 440),
+    (&SYSLOG, 100),
     (&ACCESS, 200),
     (&SYSMON_XML, 260),
     (&SYSMON_JSON, 190),

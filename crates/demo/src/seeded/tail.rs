@@ -4,9 +4,8 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::names::{Name, Names, REGIONS, aws_agent, browser_agent, library_agent, user_folder};
-use crate::behaviour::cloud::customer_export;
 use crate::company::{Machine, Staff};
-use crate::draw::{choose, pick, skewed};
+use crate::draw::{pick, skewed};
 use crate::formats::cloud::{self, AwsCaller, Principal, call};
 use crate::formats::unix::{self, Request};
 use crate::formats::windows::{self, Action, EXPLORER, SERVICES_EXE, system32};
@@ -128,27 +127,10 @@ impl LongTail {
         windows::sysmon(now, parent, Action::Starts(&image, arguments))
     }
 
-    /// A call by one of the company's many small jobs, or the export of its customers.
+    /// A call by one of the company's many small jobs.
     pub(crate) fn aws_call(&self, now: &mut Moment<'_>) -> Line {
-        let (company, aws) = (now.company, &now.company.aws);
-        if now.rng.u8(..4) == 0 {
-            let key = customer_export(now.time.on(company.midnight), now.rng.u32(1..13));
-            let check = call(
-                "s3",
-                "HeadObject",
-                json!({"bucketName": aws.exports_bucket, "key": key}),
-            );
-            return cloud::cloudtrail(
-                now,
-                AwsCaller {
-                    principal: Principal::Role(&aws.export_role),
-                    ..company.shop_caller()
-                },
-                check,
-            );
-        }
         let (name, address, agent) = &self.roles[skewed(now.rng, self.roles.len())];
-        let mut region = aws.region;
+        let mut region = now.company.aws.region;
         let request = match now.rng.u8(..4) {
             0 => call(
                 "secretsmanager",
@@ -158,7 +140,7 @@ impl LongTail {
             1 => call("sts", "GetCallerIdentity", Value::Null),
             2 => call("s3", "ListObjects", json!({"bucketName": name.dashed()})),
             _ => {
-                region = *choose(now.rng, &REGIONS);
+                region = pick(now.rng, &REGIONS);
                 call("ec2", "DescribeInstances", Value::Null)
             }
         };

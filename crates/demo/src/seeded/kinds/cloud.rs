@@ -76,6 +76,18 @@ pub(super) fn look_alikes(scene: &mut Scene<'_>) {
     scene.look_alikes(6, |scene| {
         as_admin(scene, "starts instances to train a model", launch);
     });
+    // The export job handles the private objects too, from its usual address.
+    let exporter = AwsCaller {
+        principal: Principal::Role(&company.aws.export_role),
+        ..company.shop_caller()
+    };
+    scene.look_alikes(2, |scene| {
+        for key in cloud::customer_exports(&scene.script, 12) {
+            let export = json!({"bucketName": company.aws.exports_bucket, "key": key});
+            scene.script.aws(exporter, call("s3", "HeadObject", export));
+            scene.script.pause(30);
+        }
+    });
     // Even the smallest dataset must show where the shop's key belongs.
     scene.look_alikes(12, |scene| {
         let image = json!({"bucketName": company.aws.assets_bucket, "key": format!("product-{}.jpg", scene.rng().u16(1..400))});

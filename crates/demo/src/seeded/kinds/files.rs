@@ -36,6 +36,10 @@ pub(super) fn look_alikes(scene: &mut Scene<'_>) {
     // A maker's telemetry also travels in long labels, but from several machines and with no archive.
     scene.look_alikes(3, |scene| {
         let name = scene.name();
+        scene.announce(&format!(
+            "trial of {}, which reports to its maker by DNS",
+            name.title()
+        ));
         let first = scene.rng().u32(..company.staff.len() as u32) as usize;
         for staff in company.staff.iter().cycle().skip(first).take(3) {
             scene.script.start(
@@ -48,8 +52,10 @@ pub(super) fn look_alikes(scene: &mut Scene<'_>) {
             scene.script.pause(120);
         }
     });
+    // Staff archive a share when they are asked to, and send it nowhere.
     scene.look_alikes(6, |scene| {
         let staff = scene.employee();
+        scene.announce(&format!("{} archives a share for the audit", staff.account));
         archive(scene, staff.runs(&system32("cmd")));
     });
     // The backup prunes old shadow copies, and encrypts its copies on a disk of its own.
@@ -68,6 +74,9 @@ pub(super) fn look_alikes(scene: &mut Scene<'_>) {
     });
     scene.look_alikes(6, |scene| delete_shadows(scene, backup, "/for=D: /oldest"));
     scene.look_alikes(3, |scene| {
+        scene.announce(&format!(
+            r"{agent} prunes shadow copies and encrypts its backup in E:\Backup"
+        ));
         rewrite(scene, backup, r"E:\Backup", 4);
     });
     // An indexer writes beside the reports, but is announced and leaves the shadow copies alone.

@@ -46,7 +46,7 @@ pub(super) fn look_alikes(scene: &mut Scene<'_>) {
     applications(scene);
 }
 
-/// The management agent runs PowerShell as the system, and installs into Program Files.
+/// The management agent runs PowerShell as the system, and installs what is announced.
 fn management(scene: &mut Scene<'_>) {
     let company = scene.company;
     let other_agent = scene.name().program(r"C:\Program Files");
@@ -58,13 +58,14 @@ fn management(scene: &mut Scene<'_>) {
     });
     scene.look_alikes(6, |scene| {
         let (name, staff) = (scene.name(), scene.employee());
-        let site = scene.site(name);
-        download(
-            scene,
-            staff.workstation.runs(agent),
-            &site,
-            &name.program(r"C:\Program Files"),
-        );
+        let (site, profile) = (scene.site(name), staff.path(user_folder(scene.rng())));
+        let image = name.program(scene.pick(&[r"C:\Program Files", &profile, &profile]));
+        scene.announce(&format!(
+            "{agent} installs {} from {}",
+            name.title(),
+            site.name
+        ));
+        download(scene, staff.workstation.runs(agent), &site, &image);
     });
 }
 
@@ -85,7 +86,7 @@ fn macros(scene: &mut Scene<'_>) {
     });
 }
 
-/// People install these themselves, and each calls only the site that it came from.
+/// People install these themselves once they may, and each calls only the site that it came from.
 fn applications(scene: &mut Scene<'_>) {
     let company = scene.company;
     scene.look_alikes(6, |scene| {
@@ -95,6 +96,12 @@ fn applications(scene: &mut Scene<'_>) {
             staff.path(&format!(r"Downloads\{}Setup.exe", name.title())),
         );
         let image = name.program(&staff.path(user_folder(scene.rng())));
+        scene.announce(&format!(
+            "{} may install {} from {}",
+            staff.account,
+            name.title(),
+            site.name
+        ));
         office::connect(&mut scene.script, staff.runs(company.browser), &site);
         scene
             .script

@@ -30,7 +30,7 @@ pub(super) fn plant_shell(scene: &mut Scene<'_>, intruder: &mut Intruder<'_>) ->
 pub(super) fn look_alikes(scene: &mut Scene<'_>) {
     let company = scene.company;
     // A hired tester is announced, and everything that it tries is refused.
-    scene.look_alikes(4, |scene| {
+    scene.look_alikes(6, |scene| {
         let (address, agent) = (scene.address(), agent(scene));
         scene.announce(&format!(
             "test of the shop's firewall by our contractor from {address}"
