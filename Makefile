@@ -16,7 +16,7 @@ RUNTIME ?= $(eval RUNTIME := $(shell for engine in $(or $(ENGINE),docker podman)
 	$$engine info >/dev/null 2>&1 && echo $$engine && exit; done; echo native))$(RUNTIME)
 unexport RUNTIME
 
-.PHONY: help demo check smoke build image lint test check-corpus check-deploy bench dist fuzz runtime
+.PHONY: help demo experiment check smoke build image lint test check-corpus check-deploy bench dist fuzz runtime
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -24,6 +24,10 @@ help: ## List these targets
 
 demo: runtime ## Build the image and run a scripted hunt, to a verified ledger and a report
 	@$(PYTHON) scripts/demo_hunt.py --runtime $(RUNTIME)
+
+experiment: build runtime $(VENV)/experiment ## Compare three scripted hunters through Inspect, in out/scripted
+	@PATH="$(abspath $(VENV))/bin:$(abspath $(or $(CARGO_TARGET_DIR),target))/release:$$PATH" \
+		scripts/experiment.sh out/scripted -T runtime=$(RUNTIME) -T image=$(or $(IMAGE),livefire-mcp)
 
 check: lint test ## Lint, and pass the tests
 
@@ -57,7 +61,8 @@ test: build $(VENV)/dev ## The Rust tests, and the tests that drive both program
 check-corpus: build $(VENV)/dev ## The tests on real logs: LIVEFIRE_CORPUS=DIR
 	$(PYTEST) --numprocesses=2 --dist=loadfile tests/corpus
 
-check-deploy: build $(VENV)/deploy ## The tests with containers, real clients, sshd and Kubernetes
+check-deploy: build $(VENV)/deploy $(VENV)/experiment ## The tests with containers, real clients, Inspect, sshd and Kubernetes
+	$(VENV)/bin/mypy experiments
 	$(PYTEST) tests/deploy
 
 bench: build $(VENV)/bench ## Speed beside the two peers: [BENCH_FLAGS="--dataset DIR --corpus DIR"]
@@ -84,6 +89,6 @@ $(VENV)/dev: requirements-dev.txt
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
-$(VENV)/deploy $(VENV)/bench: $(VENV)/%: requirements-%.txt $(VENV)/dev
+$(VENV)/deploy $(VENV)/bench $(VENV)/experiment: $(VENV)/%: requirements-%.txt $(VENV)/dev
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@

@@ -82,7 +82,7 @@ fn applies(id: &str, command: &str) -> bool {
 /// The program's own help leaves the rarest options to that of the commands, to fit two screens.
 pub(super) fn for_program(option: Arg) -> Arg {
     let rare = "hunt_sharing soft_errors brief_replies ledger_display_dir max_ledger_bytes \
-                client_limits skip_object_verification reuse_digests role";
+                client_limits skip_object_verification reuse_digests role threads";
     let is_rare = rare.split(' ').any(|it| option.get_id() == it);
     option.hide(is_rare)
 }
