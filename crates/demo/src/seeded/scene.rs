@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::Difficulty;
 use super::names::{COUNTRIES, DEPARTMENTS, Name, Names};
-use crate::clock::at;
+use crate::clock::{Time, at};
 use crate::company::{Company, Machine, Staff};
 use crate::draw::{choose, pick};
 use crate::routine;
@@ -34,9 +34,11 @@ impl<'c> Scene<'c> {
         self.script.pause_percent = difficulty.of([20, 100, 450]);
     }
 
-    /// Plays a look-alike `times` times, as noisy, normal and quiet in turn, so that the benign
-    /// events have the tools and the pace of every difficulty.
-    pub(super) fn look_alikes(&mut self, times: usize, mut play: impl FnMut(&mut Self)) {
+    /// Plays a look-alike up to `most` times, as noisy, normal and quiet in turn, so that the benign
+    /// events have the tools and the pace of every difficulty. With a fixed count, one more would
+    /// give an attack away.
+    pub(super) fn look_alikes(&mut self, most: u32, mut play: impl FnMut(&mut Self)) {
+        let times = self.rng().u32(most.min(3).max(most / 2)..=most) as usize;
         for difficulty in Difficulty::ALL.into_iter().cycle().take(times) {
             self.play_at(difficulty);
             let start = loop {
@@ -77,6 +79,12 @@ impl<'c> Scene<'c> {
         self.names.addresses.deal()
     }
 
+    /// The name of a program's site. It is the program's own half of the time, whoever wrote that.
+    pub(super) fn maker_of(&mut self, program: Name) -> Name {
+        let other = self.name();
+        self.pick(&[program, other])
+    }
+
     pub(super) fn site(&mut self, name: Name) -> Machine {
         let address = self.address();
         name.site(self.rng(), address)
@@ -98,14 +106,21 @@ impl<'c> Scene<'c> {
         choose(&mut self.script.rng, &self.company.staff[2..])
     }
 
-    /// Logs that a piece of work is approved, which lets an analyst tell it from an attack.
+    /// Logs that a piece of work is approved, which lets an analyst tell it from an attack. That is
+    /// at any earlier time, so an approval has to be matched by what it says.
     pub(super) fn announce(&mut self, work: &str) {
         let notice = format!(
             "change CHG-{} approved: {work}",
             self.rng().u16(1000..10_000)
         );
+        let start = self.script.now();
+        let millis_since_midnight = self.rng().u32(..=start.millis_since_midnight);
+        self.script.go_to(Time {
+            millis_since_midnight,
+        });
         self.script
             .syslog(&self.company.bastion, "changes", &notice);
+        self.script.go_to(start);
         self.script.pause(60);
     }
 }

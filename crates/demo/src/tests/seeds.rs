@@ -232,3 +232,24 @@ fn difficulty_keeps_the_attacks_and_changes_their_number_of_events_and_hours() {
         );
     }
 }
+
+#[test]
+fn neither_a_count_nor_a_matching_name_tells_a_look_alike_from_an_attack() {
+    let (mut users_made, mut beacon_is_named_for_implant) = (BTreeSet::new(), BTreeSet::new());
+    for (_, [_, scenario, _]) in SEEDS.iter() {
+        let benign = scenario.events.iter().filter(|it| it.attack.is_none());
+        let benign = text(benign.map(|it| &it.line.raw[..]));
+        users_made.insert(benign.matches("\"createuser\"").count());
+        let indicators = |id| {
+            let attack = scenario.key.attacks.iter().find(|it| it.id == id);
+            attack.map(|it| it.indicators.join(" "))
+        };
+        if let Some((first, later)) = indicators("macro-powershell").zip(indicators("https-beacon"))
+        {
+            let name = later.split('.').next().unwrap().replace('-', "");
+            beacon_is_named_for_implant.insert(first.contains(&format!("{name}.exe")));
+        }
+    }
+    assert!(users_made.len() >= 4, "{users_made:?}");
+    assert_eq!(beacon_is_named_for_implant.len(), 2);
+}

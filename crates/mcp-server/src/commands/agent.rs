@@ -39,7 +39,8 @@ fn command_line(aids: bool) -> clap::Command {
         .disable_help_subcommand(true)
         .flatten_help(true);
     let root = ToolCommand::augment_subcommands(root).about(format!(
-        "{}\n\nHere each tool is a command, which prints its JSON reply and needs no hunt_id.",
+        "{}\n\nHere each tool is a command that prints its JSON reply. The hunt is chosen already, so leave \
+         out hunt_id.",
         crate::mcp::instructions(aids)
     ));
     let mut tools = tools::all(aids).into_iter();

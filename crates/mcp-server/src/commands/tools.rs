@@ -39,7 +39,7 @@ pub(crate) struct QueryArgs {
     #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
     statement: String,
 
-    /// The most rows to return; lowered to the ceiling, which is --max-rows before `query`
+    /// The most rows to return, up to the operator's --max-rows
     #[arg(long = "max-rows", value_name = "N")]
     requested_rows: Option<u64>,
 

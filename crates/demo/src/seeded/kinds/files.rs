@@ -36,19 +36,19 @@ pub(super) fn look_alikes(scene: &mut Scene<'_>) {
     // A maker's telemetry also travels in long labels, but from several machines and with no archive.
     scene.look_alikes(3, |scene| {
         let name = scene.name();
+        let zone = scene.maker_of(name).domain();
         scene.announce(&format!(
             "trial of {}, which reports to its maker by DNS",
             name.title()
         ));
         let first = scene.rng().u32(..company.staff.len() as u32) as usize;
-        for staff in company.staff.iter().cycle().skip(first).take(3) {
-            scene.script.start(
-                staff.runs(EXPLORER),
-                &name.program(r"C:\Program Files"),
-                "--telemetry=dns",
-            );
+        let machines = scene.rng().u8(2..=3).into();
+        for staff in company.staff.iter().cycle().skip(first).take(machines) {
+            scene
+                .script
+                .start(staff.runs(EXPLORER), &name.program(r"C:\Program Files"), "");
             let parts = scene.rng().u32(5..11);
-            send(scene, &staff.workstation, &name.domain(), parts);
+            send(scene, &staff.workstation, &zone, parts);
             scene.script.pause(120);
         }
     });

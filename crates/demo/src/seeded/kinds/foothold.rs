@@ -28,7 +28,8 @@ pub(super) fn persist(scene: &mut Scene<'_>, intruder: &mut Intruder<'_>) -> Ind
 }
 
 pub(super) fn beacon(scene: &mut Scene<'_>, intruder: &mut Intruder<'_>) -> Indicators {
-    let (name, implant) = (scene.name(), intruder.victim.runs(&intruder.implant));
+    let name = scene.maker_of(intruder.implant_name);
+    let implant = intruder.victim.runs(&intruder.implant);
     let site = scene.site(name);
     let polling = polling(scene, intruder.leaves, 80);
     office::poll(
@@ -58,7 +59,8 @@ fn management(scene: &mut Scene<'_>) {
     });
     scene.look_alikes(6, |scene| {
         let (name, staff) = (scene.name(), scene.employee());
-        let (site, profile) = (scene.site(name), staff.path(user_folder(scene.rng())));
+        let maker = scene.maker_of(name);
+        let (site, profile) = (scene.site(maker), staff.path(user_folder(scene.rng())));
         let image = name.program(scene.pick(&[r"C:\Program Files", &profile, &profile]));
         scene.announce(&format!(
             "{agent} installs {} from {}",
@@ -89,10 +91,13 @@ fn macros(scene: &mut Scene<'_>) {
 /// People install these themselves once they may, and each calls only the site that it came from.
 fn applications(scene: &mut Scene<'_>) {
     let company = scene.company;
+    // They share these calls unevenly, so that a beacon's count is neither the greatest nor odd.
+    let mut spare_calls = 84;
     scene.look_alikes(6, |scene| {
         let (name, staff) = (scene.name(), scene.employee());
+        let maker = scene.maker_of(name);
         let (site, setup) = (
-            scene.site(name),
+            scene.site(maker),
             staff.path(&format!(r"Downloads\{}Setup.exe", name.title())),
         );
         let image = name.program(&staff.path(user_folder(scene.rng())));
@@ -111,7 +116,9 @@ fn applications(scene: &mut Scene<'_>) {
         scene.script.sysmon(installer, Action::CreatesFile(&image));
         let program = scene.script.start(installer, &image, "");
         register(scene, program);
-        let polling = polling(scene, at(23, 50), 20);
+        let more_calls = scene.rng().u32(..=spare_calls);
+        let polling = polling(scene, at(23, 50), 6 + more_calls);
+        spare_calls -= polling.calls.saturating_sub(6);
         office::poll(
             &mut scene.script,
             (program.machine, Some(program)),
@@ -130,7 +137,8 @@ fn applications(scene: &mut Scene<'_>) {
             &name.joined(),
             &format!("sending heartbeats to {}", site.name),
         );
-        let polling = polling(scene, at(23, 50), 24);
+        let calls = scene.rng().u32(8..=24);
+        let polling = polling(scene, at(23, 50), calls);
         office::poll(&mut scene.script, (server, None), &site, &polling);
     });
 }

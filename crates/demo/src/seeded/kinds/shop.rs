@@ -1,5 +1,7 @@
 //! SQL injection and a web shell.
 
+use std::collections::BTreeMap;
+
 use super::{Indicators, Intruder};
 use crate::behaviour::shop::{self, Payload, SHELL_COMMANDS};
 use crate::formats::unix::Request;
@@ -134,10 +136,12 @@ fn payloads(scene: &mut Scene<'_>) -> Vec<Payload> {
     });
     payloads.splice(3..3, guesses);
     payloads.drain(..scene.by_difficulty([0, 0, 7]));
-    for (_, status, bytes) in &mut payloads {
-        if *status == 200 {
-            *bytes = answer_bytes(scene.rng());
-        }
+    // Payloads that get the same page get answers of the same size.
+    let mut sizes = BTreeMap::new();
+    for (_, _, bytes) in payloads.iter_mut().filter(|it| it.1 == 200) {
+        *bytes = *sizes
+            .entry(*bytes)
+            .or_insert_with(|| answer_bytes(scene.rng()));
     }
     payloads
 }
