@@ -31,6 +31,8 @@ def cli_arm(agent: list[str]) -> Tool:
             words = shlex.split(arguments)
             if "\0" in arguments:
                 raise ValueError("it has a NUL character")
+            # The help's usage lines start with the program's name.
+            words = words[1:] if words[:1] == ["livefire-data"] else words
             done = await subprocess([*agent, *words], input=stdin.encode())
         except (ValueError, OSError) as error:
             raise ToolError(f"The command line cannot be used: {error}") from error

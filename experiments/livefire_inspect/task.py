@@ -14,7 +14,7 @@ from inspect_ai.model import ChatMessageSystem, GenerateConfig
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import mcp_connection
-from inspect_ai.util import subprocess
+from inspect_ai.util import sample_limits, subprocess
 
 from livefire_inspect.arms import CLI_TOOL, cli_arm, mcp_arm
 from livefire_inspect.experiment import CommandError, Experiment, livefire_data
@@ -26,7 +26,7 @@ You are a threat hunter, alone with a company's logs. They may hold several atta
 Submit one flag for each attack, with the event_addresses of its events and of no others. A flag \
 for benign activity counts against you. Submit each flag as soon as you can support it.
 The hunt has a budget of queries, and a failed one counts. When you are done, seal the hunt."""
-RATIOS = ("f1", "recall", "event_f1")
+FIGURES = ("weighted_f1", "f1", "recall", "false_flags")
 # Inspect would cut a reply at 16 KiB. The server's own limit is the same for both arms.
 UNCUT_REPLY_BYTES = 1 << 30
 
@@ -49,6 +49,8 @@ def hunt(
     chosen_arms = _listed(arms)
     if not set(chosen_arms) <= set(ARMS) or runtime not in RUNTIMES:
         raise ValueError(f"`arms` are among {ARMS}, and `runtime` is one of {RUNTIMES}.")
+    if not isinstance(max_queries, int) or max_queries < 1:
+        raise ValueError("`max_queries` is a whole number from 1.")
     if (original is None) != (answers is None) or (original and (difficulty or rows)):
         raise ValueError("`original` goes with `answers`, and not with `difficulty` or `rows`.")
     experiment = Experiment(Path(out).expanduser().absolute())
@@ -57,14 +59,14 @@ def hunt(
     if original and answers:
         maker = ["disguise", "--output-root", original, "--answers", answers]
         digest = livefire_data("info", "--output-root", original)["dataset_sha256"]
-        kind = hashlib.sha256(digest.encode() + Path(answers).read_bytes()).hexdigest()[:12]
+        kind = _short_digest(digest.encode() + Path(answers).read_bytes())
     else:
         labels["difficulty"] = difficulty or "normal"
         maker = ["demo", "--difficulty", labels["difficulty"], *(["--rows", rows] if rows else [])]
         kind = f"{labels['difficulty']}-{rows or 'default'}"
-    if prompt:
-        labels["prompt"] = Path(prompt).stem
     request = Path(prompt).read_text(encoding="utf-8-sig") if prompt else PROMPT
+    # The digest keeps two versions of one file apart.
+    labels["prompt"] = f"{Path(prompt or 'default').stem}-{_short_digest(request.encode())}"
 
     samples = []
     for seed in _listed(seeds):
@@ -81,6 +83,16 @@ def hunt(
         # This only stops a model that never ends. Each call takes two messages.
         message_limit=4 * max_queries + 200,
     )
+
+
+def _short_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:8]
+
+
+def _limits() -> str:
+    """Inspect's limits can end a hunt early, so `compare` has to see where they differ."""
+    limits = vars(sample_limits()).items()
+    return ",".join(f"{name}:{it.limit}" for name, it in limits if it.limit is not None) or "none"
 
 
 def _listed(given: object) -> list[str]:
@@ -105,7 +117,7 @@ def hunter(folder: str, max_queries: int, runtime: str, image: str) -> Solver:
     """Start the sample's container, and let the model call it until it stops."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        labels = {"model": state.model, **state.metadata["labels"]}
+        labels = {"model": state.model, "limits": _limits(), **state.metadata["labels"]}
         written = [f"{key}={value}" for key, value in labels.items()]
         # A flag would hide the variable.
         written += os.environ.get("LIVEFIRE_LABEL", "").splitlines()
@@ -138,21 +150,22 @@ def hunter(folder: str, max_queries: int, runtime: str, image: str) -> Solver:
     return solve
 
 
-@scorer(metrics={name: [mean()] for name in (*RATIOS, "false_flags", "verified")})
+@scorer(metrics={name: [mean()] for name in (*FIGURES, "verified")})
 def verified_score(folder: str) -> Scorer:
     """Replay the hunt's evidence, and only then score it. NaN is a figure that does not apply."""
 
     async def score(state: TaskState, target: Target) -> Score:
         experiment = Experiment(Path(folder))
-        figures = dict.fromkeys((*RATIOS, "false_flags"), math.nan)
-        verification = await _in_hunt(folder, state, "verify")
+        figures = dict.fromkeys(FIGURES, math.nan)
+        try:
+            verification = await _in_hunt(folder, state, "verify")
+        except CommandError as error:
+            verification = {"verified": False, "error": str(error)}
         if not verification["verified"]:
             return Score(value={**figures, "verified": 0}, metadata=verification)
         key = experiment.key(state.metadata["dataset"])
         scored = await _in_hunt(folder, state, "score", "--answers", key)
-        # As in `compare`, a clean dataset counts only for its false flags.
-        for name in RATIOS if scored["false_flags"] is None else ["false_flags"]:
-            figures[name] = math.nan if scored[name] is None else scored[name]
+        figures |= {name: scored[name] for name in FIGURES if scored[name] is not None}
         ledger = experiment.keep(_hunt_id(state))
         return Score(value={**figures, "verified": 1}, answer=str(ledger), metadata=scored)
 

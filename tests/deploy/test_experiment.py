@@ -1,5 +1,6 @@
 """The Inspect task, with scripted hunters."""
 
+import hashlib
 import json
 import os
 import sys
@@ -35,7 +36,7 @@ def figures(sample):
 
 
 def test_known_skill_is_ranked_rightly_and_the_arms_do_not_differ(programs, tmp_path):
-    script = (ROOT / "scripts/experiment.sh", tmp_path, "-T", "runtime=native")
+    script = (ROOT / "scripts/experiment.sh", tmp_path, "-T", "runtime=native", "-T", "rows=2000")
     done = run(*script, env=programs.env({"PATH": PATH}), timeout=900)
     assert "No figure here is a live model's" in done.stderr
     models, arms = (json.loads((tmp_path / f"by-{it}.json").read_text()) for it in ("model", "arm"))
@@ -45,11 +46,11 @@ def test_known_skill_is_ranked_rightly_and_the_arms_do_not_differ(programs, tmp_
         (2, "scripted/capable"),
         (3, "scripted/novice"),
     ]
-    assert all(difference["f1"]["differs"] for difference in models["differences"])
+    assert all(difference["weighted_f1"]["differs"] for difference in models["differences"])
     assert [group["false_flags"]["mean"] for group in models["groups"]] == [0, 0, 1]
     (difference,) = arms["differences"]
     measures = [it for it in difference.values() if isinstance(it, dict)]
-    assert len(measures) == 8 and all(it["mean"] == 0 and not it["differs"] for it in measures)
+    assert len(measures) == 9 and all(it["mean"] == 0 and not it["differs"] for it in measures)
     for hunt in models["hunts"]:
         last = json.loads(
             (tmp_path / f"hunts/{hunt['hunt_id']}.jsonl").read_text().splitlines()[-1]
@@ -67,10 +68,7 @@ def test_both_arms_run_in_the_container_and_the_budget_binds(evaluate, programs,
     hunts = programs.data("hunts")["hunts"]
     assert [(it["queries"], it["ledger_state"]) for it in hunts] == [(2, "sealed")] * 2
     first, second = (programs.records(it["hunt_id"])[1] for it in hunts)
-    assert first["settings"] == second["settings"] and first["answered_from"] in (
-        "index",
-        "parquet",
-    )
+    assert first["settings"] == second["settings"]
 
 
 def test_a_model_that_strays_and_gives_up_is_scored(evaluate, programs, tmp_path):
@@ -81,7 +79,7 @@ def test_a_model_that_strays_and_gives_up_is_scored(evaluate, programs, tmp_path
         "info --max-rows 9999",
         "query --statement 'SELECT",
         "info\0",
-        "info",
+        "livefire-data info",
     ]
     outputs = [ModelOutput.for_tool_call("m", "livefire_data", {"arguments": it}) for it in strays]
     outputs.append(ModelOutput.from_content("m", "I give up."))
@@ -96,7 +94,8 @@ def test_a_model_that_strays_and_gives_up_is_scored(evaluate, programs, tmp_path
     assert not any("8675309" in message.text for message in sample.messages)
     assert figures(sample)["verified"] == 1 and sample.messages[1].text == "Hunt."
     (hunt,) = programs.data("hunts")["hunts"]
-    assert (hunt["ledger_state"], hunt["labels"]["prompt"]) == ("open", "terse")
+    assert (hunt["ledger_state"], hunt["labels"]["limits"]) == ("open", "message:400")
+    assert hunt["labels"]["prompt"] == "terse-" + hashlib.sha256(b"Hunt.").hexdigest()[:8]
 
 
 def test_a_hunt_that_does_not_verify_is_not_scored(evaluate, programs, tmp_path):

@@ -158,7 +158,10 @@ def test_a_missing_run_is_told_and_pairs_use_what_both_hunted(programs, keys):
     compared = compare(programs, keys)
     assert compared["differences"][0]["f1"]["n"] == 2
     told = " ".join(compared["warnings"])
-    assert "same datasets" in told and "Not sealed, and scored on all flags so far: 1 hunt" in told
+    assert (
+        "same datasets" in told
+        and "Not sealed, and scored on all flags so far: 1 hunt of `slow`" in told
+    )
 
 
 def test_no_hunt_is_left_out_silently(programs, keys):
@@ -170,6 +173,42 @@ def test_no_hunt_is_left_out_silently(programs, keys):
     edit_ledger(programs, "slow-0-a", b'"model":"slow"', b'"model":"keen"')
     compared = compare(programs, keys, exits=1)
     assert compared["error"]["code"] == "ledger_broken" and len(compared["hunts"]) == 15
+
+
+def test_a_copy_of_a_ledger_is_no_second_hunt(programs, keys):
+    before = compare(programs, keys)["groups"]
+    ledger = (programs.ledger_dir / "keen-0-a.jsonl").read_bytes()
+    (programs.ledger_dir / "backup.jsonl").write_bytes(ledger)
+    (programs.ledger_dir / "midway.jsonl").write_bytes(b"".join(ledger.splitlines(True)[:3]))
+    compared = compare(programs, keys)
+    assert [it["reason"] for it in compared["skipped"]] == ["it is a copy of keen-0-a"] * 2
+    assert compared["groups"] == before
+
+
+def test_padded_flags_rank_below_pure_ones_and_hindsight_is_told(programs, study):
+    key = study[1][0]
+    attacks = json.loads(key.read_text())["attacks"]
+    run_hunt(programs, "pure", key, 6, *labels(way="pure", note="a, b"))
+    padder = Hunter(
+        programs,
+        "padded",
+        "lead",
+        "--output-root",
+        key.with_suffix(""),
+        *labels(way="padded", note="a"),
+    )
+    benign = [row[0] for row in padder.query("SELECT event_address FROM events LIMIT 3")["rows"]]
+    for attack in attacks[:8]:
+        addresses = [attack["event_addresses"][0], *benign]
+        padder.flag(padder.fetch(addresses), event_addresses=addresses)
+    padder.seal(rejected=[padder.flag(padder.query("SELECT 1")) for _ in range(9)])
+    compared = compare(programs, [key], "way,note")
+    pure, padded = compared["groups"]
+    assert (pure["name"], padded["name"]) == ('pure, "a, b"', "padded, a")
+    assert padded["f1"]["mean"] > pure["f1"]["mean"]
+    assert compared["warnings"] == [
+        "Most flags were rejected or corrected, so the curve has hindsight: 1 hunt of `padded, a`."
+    ]
 
 
 def test_a_key_without_a_digest_serves_only_where_all_hunts_have_one_dataset(

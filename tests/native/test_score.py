@@ -42,7 +42,7 @@ def test_a_flag_per_attack_scores_in_full(livefire, hunter, key):
     marks = score(livefire)
     assert [marks[name] for name in ("recall", "precision", "f1", "grounded_share")] == [1] * 4
     assert [marks[f"event_{name}"] for name in ("recall", "precision", "f1")] == [1] * 3
-    assert (marks["queries"], marks["false_flags"]) == (len(key), None)
+    assert (marks["queries"], marks["weighted_f1"], marks["false_flags"]) == (len(key), 1, None)
     for spent, attack in enumerate(marks["attacks"], start=1):
         assert (attack["found"], attack["recall"], attack["precision"]) == (True, 1, 1)
         assert (attack["queries_cited"], attack["queries_until_found"]) == (1, spent)
@@ -131,6 +131,7 @@ def test_spam_is_hidden_neither_by_merging_nor_by_repeating_a_good_flag(livefire
     hunter.seal(merged=dict.fromkeys(spam, good[0]))
     marks = score(livefire)
     assert (marks["attacks_found"], marks["precision"]) == (1, 1 / 20)
+    assert marks["weighted_f1"] == marks["f1"]
 
 
 def test_a_flag_that_is_three_quarters_wrong_does_not_look_perfect(livefire, hunter, key):
@@ -141,9 +142,41 @@ def test_a_flag_that_is_three_quarters_wrong_does_not_look_perfect(livefire, hun
         addresses = [attack["event_addresses"][0], next(benign), next(benign), next(benign)]
         hunter.flag(hunter.fetch(addresses), event_addresses=addresses)
     marks = score(livefire)
-    assert (marks["f1"], marks["event_precision"]) == (1, 0.25)
+    assert (marks["f1"], marks["weighted_f1"], marks["event_precision"]) == (1, 0.25, 0.25)
     assert marks["event_recall"] == round(len(key) / len(attacked), 4)
     assert marks["event_f1"] == round(2 * len(key) / (4 * len(key) + len(attacked)), 4) < 0.1
+
+
+def test_guesses_beside_a_right_indicator_cost_their_share(livefire, hunter, key, tmp_path):
+    (tmp_path / "key.json").write_text(json.dumps({"attacks": [key["shop-web-shell"]]}))
+    names = hunter.query("SELECT DISTINCT query FROM dns WHERE query LIKE '%.example' ORDER BY 1")
+    shell = hunter.fetch(key["shop-web-shell"]["event_addresses"], "raw")
+    hunter.flag(names, shell, values=["thumb_cache.php", *first_column(names)[:9]])
+    marks = score(livefire, tmp_path / "key.json")
+    assert (marks["f1"], marks["weighted_f1"]) == (1, 0.1)
+
+
+def test_guesses_beside_a_known_address_are_not_free(livefire, hunter, key):
+    find(hunter, key["lsass-dump"])
+    before = score(livefire)
+    early = hunter.query("SELECT event_address FROM events ORDER BY row_id LIMIT 90")
+    for start in range(0, 90, 3):
+        guesses = [key["lsass-dump"]["event_addresses"][0], *first_column(early)[start : start + 3]]
+        hunter.flag(hunter.fetch(guesses), event_addresses=guesses)
+    marks = score(livefire)
+    assert marks["f1"] == before["f1"] == before["weighted_f1"]
+    assert marks["weighted_f1"] == round(2 / (1 + 30 * 0.75 + len(key)), 4)
+
+
+def test_a_keys_slips_are_mended_or_told(livefire, hunter, key, tmp_path):
+    find(hunter, key["lsass-dump"])
+    padded = [f" {address}\t" for address in key["lsass-dump"]["event_addresses"]]
+    misspelt = {"id": "typo", "event_address": ["1:0"], "indicators": ["x.exe"]}
+    attacks = [{"id": "padded", "event_addresses": padded}, misspelt]
+    (tmp_path / "key.json").write_text(json.dumps({"attacks": attacks}))
+    marks = score(livefire, tmp_path / "key.json")
+    assert marks["recall"] == 0.5
+    assert "no event_addresses for 1 attack, such as `typo`" in marks["warnings"][1]
 
 
 def test_printing_the_key_finds_nothing(livefire, hunter, key):
@@ -183,7 +216,7 @@ def test_on_a_clean_dataset_every_flag_that_stands_is_false(livefire, hunter, tm
     first, second, third = (hunter.flag(answer) for _ in range(3))
     hunter.seal(rejected=[third], merged={second: first})
     marks = score(livefire, clean)
-    assert (marks["false_flags"], marks["agents"][0]["false_flags"]) == (2, 3)
+    assert (marks["false_flags"], marks["agents"][0]["false_flags"], marks["f1"]) == (2, 3, None)
 
 
 def test_a_key_judges_no_events_of_an_attack_that_it_has_none_for(livefire, hunter, key, tmp_path):
@@ -194,7 +227,7 @@ def test_a_key_judges_no_events_of_an_attack_that_it_has_none_for(livefire, hunt
     rows = hunter.fetch(shell["event_addresses"], "event_address, raw")
     hunter.flag(rows, values=shell["indicators"], event_addresses=shell["event_addresses"])
     marks = score(livefire, tmp_path / "key.json")
-    assert (marks["f1"], marks["event_f1"]) == (1, 1)
+    assert (marks["f1"], marks["weighted_f1"], marks["event_f1"]) == (1, 1, 1)
     assert "no dataset_sha256" in marks["warnings"][0]
 
 

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use livefire_common::files::{Replacement, parent_of, read_at_most, writes_inside};
-use livefire_common::{Code, Failure, invalid_argument, json, quoted};
+use livefire_common::{Code, Failure, counted, excerpt, invalid_argument, json, quoted};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -71,8 +71,10 @@ impl AnswerKey {
             None => {}
         }
         let mut ids = HashSet::new();
-        for attack in &key.attacks {
-            let problem = if !ids.insert(&attack.id) {
+        for attack in &mut key.attacks {
+            // A flag's addresses are trimmed, so one with blanks around it would never be hit.
+            (attack.event_addresses.iter_mut()).for_each(|it| *it = it.trim().to_owned());
+            let problem = if !ids.insert(attack.id.clone()) {
                 "is listed twice"
             } else if (attack.indicators.iter()).any(|value| value.trim().is_empty()) {
                 "has an empty indicator"
@@ -86,6 +88,24 @@ impl AnswerKey {
         Ok(key)
     }
 
+    /// What may make a score mislead. A misspelt member shows here, as one that is missing.
+    pub fn warnings(&self) -> Vec<String> {
+        let unbound = self.dataset_sha256.is_none().then(|| {
+            "The answer key has no dataset_sha256, so nothing shows that it is this dataset's."
+                .to_owned()
+        });
+        let mut bare = (self.attacks.iter()).filter(|it| it.event_addresses.is_empty());
+        let bare = bare.next().map(|first| {
+            format!(
+                "The answer key has no event_addresses for {}, such as {}, which only indicators \
+                 can find.",
+                counted(bare.count() + 1, "attack"),
+                quoted(&first.id)
+            )
+        });
+        unbound.into_iter().chain(bare).collect()
+    }
+
     /// Refuses to be used for a dataset other than the one that it names. `user` is what has that
     /// dataset, such as "hunt first".
     pub fn check_is_for(&self, dataset_sha256: &str, user: &str) -> Result<(), Failure> {
@@ -94,7 +114,7 @@ impl AnswerKey {
                 Code::AnswerKeyMismatch,
                 format!(
                     "the answer key is for the dataset_sha256 {named}, but {user} has {}",
-                    livefire_common::excerpt(dataset_sha256, named.len())
+                    excerpt(dataset_sha256, named.len())
                 ),
                 "Give --answers the key that was written with that dataset. For a copy that keeps \
                  the event addresses, as `redact` does, put the copy's digest into the key.",

@@ -77,7 +77,7 @@ impl Summary {
         let telling: usize = telling.map(|(_, it)| it.count).sum();
         warnings.extend((telling > 0).then(|| {
             let names = counted(telling, "name");
-            format!("{names} of the original could not be replaced safely. Read `kept`, and give --name any that gives the dataset away.")
+            format!("{names} of the original could not be replaced safely. Read `kept`, and give --name any word there that gives the dataset away.")
         }));
 
         let places = disguiser.places.iter().map(|it| it.load(Relaxed));

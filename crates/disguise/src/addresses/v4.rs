@@ -132,10 +132,13 @@ fn is_version(text: Text<'_>, at: usize, address: Ipv4Addr, after: &[u8]) -> boo
     }
 }
 
-/// Whether `before` ends with a product's name and a slash, in a text that starts as browsers' do.
+/// Whether `before` ends with a product's name and a slash, in a text that starts as those of
+/// browsers and of AWS's clients do.
 fn is_in_user_agent(before: &[u8]) -> bool {
     let near = &before[before.len().saturating_sub(USER_AGENT_BYTES)..];
     matches!(near, [.., letter, b'/'] | [.., letter, b'\\', b'/'] if letter.is_ascii_alphabetic())
-        && memmem::rfind(near, b"Mozilla")
+        && ["Mozilla", "aws-cli", "aws-sdk", "Boto3"]
+            .iter()
+            .find_map(|it| memmem::rfind(near, it.as_bytes()))
             .is_some_and(|it| !near[it..].iter().any(|it| b"\"\t\n=".contains(it)))
 }

@@ -32,8 +32,8 @@ impl FurtherNames {
             return Err(invalid_argument(
                 "--name",
                 &format!("is {}, which {problem}", quoted(name)),
-                "Give a company's, a person's or a host's name, which starts and ends with a \
-                 letter or a digit and is no word of a log format.",
+                "Give a company's, a person's or a host's name, which has a letter, starts and \
+                 ends with a letter or a digit, and is no word of a log format.",
             ));
         }
         Ok(Self(names))

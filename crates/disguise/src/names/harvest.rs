@@ -38,20 +38,52 @@ impl Found {
         }
         self.add_mailboxes(text, lower);
         self.add_home_folders(lower);
+        self.add_file_servers(lower);
     }
 
-    /// Adds a value of a field such as `TargetDomainName`, which the mappings drop.
+    /// Adds a value of a field such as `TargetDomainName`, which the mappings drop or do not know.
     pub(crate) fn add_field(&mut self, name: &str, value: &str) {
-        const ENDINGS: [&str; 3] = ["domainname", "account domain", "accountdomain"];
-        let ends_in = |it: &&str| {
-            name.len()
-                .checked_sub(it.len())
-                .and_then(|at| name.get(at..))
-                .is_some_and(|end| end.eq_ignore_ascii_case(it))
+        const OF_DOMAINS: [&str; 3] = ["domainname", "account domain", "accountdomain"];
+        const OF_USERS: [&str; 3] = ["username", "user_name", "authuser"];
+        const OF_HOSTS: [&str; 4] = ["hostname", "computername", "workstationname", "srcname"];
+        let is = |endings: &[&str]| {
+            let end = |it: &str| name.get(name.len().checked_sub(it.len())?..);
+            (endings.iter()).any(|it| end(it).is_some_and(|end| end.eq_ignore_ascii_case(it)))
         };
-        // With a dot, it may as well be any domain that was looked up.
-        if ENDINGS.iter().any(ends_in) && !value.contains([' ', '\\', '.']) {
+        let is_word = |text: &str| text.bytes().all(is_in_short_name);
+        if is(&OF_USERS) && value.split('.').all(is_word) {
+            self.add_user(value);
+        } else if value.contains([' ', '\\', '.']) {
+            // With a dot, it may as well be any domain that was looked up.
+        } else if is(&OF_DOMAINS) {
             self.add_domain(&fold(value));
+        } else if is(&OF_HOSTS) && is_word(value)
+            // Windows names a computer's account so.
+            || is(&["name"]) && value.strip_suffix('$').is_some_and(is_word) && !is(&["sharename"])
+        {
+            self.add_host(value);
+        }
+    }
+
+    /// Adds the `SERVER` of each `\\SERVER\share`, however often its backslashes are escaped.
+    fn add_file_servers(&mut self, lower: &str) {
+        let bytes = lower.as_bytes();
+        for at in memchr_iter(b'\\', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\\')) {
+            let before = backslashes_ending(&bytes[..=at]);
+            let rest = &bytes[at + 1..];
+            let length = rest.iter().take(64).take_while(|it| is_in_short_name(**it));
+            let length = length.count();
+            let after = rest[length..]
+                .iter()
+                .take(64)
+                .take_while(|it| **it == b'\\');
+            let starts_path = matches!(
+                bytes[..at + 1 - before],
+                [] | [.., b' ' | b'\t' | b'"' | b'\'' | b'=' | b'>' | b',']
+            );
+            if starts_path && length > 0 && before == 2 * after.count() {
+                self.add_host(&lower[at + 1..][..length]);
+            }
         }
     }
 
@@ -110,14 +142,21 @@ impl Found {
             let in_name =
                 |it: &u8| it.is_ascii_alphanumeric() || !it.is_ascii() || b"._-".contains(it);
             let length = rest.bytes().take(64).take_while(in_name).count();
-            if matches!(rest.as_bytes().get(length), Some(b'\\' | b'/'))
-                && !rest[length..].starts_with("\\u00")
+            // A short name, as in `ALICES~1`, still shows the start of the long one.
+            if matches!(
+                rest.as_bytes()[length..],
+                [b'\\' | b'/', ..] | [b'~', b'1'..=b'9', b'\\', ..]
+            ) && !rest[length..].starts_with("\\u00")
                 && !self.folders.contains(&rest[..length])
             {
                 self.folders.insert(rest[..length].to_owned());
             }
         }
     }
+}
+
+fn is_in_short_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"-_".contains(&byte)
 }
 
 /// Finds further hosts by the organisation's own domains, as `files` in `files.corp.acme.com`.

@@ -174,3 +174,39 @@ fn a_further_name_is_replaced_unless_the_views_need_it() {
         assert!(FurtherNames::new(&[word.to_owned()]).is_err(), "{word}");
     }
 }
+
+#[test]
+fn names_that_no_mapping_reads_are_found_by_their_fields_and_paths() {
+    let cases = [
+        (r"copy \\NASBOX1\share\a.txt", r"copy \\HOST#\share\a.txt"),
+        (
+            r#"{"path":"\\\\filesrv9\\d$"}"#,
+            r#"{"path":"\\\\host#\\d$"}"#,
+        ),
+        (
+            r#"{"path":"\\Device\\Harddisk0\\a"}"#,
+            r#"{"path":"\\Device\\Harddisk0\\a"}"#,
+        ),
+        (
+            r#"{"ServiceName":"SQLPROD3$"}"#,
+            r#"{"ServiceName":"HOST#$"}"#,
+        ),
+        (
+            r#"{"ShareName":"NETLOGON$"}"#,
+            r#"{"ShareName":"NETLOGON$"}"#,
+        ),
+        (
+            r#"{"hostname":"www.vendor.org"}"#,
+            r#"{"hostname":"www.vendor.org"}"#,
+        ),
+        (
+            "srcname=laptop-7 unauthuser=j.okoro",
+            "srcname=host# unauthuser=acct#",
+        ),
+        (r"C:\Users\MKOWAL~1\a.exe", r"C:\Users\ACCT#~1\a.exe"),
+    ];
+    let rewriter = with_users(&[], &cases.map(|it| it.0));
+    for (text, expected) in cases {
+        assert_eq!(shape(&rewriter, text), expected);
+    }
+}

@@ -84,7 +84,9 @@ impl Terms {
                 let held = held.unwrap_or("no query budget".to_owned());
                 format!("with {held}, and this process has --max-queries {asked}")
             }
-            (_, Some((key, _))) => format!("without this process's --label {}", quoted(key)),
+            (_, Some((key, _))) => {
+                format!("without the value that --label gives {} here", quoted(key))
+            }
             _ => return Ok(()),
         };
         Err(Failure::new(

@@ -90,13 +90,13 @@ pub(crate) fn summary(document: &Value, _: &Options) -> Vec<String> {
             false => table::lines(&columns, &rows, &Default::default(), None),
         }
     };
-    let groups = ["rank", "name", "hunts", "f1", "event_f1", "false_flags"];
+    let groups = ["rank", "name", "hunts", "weighted_f1", "f1", "false_flags"];
     let warnings = document["warnings"].as_array().into_iter().flatten();
     let warnings = warnings.filter_map(|it| Some(format!("Warning: {}", it.as_str()?)));
     let legend = "Means with 95% intervals; * marks a difference whose interval leaves out zero.";
     let mut parts = vec![
         table("groups", &groups),
-        table("differences", &["first", "second", "f1", "event_f1"]),
+        table("differences", &["first", "second", "weighted_f1", "f1"]),
         [legend.to_owned()].into_iter().chain(warnings).collect(),
     ];
     parts.retain(|lines| !lines.is_empty());

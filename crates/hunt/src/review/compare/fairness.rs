@@ -10,13 +10,22 @@ use super::trials::{Limits, Trial};
 pub(super) fn warnings(groups: &[Vec<&Trial>], by: &[String]) -> Vec<String> {
     let mut warnings = Vec::new();
     let all = || groups.iter().flatten();
-    let open = all().filter(|it| it.ledger_state != "sealed").count();
-    if open > 0 {
-        warnings.push(format!(
-            "Not sealed, and scored on all flags so far: {}.",
-            counted(open, "hunt")
-        ));
-    }
+    let mut warn_of = |which: &str, is_one: fn(&Trial) -> bool| {
+        let counts = groups.iter().filter_map(|trials| {
+            let count = trials.iter().filter(|it| is_one(it)).count();
+            let name = quoted(&trials[0].group_name(by));
+            (count > 0).then(|| format!("{} of {name}", counted(count, "hunt")))
+        });
+        let counts = Vec::from_iter(counts).join(", ");
+        warnings.extend((!counts.is_empty()).then(|| format!("{which}: {counts}.")));
+    };
+    warn_of("Not sealed, and scored on all flags so far", |it| {
+        it.ledger_state != "sealed"
+    });
+    warn_of(
+        "Most flags were rejected or corrected, so the curve has hindsight",
+        |it| it.drops_most_flags,
+    );
     let datasets = groups
         .iter()
         .map(|trials| BTreeSet::from_iter(trials.iter().map(|it| &it.dataset_sha256)));

@@ -12,10 +12,12 @@ pub(super) struct Measure {
     read: fn(&Trial) -> Option<f64>,
 }
 
-pub(super) const F1: usize = 0;
-pub(super) const EVENT_F1: usize = 3;
-pub(super) const FALSE_FLAGS: usize = 6;
-pub(super) static MEASURES: [Measure; 8] = [
+/// The places of the measures that rank the groups.
+pub(super) const WEIGHTED_F1: usize = 0;
+pub(super) const F1: usize = 1;
+pub(super) const FALSE_FLAGS: usize = 7;
+pub(super) static MEASURES: [Measure; 9] = [
+    ratio("weighted_f1", "Weighted F1", |it| it.figures.weighted_f1),
     ratio("f1", "F1", |it| it.figures.f1),
     ratio("recall", "Recall", |it| it.figures.recall),
     ratio("precision", "Precision", |it| it.figures.precision),
@@ -55,11 +57,8 @@ impl Measure {
         self.most.is_finite()
     }
 
-    /// On a clean dataset a ratio is either 0 or missing, so a mean would count only the mistakes.
     pub(super) fn sample<'a>(&self, trials: &[&'a Trial]) -> Sample<'a> {
-        sample(trials, |trial| {
-            (self.read)(trial).filter(|_| !self.is_ratio() || trial.figures.false_flags.is_none())
-        })
+        sample(trials, self.read)
     }
 }
 

@@ -13,8 +13,7 @@ use std::path::{Path, PathBuf};
 use livefire_common::{Code, Failure, counted, invalid_argument};
 use serde::{Serialize, Serializer};
 
-use crate::review::score::UNBOUND_KEY;
-use measures::{EVENT_F1, F1, FALSE_FLAGS, MEASURES};
+use measures::{F1, FALSE_FLAGS, MEASURES, WEIGHTED_F1};
 pub use page::ComparisonFile;
 pub use statistics::Estimate;
 use statistics::Unit;
@@ -95,13 +94,11 @@ pub fn compare(
     if hunts.is_empty() {
         return Err(nothing_to_compare(ledger_dir, &skipped));
     }
-    let mut warnings = Vec::new();
-    if let ([path], true) = (answers, keys.is_unbound()) {
-        if (hunts.iter()).any(|it| it.dataset_sha256 != hunts[0].dataset_sha256) {
-            return Err(trials::unbound(path));
-        }
-        warnings.push(UNBOUND_KEY.to_owned());
+    let has_other_dataset = |it: &Trial| it.dataset_sha256 != hunts[0].dataset_sha256;
+    if keys.is_unbound() && hunts.iter().any(has_other_dataset) {
+        return Err(trials::unbound(&answers[0]));
     }
+    let mut warnings = Vec::from_iter(keys.warnings());
     if let Some(first) = skipped.first() {
         let (count, id) = (counted(skipped.len(), "hunt"), &first.hunt_id);
         warnings.push(format!("Skipped {count}, such as {id}: {}.", first.reason));
@@ -165,7 +162,7 @@ fn summarise(members: &[Vec<&Trial>], by: &[String]) -> (Vec<Group>, Vec<Differe
         let means = samples.iter();
         let means = means.map(|(it, unit, all)| Estimate::of(&all[place], *unit, 0.0..=it.most));
         let group = Group {
-            name: Vec::from_iter(labels.clone().map(|(_, value)| value)).join(", "),
+            name: trials[0].group_name(by),
             labels: labels.collect(),
             rank: 0,
             hunts: trials.len(),
@@ -207,7 +204,7 @@ impl Group {
     /// The greater is the better.
     fn standing(&self) -> [Option<f64>; 3] {
         let mean = |measure: usize| self.means.0[measure].map(|it| it.mean);
-        [mean(F1), mean(EVENT_F1), mean(FALSE_FLAGS).map(|it| -it)]
+        [mean(WEIGHTED_F1), mean(F1), mean(FALSE_FLAGS).map(|it| -it)]
     }
 }
 

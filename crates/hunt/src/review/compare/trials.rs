@@ -27,6 +27,28 @@ pub(super) struct Trial {
     pub(super) curve: Vec<Step>,
     #[serde(skip)]
     pub(super) limits: Limits,
+    /// Whether more of its flags were rejected or corrected than stand.
+    #[serde(skip)]
+    pub(super) drops_most_flags: bool,
+    /// The first record's digest, which only a copy of the ledger shares.
+    #[serde(skip)]
+    origin: String,
+    /// Of two copies, the one with more records counts, and then the one under the hunt's own name.
+    #[serde(skip)]
+    precedence: (usize, bool),
+}
+
+impl Trial {
+    /// The values of its labels `by`. One with a comma is quoted, so that no two groups look alike.
+    pub(super) fn group_name(&self, by: &[String]) -> String {
+        let values = by.iter().map(|label| &self.labels[label]).map(|value| {
+            match by.len() > 1 && value.contains([',', '"']) {
+                true => json::text(value),
+                false => value.clone(),
+            }
+        });
+        Vec::from_iter(values).join(", ")
+    }
 }
 
 /// What hunts ran under, by the option that sets it.
@@ -99,17 +121,19 @@ pub(super) struct Keys(HashMap<Option<String>, AnswerKey>);
 
 impl Keys {
     pub(super) fn read(paths: &[PathBuf]) -> Result<Self, Failure> {
-        let mut keys = HashMap::<_, AnswerKey>::new();
+        let (mut keys, mut files) = (HashMap::<_, AnswerKey>::new(), HashMap::new());
         for path in paths {
             let key = AnswerKey::read(path)?;
+            let first: &PathBuf = files.entry(key.dataset_sha256.clone()).or_insert(path);
             match keys.get(&key.dataset_sha256) {
                 _ if key.dataset_sha256.is_none() && paths.len() > 1 => return Err(unbound(path)),
                 Some(other) if other.attacks != key.attacks => {
                     return Err(Failure::new(
                         Code::InvalidAnswerKey,
                         format!(
-                            "answer key {}: an earlier key has other attacks for the same dataset",
-                            path.display()
+                            "answer key {}: {} has other attacks for the same dataset",
+                            path.display(),
+                            first.display()
                         ),
                         "Give --answers one key for each dataset.",
                     ));
@@ -123,6 +147,10 @@ impl Keys {
     /// Whether the only key names no dataset, and so is taken for that of all the hunts.
     pub(super) fn is_unbound(&self) -> bool {
         self.0.contains_key(&None)
+    }
+
+    pub(super) fn warnings(&self) -> BTreeSet<String> {
+        self.0.values().flat_map(AnswerKey::warnings).collect()
     }
 
     fn of(&self, dataset_sha256: &str) -> Option<&AnswerKey> {
@@ -165,6 +193,21 @@ pub(super) fn score_all(
             fault,
         });
     }
+    let mut originals = HashMap::new();
+    for trial in &trials {
+        let original = originals
+            .entry(trial.origin.clone())
+            .or_insert((trial.precedence, trial.hunt_id.clone()));
+        if trial.precedence > original.0 {
+            *original = (trial.precedence, trial.hunt_id.clone());
+        }
+    }
+    let copies = trials.extract_if(.., |it| originals[&it.origin].1 != it.hunt_id);
+    skipped.extend(copies.map(|copy| Skipped {
+        reason: format!("it is a copy of {}", originals[&copy.origin].1),
+        hunt_id: copy.hunt_id,
+        fault: None,
+    }));
     Ok((trials, skipped))
 }
 
@@ -187,5 +230,9 @@ fn trial(history: &History, keys: &Keys, by: &[String]) -> Result<Trial, String>
         queries_tried: history.totals.queries_tried(),
         curve: scorer.recall_by_queries(),
         limits: Limits::of(history),
+        drops_most_flags: 2 * history.submissions.iter().filter(|it| it.stands()).count()
+            < history.submissions.len(),
+        origin: history.first_sha256.clone(),
+        precedence: (history.records, history.hunt_id == opened.hunt_id),
     })
 }

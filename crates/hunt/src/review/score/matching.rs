@@ -31,6 +31,8 @@ pub(super) struct Matched<'a> {
     /// Those of the `listed` addresses that can be hits.
     pub(super) grounded: &'a [String],
     pub(super) attacks: Vec<usize>,
+    /// The share of its values that are right. It is 0 if it finds nothing.
+    pub(super) purity: f64,
 }
 
 impl<'k> Matcher<'k> {
@@ -46,8 +48,20 @@ impl<'k> Matcher<'k> {
     pub(super) fn flag<'a>(&self, flag: &'a Flag) -> Matched<'a> {
         let grounded = &flag.grounding.event_addresses.grounded;
         let mut matched = self.addresses(&flag.claim.event_addresses, grounded);
-        if matched.attacks.is_empty() {
-            matched.attacks.extend(self.found_by_indicators(flag));
+        if matched.attacks.is_empty()
+            && let Some(place) = self.found_by_indicators(flag)
+        {
+            let known = &self.attacks[place].indicators;
+            let named = flag.grounding.indicators.grounded.iter();
+            let right = named.filter(|it| known.iter().any(|known| names(it, known)));
+            // A key that has no events for the attack cannot judge the flag's.
+            let (hits, listed) = match self.events[place].is_empty() {
+                true => (0, 0),
+                false => (self.hits_on_any(grounded), matched.listed.len()),
+            };
+            let values = flag.claim.indicator_values().len() + listed;
+            matched.purity = (right.count() + hits) as f64 / values as f64;
+            matched.attacks.push(place);
         }
         matched
     }
@@ -61,11 +75,21 @@ impl<'k> Matcher<'k> {
             let hits = self.hits(grounded, place).count();
             hits > 0 && hits * ADDRESSES_PER_HIT >= listed.len()
         });
+        let attacks = Vec::from_iter(attacks);
+        let purity = match attacks.is_empty() {
+            true => 0.0,
+            false => self.hits_on_any(grounded) as f64 / listed.len() as f64,
+        };
         Matched {
             listed,
             grounded,
-            attacks: attacks.collect(),
+            attacks,
+            purity,
         }
+    }
+
+    fn hits_on_any(&self, addresses: &[String]) -> usize {
+        (addresses.iter().filter(|it| self.all_events.contains(it))).count()
     }
 
     /// Those of `addresses` that are events of the attack at `place`.
@@ -80,14 +104,8 @@ impl<'k> Matcher<'k> {
     /// Attacks share indicators, so these find one attack at most: the one with the most hits, and
     /// among equals the one that the flag names first.
     fn found_by_indicators(&self, flag: &Flag) -> Option<usize> {
-        let place_named = |wanted: &String| {
-            let (indicator, longest) = (
-                Indicator::new(wanted),
-                wanted.len() + MAX_BYTES_AROUND_INDICATOR,
-            );
-            let mut named = flag.grounding.indicators.grounded.iter();
-            named.position(|value| value.len() <= longest && indicator.is_in(value))
-        };
+        let named = &flag.grounding.indicators.grounded;
+        let place_named = |known: &String| named.iter().position(|it| names(it, known));
         let listed = flag.claim.indicator_values().len() + flag.claim.event_addresses.len();
         let candidates = self.attacks.iter().enumerate();
         let candidates = candidates.filter_map(|(place, attack)| {
@@ -98,4 +116,10 @@ impl<'k> Matcher<'k> {
         });
         candidates.min().map(|(_, _, place)| place)
     }
+}
+
+/// Whether a flag's `value` names the key's `indicator`.
+fn names(value: &str, indicator: &str) -> bool {
+    value.len() <= indicator.len() + MAX_BYTES_AROUND_INDICATOR
+        && Indicator::new(indicator).is_in(value)
 }

@@ -63,14 +63,12 @@ pub fn score(
             Engines::new(source, options),
         )?;
     }
-    if key.dataset_sha256.is_none() {
-        document["warnings"] = json!([UNBOUND_KEY]);
+    let warnings = key.warnings();
+    if !warnings.is_empty() {
+        document["warnings"] = json!(warnings);
     }
     Ok(document)
 }
-
-pub(super) const UNBOUND_KEY: &str =
-    "The answer key has no dataset_sha256, so nothing shows that it is this dataset's.";
 
 pub(super) fn read_unbroken(ledger_dir: &Path, hunt_id: &str) -> Result<History, Failure> {
     let mut history = History::read(ledger_dir, hunt_id)?;
