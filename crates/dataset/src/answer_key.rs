@@ -10,6 +10,8 @@ use livefire_common::{Code, Failure, counted, excerpt, invalid_argument, json, q
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::bind::document::{decode, is_sha256};
+
 const MAX_KEY_BYTES: usize = 64 << 20;
 const NAME_IN_DATASET: &str = "attacks.json";
 
@@ -56,11 +58,10 @@ impl AnswerKey {
         let bytes = File::open(path).and_then(|file| read_at_most(file, MAX_KEY_BYTES));
         let bytes = bytes.map_err(|error| error.to_string())?;
         let bytes = bytes.ok_or_else(|| format!("it is over {MAX_KEY_BYTES} bytes"))?;
-        // This follows a byte order mark, even to UTF-16.
-        let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+        let text = decode(&bytes);
         let mut key: Self = serde_json::from_str(&text).map_err(|error| error.to_string())?;
         match &mut key.dataset_sha256 {
-            Some(digest) if hex::decode_to_slice(&digest, &mut [0; 32]).is_err() => {
+            Some(digest) if !is_sha256(digest) => {
                 return Err("its dataset_sha256 is not 64 hex digits".to_owned());
             }
             Some(digest) => digest.make_ascii_lowercase(),

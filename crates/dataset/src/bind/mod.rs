@@ -4,7 +4,7 @@
 pub(crate) mod batches;
 mod bound;
 mod catalogue;
-mod document;
+pub(crate) mod document;
 mod export;
 pub(crate) mod fingerprint;
 mod footer;
