@@ -174,6 +174,5 @@ fn figure(estimate: &Estimate, measure: &Measure, mark: &str) -> Line {
         "" => text(mean),
         _ => badge(Tone::Low, format!("{mean}{mark}")),
     };
-    // The no-break space keeps an interval on one line.
-    vec![mean, text(" "), muted(interval.replace(' ', "\u{a0}"))]
+    vec![mean, text(" "), muted(interval)]
 }
