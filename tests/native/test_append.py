@@ -111,8 +111,7 @@ def test_an_append_changes_no_file_and_no_event(case, programs):
 
 def test_every_review_of_a_hunt_is_the_same_after_appends(case, programs, tmp_path):
     key = tmp_path / "key.json"
-    programs.data("demo", tmp_path / "demo")
-    shutil.copy(next((tmp_path / "demo").rglob("attacks.json")), key)
+    key.write_text(json.dumps({"attacks": [{"id": "any", "indicators": ["sshd"]}]}))
 
     def review(hunt_id):
         hunt, out = ("--hunt-id", hunt_id), tmp_path / "report.md"
