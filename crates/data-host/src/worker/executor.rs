@@ -324,7 +324,7 @@ impl Executor {
             select = self.authorize(&marked)?;
         }
         if let Some(aids) = &mut self.aids {
-            let prepared = aids.prepare(&self.paths.plain, &select);
+            let prepared = self.paths.on_parquet(|it| aids.prepare(it, &select));
             prepared.map_err(|error| self.redactor.failure(&error))?;
         }
         match self.supplied.prepare(&self.paths.plain, &select) {

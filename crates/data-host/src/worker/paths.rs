@@ -143,7 +143,15 @@ impl Paths {
     ) -> Result<T> {
         self.set_serial(false)?;
         let found = self.index.answer(|it| it.look_up(wanted, &mut execute));
-        match found.map_or_else(|| execute(&self.plain), Ok) {
+        found.map_or_else(|| self.on_parquet(execute), Ok)
+    }
+
+    /// Runs `execute`, and again on one thread if memory runs out.
+    pub fn on_parquet<T>(
+        &mut self,
+        mut execute: impl FnMut(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        match execute(&self.plain) {
             // Each thread holds its own share of `raw`.
             Err(error) if error.kind == ErrorKind::OutOfMemory => {
                 self.set_serial(true).and_then(|()| execute(&self.plain))
