@@ -130,6 +130,13 @@ impl Replacement {
         })
     }
 
+    /// As [`Self::begin`], for a file that is for sending on and so follows the umask. It also
+    /// creates what is missing of the directory.
+    pub fn begin_for_sending(path: &Path) -> io::Result<Self> {
+        std::fs::create_dir_all(parent_of(path))?;
+        Self::begin(path, 0o666)
+    }
+
     pub fn draft(&self) -> &File {
         self.draft.as_file()
     }

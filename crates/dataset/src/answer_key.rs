@@ -1,11 +1,11 @@
 //! An answer key, which says what attacks a dataset holds. `docs/scoring.md` describes its file.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use livefire_common::files::{Replacement, parent_of, read_at_most, writes_inside};
+use livefire_common::files::{Replacement, read_at_most, writes_inside};
 use livefire_common::{Code, Failure, counted, excerpt, invalid_argument, json, quoted};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -151,7 +151,7 @@ impl KeyFile {
         if path.symlink_metadata().is_ok() || writes_inside(dataset, path).unwrap_or(false) {
             return refuse("is taken", "Nothing was written. Name a new file.");
         }
-        let draft = draft_of(path).map_err(|error| {
+        let draft = Replacement::begin_for_sending(path).map_err(|error| {
             let hint = "Nothing was written. Give --answers-out a place that you may write to.";
             write_failed(path, &error, hint)
         })?;
@@ -170,7 +170,9 @@ impl KeyFile {
     pub fn write(self, mut key: AnswerKey, dataset_sha256: &str) -> Result<PathBuf, Failure> {
         key.dataset_sha256 = Some(dataset_sha256.to_owned());
         let text = json::printable(&serde_json::json!(key), true);
-        let draft = self.draft.map_or_else(|| draft_of(&self.path), Ok);
+        let draft = self
+            .draft
+            .map_or_else(|| Replacement::begin_for_sending(&self.path), Ok);
         let written = draft.and_then(|it| it.write(text.as_bytes()).and_then(|()| it.commit()));
         written.map_err(|error| {
             let hint = "The dataset itself is whole. For its key, free some space and write it \
@@ -179,11 +181,6 @@ impl KeyFile {
         })?;
         Ok(self.path)
     }
-}
-
-fn draft_of(path: &Path) -> io::Result<Replacement> {
-    fs::create_dir_all(parent_of(path))?;
-    Replacement::begin(path, 0o666)
 }
 
 fn write_failed(path: &Path, error: &io::Error, hint: &str) -> Failure {

@@ -12,6 +12,7 @@ pub const PARQUET: &str = "parquet";
 pub(crate) const EVENTS: &str = "parquet/events";
 /// The start of the name of each day's directory in [`EVENTS`].
 pub(crate) const PARTITION_PREFIX: &str = "event_date=";
+pub(crate) const MICROS_PER_DAY: i64 = 86_400_000_000;
 
 /// The start of the name of an appended batch's directory in [`EVENTS`]. It sorts after
 /// [`PARTITION_PREFIX`], so an append only adds to the end of the dataset's order.

@@ -8,8 +8,7 @@ use parquet::file::reader::RowGroupReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::BATCH_ROWS;
-
-const MICROS_PER_DAY: i64 = 86_400_000_000;
+use crate::layout::MICROS_PER_DAY;
 
 /// A column, with its latest batch of rows.
 pub(crate) struct Column<T: DataType> {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
+use crate::layout::MICROS_PER_DAY;
 use crate::write::part::Part;
 use crate::write::spill::{Segment, Spill};
 use crate::write::{Event, row};
 
-const MICROS_PER_DAY: i64 = 86_400_000_000;
 /// Short events fill a part by their number. This is the size of DuckDB's own row groups.
 const PART_ROWS: usize = 122_880;
 /// Rows wait in blocks of up to this size, which the allocator reuses. One growing buffer per day

@@ -21,6 +21,7 @@ pub(super) fn play(scene: &mut Scene<'_>, rng: &mut Rng, difficulty: Difficulty)
     let chains = draw_chains(rng);
     let mut intruder = Intruder::new(scene);
     scene.play_at(difficulty);
+    let known = fixed::key().attacks;
     let mut attacks = Vec::new();
     for chain in chains {
         let window = draw_window(scene.company, rng, difficulty);
@@ -47,7 +48,7 @@ pub(super) fn play(scene: &mut Scene<'_>, rng: &mut Rng, difficulty: Difficulty)
                 Attack {
                     id: kind.id.into(),
                     title: Some(kind.title.into()),
-                    technique: technique_of(kind),
+                    technique: technique_of(kind, &known),
                     indicators,
                     ..Attack::default()
                 },
@@ -58,9 +59,9 @@ pub(super) fn play(scene: &mut Scene<'_>, rng: &mut Rng, difficulty: Difficulty)
     attacks.into_iter().map(|(_, attack)| attack).collect()
 }
 
-fn technique_of(kind: &Kind) -> Option<String> {
-    let mut known = fixed::key().attacks.into_iter();
-    known.find(|attack| attack.id == kind.id)?.technique
+fn technique_of(kind: &Kind, known: &[Attack]) -> Option<String> {
+    let attack = known.iter().find(|attack| attack.id == kind.id)?;
+    attack.technique.clone()
 }
 
 /// One seed in six has no chain. Any other has up to four, which are independent of each other.

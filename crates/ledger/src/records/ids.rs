@@ -6,13 +6,17 @@ use livefire_common::{Code, Failure, quoted};
 
 const MAX_HUNT_ID_BYTES: usize = 100;
 
+/// Whether `name` has only ASCII letters, digits, `.`, `_` and `-`, and starts with a letter or a digit.
+pub(super) fn is_plain_name(name: &str, max_bytes: usize) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    name.len() <= max_bytes
+        && name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.bytes().all(is_plain)
+}
+
 /// Refuses a name that could be anything but one plain file name.
 pub fn check_hunt_id(hunt_id: &str) -> Result<(), Failure> {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    if hunt_id.len() <= MAX_HUNT_ID_BYTES
-        && hunt_id.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && hunt_id.bytes().all(is_plain)
-    {
+    if is_plain_name(hunt_id, MAX_HUNT_ID_BYTES) {
         return Ok(());
     }
     Err(Failure::new(

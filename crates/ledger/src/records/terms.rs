@@ -6,6 +6,7 @@ use livefire_common::{Code, Failure, is_unprintable, quoted};
 use serde::{Deserialize, Serialize};
 
 use crate::records::Totals;
+use crate::records::ids::is_plain_name;
 
 const MAX_LABELS: usize = 32;
 const MAX_KEY_BYTES: usize = 64;
@@ -27,9 +28,7 @@ impl Terms {
         let Some((key, value)) = written.split_once('=') else {
             return Err("give a key and a value, as in model=small".to_owned());
         };
-        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-        let starts_well = key.starts_with(|it: char| it.is_ascii_alphanumeric());
-        if !starts_well || key.len() > MAX_KEY_BYTES || !key.bytes().all(is_plain) {
+        if !is_plain_name(key, MAX_KEY_BYTES) {
             return Err(format!(
                 "a key has up to {MAX_KEY_BYTES} ASCII letters, digits, `.`, `_` and `-`, and \
                  starts with a letter or a digit"

@@ -9,7 +9,7 @@ pub(super) struct Measure {
     pub(super) heading: &'static str,
     /// The greatest value that it can have. The least is 0.
     pub(super) most: f64,
-    read: fn(&Trial) -> Option<f64>,
+    read: Read,
 }
 
 /// The places of the measures that rank the groups.

@@ -7,7 +7,7 @@ use livefire_common::{Code, Failure, counted, json};
 
 use super::measures::{MEASURES, Measure};
 use super::statistics::Unit;
-use super::{ByMeasure, Comparison, Contrast, Estimate, Group};
+use super::{ByMeasure, Comparison, Estimate, Group};
 use crate::review::report::document::{Block, Curve, Document, Line, Section, Tone};
 use crate::review::report::document::{badge, code, list, muted, note, paragraph, text};
 use crate::review::report::{Format, html, markdown, output};
@@ -40,7 +40,8 @@ impl<'a> ComparisonFile<'a> {
                 ));
             }
         };
-        let draft = output::begin(path).map_err(|error| output::write_failed(path, &error))?;
+        let draft = Replacement::begin_for_sending(path)
+            .map_err(|error| output::write_failed(path, &error))?;
         Ok(Self {
             path,
             render,
@@ -87,7 +88,9 @@ fn ranking(comparison: &Comparison, by: &str) -> Vec<Block> {
     let rows = comparison.groups.iter().map(|group| {
         let counts = format!("{} on {}", group.hunts, counted(group.datasets, "dataset"));
         let names = [group.rank.to_string(), group.name.clone(), counts];
-        row(&names, &group.means, |it, measure| figure(it, measure, ""))
+        row(&names, &group.means, |it, measure| {
+            figure(it, measure, false)
+        })
     });
     blocks.extend([list(&header(&["Rank", by, "Hunts"]), rows), note(METHOD)]);
     let of_one_dataset = MEASURES.iter().enumerate().filter(|(place, _)| {
@@ -131,17 +134,9 @@ fn curves(comparison: &Comparison) -> Vec<Block> {
 fn differences(comparison: &Comparison) -> Vec<Block> {
     let rows = comparison.differences.iter().map(|it| {
         let names = [it.first.clone(), it.second.clone()];
-        row(
-            &names,
-            &it.means,
-            |Contrast { estimate, differs }, measure| {
-                figure(
-                    estimate,
-                    measure,
-                    if *differs == Some(true) { "*" } else { "" },
-                )
-            },
-        )
+        row(&names, &it.means, |it, measure| {
+            figure(&it.estimate, measure, it.differs == Some(true))
+        })
     });
     match comparison.differences.is_empty() {
         true => Vec::new(),
@@ -167,12 +162,12 @@ fn row<T>(names: &[String], means: &ByMeasure<T>, cell: fn(&T, &Measure) -> Line
     (names.iter().map(|it| vec![text(it)]).chain(figures)).collect()
 }
 
-fn figure(estimate: &Estimate, measure: &Measure, mark: &str) -> Line {
+fn figure(estimate: &Estimate, measure: &Measure, is_marked: bool) -> Line {
     let written = format!("{estimate:.*}", if measure.is_ratio() { 2 } else { 1 });
     let (mean, interval) = written.split_once(' ').unwrap_or((&written, ""));
-    let mean = match mark {
-        "" => text(mean),
-        _ => badge(Tone::Low, format!("{mean}{mark}")),
+    let mean = match is_marked {
+        true => badge(Tone::Low, format!("{mean}*")),
+        false => text(mean),
     };
     vec![mean, text(" "), muted(interval)]
 }

@@ -7,7 +7,6 @@ use livefire_common::{Code, Failure, json, quoted};
 use livefire_dataset::AnswerKey;
 use livefire_ledger::Settings;
 use serde::Serialize;
-use serde_json::json;
 
 use crate::review::history::History;
 use crate::review::hunts::hunt_ids;
@@ -82,7 +81,7 @@ impl Limits {
 
     fn note(&mut self, option: &'static str, value: impl Serialize) {
         let values = self.values.entry(option).or_default();
-        values.insert(json::text(&json!(value)));
+        values.insert(json::text(&value));
     }
 
     fn raise(&mut self, option: &'static str, value: u64) {

@@ -24,6 +24,7 @@ mod wording;
 use std::path::Path;
 
 use livefire_common::Failure;
+use livefire_common::files::Replacement;
 use livefire_data_host::{EngineOptions, Source};
 use serde::Serialize;
 
@@ -83,7 +84,8 @@ pub fn write_report(
         return Err(fault.clone());
     }
     let failed = |error| output::write_failed(out, &error);
-    let draft = output::begin(out).map_err(failed)?;
+    // The draft is created before the replay, so that a bad path fails at once.
+    let draft = Replacement::begin_for_sending(out).map_err(failed)?;
 
     let mut engines = Engines::new(source, options);
     let replay = Replay::run(ledger_dir, &history, &mut engines);

@@ -1,9 +1,8 @@
 //! The report's format, and its file.
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
-use livefire_common::files::{Replacement, parent_of};
 use livefire_common::{Code, Failure, json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -75,13 +74,6 @@ impl Format {
         let warnings = Vec::new();
         Ok(Rendered { bytes, warnings })
     }
-}
-
-/// The draft is created before the replay, so that a bad path fails at once.
-pub(crate) fn begin(path: &Path) -> io::Result<Replacement> {
-    fs::create_dir_all(parent_of(path))?;
-    // A report is for sending on, so it follows the umask, unlike the ledger.
-    Replacement::begin(path, 0o666)
 }
 
 pub(crate) fn write_failed(path: &Path, error: &io::Error) -> Failure {

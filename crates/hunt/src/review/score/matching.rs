@@ -23,6 +23,14 @@ pub(super) struct Matcher<'k> {
     /// The addresses of each attack's events.
     pub(super) events: Vec<HashSet<&'k String>>,
     pub(super) all_events: HashSet<&'k String>,
+    /// Each attack's indicators.
+    indicators: Vec<Vec<KnownIndicator>>,
+}
+
+/// One of the key's indicators.
+struct KnownIndicator {
+    indicator: Indicator,
+    longest_value: usize,
 }
 
 /// A flag, or the hits of one rule, with the attacks that it finds.
@@ -38,7 +46,14 @@ pub(super) struct Matched<'a> {
 impl<'k> Matcher<'k> {
     pub(super) fn new(key: &'k AnswerKey) -> Self {
         let events = key.attacks.iter().map(|it| &it.event_addresses);
+        let indicators = |it: &Attack| {
+            it.indicators
+                .iter()
+                .map(|it| KnownIndicator::new(it))
+                .collect()
+        };
         Self {
+            indicators: key.attacks.iter().map(indicators).collect(),
             attacks: &key.attacks,
             events: events.clone().map(HashSet::from_iter).collect(),
             all_events: events.flatten().collect(),
@@ -51,9 +66,9 @@ impl<'k> Matcher<'k> {
         if matched.attacks.is_empty()
             && let Some(place) = self.found_by_indicators(flag)
         {
-            let known = &self.attacks[place].indicators;
+            let known = &self.indicators[place];
             let named = flag.grounding.indicators.grounded.iter();
-            let right = named.filter(|it| known.iter().any(|known| names(it, known)));
+            let right = named.filter(|it| known.iter().any(|known| known.is_named_by(it)));
             // A key that has no events for the attack cannot judge the flag's.
             let (hits, listed) = match self.events[place].is_empty() {
                 true => (0, 0),
@@ -105,11 +120,12 @@ impl<'k> Matcher<'k> {
     /// among equals the one that the flag names first.
     fn found_by_indicators(&self, flag: &Flag) -> Option<usize> {
         let named = &flag.grounding.indicators.grounded;
-        let place_named = |known: &String| named.iter().position(|it| names(it, known));
+        let place_named =
+            |known: &KnownIndicator| named.iter().position(|it| known.is_named_by(it));
         let listed = flag.claim.indicator_values().len() + flag.claim.event_addresses.len();
-        let candidates = self.attacks.iter().enumerate();
-        let candidates = candidates.filter_map(|(place, attack)| {
-            let hits: Vec<usize> = attack.indicators.iter().filter_map(place_named).collect();
+        let candidates = self.indicators.iter().enumerate();
+        let candidates = candidates.filter_map(|(place, known)| {
+            let hits: Vec<usize> = known.iter().filter_map(place_named).collect();
             let first_named = *hits.iter().min()?;
             let is_focused = hits.len() * VALUES_PER_INDICATOR_HIT >= listed;
             is_focused.then_some((Reverse(hits.len()), first_named, place))
@@ -118,8 +134,15 @@ impl<'k> Matcher<'k> {
     }
 }
 
-/// Whether a flag's `value` names the key's `indicator`.
-fn names(value: &str, indicator: &str) -> bool {
-    value.len() <= indicator.len() + MAX_BYTES_AROUND_INDICATOR
-        && Indicator::new(indicator).is_in(value)
+impl KnownIndicator {
+    fn new(text: &str) -> Self {
+        Self {
+            indicator: Indicator::new(text),
+            longest_value: text.len() + MAX_BYTES_AROUND_INDICATOR,
+        }
+    }
+
+    fn is_named_by(&self, value: &str) -> bool {
+        value.len() <= self.longest_value && self.indicator.is_in(value)
+    }
 }
