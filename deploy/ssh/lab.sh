@@ -4,18 +4,25 @@ set -euo pipefail
 usage() {
     cat <<'USAGE'
 Usage, as root:
-  lab.sh setup --output-root DIR --image-archive FILE [OPTION...]
+  lab.sh setup --image-archive FILE [LIMIT...] [FILES...]   FILES give every user a default dataset
   lab.sh add USER PUBLIC_KEY_FILE   Create the account, or replace its keys
   lab.sh remove USER                Delete the account; its ledgers move to archive/
+  lab.sh dataset NAME FILES...      Add or change a dataset that needs a grant
+  lab.sh grant NAME USER...
+  lab.sh revoke NAME USER...        Also ends their sessions on it
+  lab.sh remove-dataset NAME
+  lab.sh list                       The users, and who has which dataset
   lab.sh start                      Without systemd: put the limits back, after each boot
 
-setup may be run again, to change a setting or the image. Its options:
-  --output-root DIR     The shared dataset, readable by everyone
+setup and dataset may be run again, with only what is to change.
   --image-archive FILE  From `docker save livefire-mcp` or `podman save livefire-mcp`
-  --index-dir DIR       The dataset's index, readable by everyone
-  --rules DIR           Sigma rules, readable by everyone; '' removes them
-  --lookup NAME=FILE    A lookup, likewise. Repeat it to name all; '' removes them
-  --memory-mib N  --cpus N  --processes N  --containers N  --ledger-mib N   Each user's limits
+LIMIT, for each user:
+  --memory-mib N  --cpus N  --processes N  --containers N  --ledger-mib N
+FILES, which the dataset's users have to be able to read. An empty value, '', removes one:
+  --output-root DIR     The dataset
+  --index-dir DIR       Its index
+  --rules DIR           Sigma rules
+  --lookup NAME=FILE    A lookup. Repeat it to name all.
 
 LAB_DIR       holds everything, and names the accounts' group (default: /var/lib/livefire-lab)
 SSHD_DROP_IN  is the file of sshd settings (default: /etc/ssh/sshd_config.d/livefire-lab.conf)
@@ -28,6 +35,11 @@ group=${lab##*/}
 drop_in=${SSHD_DROP_IN:-/etc/ssh/sshd_config.d/$group.conf}
 export PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin
 umask 022
+NAME_PATTERN='^[a-z][a-z0-9_-]{0,30}$'
+# shellcheck source=deploy/ssh/limits.sh
+source "$here/limits.sh"
+# shellcheck source=deploy/ssh/datasets.sh
+source "$here/datasets.sh"
 
 fail() {
     echo "lab.sh: $*" >&2
@@ -41,8 +53,19 @@ load_settings() {
     [[ ! -f $lab/lab.conf ]] || source "$lab/lab.conf"
 }
 
+# A session never reads half a file.
+save_settings() {
+    local setting
+    for setting in "${@:2}"; do printf '%s=%q\n' "$setting" "${!setting}"; done >"$1.new"
+    mv "$1.new" "$1"
+}
+
 accounts() {
-    find "$lab/users" -mindepth 1 -maxdepth 1 -printf '%f\n'
+    ls "$lab/users"
+}
+
+require_user() {
+    [[ $1 =~ $NAME_PATTERN && -d $lab/users/$1 ]] || fail "$1 is not a user of this lab."
 }
 
 as_user() {
@@ -52,69 +75,11 @@ as_user() {
         env -i PATH="$PATH" HOME="$lab/users/$account" XDG_RUNTIME_DIR="/run/user/$(id -u "$account")" "$@")
 }
 
-apply_limits() {
-    local account=$1 uid controller
-    uid=$(id -u "$account")
-    if [[ $LIMITS_BY == systemd ]]; then
-        loginctl enable-linger "$account"
-        systemctl start "user@$uid.service"
-        systemctl set-property "user-$uid.slice" "MemoryMax=${MEMORY_MIB}M" MemorySwapMax=0 \
-            "CPUQuota=${CPUS}00%" "TasksMax=$PROCESSES"
-        return
-    fi
-    install -d -m 700 -o "$account" -g "$account" "/run/user/$uid"
-    for controller in cpu pids; do
-        mkdir -p "/sys/fs/cgroup/$controller/$group/$account"
-        chown "$account" "/sys/fs/cgroup/$controller/$group/$account/cgroup.procs"
-    done
-    echo $((CPUS * 100000)) >"/sys/fs/cgroup/cpu/$group/$account/cpu.cfs_quota_us"
-    echo "$PROCESSES" >"/sys/fs/cgroup/pids/$group/$account/pids.max"
-}
-
-remove_limits() {
-    local account=$1 uid=$2 controller
-    if [[ $LIMITS_BY == systemd ]]; then
-        systemctl revert "user-$uid.slice"
-        return
-    fi
-    for controller in cpu pids; do
-        [[ -d /sys/fs/cgroup/$controller/$group ]] || continue
-        find "/sys/fs/cgroup/$controller/$group" -depth -type d -name "$account" -delete
-        rmdir "/sys/fs/cgroup/$controller/$group" 2>/dev/null || true # others are still in it
-    done
-    rm -rf "/run/user/$uid"
-}
-
 # Rootless Podman keeps images for each user.
 equip() {
     apply_limits "$1"
     as_user "$1" podman load --quiet <"$lab/image.tar" >/dev/null
-    local path lookups
-    readarray -t lookups < <(printf %s "$LOOKUPS")
-    for path in "$DATASET" ${INDEX:+"$INDEX"} ${RULES:+"$RULES"} "${lookups[@]#*=}"; do
-        [[ $(as_user "$1" find -H "$path" ! -readable -print -quit 2>&1) == "" ]] ||
-            fail "$1 cannot read all of $path. Allow it, with chmod -R a+rX, and repeat this command."
-    done
-}
-
-# Prints the absolute path of rules or a lookup. A link keeps its name, which says how to read it.
-supplied_path() {
-    [[ -e $2 && $2 != *$'\n'* ]] || fail "$1 has to name something that exists, with no line break: $2"
-    realpath -es -- "$2"
-}
-
-# Has livefire-data read the rules and the lookups, as it would to register a container.
-check_supplied() {
-    [[ $RULES$LOOKUPS ]] || return 0
-    local refusal
-    if ! command -v livefire-data >/dev/null; then
-        echo "The rules and lookups were not checked, as livefire-data is not in $PATH." >&2
-    elif ! refusal=$(env -i HOME=/root LIVEFIRE_RULES="$RULES" LIVEFIRE_LOOKUP="$LOOKUPS" "$(command -v livefire-data)" \
-        register codex --print --runtime podman --demo 2>&1 </dev/null); then
-        fail "the rules or the lookups cannot be used: $refusal"
-    fi
-    [[ -z $RULES || ($INDEX && -d $INDEX/detections) ]] ||
-        echo "Each connection will run the rules again, unless --index-dir is from \`livefire-data index --rules\`." >&2
+    check_readable "$1"
 }
 
 write_sshd_settings() {
@@ -133,12 +98,17 @@ Match Group $group
 SETTINGS
 }
 
-setup() {
-    local archive=$lab/image.tar program named=
+read_options() {
+    local command=$1 named=
+    shift
     while (($#)); do
         (($# >= 2)) || fail "$1 needs a value."
+        [[ $command == setup || $1 =~ ^--(output-root|index-dir|rules|lookup)$ ]] || fail "a dataset has no option $1. See lab.sh --help."
         case $1 in
-            --output-root) DATASET=$(realpath -e "$2") ;;
+            --output-root)
+                DATASET=${2:+$(realpath -e "$2")}
+                [[ $DATASET ]] || INDEX='' RULES='' LOOKUPS=''
+                ;;
             --index-dir) INDEX=${2:+$(realpath -e "$2")} ;;
             --rules) RULES=${2:+$(supplied_path "$1" "$2")} ;;
             --lookup)
@@ -155,22 +125,19 @@ setup() {
         esac
         shift 2
     done
-    check_supplied
+}
+
+setup() {
+    local archive=$lab/image.tar program
+    read_options setup "$@"
+    [[ -z $DATASET$INDEX$RULES$LOOKUPS ]] || check_dataset
     for program in podman newuidmap catatonit flock setpriv sshd; do
         command -v "$program" >/dev/null || [[ -x /usr/libexec/podman/$program ]] ||
             fail "$program is missing. Install podman, uidmap, catatonit and openssh-server."
     done
-    [[ -f $DATASET/manifests/parquet.json ]] || fail "--output-root has to name the directory that holds manifests/ and parquet/."
     IMAGE=$(tar -xOf "$archive" manifest.json | sed -nE 's/.*"Config": *"[^"]*([0-9a-f]{64}).*/\1/p') || true
     [[ $IMAGE ]] || fail "--image-archive has to name a file from \`docker save livefire-mcp\`."
-    if [[ -d /run/systemd/system ]]; then
-        LIMITS_BY=systemd
-    elif [[ -f /sys/fs/cgroup/cpu/cpu.cfs_quota_us && -d /sys/fs/cgroup/pids ]]; then
-        LIMITS_BY=cgroup-v1
-        echo "Without systemd, the memory limit binds each process rather than each user." >&2
-    else
-        fail "users could not be limited here. A lab needs systemd, or else cgroup v1."
-    fi
+    choose_limits
 
     groupadd --force --system "$group"
     mkdir -p "$lab"/{keys,users}
@@ -179,19 +146,17 @@ setup() {
     local account
     for account in $(accounts); do equip "$account"; done
     install -m 755 "$here/session.sh" "$lab/session.sh"
-    local setting
-    for setting in DATASET INDEX RULES LOOKUPS IMAGE LIMITS_BY MEMORY_MIB CPUS PROCESSES CONTAINERS LEDGER_MIB; do
-        printf '%s=%q\n' "$setting" "${!setting}"
-    done >"$lab/lab.conf.new"
-    mv "$lab/lab.conf.new" "$lab/lab.conf"
+    mkdir -p "$lab"/{datasets,grants}
+    save_settings "$lab/lab.conf" "${DATASET_SETTINGS[@]}" IMAGE LIMITS_BY MEMORY_MIB CPUS PROCESSES CONTAINERS LEDGER_MIB
     for account in $(accounts); do as_user "$account" podman image prune --force >/dev/null; done
     write_sshd_settings
     echo "The lab is set up. Check $drop_in with \`sshd -t\`, reload sshd, then add users."
+    [[ $DATASET ]] || echo "It has no default dataset, so each user needs a grant."
 }
 
 add() {
     local account=$1 key keys=
-    [[ $account =~ ^[a-z][a-z0-9_-]{0,30}$ ]] || fail "a user's name is lower-case letters, digits, - and _."
+    [[ $account =~ $NAME_PATTERN ]] || fail "a user's name is lower-case letters, digits, - and _."
     while IFS= read -r key || [[ $key ]]; do
         [[ $key =~ ^[[:space:]]*(#|$) ]] && continue
         # A line with options of its own could undo `restrict`.
@@ -211,14 +176,18 @@ add() {
     fi
     equip "$account"
     printf %s "$keys" >"$lab/keys/$account"
-    echo "$account can now run: livefire-data register codex --runtime ssh --host $account@$(hostname)"
+    if [[ $DATASET ]]; then
+        echo "$account can now run: livefire-data register codex --runtime ssh --host $account@$(hostname)"
+    else
+        echo "$account is a user. Give them a dataset with: lab.sh grant NAME $account"
+    fi
 }
 
 remove() {
     local account=$1 uid kept attempt
-    accounts | grep -qxF -- "$account" || fail "$account is not a user of this lab."
+    require_user "$account"
     uid=$(id -u "$account")
-    rm -f "$lab/keys/$account"
+    rm -rf "$lab/keys/$account" "$lab/grants/$account"
     apply_limits "$account"
     as_user "$account" podman rm --all --force --time 1 >/dev/null || true
     # Stops Podman's pause process, which outlives the containers. Sessions end with their servers.
@@ -241,7 +210,8 @@ remove() {
 }
 
 case "${1-}:$#" in
-    setup:* | add:3 | remove:2 | start:1) ;;
+    setup:* | add:3 | remove:2 | remove-dataset:2 | list:1 | start:1) ;;
+    dataset:* | grant:* | revoke:*) (($# > 2)) || { usage >&2 && exit 2; } ;;
     -h:1 | --help:1) usage && exit ;;
     *) usage >&2 && exit 2 ;;
 esac
@@ -250,8 +220,6 @@ esac
 [[ $1 == setup || -f $lab/lab.conf ]] || fail "there is no lab in $lab. Run lab.sh setup first."
 load_settings
 case $1 in
-    setup) setup "${@:2}" ;;
-    add) add "$2" "$3" ;;
-    remove) remove "$2" ;;
     start) for account in $(accounts); do apply_limits "$account"; done ;;
+    *) "${1//-/_}" "${@:2}" ;;
 esac

@@ -1,15 +1,24 @@
 #!/bin/bash
 # The forced command and the login shell of every lab account: one rootless container for each
-# connection. lab.sh installs it beside lab.conf. Standard output is the MCP stream.
+# connection. lab.sh installs it beside lab.conf. Standard output is the MCP stream, or the one
+# document that was asked for.
 set -euo pipefail
-export PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin LC_ALL=C
+# A login may bring another account's XDG_*, proxy or engine settings, from /etc/environment.
+# shellcheck disable=SC2046
+export -n $(compgen -e)
+export PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin LC_ALL=C CLAUDE_CODE_SESSION_ID
 
 lab=${BASH_SOURCE[0]%/*}
 # shellcheck source=/dev/null
 source "$lab/lab.conf"
 account=$(id -un)
-ledger=$lab/users/$account/ledger
 export HOME=$lab/users/$account XDG_RUNTIME_DIR=/run/user/$UID
+
+USAGE="This account serves MCP, and otherwise runs only these:
+  datasets
+  hunts  [--dataset NAME]
+  report [--dataset NAME] (--hunt-id NAME | --latest) [--format FORMAT] >FILE
+  bundle [--dataset NAME] (--hunt-id NAME | --latest) >FILE.tar"
 
 refuse() {
     echo "livefire lab: $*" >&2
@@ -17,28 +26,54 @@ refuse() {
 }
 
 # What the client sends is never run. It may only choose among options that bind nobody else.
-read_options() {
-    local words pattern
+read_request() {
+    local words pattern name='^[A-Za-z0-9][A-Za-z0-9._-]*$'
     read -r -a words -d '' <<<"${SSH_ORIGINAL_COMMAND:-livefire-mcp}" || true
     set -- "${words[@]}"
-    [[ ${1-} == livefire-mcp ]] || refuse "this account serves MCP, and runs no commands."
+    [[ ${1-} =~ ^(livefire-mcp|datasets|hunts|report|bundle)$ ]] || refuse "there is no shell. $USAGE"
+    request=$1
     shift
     while (($#)); do
-        case $1 in
-            --no-aids | --soft-errors | --brief-replies) options+=("$1") && shift && continue ;;
-            --max-rows | --max-output-bytes | --max-cell-bytes | --query-timeout-seconds | --max-queries) pattern='^[0-9]{1,9}$' ;;
-            --hunt-id | --hunt-sharing | --role) pattern='^[A-Za-z0-9][A-Za-z0-9._-]*$' ;;
-            --label)
+        case $request:$1 in
+            livefire-mcp:--no-aids | livefire-mcp:--soft-errors | livefire-mcp:--brief-replies | report:--latest | bundle:--latest)
+                options+=("$1") && shift && continue
+                ;;
+            livefire-mcp:--max-rows | livefire-mcp:--max-output-bytes | livefire-mcp:--max-cell-bytes | \
+                livefire-mcp:--query-timeout-seconds | livefire-mcp:--max-queries) pattern='^[0-9]{1,9}$' ;;
+            livefire-mcp:--hunt-id | livefire-mcp:--hunt-sharing | livefire-mcp:--role | \
+                report:--hunt-id | report:--format | bundle:--hunt-id | *:--dataset) pattern=$name ;;
+            livefire-mcp:--label)
                 # `register` quotes a label for a shell.
                 pattern='^[A-Za-z0-9][A-Za-z0-9._-]*=[A-Za-z0-9._:/@+-]+$'
                 ((${#} < 2)) || set -- "$1" "${2//\'/}" "${@:3}"
                 ;;
-            *) refuse "that option is not yours to choose here." ;;
+            livefire-mcp:*) refuse "that option is not yours to choose here." ;;
+            *) refuse "$request has no such option. $USAGE" ;;
         esac
         [[ ${2-} =~ $pattern ]] || refuse "$1 has no valid value."
-        options+=("$1" "$2")
+        if [[ $1 == --dataset ]]; then dataset=$2; else options+=("$1" "$2"); fi
         shift 2
     done
+}
+
+granted_datasets() {
+    [[ -z $DATASET ]] || echo default
+    [[ ! -d $lab/grants/$account ]] || ls "$lab/grants/$account"
+}
+
+# The answer is the same for a dataset that is somebody else's as for one that does not exist.
+choose_dataset() {
+    local granted
+    granted=$(granted_datasets)
+    [[ $granted ]] || refuse "no dataset is granted to you. Ask the operator."
+    grep -qxF -- "$dataset" <<<"$granted" ||
+        refuse "you have no dataset named $dataset. Give --dataset one of yours: ${granted//$'\n'/, }."
+    ledger=$HOME/ledger
+    [[ $dataset != default ]] || return 0
+    # shellcheck source=/dev/null
+    source "$lab/datasets/$dataset.conf"
+    ledger=$ledger/datasets/$dataset
+    mkdir -p "$ledger"
 }
 
 # The limits bind all of a user's containers together. Nothing starts outside them.
@@ -66,42 +101,78 @@ take_slot() {
 }
 
 mount_read_only() {
-    mounts+=(--mount "type=bind,\"src=${1//\"/\"\"}\",\"dst=${2//\"/\"\"}\",readonly")
+    flags+=(--mount "type=bind,\"src=${1//\"/\"\"}\",\"dst=${2//\"/\"\"}\",readonly")
 }
 
-# A file keeps its name, which says how to read it.
-mount_supplied() {
+# Also spells, in `on_host`, the operator's command for the same files.
+mount_dataset() {
     local lookup lookups target
-    if [[ ${RULES-} ]]; then
+    on_host=(livefire-data --output-root "$DATASET" --ledger-dir "$ledger")
+    mount_read_only "$DATASET" /data
+    [[ -z $INDEX ]] || mount_read_only "$INDEX" /index
+    # A file keeps its name, which says how to read it.
+    if [[ $RULES ]]; then
         target=/rules/${RULES##*/}
         mount_read_only "$RULES" "$target"
-        options+=(--rules "$target")
+        options+=(--rules "$target") on_host+=(--rules "$RULES")
     fi
     readarray -t lookups < <(printf %s "${LOOKUPS-}")
     for lookup in "${lookups[@]}"; do
         target=/lookups/${lookup%%=*}/${lookup##*/}
         mount_read_only "${lookup#*=}" "$target"
-        options+=(--lookup "${lookup%%=*}=$target")
+        options+=(--lookup "${lookup%%=*}=$target") on_host+=(--lookup "$lookup")
     done
 }
 
-options=()
-read_options
+# lab.sh finds a dataset's containers by their label, to end them with the grant.
+run_container() {
+    podman run -i --rm --init --pull never --network none --read-only --cap-drop ALL \
+        --security-opt no-new-privileges --pids-limit 256 --memory 2560m --memory-swap 2560m \
+        --mount type=volume,dst=/tmp --log-driver none --label app=livefire-mcp \
+        --label "dataset=$dataset" --user "$UID:$(id -g)" --userns keep-id "${flags[@]}" \
+        "$IMAGE" "$@" --ledger-display-dir "$ledger" "${options[@]}" 9>&-
+}
+
+serve() {
+    local used_mib
+    take_slot
+    read -r used_mib _ < <(du -sm "$HOME/ledger")
+    ((used_mib < LEDGER_MIB)) || refuse "your ledgers fill their $LEDGER_MIB MiB. Ask the operator to archive some."
+    flags+=(--mount "type=bind,src=$ledger,dst=/ledger" --env CLAUDE_CODE_SESSION_ID)
+    # One hunt may not take it all, or its user could not come back to seal it.
+    run_container --max-ledger-bytes $((LEDGER_MIB * 1024 * 1024 / 4))
+}
+
+# These need no slot, so they work while agents hunt. One at a time bounds the disk that they take.
+fetch() {
+    local out=$HOME/out status=0
+    exec 9>"$XDG_RUNTIME_DIR/livefire-fetch" </dev/null
+    flock --wait 30 9 || refuse "another list, report or bundle of yours is under way. Let it end first."
+    rm -rf "$out"
+    mkdir "$out"
+    trap 'rm -rf "$HOME/out"' EXIT
+    mount_read_only "$ledger" /ledger
+    flags+=(--mount "type=bind,src=$out,dst=/out" --entrypoint /usr/local/bin/livefire-data)
+    flags+=(--env "LIVEFIRE_CLI_COMMAND=${on_host[*]@Q}")
+    case $request in
+        hunts) run_container hunts || status=$? ;;
+        report) run_container report --out report.html >&2 || status=$? ;;
+        bundle) run_container bundle --out bundle >&2 || status=$? ;;
+    esac
+    # The report of a broken ledger is written, and fails.
+    [[ ! -f $out/report.html ]] || cat "$out/report.html"
+    [[ ! -d $out/bundle ]] || tar -c --owner=0 --group=0 --numeric-owner -C "$out" bundle
+    return "$status"
+}
+
+dataset=default flags=() options=()
+read_request
+if [[ $request == datasets ]]; then
+    granted_datasets
+    exit
+fi
+choose_dataset
 enter_limits
-take_slot
-read -r used_mib _ < <(du -sm "$ledger")
-((used_mib < LEDGER_MIB)) || refuse "your ledgers fill their $LEDGER_MIB MiB. Ask the operator to archive some."
-# One hunt may not take it all, or its user could not come back to seal it.
-hunt_bytes=$((LEDGER_MIB * 1024 * 1024 / 4))
-
-mounts=(--mount "type=bind,src=$ledger,dst=/ledger")
-mount_read_only "$DATASET" /data
-[[ -z $INDEX ]] || mount_read_only "$INDEX" /index
-mount_supplied
-
+mount_dataset
 cd /
-podman run -i --rm --init --pull never --network none --read-only --cap-drop ALL \
-    --security-opt no-new-privileges --pids-limit 256 --memory 2560m --memory-swap 2560m \
-    --mount type=volume,dst=/tmp --log-driver none \
-    --label app=livefire-mcp --user "$UID:$(id -g)" --userns keep-id "${mounts[@]}" \
-    --env CLAUDE_CODE_SESSION_ID "$IMAGE" --ledger-display-dir "$ledger" --max-ledger-bytes "$hunt_bytes" "${options[@]}" 9>&-
+if [[ $request == livefire-mcp ]]; then serve; else fetch; fi

@@ -26,36 +26,35 @@ from support.deployment import (
     tool,
     wait_until,
 )
+from support.hunts import accept_all
+from support.lab_client import LabClient
 from support.programs import ENDLESS_QUERY, ROOT, Programs, flag
 
 CONTAINERS = 2
 RED, BLUE = f"red-{os.getpid()}", f"blue-{os.getpid()}"
 
 
-class Lab:
+class Lab(LabClient):
     def __init__(self, public_dir):
+        super().__init__(public_dir / "ssh", *free_ports(1))
         self.dir = public_dir / f"livefire-lab-{os.getpid()}"
-        self.files = public_dir / "ssh"
         self.files.mkdir()
-        (self.port,) = free_ports(1)
 
     def admin(self, *arguments, exits=0):
         env = {"LAB_DIR": str(self.dir), "SSHD_DROP_IN": str(self.files / "lab.conf")}
         return run(ROOT / "deploy/ssh/lab.sh", *arguments, env={**os.environ, **env}, exits=exits)
 
-    def new_key(self, name):
-        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.files / name)
-        return self.files / f"{name}.pub"
-
     def start_sshd(self):
         Path("/run/sshd").mkdir(exist_ok=True)
         host_key = self.new_key("host").read_text()
         (self.files / "known_hosts").write_text(f"[127.0.0.1]:{self.port} {host_key}")
-        # StrictModes would refuse keys that are kept below /tmp.
+        # StrictModes would refuse keys that are kept below /tmp. SetEnv stands for an
+        # /etc/environment that gives every login one account's directories.
         (self.files / "sshd_config").write_text(
             f"Include {self.files}/lab.conf\n"
             f"ListenAddress 127.0.0.1:{self.port}\nHostKey {self.files}/host\nPidFile none\n"
             f"AllowGroups {self.dir.name}\nUsePAM yes\nStrictModes no\n"
+            "SetEnv XDG_CONFIG_HOME=/root/.config XDG_DATA_HOME=/root/.local/share TMPDIR=/root\n"
             "Subsystem sftp internal-sftp\n"
         )
         log = self.files / "sshd.log"
@@ -64,30 +63,6 @@ class Lab:
             lambda: sshd.poll() or (log.exists() and "listening" in log.read_text()), "sshd is up"
         )
         return sshd
-
-    def settings(self, key):
-        known_hosts = f"UserKnownHostsFile={self.files}/known_hosts"
-        return [
-            f"Port={self.port}",
-            f"IdentityFile={self.files / key}",
-            "IdentitiesOnly=yes",
-            known_hosts,
-        ]
-
-    def ssh(self, user, *flags, key=None):
-        settings = [f"-o{setting}" for setting in ["BatchMode=yes", *self.settings(key or user)]]
-        return ["ssh", "-F", "none", *settings, *flags, f"{user}@127.0.0.1"]
-
-    def register(self, user, *options):
-        """The command that `register` writes for a client."""
-        programs = Programs(self.files / f"{user}-laptop")
-        settings = [f"--ssh-option={setting}" for setting in self.settings(user)]
-        arguments = ["hermes", "--runtime", "ssh", "--host", f"{user}@127.0.0.1", *settings]
-        config = Path(programs.data("register", *arguments, *options)["config_path"])
-        server = pytest.importorskip("yaml").safe_load(config.read_text())["mcp_servers"][
-            "livefire"
-        ]
-        return [server["command"], *server["args"]]
 
 
 def processes_of(user, program):
@@ -218,6 +193,14 @@ def test_the_forced_command_has_the_registrations_hardening(lab, hardened):
         "livefire-mcp --max-rows",
         "livefire-mcp --label",
         "livefire-mcp --label 'a=b --threads 64'",
+        "livefire-mcp --dataset ../lab",
+        "livefire-mcp --latest",
+        "livefire-data hunts",
+        "hunts --ledger-dir /data",
+        "hunts; touch {mark}",
+        "report --latest --out {mark}",
+        "report --hunt-id ../../other/ledger/shared",
+        "bundle --latest --format csv",
     ],
 )
 def test_only_the_listed_options_get_through(lab, command):
@@ -280,12 +263,89 @@ def test_a_greedy_user_meets_their_limits_and_the_other_is_served(lab):
     assert not processes_of(RED, "/usr/local/bin/livefire-mcp")
 
 
+def fetched(lab, user, request, exits=0):
+    return run(*lab.ssh(user), request, exits=exits)
+
+
+def test_a_dataset_is_served_to_those_who_are_granted_it(lab, public_dir, other_dataset):
+    dataset = shutil.copytree(other_dataset, public_dir / f"case {AWKWARD_NAME}")
+    iocs = public_dir / "iocs.txt"
+    iocs.write_text("192.0.2.1\n")
+    files = ["--output-root", dataset, "--index-dir", public_dir / "case-index"]
+    rows = Programs(public_dir / "operator").data("info", *files[:2])["rows"]
+    Programs(public_dir / "operator").data("index", *files)
+    run("chmod", "-R", "a+rX", files[-1], iocs)
+    run("chmod", "-R", "go=", dataset)
+    lab.admin("dataset", "case", *files)
+    lab.admin("dataset", "case", "--lookup", f"iocs={iocs}")
+    assert "cannot read" in lab.admin("grant", "case", RED, exits=1).stderr
+    run("chmod", "-R", "a+rX", dataset)
+    assert "not a user" in lab.admin("grant", "case", RED, "nobody", exits=1).stderr
+    assert fetched(lab, RED, "datasets").stdout == "default\n"
+    lab.admin("grant", "case", RED)
+    assert f"case ({dataset}): {RED}\n" in lab.admin("list").stdout
+    assert fetched(lab, RED, "datasets").stdout == "default\ncase\n"
+
+    for request in ("livefire-mcp", "hunts", "report --latest", "bundle --latest"):
+        theirs, absent = (
+            fetched(lab, BLUE, f"{request} --dataset {name}", exits=1) for name in ("case", "none")
+        )
+        assert theirs.stdout == "" and theirs.stderr == absent.stderr.replace("none", "case")
+
+    command = lab.register(RED, "--dataset", "case", "--hunt-id", "both")
+    with McpClient(command) as case, McpClient(lab.register(RED, "--hunt-id", "both")) as default:
+        assert case.query("SELECT count(*), (SELECT count(*) FROM iocs) FROM events")["rows"] == [
+            [rows, 1]
+        ]
+        info = case.call("database_info")
+        assert info["index"]["status"] == "ready" and "rules_sha256" not in info
+        assert default.query(COUNT)["query_id"] == "query-000001"
+        listed = json.loads(fetched(lab, RED, "hunts --dataset case").stdout)["hunts"]
+        assert [hunt["ledger_path"] for hunt in listed] == [info["ledger_path"]]
+
+        lab.admin("revoke", "case", RED)
+        assert case.process.wait(60) is not None
+        assert default.query(COUNT)["rows"] == [[DEMO_ROWS]]
+    assert "no dataset named case" in fetched(lab, RED, "hunts --dataset case", exits=1).stderr
+    assert Path(info["ledger_path"]).exists()
+
+    lab.admin("grant", "case", RED, BLUE)
+    lab.admin("remove-dataset", "case")
+    assert "no dataset case" in lab.admin("grant", "case", RED, exits=1).stderr
+    lab.admin("dataset", "case", *files)
+    assert fetched(lab, BLUE, "datasets").stdout == "default\n"
+
+
+def test_a_user_fetches_their_own_report_and_bundle(lab, programs, tmp_path):
+    with McpClient(lab.register(RED, "--hunt-id", "mine")) as red:
+        red.query(HITS_AND_ASSETS)
+        red.call("submit_flag", flag(["query-000001"]))
+        head = accept_all(red)["ledger_head_sha256"]
+    page = fetched(lab, RED, "report --hunt-id mine").stdout
+    assert page.lower().startswith("<!doctype html") and head in page
+    markdown = fetched(lab, RED, "report --latest --format markdown").stdout
+    assert markdown.startswith("# ") and f"{lab.dir}/users/{RED}/ledger" in markdown
+
+    with (tmp_path / "bundle.tar").open("wb") as archive:
+        subprocess.run([*lab.ssh(RED), "bundle --hunt-id mine"], stdout=archive, check=True)
+    run("tar", "-xf", "bundle.tar", cwd=tmp_path)
+    verified = programs.data("verify", "--bundle", tmp_path / "bundle", "--strict", "--head", head)
+    assert verified["verdicts"]["identical"] == 1
+    assert not (lab.dir / "users" / RED / "out").exists()
+
+    assert '"mine"' not in fetched(lab, BLUE, "hunts").stdout
+    for request in ("report", "bundle"):
+        refused = fetched(lab, BLUE, f"{request} --hunt-id mine", exits=1)
+        assert refused.stdout == "" and "hunt_not_found" in refused.stderr
+
+
 def test_full_ledgers_refuse_new_connections(lab):
     settings = lab.dir / "lab.conf"
     before = settings.read_text()
     settings.write_text(before + "LEDGER_MIB=1\n")
     try:
         assert "fill their 1 MiB" in run(*lab.ssh(RED), exits=1).stderr
+        assert "hunts" in json.loads(fetched(lab, RED, "hunts").stdout)
     finally:
         settings.write_text(before)
 

@@ -32,7 +32,7 @@ def defined(tmp_path_factory):
 
 def run_commands(text):
     """Each `docker run -i` or `podman run -i` that starts a line, split as a shell would."""
-    lines = re.findall(r"^(?:docker|podman) run -i .*", text.replace("\\\n", " "), re.MULTILINE)
+    lines = re.findall(r"^(?:docker| *podman) run -i .*", text.replace("\\\n", " "), re.MULTILINE)
     return [shlex.split(line) for line in lines]
 
 

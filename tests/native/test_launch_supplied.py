@@ -4,6 +4,7 @@ import csv
 import getpass
 import json
 import os
+import re
 import shlex
 import shutil
 
@@ -179,7 +180,7 @@ def test_the_labs_forced_command_mounts_them(user, supplied, tmp_path):
     (lab / "users" / getpass.getuser() / "ledger").mkdir(parents=True)
     # The limits need a lab's accounts, and the engine is a stand-in that prints its arguments.
     script = shutil.copy(ROOT / "deploy/ssh/session.sh", lab / "session.sh")
-    script.write_text(script.read_text().replace("\nenter_limits\ntake_slot\n", "\n"))
+    script.write_text(re.sub(r"(?m)^ *(enter_limits|take_slot)$", "", script.read_text()))
     csv_file = user.project / f"{AWKWARD_NAME}.csv"
     settings = {"DATASET": "/srv/set", "RULES": "/srv/a.yml", "LOOKUPS": f"a={csv_file}\nb=/srv/b"}
     (lab / "lab.conf").write_text(

@@ -218,6 +218,9 @@ def test_what_cannot_work_is_refused(user, arguments, code):
         ["--image=--privileged"],
         ["--runtime", "ssh"],
         ["--host=-oX"],
+        ["--dataset", "case"],
+        ["--namespace", "mine", "--dataset", "case"],
+        ["--host", "lab", "--dataset", "a b"],
     ],
 )
 def test_wrong_usage_exits_with_two(user, arguments):

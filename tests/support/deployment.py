@@ -81,6 +81,7 @@ def hardening(argv):
     """The flags that do not depend on who runs what with which engine."""
     personal = (
         "--env ",
+        "--label dataset=",
         "--mount type=bind,",
         "--mount type=volume,src=",
         "--user",

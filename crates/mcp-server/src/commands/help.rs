@@ -67,10 +67,10 @@ fn applies(id: &str, command: &str) -> bool {
         "index" => &[DATASET, "index_dir rules memory_limit threads"],
         "import" => &["index_dir rules"],
         "catalogue" | "redact" | "disguise" => &[DATASET],
-        // These pass every option on to the server.
-        "launch-command" => return true,
+        // These pass every option on to the server, and work out where its ledgers are shown.
+        "launch-command" => return id != "ledger_display_dir",
         // A client's server has these limits anyway.
-        "register" => return id != "client_limits",
+        "register" => return !matches!(id, "client_limits" | "ledger_display_dir"),
         _ => &[],
     };
     lists

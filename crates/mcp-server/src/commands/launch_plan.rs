@@ -54,6 +54,10 @@ pub(crate) struct Args {
     )]
     ssh_option: Vec<String>,
 
+    /// Which of the lab's datasets
+    #[arg(long, value_name = "NAME", requires = "host", conflicts_with = "namespace", value_parser = server_name, help_heading = "Lab")]
+    dataset: Option<String>,
+
     /// Your namespace, for kubectl
     #[arg(long, required_if_eq("runtime", "kubectl"), conflicts_with = "host", value_parser = not_an_option, help_heading = "Lab")]
     namespace: Option<String>,
@@ -269,7 +273,9 @@ impl Args {
             ));
         }
         let launch = match (&self.host, &self.namespace) {
-            (Some(host), _) => crate::launch::over_ssh(host, &self.ssh_option, forwarded),
+            (Some(host), _) => {
+                crate::launch::over_ssh(host, &self.ssh_option, self.dataset.as_deref(), forwarded)
+            }
             (_, namespace) => {
                 let namespace = namespace.as_deref().unwrap_or_default();
                 crate::launch::over_kubectl(namespace, self.context.as_deref(), forwarded)

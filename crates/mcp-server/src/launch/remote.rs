@@ -4,7 +4,12 @@ use crate::launch::command::{Launch, shell_line, value_of};
 use crate::mcp::SESSION_VARIABLE;
 
 /// Through a lab's forced command, which reads `options` from the command that ssh sends.
-pub fn over_ssh(destination: &str, ssh_options: &[String], options: &[String]) -> Launch {
+pub fn over_ssh(
+    destination: &str,
+    ssh_options: &[String],
+    dataset: Option<&str>,
+    options: &[String],
+) -> Launch {
     let mut ssh = Launch::new("ssh", &["SSH_AUTH_SOCK"]);
     ssh.flag("-T");
     // ssh keeps the first value of a setting, so the user's come before ours.
@@ -16,6 +21,9 @@ pub fn over_ssh(destination: &str, ssh_options: &[String], options: &[String]) -
         .option("-o", format!("SendEnv={SESSION_VARIABLE}"))
         .option("--", destination)
         .option("livefire-mcp", shell_line(options));
+    if let Some(dataset) = dataset {
+        ssh.option("--dataset", dataset);
+    }
     ssh
 }
 
@@ -43,5 +51,8 @@ pub(crate) fn lab_of(words: &[String]) -> Option<String> {
         "kubectl" => value_of(words, "--namespace")?,
         _ => return None,
     };
-    Some(format!("that of the lab {place}"))
+    Some(match value_of(words, "--dataset") {
+        Some(dataset) => format!("{dataset} of the lab {place}"),
+        None => format!("that of the lab {place}"),
+    })
 }

@@ -1,0 +1,121 @@
+# shellcheck shell=bash disable=SC2154
+# The part of lab.sh that keeps datasets and grants. The dataset in lab.conf is everyone's. Each
+# other one is datasets/NAME.conf, and an empty file grants/USER/NAME grants it.
+
+DATASET_SETTINGS=(DATASET INDEX RULES LOOKUPS)
+
+# Prints the absolute path of a dataset's part. A link keeps its name, which says how to read it.
+supplied_path() {
+    [[ -e $2 && $2 != *$'\n'* ]] || fail "$1 has to name something that exists, with no line break: $2"
+    realpath -es -- "$2"
+}
+
+# Has livefire-data read the rules and the lookups, as it would to register a container.
+check_supplied() {
+    [[ $RULES$LOOKUPS ]] || return 0
+    local refusal
+    if ! command -v livefire-data >/dev/null; then
+        echo "The rules and lookups were not checked, as livefire-data is not in $PATH." >&2
+    elif ! refusal=$(env -i HOME=/root LIVEFIRE_RULES="$RULES" LIVEFIRE_LOOKUP="$LOOKUPS" "$(command -v livefire-data)" \
+        register codex --print --runtime podman --demo 2>&1 </dev/null); then
+        fail "the rules or the lookups cannot be used: $refusal"
+    fi
+    [[ -z $RULES || ($INDEX && -d $INDEX/detections) ]] ||
+        echo "Each connection will run the rules again, unless --index-dir is from \`livefire-data index --rules\`." >&2
+}
+
+check_dataset() {
+    [[ -f $DATASET/manifests/parquet.json ]] || fail "--output-root has to name the directory that holds manifests/ and parquet/."
+    check_supplied
+}
+
+check_readable() {
+    local path lookups
+    readarray -t lookups < <(printf %s "$LOOKUPS")
+    for path in ${DATASET:+"$DATASET"} ${INDEX:+"$INDEX"} ${RULES:+"$RULES"} "${lookups[@]#*=}"; do
+        [[ $(as_user "$1" find -H "$path" ! -readable -print -quit 2>&1) == "" ]] ||
+            fail "$1 cannot read all of $path. Allow it, with chmod -R a+rX, and repeat this command."
+    done
+}
+
+# Puts a named dataset's settings in the place of the default one's. A new one has none.
+load_dataset() {
+    [[ $1 != default ]] || fail "the default dataset is every user's. Change it with lab.sh setup."
+    [[ $1 =~ $NAME_PATTERN ]] || fail "a dataset's name is lower-case letters, digits, - and _, and starts with a letter."
+    # An earlier release's session.sh would not look at grants.
+    [[ -d $lab/datasets ]] || fail "this lab is of an earlier release. Run lab.sh setup, with no option, first."
+    DATASET='' INDEX='' RULES='' LOOKUPS=''
+    # shellcheck source=/dev/null
+    [[ ! -f $lab/datasets/$1.conf ]] || source "$lab/datasets/$1.conf"
+}
+
+require_dataset() {
+    load_dataset "$1"
+    [[ $DATASET ]] || fail "there is no dataset $1. lab.sh list shows them."
+}
+
+users_of() {
+    local account
+    for account in $(accounts); do
+        [[ ! -e $lab/grants/$account/$1 ]] || echo "$account"
+    done
+}
+
+dataset() {
+    local name=$1 account
+    load_dataset "$name"
+    read_options dataset "${@:2}"
+    check_dataset
+    for account in $(users_of "$name"); do check_readable "$account"; done
+    save_settings "$lab/datasets/$name.conf" "${DATASET_SETTINGS[@]}"
+    echo "The dataset $name is set up. Give it to users with: lab.sh grant $name USER..."
+}
+
+grant() {
+    local name=$1 account
+    require_dataset "$name"
+    for account in "${@:2}"; do
+        require_user "$account"
+        check_readable "$account"
+    done
+    for account in "${@:2}"; do
+        install -d -m 750 -g "$account" "$lab/grants/$account"
+        touch "$lab/grants/$account/$name"
+        echo "$account can now run: livefire-data register codex --host $account@$(hostname) --dataset $name --name $name"
+    done
+}
+
+end_sessions_on() {
+    as_user "$2" podman rm --force --time 1 --filter "label=dataset=$1" >/dev/null
+}
+
+revoke() {
+    local name=$1 account
+    require_dataset "$name"
+    for account in "${@:2}"; do require_user "$account"; done
+    for account in "${@:2}"; do
+        rm -f "$lab/grants/$account/$name"
+        end_sessions_on "$name" "$account"
+        echo "$account no longer has $name. Their ledgers are kept."
+    done
+}
+
+remove_dataset() {
+    local users
+    readarray -t users < <(users_of "$1")
+    revoke "$1" "${users[@]}"
+    rm "$lab/datasets/$1.conf"
+    echo "The dataset $1 is no longer served. Its files are untouched."
+}
+
+list() {
+    local file name
+    echo "Users: $(accounts | xargs)"
+    [[ -z $DATASET ]] || echo "default ($DATASET): everyone"
+    for file in "$lab"/datasets/*.conf; do
+        [[ -f $file ]] || continue
+        name=$(basename "$file" .conf)
+        load_dataset "$name"
+        echo "$name ($DATASET): $(users_of "$name" | xargs)"
+    done
+}
