@@ -1,132 +1,65 @@
 """The manifests before a real kube-apiserver on loopback. With no node, no pod ever starts."""
 
 import json
-import os
 import re
-import secrets
 import shutil
-import subprocess
 import tomllib
 from contextlib import ExitStack
 
 import pytest
 
-from support.deployment import free_ports, run, tool, wait_until
+from support.cluster import OVERLAY, Cluster
+from support.deployment import AWKWARD_NAME, run
 from support.programs import ROOT
 
 USERS = ["hunter01", "hunter02"]
 OWN, OTHER = (f"livefire-{user}" for user in USERS)
+LEAST = ["--image", "registry.example.com:5000/livefire-mcp:1", "--dataset", "files:/srv/a"]
 
 
-class Cluster:
-    def __init__(self, folder):
-        self.folder = folder
-        self.tokens = {user: secrets.token_hex(16) for user in ["admin", *USERS]}
-        self.env = {
-            "HOME": str(folder),
-            "KUBECONFIG": str(folder / "kubeconfig"),
-            "PATH": os.path.dirname(tool("kubectl")),
-        }
+def edited_example(folder, user):
+    """The example, copied and edited by hand, with its rules."""
+    manifests = shutil.copytree(ROOT / "deploy/kubernetes", folder / "manifests")
+    overlay = shutil.copytree(manifests / "example-user", manifests / user)
+    for file in overlay.iterdir():
+        text = file.read_text().replace("hunter01", user)
+        file.write_text(re.sub(r"(?m)^#(?=  - |components)", "", text))
+    return overlay
 
-    def start(self, undo):
-        client_port, peer_port, port = free_ports(3)
-        etcd, peer = (f"http://127.0.0.1:{number}" for number in (client_port, peer_port))
-        run(tool("openssl"), "genrsa", "-out", self.folder / "accounts.key", "2048")
-        groups = {"admin": ",system:masters"}
-        lines = [
-            f"{token},{user},{user}{groups.get(user, '')}\n" for user, token in self.tokens.items()
-        ]
-        (self.folder / "tokens.csv").write_text("".join(lines))
-        servers = {
-            "etcd": f"--data-dir=etcd --listen-client-urls={etcd} --advertise-client-urls={etcd}"
-            f" --listen-peer-urls={peer}",
-            "kube-apiserver": f"--etcd-servers={etcd} --bind-address=127.0.0.1 --secure-port={port}"
-            " --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --cert-dir=certs"
-            " --token-auth-file=tokens.csv --authorization-mode=RBAC"
-            " --service-cluster-ip-range=10.96.0.0/24 --service-account-issuer=livefire-test"
-            " --service-account-key-file=accounts.key"
-            " --service-account-signing-key-file=accounts.key",
-        }
-        for name, flags in servers.items():
-            log = undo.enter_context((self.folder / f"{name}.log").open("w"))
-            command = [tool(name), *flags.split()]
-            server = subprocess.Popen(
-                command, cwd=self.folder, env=self.env, stdout=log, stderr=log
-            )
-            undo.enter_context(server)
-            undo.callback(server.kill)
-        self.write_kubeconfig(port)
-        wait_until(
-            lambda: not self.kubectl("get", "--raw=/readyz", exits=None).returncode,
-            "the API is ready",
-            240,
-        )
 
-    def write_kubeconfig(self, port):
-        cluster = {
-            "server": f"https://127.0.0.1:{port}",
-            "certificate-authority": "certs/apiserver.crt",
-        }
-        config = {
-            "clusters": [{"name": "lab", "cluster": cluster}],
-            "users": [
-                {"name": user, "user": {"token": token}} for user, token in self.tokens.items()
-            ],
-            "contexts": [
-                {"name": user, "context": {"cluster": "lab", "user": user}} for user in self.tokens
-            ],
-        }
-        (self.folder / "kubeconfig").write_text(json.dumps(config))
+def pod_of(cluster, namespace, name):
+    template = cluster.get("statefulset", "livefire", "-n", namespace)["spec"]["template"]
+    metadata = {"name": name, "namespace": namespace}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
 
-    def kubectl(self, *arguments, user="admin", **options):
-        return run("kubectl", f"--context={user}", *arguments, env=self.env, **options)
 
-    def get(self, *arguments):
-        return json.loads(self.kubectl("get", *arguments, "--output=json").stdout)
-
-    def add_user(self, user):
-        """As the docs say; then what the absent controllers would do."""
-        overlay = shutil.copytree(
-            self.folder / "manifests/example-user", self.folder / "manifests" / user
-        )
-        for file in overlay.iterdir():
-            file.write_text(file.read_text().replace("hunter01", user))
-        # One user has rules, so that both forms of the pod are put to the server.
-        if user == USERS[1]:
-            file = overlay / "kustomization.yaml"
-            file.write_text(re.sub(r"(?m)^#(?=  - |components)", "", file.read_text()))
-        self.kubectl("apply", "--validate=strict", "--warnings-as-errors", "-k", overlay)
-        namespace = f"livefire-{user}"
-        hard = self.get("quota", "livefire", "-n", namespace)["spec"]["hard"]
-        status = json.dumps({"status": {"hard": hard, "used": dict.fromkeys(hard, "0")}})
-        self.kubectl(
-            "patch", "quota", "livefire", "-n", namespace, "--subresource=status", "-p", status
-        )
-        self.create(self.pod(namespace, "livefire-0"))
-
-    def pod(self, namespace, name):
-        template = self.get("statefulset", "livefire", "-n", namespace)["spec"]["template"]
-        metadata = {"name": name, "namespace": namespace}
-        return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
-
-    def create(self, resource, **options):
-        return self.kubectl("create", "-f", "-", stdin=json.dumps(resource), **options)
+def admit(cluster, user, overlay):
+    """Applies it, and does what the absent controllers would. Returns the admitted container."""
+    cluster.apply(overlay)
+    namespace = f"livefire-{user}"
+    hard = cluster.get("quota", "livefire", "-n", namespace)["spec"]["hard"]
+    assert int(hard["persistentvolumeclaims"]) == len(cluster.get("pvc", "-n", namespace)["items"])
+    status = json.dumps({"status": {"hard": hard, "used": dict.fromkeys(hard, "0")}})
+    cluster.kubectl(
+        "patch", "quota", "livefire", "-n", namespace, "--subresource=status", "-p", status
+    )
+    cluster.create(pod_of(cluster, namespace, "livefire-0"))
+    return cluster.get("pod", "livefire-0", "-n", namespace)["spec"]["containers"][0]
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
-    shutil.copytree(ROOT / "deploy/kubernetes", cluster.folder / "manifests")
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"), USERS)
     with ExitStack() as undo:
         cluster.start(undo)
-        for user in USERS:
-            cluster.add_user(user)
+        admit(cluster, USERS[0], cluster.write_overlay(USERS[0], *LEAST))
+        admit(cluster, USERS[1], edited_example(cluster.folder, USERS[1]))
         yield cluster
 
 
 def test_the_pod_is_admitted_and_a_looser_or_second_one_is_not(cluster):
     assert cluster.get("pod", "livefire-0", "-n", OWN)["status"]["phase"] == "Pending"
-    pod = cluster.pod(OWN, "second")
+    pod = pod_of(cluster, OWN, "second")
     assert "exceeded quota" in cluster.create(pod, exits=1).stderr
     pod["spec"]["containers"][0]["securityContext"]["allowPrivilegeEscalation"] = True
     assert "violates PodSecurity" in cluster.create(pod, exits=1).stderr
@@ -136,6 +69,43 @@ def test_the_rules_component_mounts_them_read_only(cluster):
     (container,) = cluster.get("pod", "livefire-0", "-n", OTHER)["spec"]["containers"]
     assert {"name": "LIVEFIRE_RULES", "value": "/rules"} in container["env"]
     assert {"name": "rules", "mountPath": "/rules", "readOnly": True} in container["volumeMounts"]
+
+
+def test_every_option_of_the_overlay_reaches_the_cluster(cluster):
+    volumes = ["--index", f"/srv/{AWKWARD_NAME}", "--rules", "[2001:db8::1]:/srv/rules"]
+    lookups = ["--lookup", f"a={AWKWARD_NAME}.csv", "--lookup", "b=lists/$(HOME).txt"]
+    more = ["--memory-gib", 40, "--login", "no@example.com"]
+    container = admit(cluster, "no", cluster.write_overlay("no", *LEAST, *volumes, *lookups, *more))
+    assert (container["image"], container["resources"]["limits"]["memory"]) == (LEAST[1], "40Gi")
+    assert {it["name"]: it["value"] for it in container["env"]} == {
+        "LIVEFIRE_LOOKUP": f"a=/rules/{AWKWARD_NAME}.csv\nb=/rules/lists/$$(HOME).txt",
+        "LIVEFIRE_RULES": "/rules",
+        "LIVEFIRE_SERVERS_PER_CONTAINER": "13",
+    }
+    writable = {it["mountPath"] for it in container["volumeMounts"] if not it.get("readOnly")}
+    assert writable == {"/ledger", "/tmp"} and len(container["volumeMounts"]) == 5
+    assert cluster.get("pv", "livefire-index-no")["spec"]["hostPath"]["path"] == volumes[1]
+    assert cluster.get("pv", "livefire-rules-no")["spec"]["nfs"]["server"] == "2001:db8::1"
+    (subject,) = cluster.get("rolebinding", "hunter", "-n", "livefire-no")["subjects"]
+    assert subject["name"] == "no@example.com"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["Ann"], "a-z"),
+        (["ann", "--dataset", "output"], "SERVER:/PATH"),
+        (["ann", "--dataset", "nfs://files/srv"], "SERVER:/PATH"),
+        (["ann", "--lookup", "a=b.csv"], "--rules"),
+        (["ann", "--rules", "/srv", "--lookup", "a=../b.csv"], "inside --rules"),
+        (["ann", "--memory-gib", 4], "6 or more"),
+        (["ann", "--out", "."], "exists already"),
+    ],
+)
+def test_a_wrong_overlay_is_not_written(tmp_path, arguments, cause):
+    refused = run(OVERLAY, *LEAST, *arguments, cwd=tmp_path, exits=None)
+    assert refused.returncode and cause in refused.stderr.splitlines()[-1]
+    assert not list(tmp_path.iterdir())
 
 
 def test_all_traffic_is_denied(cluster):

@@ -221,7 +221,10 @@ def script_settings(path):
 
 def scripts():
     manual = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-    named = re.findall(r"\b(?:scripts|deploy/ssh|bench|tests/support)/[a-z_-]+\.(?:sh|py)", manual)
+    named = re.findall(
+        r"\b(?:scripts|deploy/ssh|deploy/kubernetes|bench|tests/support)/[a-z_-]+\.(?:sh|py)",
+        manual,
+    )
     return {path: script_settings(path) for path in sorted({*named, "compose.yaml"})}
 
 

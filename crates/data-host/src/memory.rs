@@ -1,7 +1,8 @@
 //! Shares out memory between DuckDB, the rest of its worker, the server and the spill files.
 
-use std::fs;
+use std::num::NonZeroU64;
 use std::path::Path;
+use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,8 @@ const BASE_HEAP: u64 = 128 * MIB;
 /// The server's own memory, the program's code and the worker's stacks.
 const OUTSIDE_HEAP: u64 = 192 * MIB;
 const LEAST_SPILL_WANTED: u64 = 8192 * MIB;
+/// How many servers run in this container. Kubernetes kills them all if they overfill it together.
+const SERVERS_VARIABLE: &str = "LIVEFIRE_SERVERS_PER_CONTAINER";
 
 /// DuckDB does not count strings, lists and plans against its limit, so the heap gets as much again.
 fn heap(memory_limit: u64) -> u64 {
@@ -33,14 +36,31 @@ pub(crate) struct MemoryPlan {
 /// The file system that holds the spill directory.
 #[derive(Clone, Copy, Default)]
 struct SpillSpace {
+    total_bytes: u64,
     free_bytes: u64,
     in_memory: bool,
 }
 
 impl MemoryPlan {
-    pub fn for_this_machine(memory_limit: u64, spill_directory: Option<&Path>) -> Self {
+    pub fn for_this_machine(memory_limit: u64, spill_directory: Option<&Path>) -> io::Result<Self> {
         let space = spill_directory.and_then(spill_space).unwrap_or_default();
-        Self::new(memory_limit, container_limit(), space)
+        Ok(match (container_limit(), servers_per_container()?) {
+            (Some(container), servers @ 2..) => {
+                Self::sharing(memory_limit, container, servers, space)
+            }
+            (container, _) => Self::new(memory_limit, container, space),
+        })
+    }
+
+    /// The servers fill one tmpfs between them, so it is set aside once, and the rest is divided.
+    fn sharing(memory_limit: u64, container: u64, servers: u64, mut space: SpillSpace) -> Self {
+        let mut divided = container;
+        if std::mem::take(&mut space.in_memory) {
+            divided -= space.total_bytes.min(container / 4);
+        }
+        // With less than this, no query would run at all.
+        let share = (divided / servers).max(divided.min(2 * OUTSIDE_HEAP));
+        Self::new(memory_limit, Some(share), space)
     }
 
     fn new(memory_limit: u64, container_limit: Option<u64>, space: SpillSpace) -> Self {
@@ -63,6 +83,18 @@ impl MemoryPlan {
     }
 }
 
+fn servers_per_container() -> io::Result<u64> {
+    let Some(value) = env::var_os(SERVERS_VARIABLE).filter(|value| !value.is_empty()) else {
+        return Ok(1);
+    };
+    let servers = value.to_string_lossy().parse().map(NonZeroU64::get);
+    servers.map_err(|_| {
+        io::Error::other(format!(
+            "{SERVERS_VARIABLE} has to be a whole number above zero"
+        ))
+    })
+}
+
 fn spill_space(directory: &Path) -> Option<SpillSpace> {
     let space = rustix::fs::statvfs(directory).ok()?;
     #[cfg(target_os = "linux")]
@@ -70,6 +102,7 @@ fn spill_space(directory: &Path) -> Option<SpillSpace> {
     #[cfg(not(target_os = "linux"))]
     let in_memory = false;
     Some(SpillSpace {
+        total_bytes: space.f_blocks.saturating_mul(space.f_frsize),
         free_bytes: space.f_bavail.saturating_mul(space.f_frsize),
         in_memory,
     })
@@ -100,6 +133,7 @@ mod tests {
     use super::*;
 
     const TMPFS: SpillSpace = SpillSpace {
+        total_bytes: 1024 * MIB,
         free_bytes: 1024 * MIB,
         in_memory: true,
     };
@@ -121,5 +155,28 @@ mod tests {
                 assert!(plan.engine_bytes <= limit.min(plan.heap_bytes / 2));
             }
         }
+    }
+
+    #[test]
+    fn servers_that_share_a_container_fit_it_together() {
+        for container in [6, 8, 18, 64].map(|gibibytes| gibibytes * 1024 * MIB) {
+            for limit in [64 * MIB, 512 * MIB, 16_384 * MIB] {
+                let plan = MemoryPlan::sharing(limit, container, 13, TMPFS);
+                assert!(13 * (plan.heap_bytes + OUTSIDE_HEAP) + TMPFS.total_bytes <= container);
+                assert!(plan.spill_bytes > 700 * MIB);
+            }
+        }
+    }
+
+    #[test]
+    fn the_default_limit_is_kept_in_the_default_pod() {
+        let plan = MemoryPlan::sharing(512_000_000, 18 * 1024 * MIB, 13, TMPFS);
+        assert_eq!(plan.heap_bytes, heap(512_000_000));
+    }
+
+    #[test]
+    fn a_container_too_small_to_divide_still_runs_queries() {
+        let plan = MemoryPlan::sharing(512_000_000, 2048 * MIB, 13, TMPFS);
+        assert_eq!(plan.heap_bytes, OUTSIDE_HEAP);
     }
 }

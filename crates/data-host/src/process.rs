@@ -82,7 +82,7 @@ impl WorkerProcess {
         let spill_directory = spill.as_ref().map(LockedTempDir::path);
         let mut open = Open {
             setup: setup.clone(),
-            memory: MemoryPlan::for_this_machine(setup.memory_limit, spill_directory),
+            memory: MemoryPlan::for_this_machine(setup.memory_limit, spill_directory)?,
             spill_directory: spill_directory.map(Path::to_path_buf),
         };
         if open.memory.engine_bytes < setup.memory_limit {

@@ -1,4 +1,4 @@
-# One user's namespace. Do not apply this: copy ../example-user, which names it.
+# One user's namespace. Do not apply this: ../overlay.py writes an overlay that names it.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -26,4 +26,4 @@ spec:
     services: "0"
     persistentvolumeclaims: "2"
     limits.cpu: "2"
-    limits.memory: 8Gi
+    limits.memory: 18Gi

@@ -34,6 +34,10 @@ spec:
           # The image has no `sleep`. This server waits on an input that never comes, and each
           # client starts its own beside it; their replies do not reach the pod's log.
           stdin: true
+          env:
+            # Twelve for agents, and this one. Each keeps to its share of the memory limit, as
+            # the kubelet would otherwise end them all for one greedy query too many.
+            - { name: LIVEFIRE_SERVERS_PER_CONTAINER, value: "13" }
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -45,7 +49,7 @@ spec:
               memory: 2Gi
             limits:
               cpu: "2"
-              memory: 8Gi
+              memory: 18Gi
           volumeMounts:
             - { name: dataset, mountPath: /data, readOnly: true }
             - { name: ledger, mountPath: /ledger }

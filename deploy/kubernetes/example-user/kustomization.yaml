@@ -1,4 +1,4 @@
-# Copy this directory for each user, replace hunter01 in its files, and `kubectl apply -k` it.
+# An overlay to copy and edit by hand. ../overlay.py writes one from its options.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: livefire-hunter01

@@ -56,7 +56,7 @@ impl Locked {
                 job: None,
                 replayed_memory_limit: None,
             },
-            memory: MemoryPlan::for_this_machine(64_000_000, Some(&root)),
+            memory: MemoryPlan::for_this_machine(64_000_000, Some(&root)).unwrap(),
             spill_directory: Some(root.join("spill")),
         };
         let database = lockdown::open_database(&open).unwrap();
