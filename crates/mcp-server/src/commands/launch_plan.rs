@@ -204,7 +204,7 @@ impl Args {
         let wants_index = !self.no_index;
         let (engine, mut files) = if in_image() {
             (
-                ContainerEngine::assumed(engine),
+                ContainerEngine::seen_from_inside(engine),
                 host_files::describe_from_image(options, wants_index)?,
             )
         } else {

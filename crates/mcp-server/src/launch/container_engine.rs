@@ -25,7 +25,7 @@ pub struct ContainerEngine {
 }
 
 impl ContainerEngine {
-    /// What can be told without asking the engine, as from inside the image.
+    /// What can be told without asking the engine.
     pub fn assumed(program: &'static str) -> Self {
         let uid = rustix::process::geteuid().as_raw();
         let is_podman = program == "podman";
@@ -40,6 +40,29 @@ impl ContainerEngine {
             uid,
             gid: rustix::process::getegid().as_raw(),
         }
+    }
+
+    /// What can be told from inside a container that the engine started with the user's own ids.
+    pub fn seen_from_inside(program: &'static str) -> Self {
+        let uid_map = std::fs::read_to_string("/proc/self/uid_map").unwrap_or_default();
+        Self::assumed(program).mapping_ids(&uid_map)
+    }
+
+    /// The first line says which of the host's ids the container's root has, and how many follow.
+    fn mapping_ids(mut self, uid_map: &str) -> Self {
+        let mut numbers = uid_map
+            .split_whitespace()
+            .map_while(|it| it.parse::<u32>().ok());
+        if let (false, Some(0), Some(outside @ 1..), Some(count)) = (
+            self.is_podman,
+            numbers.next(),
+            numbers.next(),
+            numbers.next(),
+        ) {
+            self.rootless = count == 1 && outside == self.uid;
+            self.remaps_users = count > 1;
+        }
+        self
     }
 
     /// Asks the engine how it is set up.
@@ -166,5 +189,20 @@ mod tests {
                 "--user 1000:100 --userns keep-id"
             );
         }
+    }
+
+    #[test]
+    fn the_image_tells_how_docker_runs_by_its_ids() {
+        let seen = |program, uid_map| {
+            let mut engine = ContainerEngine::assumed(program);
+            (engine.uid, engine.rootless) = (1000, false);
+            let engine = engine.mapping_ids(uid_map);
+            (engine.rootless, engine.remaps_users)
+        };
+        assert_eq!(seen("docker", "  0  0 4294967295\n"), (false, false));
+        assert_eq!(seen("docker", "0 1000 1\n1 100000 65536\n"), (true, false));
+        assert_eq!(seen("docker", "0 231072 65536\n"), (false, true));
+        assert_eq!(seen("docker", ""), (false, false));
+        assert_eq!(seen("podman", "0 1 1000\n1000 0 1\n"), (false, false));
     }
 }
