@@ -3,6 +3,7 @@
 import subprocess
 
 from mcp_client import McpClient
+from support.deployment import holding
 
 GREEDY = [
     "SELECT length(repeat('x', 1500000000))",
@@ -22,6 +23,19 @@ def test_a_container_too_small_for_the_memory_limit_gives_clean_errors(hardened)
             assert client.refusal("sql_query", {"statement": sql})["code"] == "out_of_memory", sql
         assert client.query("SELECT count(*) > 0 FROM events")["rows"] == [[True]]
         assert "--memory-limit is lowered" in client.stderr()
+
+
+def test_a_kill_by_the_kernel_is_told_as_a_lack_of_memory(hardened, tmp_path):
+    command = hardened("server")
+    command.insert(command.index("run") + 1, f"--cidfile={tmp_path}/id")
+    with McpClient(command) as client:
+        client.query("SELECT 1")
+        # The worker has planned for more, as under a limit that it shares with other containers.
+        shrink = ["--memory=300m", "--memory-swap=300m", (tmp_path / "id").read_text()]
+        subprocess.run(["docker", "update", *shrink], capture_output=True, check=True)
+        refusal = client.refusal("sql_query", {"statement": holding(800)})
+        assert refusal["code"] == "out_of_memory" and "shares with others" in refusal["message"]
+        assert client.query("SELECT count(*) > 0 FROM events")["rows"] == [[True]]
 
 
 def volumes():

@@ -52,6 +52,12 @@ def wait_until(condition, what, seconds=120):
     return outcome
 
 
+def holding(megabytes):
+    """A statement that fills about so much memory, outside DuckDB's own limit, and works on it."""
+    length = int((megabytes * 1e6 / 8) ** 0.5)
+    return f"SELECT damerau_levenshtein(repeat('a', {length}), repeat('b', {length}))"
+
+
 def free_ports(count):
     sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
     ports = [listener.getsockname()[1] for listener in sockets]

@@ -40,6 +40,15 @@ pub(crate) fn out_of_memory() -> Failure {
     )
 }
 
+pub(crate) fn killed_for_memory() -> Failure {
+    Failure::new(
+        Code::OutOfMemory,
+        "The system stopped the query, as the memory that this server shares with others ran out",
+        "Nothing was lost. Send it again when fewer queries run, or make it smaller: filter first, \
+         and avoid huge strings and lists. The operator can raise the shared limit.",
+    )
+}
+
 pub(crate) fn crashed(cause: impl Display) -> Failure {
     Failure::new(
         Code::WorkerCrashed,

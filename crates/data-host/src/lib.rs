@@ -6,6 +6,7 @@
 
 mod aids;
 mod cancel;
+mod cgroup;
 mod encode;
 mod engine;
 mod engine_options;

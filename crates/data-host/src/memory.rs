@@ -2,9 +2,11 @@
 
 use std::num::NonZeroU64;
 use std::path::Path;
-use std::{env, fs, io};
+use std::{env, io};
 
 use serde::{Deserialize, Serialize};
+
+use crate::cgroup;
 
 const MIB: u64 = 1 << 20;
 /// Heap that a worker gets however low the memory limit is.
@@ -44,7 +46,7 @@ struct SpillSpace {
 impl MemoryPlan {
     pub fn for_this_machine(memory_limit: u64, spill_directory: Option<&Path>) -> io::Result<Self> {
         let space = spill_directory.and_then(spill_space).unwrap_or_default();
-        Ok(match (container_limit(), servers_per_container()?) {
+        Ok(match (cgroup::memory_limit(), servers_per_container()?) {
             (Some(container), servers @ 2..) => {
                 Self::sharing(memory_limit, container, servers, space)
             }
@@ -106,26 +108,6 @@ fn spill_space(directory: &Path) -> Option<SpillSpace> {
         free_bytes: space.f_bavail.saturating_mul(space.f_frsize),
         in_memory,
     })
-}
-
-/// The lowest memory limit of this process's control group and those above it, v1 or v2.
-fn container_limit() -> Option<u64> {
-    let memberships = fs::read_to_string("/proc/self/cgroup").ok()?;
-    let limit_of = |membership: &str| {
-        let (controllers, group) = membership.split_once(':')?.1.split_once(':')?;
-        let (mount, file) = match controllers {
-            "" => ("/sys/fs/cgroup", "memory.max"),
-            "memory" => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes"),
-            _ => return None,
-        };
-        let read = |group: &Path| {
-            let text = fs::read_to_string(Path::new(mount).join(group).join(file)).ok()?;
-            text.trim().parse::<u64>().ok()
-        };
-        let group = Path::new(group.trim_start_matches('/'));
-        group.ancestors().filter_map(read).min()
-    };
-    memberships.lines().filter_map(limit_of).min()
 }
 
 #[cfg(test)]

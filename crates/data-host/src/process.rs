@@ -16,6 +16,7 @@ use livefire_dataset::BoundDataset;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::cgroup;
 use crate::failures;
 use crate::memory::MemoryPlan;
 use crate::protocol::{self, JobProgress, Open, Opened, Ready, Request, Setup};
@@ -65,6 +66,7 @@ struct Running {
     child: Child,
     /// This thread returns whether the worker reported a failed allocation.
     log: JoinHandle<bool>,
+    oom_kills_at_start: Option<u64>,
 }
 
 impl WorkerProcess {
@@ -93,6 +95,7 @@ impl WorkerProcess {
             open.memory.engine_bytes = bytes;
         }
 
+        let oom_kills_at_start = cgroup::oom_kills();
         let (socket, theirs) = UnixStream::pair()?;
         let inherited = LOADER_VARIABLES.map(|name| Some((name, std::env::var_os(name)?)));
         let mut child = Command::new(own_executable()?)
@@ -109,7 +112,11 @@ impl WorkerProcess {
         let log = thread::Builder::new().spawn(|| stderr.is_some_and(relay_log))?;
         let process = Self {
             socket,
-            running: Mutex::new(Some(Running { child, log })),
+            running: Mutex::new(Some(Running {
+                child,
+                log,
+                oom_kills_at_start,
+            })),
             spill: Mutex::new(spill),
         };
         process.send(&open, Deadline::after(START_TIMEOUT))?;
@@ -224,6 +231,9 @@ impl WorkerProcess {
             _ if allocation_failed => failures::out_of_memory(),
             Ok((Some(OUT_OF_MEMORY_STATUS), _)) => failures::out_of_memory(),
             Ok((Some(code), _)) => failures::crashed(format!("it exited with status {code}")),
+            Ok((_, Some(libc::SIGKILL))) if cgroup::oom_kills() > running.oom_kills_at_start => {
+                failures::killed_for_memory()
+            }
             Ok((_, Some(signal))) => failures::crashed(format!("it ended on signal {signal}")),
             _ => failures::crashed("it ended"),
         }
