@@ -8,7 +8,7 @@ QUICK_CARGO = $(PYTHON) scripts/quick_cargo.py
 CARGO_FLAGS := --release --locked
 # One more than the cores, as some tests mostly wait.
 TEST_PROCESSES = $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count() + 1, 8))')
-SHELL_SCRIPTS := $(wildcard scripts/*.sh .ci/* deploy/*/*.sh tests/support/*.sh)
+SHELL_SCRIPTS := $(wildcard scripts/*.sh .ci/* deploy/*/*.sh tests/*/*.sh)
 PYTEST = $(VENV)/bin/python -m pytest $(PYTEST_FLAGS)
 
 # docker or podman, whichever answers first; otherwise native. Found once, when first needed.
@@ -16,7 +16,7 @@ RUNTIME ?= $(eval RUNTIME := $(shell for engine in $(or $(ENGINE),docker podman)
 	$$engine info >/dev/null 2>&1 && echo $$engine && exit; done; echo native))$(RUNTIME)
 unexport RUNTIME
 
-.PHONY: help demo experiment check smoke build image lint test check-corpus check-deploy bench dist fuzz runtime
+.PHONY: help demo experiment check smoke build image lint test check-corpus check-deploy check-guest bench dist fuzz runtime
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -64,6 +64,9 @@ check-corpus: build $(VENV)/dev ## The tests on real logs: LIVEFIRE_CORPUS=DIR
 check-deploy: build $(VENV)/deploy $(VENV)/experiment ## The tests with containers, real clients, Inspect, sshd and Kubernetes
 	$(VENV)/bin/mypy experiments
 	$(PYTEST) tests/deploy
+
+check-guest: build $(VENV)/deploy ## The labs and rootless engines, in an emulated Debian guest (slow)
+	$(PYTEST) tests/guest
 
 bench: build $(VENV)/bench ## Speed beside the two peers: [BENCH_FLAGS="--dataset DIR --corpus DIR"]
 	$(VENV)/bin/python bench/run.py $(BENCH_FLAGS)

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from support.deployment import run, tool
 from support.programs import Programs
 from support.user import User
 
@@ -46,6 +47,15 @@ def corpus():
     if not (folder / "public-logs").is_dir():
         pytest.skip("LIVEFIRE_CORPUS does not name the corpus")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def image():
+    """The name of the image that `make image` built with Docker."""
+    name = os.environ.get("IMAGE", "livefire-mcp")
+    if run(tool("docker"), "image", "inspect", name, exits=None).returncode:
+        pytest.skip(f"Docker has no image {name}; run `make image`")
+    return name
 
 
 @pytest.fixture

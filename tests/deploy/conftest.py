@@ -9,15 +9,6 @@ import pytest
 from support.deployment import require_root, run, tool
 
 
-@pytest.fixture(scope="session")
-def image():
-    """The name of the image that `make image` built with Docker."""
-    name = os.environ.get("IMAGE", "livefire-mcp")
-    if run(tool("docker"), "image", "inspect", name, exits=None).returncode:
-        pytest.skip(f"Docker has no image {name}; run `make image`")
-    return name
-
-
 @pytest.fixture
 def hardened(livefire, image):
     """`hardened("server" or "cli", *options)`: the `docker run` command, on `livefire`'s dataset."""

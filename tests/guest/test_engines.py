@@ -1,0 +1,71 @@
+"""Each way to run Docker and Podman on cgroup v2, by a user whose dataset is private."""
+
+import json
+import shlex
+
+import pytest
+
+from mcp_client import McpClient
+from support.deployment import COUNT, DEMO_ROWS, holding, run
+
+ROOTLESS_DOCKER = """
+    export PATH=$PATH:/usr/share/docker.io/contrib:/usr/sbin
+    dockerd-rootless-setuptool.sh install --force
+"""
+
+
+class Account:
+    def __init__(self, guest, name, engine):
+        self.guest, self.name, self.engine = guest, name, engine
+
+    def command(self, *words):
+        return [*self.guest.ssh(self.name), shlex.join(words)]
+
+    def sh(self, script):
+        return run(*self.command("bash", "-euc", script), timeout=900).stdout
+
+
+@pytest.fixture(scope="module", params=["docker", "userns-remap", "rootless-docker", "podman"])
+def account(guest, request):
+    """A user with an engine that has the image."""
+    name = f"with-{request.param}"
+    account = Account(guest, name, "podman" if request.param == "podman" else "docker")
+    guest.write("/etc/skel/.ssh/authorized_keys", guest.new_key(name).read_text())
+    guest.sh(f"useradd --create-home --shell /bin/bash {name}; loginctl enable-linger {name}")
+    if request.param == "rootless-docker":
+        account.sh(ROOTLESS_DOCKER)
+    elif account.engine == "docker":
+        settings = {"userns-remap": "default"} if request.param == "userns-remap" else {}
+        guest.write("/etc/docker/daemon.json", json.dumps(settings))
+        guest.sh(f"usermod --append --groups docker {name}; systemctl restart docker")
+    signs = {"userns-remap": "name=userns", "rootless-docker": "name=rootless", "podman": "crun"}
+    info = account.sh(account.engine + " info --format '{{json .}}'")
+    assert [kind for kind, sign in signs.items() if f'{sign}"' in info] == (
+        [request.param] if request.param in signs else []
+    )
+    account.sh(f"{account.engine} load <'/srv/image.tar'; cp -R /srv/demo .; chmod -R go= demo")
+    return account
+
+
+def test_a_registered_server_runs_within_its_containers_limits(account):
+    register = f"livefire-data register claude --runtime {account.engine} --output-root demo"
+    assert json.loads(account.sh(register))["tools"]
+    server = json.loads(account.sh("cat .mcp.json"))["mcpServers"]["livefire"]
+    with McpClient(account.command(server["command"], *server["args"])) as client:
+        assert client.query(COUNT)["rows"] == [[DEMO_ROWS]]
+        info = client.call("database_info")
+        assert (info["index"]["status"], info["landlock"]) == ("ready", "enforced")
+        assert account.sh(f"stat -c %U {info['ledger_path']}") == f"{account.name}\n"
+        limits = account.guest.sh("""
+            cd /sys/fs/cgroup/$(cut -d: -f3 /proc/$(pgrep -nf '^livefire-[w]orker')/cgroup)
+            cat memory.max pids.max
+        """)
+        assert limits.split() == [str(2560 << 20), "256"]
+        assert client.refusal("sql_query", {"statement": holding(3000)})["code"] == "out_of_memory"
+        assert client.query(COUNT)["rows"] == [[DEMO_ROWS]]
+
+
+def test_the_smoke_test_passes_with_only_the_image(account):
+    assert "Passed." in account.sh(
+        f"/srv/checkout/scripts/smoke.py --runtime {account.engine} demo"
+    )
