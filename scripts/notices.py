@@ -2,7 +2,8 @@
 """Print the licence notices of everything that is linked into the two programs.
 
 Crates come from `cargo metadata`. DuckDB's source archive holds no licence files, so the notices
-of the libraries that it bundles are read from their source comments.
+of the libraries that it bundles are read from their source comments. Which licences are acceptable
+is for deny.toml to say.
 """
 
 import argparse
@@ -114,8 +115,6 @@ def crate_sections(crates: list[Package]) -> Iterator[tuple[str, str]]:
             for path in candidates
             if LICENCE_FILE.match(path.name) and path.is_file() and path.suffix != ".rs"
         ]
-        if not files and not crate["license"]:
-            sys.exit(f"notices: {name} states no licence. Find out its terms, or drop it.")
         authors = "" if files else ", ".join(crate["authors"])
         parts = [name, f"({crate['license'] or 'see below'})", crate["repository"], authors]
         listing.append(" ".join(filter(None, parts)))
