@@ -8,14 +8,27 @@ permissions:
   contents: read
 
 jobs:
+  licences:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - uses: mamba-org/setup-micromamba@v3
+        with:
+          init-shell: none
+      - run: make check-licences
+
   archive:
+    needs: licences
     strategy:
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 180
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Check that the tag is the workspace's version
@@ -29,7 +42,7 @@ jobs:
           mkdir unpacked
           tar -xzf dist/*.tar.gz -C unpacked --strip-components 1
           unpacked/livefire-data --demo query --statement 'SELECT count(*) FROM events'
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.runner }}
           path: dist/
@@ -47,11 +60,11 @@ jobs:
       contents: read
       packages: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: ${{ matrix.runner }}
           path: dist
@@ -77,7 +90,7 @@ jobs:
     env:
       GH_TOKEN: ${{ github.token }}
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: platforms
       - name: Join the two images under one tag
