@@ -10,17 +10,20 @@ CARGO_FLAGS := --release --locked
 TEST_PROCESSES = $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count() + 1, 8))')
 SHELL_SCRIPTS := $(wildcard scripts/*.sh .ci/* deploy/*/*.sh tests/*/*.sh)
 PYTEST = $(VENV)/bin/python -m pytest $(PYTEST_FLAGS)
+CARGO_DENY_VERSION := 0.19.0
+CARGO_DENY := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/livefire-mcp/cargo-deny-$(CARGO_DENY_VERSION)
 
 # docker or podman, whichever answers first; otherwise native. Found once, when first needed.
 RUNTIME ?= $(eval RUNTIME := $(shell for engine in $(or $(ENGINE),docker podman); do \
 	$$engine info >/dev/null 2>&1 && echo $$engine && exit; done; echo native))$(RUNTIME)
 unexport RUNTIME
 
-.PHONY: help demo experiment check smoke build image lint test check-corpus check-deploy check-guest bench dist fuzz runtime
+.PHONY: help demo experiment check smoke build image lint test check-corpus check-deploy bench dist fuzz runtime
+.PHONY: check-guest check-licences check-macos check-arm64
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
 
 demo: runtime ## Build the image and run a scripted hunt, to a verified ledger and a report
 	@$(PYTHON) scripts/demo_hunt.py --runtime $(RUNTIME)
@@ -68,6 +71,22 @@ check-deploy: build $(VENV)/deploy $(VENV)/experiment ## The tests with containe
 check-guest: build $(VENV)/deploy ## The labs and rootless engines, in an emulated Debian guest (slow)
 	$(PYTEST) tests/guest
 
+check-licences: $(CARGO_DENY)/bin/cargo-deny ## Hold every crate's licence to deny.toml
+	$< --locked check licenses
+
+check-macos: ## Type-check and lint for macOS, from Linux
+	scripts/cross.sh lint-macos
+
+# These replay the hunts in tests/golden, which were recorded on x86-64.
+GOLDEN_HUNT_TESTS := $(addprefix tests/native/, \
+	test_append.py::test_the_golden_appended_dataset_opens_whole \
+	test_budget.py::test_a_stored_hunt_keeps_its_terms \
+	test_bundle.py::test_the_first_format_of_bundles_reviews_and_redacted_datasets_still_opens \
+	test_repeatable_answers.py::test_a_recorded_hunt_still_repeats)
+check-arm64: build $(VENV)/dev ## Build for arm64 Linux, and test that under an emulator
+	scripts/cross.sh build-arm64
+	scripts/cross.sh emulate-arm64 $(PYTEST) --numprocesses=2 tests/arm64 $(GOLDEN_HUNT_TESTS)
+
 bench: build $(VENV)/bench ## Speed beside the two peers: [BENCH_FLAGS="--dataset DIR --corpus DIR"]
 	$(VENV)/bin/python bench/run.py $(BENCH_FLAGS)
 
@@ -85,6 +104,10 @@ runtime:
 		$(if $(filter file,$(origin RUNTIME)),echo "No container engine answers: using the native programs.";) \
 		$(MAKE) --no-print-directory build; \
 	else ENGINE=$(RUNTIME) $(MAKE) --no-print-directory image; fi
+
+$(CARGO_DENY)/bin/cargo-deny:
+	micromamba create --quiet --yes --prefix $(CARGO_DENY) --override-channels --channel conda-forge \
+		cargo-deny=$(CARGO_DENY_VERSION)
 
 $(VENV)/dev: requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The tests need Python 3.11 or later: make PYTHON=...")'

@@ -9,6 +9,9 @@ satisfy the loader, and no Python is in the process.
 
 Where that build is not to be had, this says why, and Cargo compiles DuckDB from source.
 DUCKDB=source asks for that.
+
+To build for another processor, set CARGO_BUILD_TARGET, and name its C compiler in CC_<target>,
+with underscores in the target's name.
 """
 
 from __future__ import annotations
@@ -36,7 +39,10 @@ LIBRARY = f"duckdb-{VERSION}"
 SOURCE_COST = "The first time, that needs a C++ compiler and about 94 minutes of CPU."
 
 ROOT = Path(__file__).resolve().parent.parent
-LIB_DIR = Path(os.environ.get("CARGO_TARGET_DIR") or ROOT / "target").resolve() / "lib"
+# This is empty unless Cargo is told what to build for. Its output then goes one directory deeper.
+TARGET = os.environ.get("CARGO_BUILD_TARGET", "")
+MACHINE = TARGET.partition("-")[0] or platform.machine()
+LIB_DIR = Path(os.environ.get("CARGO_TARGET_DIR") or ROOT / "target").resolve() / TARGET / "lib"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "livefire-mcp"
 
 
@@ -69,7 +75,7 @@ def download(wheel: Path, sha256: str) -> None:
             python = f"{work}/venv/bin/python"
         pip = [python, "-m", "pip", "download", "--disable-pip-version-check", "--no-deps"]
         pip += ["--only-binary=:all:", "--python-version=3.12", "--abi=abi3", f"--dest={work}"]
-        pip += [f"--platform=manylinux_2_28_{platform.machine()}", f"duckdb=={VERSION}"]
+        pip += [f"--platform=manylinux_2_28_{MACHINE}", f"duckdb=={VERSION}"]
         run("download it", *pip)
         fetched = next(Path(work).glob("*.whl"))
         if not has_digest(fetched, sha256):
@@ -89,19 +95,22 @@ def unpack(wheel: Path) -> None:
     placeholders = [
         f"long {name}[128] = {{0}};" for name in imported if name.startswith(("Py", "_Py"))
     ]
-    compiler = [*shlex.split(os.environ.get("CC") or "cc"), "-fPIC", "-xc", "-"]
+    named = os.environ.get(f"CC_{TARGET.replace('-', '_')}") or os.environ.get("CC")
+    compiler = [*shlex.split(named or "cc"), "-fPIC", "-xc", "-"]
     run("compile C", *compiler, "-c", "-o", "placeholders.o", stdin="\n".join(placeholders))
     (LIB_DIR / "libduckdb.so").write_text(f"INPUT(placeholders.o -l{LIBRARY})\n")
     trial = "int main(void) { return 0; }"
     linking = ["-L.", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-lduckdb", "-o", "trial"]
     run("link it", *compiler, *linking, stdin=trial)
-    run("load it", LIB_DIR / "trial")
+    if platform.machine() == MACHINE:
+        run("load it", LIB_DIR / "trial")
     (LIB_DIR / "trial").unlink()
 
 
 def provide_library() -> None:
-    sha256 = WHEEL_SHA256.get(platform.machine())
-    if sys.platform != "linux" or not sha256:
+    sha256 = WHEEL_SHA256.get(MACHINE)
+    is_linux = TARGET.endswith("-linux-gnu") if TARGET else sys.platform == "linux"
+    if not is_linux or not sha256:
         raise Unavailable("only its builds for Linux on x86-64 and arm64 can be linked")
     LIB_DIR.mkdir(parents=True, exist_ok=True)
     with (LIB_DIR / "unpacked").open("a+") as stamp:
@@ -111,7 +120,7 @@ def provide_library() -> None:
         if stamp.read() == sha256 and (LIB_DIR / f"lib{LIBRARY}.so").exists():
             return
         stamp.truncate(0)
-        wheel = CACHE.resolve() / f"{LIBRARY}-{platform.machine()}.whl"
+        wheel = CACHE.resolve() / f"{LIBRARY}-{MACHINE}.whl"
         if not has_digest(wheel, sha256):
             download(wheel, sha256)
         unpack(wheel)
