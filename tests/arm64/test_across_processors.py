@@ -13,13 +13,14 @@ from pathlib import Path
 import pytest
 
 import support.programs
+from launchers import BUILT_CLI
 from support.chance_grammar import ChanceGrammar
 from support.deployment import run
 from support.programs import BIN, CLI, ROOT, SERVER, Programs
 from support.select_grammar import SelectGrammar
 from support.tricky_events import SEED, STATEMENTS, Tricky
 
-NATIVE = ROOT / "target/release"
+NATIVE = BUILT_CLI.parent
 
 
 def is_arm64(program: Path) -> bool:
@@ -103,3 +104,10 @@ def test_statistics_repeat_to_the_last_digit(livefire: Programs) -> None:
     numbers = "SELECT i, sqrt(i) / 7 AS x FROM range(3000) t(i)"
     statements = [f"SELECT {total} FROM ({numbers}) GROUP BY i % 100" for total in totals]
     assert replay(livefire, statements) == [(statement, "identical") for statement in statements]
+
+
+def test_a_function_that_rounds_otherwise_does_not_accuse_the_record(livefire: Programs) -> None:
+    values = ["cbrt(x)", "gamma(x)", "lgamma(x)", "[x, 1, x * x] <=> [1, x / 3, x]"]
+    numbers = "SELECT sqrt(i + 1) / 7 AS x FROM range(1000) t(i)"
+    verdicts = replay(livefire, [f"SELECT sum(hash({it})) FROM ({numbers})" for it in values])
+    assert [verdict for _, verdict in verdicts] == ["unverifiable"] * len(values)

@@ -4,6 +4,7 @@ LIVEFIRE_TEST_SEED tries other cases, and LIVEFIRE_TEST_STATEMENTS more of them.
 """
 
 import json
+import math
 import shutil
 from collections import Counter
 
@@ -253,6 +254,21 @@ def test_where_row_ids_repeat_a_tie_may_fall_either_way(programs, tmp_path):
     rewrite(programs, "h", lambda records: records[1]["rows"].reverse())
     assert programs.data("verify", "--hunt-id=h", "--all")["verdicts"]["reordered"] == 1
     assert forge_every_query(programs, "h") == []
+
+
+@pytest.mark.parametrize(
+    ("value", "verdict"),
+    [("cbrt(2)", "unverifiable"), ("[1, 2] <-> [2, 4]", "unverifiable"), ("sqrt(2)", "differs")],
+)
+def test_only_some_functions_may_round_otherwise_on_another_processor(livefire, value, verdict):
+    Hunter(livefire, "h").query(f"SELECT {value}")
+    assert not_identical(livefire) == []
+
+    def move_the_last_digit(records):
+        records[1]["rows"][0][0] = math.nextafter(records[1]["rows"][0][0], 0)
+
+    rewrite(livefire, "h", move_the_last_digit)
+    assert [check["verdict"] for *_, check in not_identical(livefire)] == [verdict]
 
 
 def test_a_recorded_hunt_still_repeats(programs):

@@ -13,6 +13,8 @@ pub enum FunctionClass {
     Approximate,
     /// A floating-point aggregate whose rounding error has no simple bound.
     IllConditioned,
+    /// A function whose last digits may differ between x86-64 and arm64.
+    RoundsByProcessor,
     Sum,
     Mean,
     Spread,
@@ -85,6 +87,13 @@ impl FunctionClass {
                 "corr covar_pop covar_samp kurtosis kurtosis_pop skewness variance var_pop var_samp \
                  wavg weighted_avg geomean geometric_mean product regr_avgx regr_avgy regr_count \
                  regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy"
+            }
+            Self::RoundsByProcessor => {
+                "cbrt gamma lgamma <-> <=> array_cosine_distance array_cosine_similarity \
+                 array_cross_product array_distance array_dot_product array_inner_product \
+                 array_negative_dot_product array_negative_inner_product list_cosine_distance \
+                 list_cosine_similarity list_distance list_dot_product list_inner_product \
+                 list_negative_dot_product list_negative_inner_product"
             }
             Self::Sum => "sum fsum kahan_sum sumkahan",
             Self::Mean => "avg mean favg",

@@ -6,7 +6,7 @@ use livefire_common::{Failure, Stage};
 use livefire_data_host::QueryEngine;
 use livefire_ledger::rule_versions::{Rule, RuleVersions, changed_since};
 use livefire_ledger::{Execution, Query as QueryRecord};
-use livefire_sql::{Query, nondeterminism};
+use livefire_sql::{FunctionClass, Query, nondeterminism};
 
 use super::page::Page;
 use super::sql::{Runner, editable, is_query_error, unless_dataset_changed};
@@ -53,6 +53,7 @@ pub(super) fn judge(
                 judged => judged,
             }
         };
+    let judged = judged.map(|judgement| excuse_rounding(engine, query, judgement));
     let judged = judged.or_else(|failure| judge_failure(Runner(engine), &query.statement, failure));
     if judged
         .as_ref()
@@ -73,6 +74,20 @@ pub(super) fn judge(
 fn statement_is(engine: &QueryEngine, query: &QueryRecord, test: fn(Query<'_>) -> bool) -> bool {
     let select = engine.parse(&query.statement);
     select.is_ok_and(|select| select.query().is_some_and(test))
+}
+
+/// A record does not say which processor made it, and any other row may follow from one last digit.
+fn excuse_rounding(engine: &QueryEngine, query: &QueryRecord, judgement: Judgement) -> Judgement {
+    let rounds_by_processor = |root: Query<'_>| {
+        root.calls()
+            .any(|it| it.is(FunctionClass::RoundsByProcessor))
+    };
+    if judgement.verdict == Verdict::Differs && statement_is(engine, query, rounds_by_processor) {
+        return Judgement::unverifiable(
+            "it calls a function whose rounding depends on the processor",
+        );
+    }
+    judgement
 }
 
 /// Ties are broken by `row_id`, which no gate holds to be unique in a dataset from another tool.
