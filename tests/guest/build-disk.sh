@@ -17,6 +17,7 @@ system=(linux-image-amd64 initramfs-tools systemd-sysv udev kmod iproute2 procps
 lab=(podman crun uidmap catatonit dbus-user-session openssh-server)
 docker=(docker.io docker-cli rootlesskit slirp4netns iptables)
 node=(containerd containernetworking-plugins nfs-kernel-server)
+selinux=(selinux-policy-default policycoreutils)
 tests=(python3 python3-pytest python3-psutil python3-yaml)
 
 # The mount of /proc ends with its namespace, whatever becomes of this script.
@@ -33,7 +34,7 @@ echo MODULES=list >"$root/etc/initramfs-tools/conf.d/few"
 printf '%s\n' virtio_pci virtio_blk ext4 crc32c |
     install -D -m 644 /dev/stdin "$root/usr/share/initramfs-tools/modules.d/disk"
 in_guest apt-get -qy --no-install-recommends -o APT::Keep-Downloaded-Packages=false install \
-    "${system[@]}" "${lab[@]}" "${docker[@]}" "${node[@]}" "${tests[@]}" >>"$guest/log" 2>&1
+    "${system[@]}" "${lab[@]}" "${docker[@]}" "${node[@]}" "${selinux[@]}" "${tests[@]}" >>"$guest/log" 2>&1
 
 micromamba create --quiet --yes --prefix "$guest/conda" --override-channels --channel conda-forge \
     --no-deps kubernetes-node=1.34.3
@@ -50,6 +51,9 @@ in_guest systemctl --quiet enable systemd-networkd
 in_guest systemctl --quiet disable docker.service docker.socket containerd nfs-server podman.socket podman.service \
     podman-restart podman-auto-update.timer podman-auto-update.service
 in_guest systemctl --quiet mask systemd-networkd-wait-online apt-daily.timer apt-daily-upgrade.timer e2scrub_reap
+
+# SELinux is off unless the kernel is told otherwise. Labelling would take minutes in the guest.
+in_guest setfiles -F -e /proc /etc/selinux/default/contexts/files/file_contexts /
 
 cp -L "$root/vmlinuz" "$root/initrd.img" "$guest/"
 rm -f "$guest/disk.img"

@@ -16,12 +16,17 @@ def guest_disk():
 
 
 @pytest.fixture(scope="module")
-def guest(guest_disk, image, demo_dataset, tmp_path_factory):
+def kernel_options():
+    return ""
+
+
+@pytest.fixture(scope="module")
+def guest(guest_disk, kernel_options, image, demo_dataset, tmp_path_factory):
     """A new guest, with both programs installed, /srv/image.tar, /srv/demo, and /srv/checkout."""
     guest = Guest(guest_disk, tmp_path_factory.mktemp("guest"))
     run("docker", "save", "--output", guest.files / "image.tar", image)
     with ExitStack() as undo:
-        guest.start(undo)
+        guest.start(undo, kernel_options)
         guest.copy(guest.files, "/srv", "image.tar")
         guest.copy(demo_dataset, "/srv/demo")
         guest.copy(ROOT, "/srv/checkout", "deploy", "scripts", "tests", "pyproject.toml")

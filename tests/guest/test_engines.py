@@ -1,12 +1,12 @@
 """Each way to run Docker and Podman on cgroup v2, by a user whose dataset is private."""
 
 import json
-import shlex
 
 import pytest
 
 from mcp_client import McpClient
-from support.deployment import COUNT, DEMO_ROWS, holding, run
+from support.deployment import COUNT, DEMO_ROWS, holding
+from support.guest import Account
 
 ROOTLESS_DOCKER = """
     export PATH=$PATH:/usr/share/docker.io/contrib:/usr/sbin
@@ -14,44 +14,28 @@ ROOTLESS_DOCKER = """
 """
 
 
-class Account:
-    def __init__(self, guest, name, engine):
-        self.guest, self.name, self.engine = guest, name, engine
-
-    def command(self, *words):
-        return [*self.guest.ssh(self.name), shlex.join(words)]
-
-    def sh(self, script):
-        return run(*self.command("bash", "-euc", script), timeout=900).stdout
-
-
 @pytest.fixture(scope="module", params=["docker", "userns-remap", "rootless-docker", "podman"])
 def account(guest, request):
     """A user with an engine that has the image."""
-    name = f"with-{request.param}"
-    account = Account(guest, name, "podman" if request.param == "podman" else "docker")
-    guest.write("/etc/skel/.ssh/authorized_keys", guest.new_key(name).read_text())
-    guest.sh(f"useradd --create-home --shell /bin/bash {name}; loginctl enable-linger {name}")
+    account = Account(guest, f"with-{request.param}")
+    account.engine = "podman" if request.param == "podman" else "docker"
     if request.param == "rootless-docker":
         account.sh(ROOTLESS_DOCKER)
     elif account.engine == "docker":
         settings = {"userns-remap": "default"} if request.param == "userns-remap" else {}
         guest.write("/etc/docker/daemon.json", json.dumps(settings))
-        guest.sh(f"usermod --append --groups docker {name}; systemctl restart docker")
+        guest.sh(f"usermod --append --groups docker {account.name}; systemctl restart docker")
     signs = {"userns-remap": "name=userns", "rootless-docker": "name=rootless", "podman": "crun"}
     info = account.sh(account.engine + " info --format '{{json .}}'")
     assert [kind for kind, sign in signs.items() if f'{sign}"' in info] == (
         [request.param] if request.param in signs else []
     )
-    account.sh(f"{account.engine} load <'/srv/image.tar'; cp -R /srv/demo .; chmod -R go= demo")
+    account.sh(f"{account.engine} load </srv/image.tar")
     return account
 
 
 def test_a_registered_server_runs_within_its_containers_limits(account):
-    register = f"livefire-data register claude --runtime {account.engine} --output-root demo"
-    assert json.loads(account.sh(register))["tools"]
-    server = json.loads(account.sh("cat .mcp.json"))["mcpServers"]["livefire"]
-    with McpClient(account.command(server["command"], *server["args"])) as client:
+    with McpClient(account.command(*account.register(account.engine))) as client:
         assert client.query(COUNT)["rows"] == [[DEMO_ROWS]]
         info = client.call("database_info")
         assert (info["index"]["status"], info["landlock"]) == ("ready", "enforced")

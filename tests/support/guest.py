@@ -1,6 +1,7 @@
 """A Debian guest under QEMU's software emulation. Its only link is one forwarded port, to its sshd."""
 
 import base64
+import json
 import os
 import shlex
 import subprocess
@@ -27,10 +28,10 @@ class Guest(LabClient):
             "-oConnectTimeout=20",
         )
 
-    def start(self, undo):
+    def start(self, undo, kernel_options=""):
         key = base64.b64encode(self.new_key("root").read_bytes()).decode()
         kernel = "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off quiet"
-        kernel += f" systemd.set_credential_binary=ssh.authorized_keys.root:{key}"
+        kernel += f" systemd.set_credential_binary=ssh.authorized_keys.root:{key} {kernel_options}"
         options = {
             "-accel": "tcg,thread=multi",
             # DuckDB's own build needs AVX2.
@@ -84,3 +85,25 @@ class Guest(LabClient):
         with subprocess.Popen(pack, stdout=subprocess.PIPE) as packing:
             subprocess.run([*self.root, unpack], stdin=packing.stdout, check=True)
         assert packing.returncode == 0
+
+
+class Account:
+    """A new, ordinary user of the guest, with a private copy of the dataset in `demo`."""
+
+    def __init__(self, guest, name):
+        self.guest, self.name = guest, name
+        guest.write("/etc/skel/.ssh/authorized_keys", guest.new_key(name).read_text())
+        guest.sh(f"useradd --create-home --shell /bin/bash {name}; loginctl enable-linger {name}")
+        self.sh("cp -R /srv/demo .; chmod -R go= demo")
+
+    def command(self, *words):
+        return [*self.guest.ssh(self.name), shlex.join(words)]
+
+    def sh(self, script):
+        return run(*self.command("bash", "-euc", script), timeout=PATIENCE).stdout
+
+    def register(self, engine):
+        """The command that `register` writes for a client."""
+        self.sh(f"livefire-data register claude --runtime {engine} --output-root demo")
+        server = json.loads(self.sh("cat .mcp.json"))["mcpServers"]["livefire"]
+        return [server["command"], *server["args"]]
