@@ -133,6 +133,16 @@ def test_both_arms_hunt_under_the_same_terms_with_only_the_image(livefire, codex
     assert prompts["cli"].startswith(prompts["mcp"] + "\n## The tools are commands")
 
 
+def test_a_cli_hunt_runs_in_podman(livefire, codex, image, podman_env, tmp_path):
+    # Podman finds its store only if the launcher keeps the variable.
+    env = {**podman_env, "ENGINE": "podman", "IMAGE": image, "LIVEFIRE_ARM": "cli"}
+    steps = [{"shell": QUERY}, {"shell": piped("finalize-flags", finalization())}]
+    _, out = hunt(livefire, codex, tmp_path, steps, env)
+    assert "podman run " in (out / "codex/launcher").read_text()
+    _, query, sealing = livefire.records("ten")
+    assert (query["answered_from"], sealing["kind"]) == ("index", "finalization")
+
+
 @pytest.fixture
 def open_port():
     """A port on loopback that takes connections."""

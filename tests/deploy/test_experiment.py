@@ -61,9 +61,15 @@ def test_known_skill_is_ranked_rightly_and_the_arms_do_not_differ(programs, tmp_
         )
 
 
-def test_both_arms_run_in_the_container_and_the_budget_binds(evaluate, programs, image):
-    where = {"runtime": "docker", "image": image}
-    log = evaluate("scripted/expert", arms="mcp,cli", max_queries=2, **where)
+@pytest.mark.parametrize("runtime", ["docker", "podman"])
+def test_both_arms_run_in_the_container_and_the_budget_binds(
+    evaluate, programs, image, runtime, monkeypatch, request
+):
+    if runtime == "podman":
+        for name, value in request.getfixturevalue("podman_env").items():
+            monkeypatch.setenv(name, value)
+    where = {"runtime": runtime, "image": image}
+    log = evaluate("scripted/expert", arms="mcp,cli", max_queries=2, rows=2000, **where)
     assert log.status == "success" and [figures(it)["verified"] for it in log.samples] == [1, 1]
     hunts = programs.data("hunts")["hunts"]
     assert [(it["queries"], it["ledger_state"]) for it in hunts] == [(2, "sealed")] * 2
