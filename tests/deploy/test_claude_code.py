@@ -17,7 +17,7 @@ SEAL = {"tool": "finalize_flags", "arguments": finalization([decision("flag-0000
 
 @pytest.fixture
 def claude(livefire, tmp_path):
-    """`claude(steps, *options)` runs `claude -p` in a project directory."""
+    """`claude(steps, *options)` runs Claude Code in a project directory."""
     package = importlib.util.find_spec("claude_agent_sdk") or pytest.skip("no claude-agent-sdk")
     program = Path(package.origin).with_name("_bundled") / "claude"
     driver = [sys.executable, ROOT / "tests/support/drive_claude.py", "--claude", program]
@@ -58,3 +58,14 @@ def test_a_hunt_goes_on_after_a_resume_and_only_the_lead_seals(
 
     run(CLI, "unregister", "claude", cwd=tmp_path, env=livefire.env())
     assert not [tool for tool in claude([])["tools"] if "livefire" in tool]
+
+
+def test_at_a_terminal_trusting_the_folder_is_the_only_question(claude, livefire, tmp_path):
+    run(CLI, "register", "claude", "--runtime", "native", cwd=tmp_path, env=livefire.env())
+    submit = {"tool": "submit_flag", "arguments": flag(["query-000001"])}
+    driven = claude([QUERY, {"subagent": [submit, SEAL]}], "--interactive")
+    queried, submitted, refused = driven["calls"]
+    assert reply(submitted)["hunt_id"] == reply(queried)["hunt_id"]
+    assert refused["is_error"] and "Only the lead" in refused["shown"]
+    records = checked_records(livefire, reply(queried)["hunt_id"])
+    assert records[0]["writer"]["session_id"] == driven["session_id"]

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Run real `claude -p` in the current directory, with a scripted model.
+"""Run real `claude -p`, or `claude` at a terminal, in the current directory, with a scripted model.
 
 Standard input is a JSON list of steps, run in order:
   {"tool": NAME, "arguments": {...}}   call mcp__livefire__NAME
-  {"subagent": [STEP, ...]}            start one subagent and wait for it
+  {"subagent": [STEP, ...]}            start one subagent; only `claude -p` waits for it
 
 No flag names a server or grants a permission: the project's own files must.
 Prints {"session_id": ..., "tools": first offered to the lead, "calls": [...]}.
@@ -12,14 +12,20 @@ namespace with loopback only, so it needs Linux, `unshare` and `ip`.
 """
 
 import argparse
+import contextlib
 import json
 import os
+import pty
+import re
+import select
 import subprocess
 import sys
+import termios
 import threading
 import uuid
 from collections.abc import Generator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
@@ -60,6 +66,10 @@ def play(agent: str, prompt: str, steps: list[Json]) -> Script:
     request = yield {}
     if agent == "lead":
         offered.extend(tool["name"] for tool in request["tools"] if not tool.get("defer_loading"))
+    # At a terminal, Claude Code starts before its servers do, and tells the model to wait so.
+    told = json.dumps(request["messages"])
+    while agent == "lead" and "still connecting" in told:
+        told = (yield from ask("ToolSearch", {"query": "livefire"}))["shown"]
     for step in steps:
         if "tool" in step:
             result = yield from ask(f"mcp__livefire__{step['tool']}", step.get("arguments", {}))
@@ -69,7 +79,7 @@ def play(agent: str, prompt: str, steps: list[Json]) -> Script:
         task |= {"subagent_type": "general-purpose", "run_in_background": False}
         result = yield from ask("Agent", task)
         if task["prompt"] in scripts:
-            print(f"A subagent did not finish: {result['shown']}", file=sys.stderr)
+            print(f"A subagent has not finished: {result['shown']}", file=sys.stderr)
     del scripts[prompt]
     yield {"type": "text", "text": "Finished."}
 
@@ -126,6 +136,44 @@ class Model(BaseHTTPRequestHandler):
         """Keep standard error for problems."""
 
 
+def text_of(shown: bytes) -> str:
+    return " ".join(re.sub(r"\x1b\[[0-?]*[@-~]", " ", shown.decode(errors="replace")).split())
+
+
+def keys_for(text: str) -> bytes:
+    """What to press at a quiet screen. A new dialog drops keys, so one may be pressed again."""
+    if offered or "Trust this folder?" not in text:
+        return b""
+    chosen = text.rpartition("❯ ")[2]
+    return b"\x1b[B" if chosen.startswith("No, exit") else b"\r" * chosen.startswith("Yes, I trust")
+
+
+def at_terminal(command: list[str], env: dict[str, str], prompt: str) -> str:
+    """Trust the folder and answer no other question, until the scripts end. Return the screen."""
+    settings = {"hasCompletedOnboarding": True}
+    approved = {"customApiKeyResponses": {"approved": [ENV["ANTHROPIC_API_KEY"]]}}
+    with (Path.home() / ".claude.json").open("x") as file:
+        json.dump(settings | approved, file)
+    screen, device = pty.openpty()
+    termios.tcsetwinsize(device, (50, 200))
+    claude = subprocess.Popen(
+        [*command, prompt], env=env | {"TERM": "xterm"}, stdin=device, stdout=device, stderr=device
+    )
+    os.close(device)
+    shown = b""
+    # Linux reports the end of a terminal's output as an error.
+    with contextlib.suppress(OSError):
+        while scripts and claude.poll() is None:
+            if select.select([screen], [], [], 0.3)[0]:
+                shown += os.read(screen, 1 << 16)
+            else:
+                os.write(screen, keys_for(text_of(shown)))
+    claude.terminate()
+    os.close(screen)
+    claude.wait()
+    return text_of(shown)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -133,6 +181,7 @@ def main() -> int:
     parser.add_argument("--claude", required=True, metavar="PATH")
     parser.add_argument("--resume", metavar="SESSION_ID")
     parser.add_argument("--continue", action="store_true", dest="goes_on")
+    parser.add_argument("--interactive", action="store_true", help="needs a HOME of its own")
     args = parser.parse_args()
     if os.environ.get("DRIVE_CLAUDE_PID") != str(os.getpid()):
         os.environ["DRIVE_CLAUDE_PID"] = str(os.getpid())
@@ -149,14 +198,22 @@ def main() -> int:
         if not k.startswith(("CLAUDE", "ANTHROPIC")) and not k.lower().endswith("_proxy")
     }
     env |= {**ENV, "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}"}
-    command = ["timeout", "--foreground", "-vk5", "300", args.claude, "-p", "--output-format=json"]
+    command = ["timeout", "--foreground", "-vk5", "300", args.claude]
     command += ["--resume", args.resume] if args.resume else []
     command += ["--continue"] if args.goes_on else []
-    claude = subprocess.run(command, env=env, input=prompt, stdout=subprocess.PIPE, text=True)
-    session_id = None if claude.returncode else json.loads(claude.stdout)["session_id"]
+    if args.interactive:
+        session_id = str(uuid.uuid4())
+        # Auto mode needs the provider's own server. This mode asks about whatever is not permitted.
+        command += ["--permission-mode", "default", "--session-id", session_id]
+        status, said = 0, at_terminal(command, env, prompt)
+    else:
+        command += ["-p", "--output-format=json"]
+        claude = subprocess.run(command, env=env, input=prompt, stdout=subprocess.PIPE, text=True)
+        status, said = claude.returncode, claude.stdout
+        session_id = "" if status else json.loads(said)["session_id"]
     print(json.dumps({"session_id": session_id, "tools": offered, "calls": calls}, indent=2))
-    if claude.returncode or scripts:
-        print(f"{claude.stdout}exit {claude.returncode}; unfinished: {[*scripts]}", file=sys.stderr)
+    if status or scripts:
+        print(f"{said}exit {status}; unfinished: {[*scripts]}", file=sys.stderr)
         return 1
     return 0
 
