@@ -10,7 +10,7 @@ use crate::index::Unusable;
 pub(crate) const MANIFEST_NAME: &str = "index.json";
 /// Raise this when stored bytes change their meaning, as they do when `is_disguised` changes, or
 /// what `field` or a view reads from an event.
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
 
 /// How the index holds a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

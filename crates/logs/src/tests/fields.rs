@@ -378,6 +378,51 @@ fn zeek() {
     );
 }
 
+/// Each case is a log, its columns after the connection's, and a field with its value.
+#[test]
+fn zeek_columns_keep_their_names_where_a_release_moved_them() {
+    let smtp = "1 mx a@x b@y - a b";
+    let ssh = "INBOUND SSH-2.0-a SSH-2.0-b";
+    let dns = "udp 7 0.1 a.example 1 C_INTERNET 1 A 0 NOERROR F F T T 0 - - F";
+    #[rustfmt::skip]
+    let cases = [
+        ("conn", "tcp - 1.0 5 6 SF T 0 ShAF 3 99 4 98 (empty)".into(), "history", "ShAF"),
+        ("conn", "tcp - 1.0 5 6 SF T F 0 ShAF 3 99 4 98 (empty)".into(), "history", "ShAF"),
+        ("dhcp", "00:00:5e:00:53:01 10.0.0.9 60.0 7".into(), "assigned_ip", "10.0.0.9"),
+        ("dns", format!("{dns} 5 update"), "opcode_name", "update"),
+        ("dns", format!("{dns} ns.example -"), "opcode", ABSENT),
+        ("quic", "1 aa bb a.example h3 IH".into(), "server_name", "a.example"),
+        ("quic", "1 aa bb cc a.example h3 IH".into(), "server_name", "a.example"),
+        ("radius", "ann - - - failed".into(), "result", "failed"),
+        ("radius", "ann - - - - - failed -".into(), "result", "failed"),
+        ("smtp", format!("{smtp} - - - Hi - - - 250 - Mailer F (empty)"), "subject", "Hi"),
+        ("smtp", format!("{smtp} - - - Hi - - - 250 - Mailer F (empty) F"), "subject", "Hi"),
+        ("smtp", format!("{smtp} c - - - Hi - - - 250 - T F (empty)"), "subject", "Hi"),
+        ("socks", "5 ann succeeded - a.example 80 - - -".into(), "status", "succeeded"),
+        ("socks", "5 ann - succeeded - a.example 80 - - -".into(), "status", "succeeded"),
+        ("ssh", format!("failure {ssh}"), "client", "SSH-2.0-a"),
+        ("ssh", format!("2 T {ssh} c m none k a ff"), "client", "SSH-2.0-a"),
+        ("ssh", format!("2 T {ssh} c m none k a ff NZ - - - -"), "client", "SSH-2.0-a"),
+        ("ssh", format!("2 T 1 {ssh} c m none k a ff w x y z"), "client", "SSH-2.0-a"),
+        ("ssl", "TLSv12 c - - ab12 - T Fa (empty) CN=a CN=b - - ok".into(), "subject", "CN=a"),
+        ("ssl", "TLSv12 c - - F - T T Fa (empty) CN=a CN=b - -".into(), "subject", "CN=a"),
+    ];
+    for (log, rest, name, value) in cases {
+        let raw = format!("1.5 C1 10.0.0.1 50000 10.0.0.2 9 {rest}").replace(' ', "\t");
+        check(&raw, log, Format::ZeekTsv, &[(name, value)]);
+    }
+    for origin in [
+        "10.0.0.1 10.0.0.2 C1",
+        "(empty) (empty) (empty)",
+        "C1 10.0.0.1 50000 10.0.0.2 80",
+        "- - - - -",
+    ] {
+        let raw = format!("1.5 F1 {origin} HTTP 0 MD5 text/plain").replace(' ', "\t");
+        let wanted = [("mime_type", "text/plain")];
+        check(&raw, "files", Format::ZeekTsv, &wanted);
+    }
+}
+
 #[test]
 fn zeek_releases_are_told_apart() {
     let column = |log, width: usize, index: usize| {
