@@ -95,9 +95,13 @@ pub(crate) fn load(files: &RuleFiles) -> RuleSet {
     // `rules` and `detections` are joined by this.
     let mut uses = HashMap::<String, usize>::new();
     for info in &mut loader.infos {
-        let used = uses.entry(info.rule_id.clone()).or_default();
-        *used += 1;
-        if *used > 1 {
+        // An id with its number may be another rule's own.
+        loop {
+            let used = uses.entry(info.rule_id.clone()).or_default();
+            *used += 1;
+            if *used == 1 {
+                break;
+            }
             info.rule_id += &format!("#{used}");
         }
     }

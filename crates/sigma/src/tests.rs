@@ -191,6 +191,14 @@ fn a_correlation_that_could_only_mislead_is_not_loaded_and_each_rule_has_an_id_o
     }
 }
 
+#[test]
+fn an_id_that_looks_numbered_is_kept_apart_too() {
+    let with_id = |id| rule(&format!("{{s: {{A: a}}, condition: s}}\nid: '{id}'"));
+    let rules = load(&["a", "a", "a#2"].map(with_id)).rules();
+    let ids = Vec::from_iter(rules.iter().map(|it| it.rule_id.as_str()));
+    assert_eq!(ids, ["a", "a#2", "a#2#2"]);
+}
+
 fn selection() -> impl Strategy<Value = String> {
     let modifiers = [
         "",
