@@ -110,6 +110,8 @@ BROKEN_LINES = {
     "deep nesting": (b"[" * 100_000, None, -32700),
     "a batch": (b"[" + line("bad", "ping").strip() + b"]", None, -32600),
     "a number": (b"42", None, -32600),
+    "an unknown method": (line("bad", "pong"), "bad", -32601),
+    "a handshake with no client": (line("bad", "initialize"), "bad", -32602),
     "no version": (b'{"id": "bad", "method": "ping"}', "bad", -32600),
     "an object for an id": (b'{"jsonrpc": "2.0", "id": {}, "method": "ping"}', None, -32600),
 }

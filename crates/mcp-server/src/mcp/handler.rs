@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use livefire_common::quoted;
 use livefire_hunt::HuntTools;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest, CustomResult,
@@ -80,6 +81,19 @@ fn describe(tool: &Tool, aids: bool, is_brief: bool) -> rmcp::model::Tool {
         .with_annotations(annotations)
 }
 
+/// `rmcp` takes a request whose parameters do not fit its method for one of an unknown method.
+fn unknown_request(method: &str) -> ErrorData {
+    match method {
+        "initialize" | "ping" | "server/discover" | "tools/list" => {
+            ErrorData::invalid_params(format!("invalid parameters for {method}"), None)
+        }
+        _ => {
+            let message = format!("unknown method {}", quoted(method));
+            ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None)
+        }
+    }
+}
+
 async fn send_progress(peer: &Peer<RoleServer>, token: &ProgressToken, progress: Progress) {
     let message = match progress.is_running {
         true => "Running",
@@ -119,11 +133,7 @@ impl ServerHandler for Handler {
         _context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
         if request.method != CHECK_LEDGER {
-            return Err(ErrorData::new(
-                ErrorCode::METHOD_NOT_FOUND,
-                request.method,
-                None,
-            ));
+            return Err(unknown_request(&request.method));
         }
         match self.hunt.check_ledger_writable() {
             Ok(()) => Ok(CustomResult::new(serde_json::json!({}))),
