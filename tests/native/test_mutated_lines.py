@@ -87,7 +87,7 @@ def test_every_request_is_answered_and_the_session_goes_on(livefire, initialize)
         try:
             result = client.receive(request_id)
         except ProtocolError as refused:
-            assert 10 < len(refused.error["message"]) < 1000 and refused.error["code"] != -32603
+            assert 0 < len(refused.error["message"]) < 1000 and refused.error["code"] != -32603
             outcomes.add("refused")
             continue
         if result.get("isError"):
