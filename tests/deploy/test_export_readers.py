@@ -1,4 +1,4 @@
-"""Each export is read by its own ecosystem: OASIS's validator, MITRE's library and Timesketch."""
+"""Each export is read by its own ecosystem: OASIS's validator, MISP, MITRE and Timesketch."""
 
 import json
 
@@ -24,6 +24,13 @@ def check_exports(programs):
     bundle, layer = (json.loads(it.read_text()) for it in files[:2])
     assert (read["stix_errors"], read["stix_warnings"]) == ([], [])
     assert read["stix_objects"] == len(bundle["objects"])
+
+    # MISP has nothing for an incident, and keeps a user agent as its pattern.
+    assert all(error.endswith("type: incident") for error in read["misp_errors"])
+    indicators = [it for it in bundle["objects"] if it["type"] == "indicator"]
+    assert indicators
+    for indicator in indicators:
+        assert {indicator["name"], indicator["pattern"]} & set(read["misp_values"]), indicator
 
     assert read["layer_complaints"] == "" and read["layer"]["name"] == layer["name"]
     assert layer["techniques"]

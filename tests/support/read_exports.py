@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import stix2
+from misp_stix_converter import ExternalSTIX2toMISPParser
 from mitreattack.navlayers import Layer
 from stix2validator import ValidationOptions, validate_string
 from timesketch.lib.utils import read_and_validate_csv, read_and_validate_jsonl
@@ -28,11 +29,19 @@ with contextlib.redirect_stdout(io.StringIO()) as complaints:
     layer = Layer()
     layer.from_str(layer_file.read_text())
 
+parsed = stix2.parse(bundle.read_text(), allow_custom=False)
+misp = ExternalSTIX2toMISPParser()
+misp.load_stix_bundle(parsed)
+misp.parse_stix_bundle()
+event = misp.misp_event
+
 json.dump(
     {
         "stix_errors": [str(it) for it in validated.errors or []],
         "stix_warnings": [str(it) for it in validated.warnings or []],
-        "stix_objects": len(stix2.parse(bundle.read_text(), allow_custom=False).objects),
+        "stix_objects": len(parsed.objects),
+        "misp_errors": [error for errors in misp.errors.values() for error in errors],
+        "misp_values": [it.value for part in (event, *event.objects) for it in part.attributes],
         "layer_complaints": complaints.getvalue(),
         "layer": layer.to_dict(),
         "jsonl": list(read_and_validate_jsonl(lines.open())),
