@@ -8,11 +8,6 @@ from mcp_client import McpClient
 from support.deployment import COUNT, DEMO_ROWS, holding
 from support.guest import Account
 
-ROOTLESS_DOCKER = """
-    export PATH=$PATH:/usr/share/docker.io/contrib:/usr/sbin
-    dockerd-rootless-setuptool.sh install --force
-"""
-
 
 @pytest.fixture(scope="module", params=["docker", "userns-remap", "rootless-docker", "podman"])
 def account(guest, request):
@@ -20,7 +15,9 @@ def account(guest, request):
     account = Account(guest, f"with-{request.param}")
     account.engine = "podman" if request.param == "podman" else "docker"
     if request.param == "rootless-docker":
-        account.sh(ROOTLESS_DOCKER)
+        # Docker's script looks for its client beside itself, where Debian does not put it.
+        guest.sh("ln -s /usr/share/docker.io/contrib/dockerd-rootless*.sh /usr/bin")
+        account.sh("PATH=$PATH:/usr/sbin dockerd-rootless-setuptool.sh install --force")
     elif account.engine == "docker":
         settings = {"userns-remap": "default"} if request.param == "userns-remap" else {}
         guest.write("/etc/docker/daemon.json", json.dumps(settings))
