@@ -209,8 +209,10 @@ def make_targets():
 
 
 def script_settings(path):
-    """The options and the variables that a script reads."""
+    """The options and the variables that a script reads, with the parts that it sources."""
     text = (ROOT / path).read_text()
+    for part in re.findall(r"^# shellcheck source=(\w\S*)", text, re.MULTILINE):
+        text += (ROOT / part).read_text()
     if path.endswith(".py"):
         declared = re.findall(r'\(\s*"--\w[\w-]*"', text)
     else:
