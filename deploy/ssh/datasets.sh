@@ -85,8 +85,18 @@ grant() {
     done
 }
 
-end_sessions_on() {
-    as_user "$2" podman rm --force --time 1 --filter "label=dataset=$1" >/dev/null
+# Each session locks its grant from before its container starts. A client that has stopped reading
+# can keep that lock after the container has gone, so the wait has an end.
+end_grant() {
+    local grant=$lab/grants/$2/$1 attempt
+    # Without a grant this still looks once, in case an earlier revoke was interrupted.
+    if [[ -e $grant ]]; then exec 8<"$grant"; else exec 8<"$lab/lab.conf"; fi
+    rm -f "$grant"
+    for ((attempt = 0; attempt < 60; attempt++)); do
+        as_user "$2" podman rm --force --time 1 --filter "label=dataset=$1" >/dev/null 8<&-
+        flock --wait 1 8 && break
+    done
+    exec 8<&-
 }
 
 revoke() {
@@ -94,8 +104,7 @@ revoke() {
     require_dataset "$name"
     for account in "${@:2}"; do require_user "$account"; done
     for account in "${@:2}"; do
-        rm -f "$lab/grants/$account/$name"
-        end_sessions_on "$name" "$account"
+        end_grant "$name" "$account"
         echo "$account no longer has $name. Their ledgers are kept."
     done
 }

@@ -124,13 +124,19 @@ mount_dataset() {
     done
 }
 
-# lab.sh finds a dataset's containers by their label, to end them with the grant.
+# lab.sh finds a dataset's containers by their label, to end them with the grant. A container that
+# is still starting cannot be found, so the lock on descriptor 8 tells lab.sh to look again.
 run_container() {
+    local grant=$lab/grants/$account/$dataset
+    if [[ $dataset != default ]]; then
+        { exec 8<"$grant" && flock --shared 8 && [[ -e $grant ]]; } 2>/dev/null ||
+            refuse "$dataset was just taken from you. Ask the operator."
+    fi
     podman run -i --rm --init --pull never --network none --read-only --cap-drop ALL \
         --security-opt no-new-privileges --pids-limit 256 --memory 2560m --memory-swap 2560m \
         --mount type=volume,dst=/tmp --log-driver none --label app=livefire-mcp \
         --label "dataset=$dataset" --user "$UID:$(id -g)" --userns keep-id "${flags[@]}" \
-        "$IMAGE" "$@" --ledger-display-dir "$ledger" "${options[@]}" 9>&-
+        "$IMAGE" "$@" --ledger-display-dir "$ledger" "${options[@]}" 8<&- 9>&-
 }
 
 serve() {
@@ -159,6 +165,7 @@ fetch() {
         report) run_container report --out report.html >&2 || status=$? ;;
         bundle) run_container bundle --out bundle >&2 || status=$? ;;
     esac
+    exec 8<&-
     # The report of a broken ledger is written, and fails.
     [[ ! -f $out/report.html ]] || cat "$out/report.html"
     [[ ! -d $out/bundle ]] || tar -c --owner=0 --group=0 --numeric-owner -C "$out" bundle

@@ -7,6 +7,7 @@ import pwd
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -314,6 +315,28 @@ def test_a_dataset_is_served_to_those_who_are_granted_it(lab, public_dir, other_
     assert "no dataset case" in lab.admin("grant", "case", RED, exits=1).stderr
     lab.admin("dataset", "case", *files)
     assert fetched(lab, BLUE, "datasets").stdout == "default\n"
+
+
+def test_a_revoke_also_ends_a_session_that_is_starting(lab, public_dir, demo_dataset):
+    dataset = shutil.copytree(demo_dataset, public_dir / "brief")
+    run("chmod", "-R", "a+rX", dataset)
+    lab.admin("dataset", "brief", "--output-root", dataset)
+    lab.admin("grant", "brief", RED)
+    # Podman waits for its settings from this pipe: past every check, but with no container yet.
+    settings = lab.dir / "users" / RED / ".config/containers/containers.conf"
+    run("install", "-d", "-o", RED, settings.parents[1], settings.parent)
+    os.mkfifo(settings)
+    command = [*lab.ssh(RED), "livefire-mcp --dataset brief"]
+    with ThreadPoolExecutor() as pool, subprocess.Popen(command, stdin=subprocess.PIPE) as session:
+        with settings.open("w"):
+            settings.unlink()
+            revoking = pool.submit(lab.admin, "revoke", "brief", RED)
+            wait_until(
+                lambda: revoking.done() or processes_of("root", "flock --wait 1 8"),
+                "lab.sh has found no container",
+            )
+        revoking.result()
+        assert session.wait(60) is not None
 
 
 def test_a_user_fetches_their_own_report_and_bundle(lab, programs, tmp_path):
