@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
+from support.demo_rules import write_demo_rules
 from support.deployment import run, tool
 from support.forger import rewrite
 from support.handover import hunt_for_handover, review
@@ -148,6 +150,24 @@ def test_a_bundle_that_would_not_verify_is_not_written(sender, livefire, other_d
     rewrite(livefire, "h", lambda records: records[1]["rows"][0].__setitem__(2, "forged"))
     assert livefire.refusal("bundle", *new)["code"] == "replay_differs"
     assert [it.name for it in tmp_path.iterdir()] == ["home"]
+
+
+def test_it_warns_of_rules_and_a_lookup_that_changed_during_the_hunt(livefire, tmp_path):
+    rules, iocs = write_demo_rules(tmp_path / "rules"), tmp_path / "iocs.txt"
+    hunt = ["--hunt-id=h", "--rules", rules, f"--lookup=iocs={iocs}"]
+
+    def changed(name):
+        livefire.data("query", *hunt, "--statement=FROM iocs")
+        warnings = livefire.data("bundle", *hunt, "--out", tmp_path / name)["warnings"]
+        return re.findall(r"several versions of the (rules|lookup `iocs`),", "\n".join(warnings))
+
+    iocs.write_text("192.0.2.1\n")
+    assert changed("first") == []
+    iocs.write_text("192.0.2.2\n")
+    assert changed("second") == ["lookup `iocs`"]
+    with next(rules.rglob("*.yml")).open("a") as rule:
+        rule.write("\n# Edited.\n")
+    assert changed("third") == ["rules", "lookup `iocs`"]
 
 
 @pytest.mark.parametrize("by_catalogue", [False, True])

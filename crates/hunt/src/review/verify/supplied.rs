@@ -45,6 +45,13 @@ impl Stated {
         }
     }
 
+    /// Names the rules and each lookup that changed during the hunt.
+    pub(crate) fn changed(&self) -> impl Iterator<Item = String> {
+        let rules = (self.rules.len() > 1).then(|| "the rules".to_owned());
+        let lookups = self.lookups.iter().filter(|(_, digests)| digests.len() > 1);
+        (rules.into_iter()).chain(lookups.map(|(name, _)| format!("the lookup {}", quoted(name))))
+    }
+
     /// Refuses rules or a lookup that the hunt had only in another state.
     pub(crate) fn check(&self, ours: &SuppliedDigests) -> Result<(), Failure> {
         let hint = "Give the files as they were during the hunt. Without them, the queries that \
