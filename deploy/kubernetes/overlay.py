@@ -19,6 +19,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 # Below this, the pod's thirteen servers do not each get the least that a server needs.
 LEAST_MEMORY_GIB = 6
+CLAIMS = ("dataset", "index", "rules")
 
 Json = dict[str, Any]
 
@@ -36,7 +37,7 @@ def volume_source(text: str) -> Json:
     if text.startswith("/"):
         return {"hostPath": {"path": text, "type": "Directory"}}
     server, separator, path = text.partition(":/")
-    if not server or not separator or path.startswith("/"):
+    if not re.fullmatch(r"[\w.:\[\]-]+", server) or not separator or path.startswith("/"):
         raise argparse.ArgumentTypeError(f"{text!r} is neither SERVER:/PATH nor /PATH")
     return {"nfs": {"server": server.strip("[]"), "path": f"/{path}", "readOnly": True}}
 
@@ -46,6 +47,7 @@ def lookup(text: str) -> str:
     path = PurePosixPath(file)
     if not name or not file or "\n" in text or path.is_absolute() or ".." in path.parts:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=FILE, with FILE inside --rules")
+    matching(r"[A-Za-z][A-Za-z0-9_]*", "a name of letters, digits and _")(name)
     # Kubernetes would read `$(NAME)` as a variable, and reads `$$` as one dollar.
     return f"{name}=/rules/{path}".replace("$", "$$")
 
@@ -54,9 +56,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     label = matching(r"[a-z0-9]([a-z0-9-]{0,52}[a-z0-9])?", "up to 54 of a-z, 0-9 and inner -")
-    image = matching(r"[a-zA-Z0-9][a-zA-Z0-9._:/@-]*", "an image's name")
+    image = matching(r"(?!.*//)[a-zA-Z0-9][a-zA-Z0-9._:/@-]*", "an image's name")
     login = matching(r"\S.*", "a user's name")
-    volume: Json = {"type": volume_source, "metavar": "VOLUME"}
+    volume: Json = {"type": volume_source, "metavar": "VOLUME", "action": "append"}
     add("user", type=label, metavar="USER", help="their namespace is livefire-USER")
     add("--image", type=image, required=True, help="as the nodes pull it")
     add("--dataset", **volume, required=True, help="the dataset")
@@ -69,6 +71,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--login", type=login, metavar="NAME", help="their name to the cluster (default: USER)")
     add("--out", type=Path, metavar="DIR", help="a new directory (default: livefire-USER)")
     args = parser.parse_args()
+    for claim in CLAIMS:
+        first, *others = getattr(args, claim) or [None]
+        if others:
+            parser.error(f"a pod has one --{claim}; another needs an overlay of its own")
+        setattr(args, claim, first)
+    names = [it.partition("=")[0].lower() for it in args.lookup or []]
+    if len(set(names)) < len(names):
+        parser.error("each --lookup needs a name of its own")
     if args.lookup and not args.rules:
         parser.error("--lookup names a file in the volume of --rules, so give that too")
     if args.memory_gib is not None and args.memory_gib < LEAST_MEMORY_GIB:
@@ -124,7 +134,7 @@ def overlay(args: argparse.Namespace, out: Path) -> dict[str, Json]:
         # Kustomize takes no absolute path.
         return os.path.relpath(HERE / name, out.resolve())
 
-    claims = [claim for claim in ("dataset", "index", "rules") if getattr(args, claim)]
+    claims = [claim for claim in CLAIMS if getattr(args, claim)]
     volumes = {f"{it}.yaml": persistent_volume(args.user, it, getattr(args, it)) for it in claims}
     changes = {f"{it['kind'].lower()}.yaml": it for it in patches(args, len(claims))}
     kustomization = {
