@@ -4,19 +4,21 @@
 
 DATASET_SETTINGS=(DATASET INDEX RULES LOOKUPS)
 
-# Prints the absolute path of a dataset's part. A link keeps its name, which says how to read it.
+# Prints the absolute path of a dataset's part. Unless the third word is --physical, a link keeps
+# its name, which says how to read it.
 supplied_path() {
     [[ -e $2 && $2 != *$'\n'* ]] || fail "$1 has to name something that exists, with no line break: $2"
-    realpath -es -- "$2"
+    realpath -e "${3:---no-symlinks}" -- "$2"
 }
 
 # Has livefire-data read the rules and the lookups, as it would to register a container.
 check_supplied() {
     [[ $RULES$LOOKUPS ]] || return 0
     local refusal
-    if ! command -v livefire-data >/dev/null; then
-        echo "The rules and lookups were not checked, as livefire-data is not in $PATH." >&2
-    elif ! refusal=$(env -i HOME=/root LIVEFIRE_RULES="$RULES" LIVEFIRE_LOOKUP="$LOOKUPS" "$(command -v livefire-data)" \
+    : "${livefire_data:=$(command -v livefire-data || true)}"
+    if [[ -z $livefire_data ]]; then
+        echo "The rules and lookups were not checked, as livefire-data is not on your PATH." >&2
+    elif ! refusal=$(env -i HOME=/root LIVEFIRE_RULES="$RULES" LIVEFIRE_LOOKUP="$LOOKUPS" "$livefire_data" \
         register codex --print --runtime podman --demo 2>&1 </dev/null); then
         fail "the rules or the lookups cannot be used: $refusal"
     fi
@@ -29,12 +31,18 @@ check_dataset() {
     check_supplied
 }
 
+# Takes the dataset, rules and lookups as they were, and where each user keeps its ledgers.
+warn_of_earlier_hunts() {
+    [[ $1 != "$DATASET:$RULES:$LOOKUPS" ]] && compgen -G "$lab/users/*/$2/*.jsonl" >/dev/null || return 0
+    echo "Its earlier hunts can be replayed and bundled only with the files that they had. Keep those." >&2
+}
+
 check_readable() {
     local path lookups
     readarray -t lookups < <(printf %s "$LOOKUPS")
     for path in ${DATASET:+"$DATASET"} ${INDEX:+"$INDEX"} ${RULES:+"$RULES"} "${lookups[@]#*=}"; do
         [[ $(as_user "$1" find -H "$path" ! -readable -print -quit 2>&1) == "" ]] ||
-            fail "$1 cannot read all of $path. Allow it, with chmod -R a+rX, and repeat this command."
+            fail "$1 cannot read all of $path. Allow it, and repeat this command: setfacl -R -m u:$1:rX allows only them, and chmod -R a+rX everyone."
     done
 }
 
@@ -62,13 +70,19 @@ users_of() {
 }
 
 dataset() {
-    local name=$1 account
+    local name=$1 account before
     load_dataset "$name"
+    before=$DATASET:$RULES:$LOOKUPS
     read_options dataset "${@:2}"
     check_dataset
     for account in $(users_of "$name"); do check_readable "$account"; done
     save_settings "$lab/datasets/$name.conf" "${DATASET_SETTINGS[@]}"
-    echo "The dataset $name is set up. Give it to users with: lab.sh grant $name USER..."
+    if [[ $before == :: ]]; then
+        echo "The dataset $name is set up. Give it to users with: lab.sh grant $name USER..."
+    else
+        echo "The dataset $name is changed, for new connections."
+    fi
+    warn_of_earlier_hunts "$before" "ledger/datasets/$name"
 }
 
 grant() {
@@ -89,7 +103,7 @@ grant() {
 # can keep that lock after the container has gone, so the wait has an end.
 end_grant() {
     local grant=$lab/grants/$2/$1 attempt
-    # Without a grant this still looks once, in case an earlier revoke was interrupted.
+    # With no grant to lock, this looks once: for the default dataset, or after an interrupted revoke.
     if [[ -e $grant ]]; then exec 8<"$grant"; else exec 8<"$lab/lab.conf"; fi
     rm -f "$grant"
     for ((attempt = 0; attempt < 60; attempt++)); do
@@ -100,19 +114,30 @@ end_grant() {
 }
 
 revoke() {
-    local name=$1 account
+    local name=$1 account outcome
     require_dataset "$name"
     for account in "${@:2}"; do require_user "$account"; done
     for account in "${@:2}"; do
+        outcome="no longer has $name. Their ledgers are kept."
+        [[ -e $lab/grants/$account/$name ]] || outcome="did not have $name. lab.sh list shows who does."
         end_grant "$name" "$account"
-        echo "$account no longer has $name. Their ledgers are kept."
+        echo "$account $outcome"
     done
 }
 
 remove_dataset() {
-    local users
+    local users account home
     readarray -t users < <(users_of "$1")
     revoke "$1" "${users[@]}"
+    # The name may be used again, for other logs.
+    for account in $(accounts); do
+        home=$lab/users/$account
+        # Root follows no path that the user's containers can write.
+        [[ ! -d $home/ledger/datasets/$1 ]] || as_user "$account" mv --no-target-directory "$home/ledger/datasets/$1" "$home/removed-$1"
+        [[ -d $home/removed-$1 ]] || continue
+        archive_ledgers "$home/removed-$1" "$account.$1"
+        echo "$account's ledgers of $1 are in $kept."
+    done
     rm "$lab/datasets/$1.conf"
     echo "The dataset $1 is no longer served. Its files are untouched."
 }

@@ -10,7 +10,7 @@ Usage, as root:
   lab.sh dataset NAME FILES...      Add or change a dataset that needs a grant
   lab.sh grant NAME USER...
   lab.sh revoke NAME USER...        Also ends their sessions on it
-  lab.sh remove-dataset NAME
+  lab.sh remove-dataset NAME        Its ledgers move to archive/
   lab.sh list                       The users, and who has which dataset
   lab.sh start                      Without systemd: put the limits back, after each boot
 
@@ -33,6 +33,8 @@ here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 lab=${LAB_DIR:-/var/lib/livefire-lab}
 group=${lab##*/}
 drop_in=${SSHD_DROP_IN:-/etc/ssh/sshd_config.d/$group.conf}
+# The operator may have installed it for themselves alone.
+livefire_data=$(command -v livefire-data || true)
 export PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin
 umask 022
 NAME_PATTERN='^[a-z][a-z0-9_-]{0,30}$'
@@ -102,17 +104,19 @@ read_options() {
     local command=$1 named=
     shift
     while (($#)); do
+        [[ $1 != --*=* ]] || set -- "${1%%=*}" "${1#*=}" "${@:2}"
         (($# >= 2)) || fail "$1 needs a value."
         [[ $command == setup || $1 =~ ^--(output-root|index-dir|rules|lookup)$ ]] || fail "a dataset has no option $1. See lab.sh --help."
         case $1 in
             --output-root)
-                DATASET=${2:+$(realpath -e "$2")}
+                DATASET=${2:+$(supplied_path "$1" "$2" --physical)}
                 [[ $DATASET ]] || INDEX='' RULES='' LOOKUPS=''
                 ;;
-            --index-dir) INDEX=${2:+$(realpath -e "$2")} ;;
+            --index-dir) INDEX=${2:+$(supplied_path "$1" "$2" --physical)} ;;
             --rules) RULES=${2:+$(supplied_path "$1" "$2")} ;;
             --lookup)
-                [[ -z $2 || $2 =~ ^[A-Za-z][A-Za-z0-9_]*=. ]] || fail "$1 needs a name and a file, as in iocs=indicators.txt."
+                [[ -z $2 || $2 =~ ^[A-Za-z][A-Za-z0-9_]*=. ]] ||
+                    fail "$1 needs a name of letters, digits and _, and a file, as in iocs=indicators.txt."
                 named+=${2:+${named:+$'\n'}${2%%=*}=$(supplied_path "$1" "${2#*=}")}
                 LOOKUPS=$named
                 ;;
@@ -128,14 +132,15 @@ read_options() {
 }
 
 setup() {
-    local archive=$lab/image.tar program
+    local archive=$lab/image.tar program before=$DATASET:$RULES:$LOOKUPS
     read_options setup "$@"
+    ((MEMORY_MIB >= 100)) || fail "--memory-mib counts MiB, and no container starts in $MEMORY_MIB. For 8 GiB, give 8192."
     [[ -z $DATASET$INDEX$RULES$LOOKUPS ]] || check_dataset
     for program in podman newuidmap catatonit flock setpriv sshd; do
         command -v "$program" >/dev/null || [[ -x /usr/libexec/podman/$program ]] ||
             fail "$program is missing. Install podman, uidmap, catatonit and openssh-server."
     done
-    IMAGE=$(tar -xOf "$archive" manifest.json | sed -nE 's/.*"Config": *"[^"]*([0-9a-f]{64}).*/\1/p') || true
+    IMAGE=$(tar -xOf "$archive" manifest.json 2>/dev/null | sed -nE 's/.*"Config": *"[^"]*([0-9a-f]{64}).*/\1/p') || true
     [[ $IMAGE ]] || fail "--image-archive has to name a file from \`docker save livefire-mcp\`."
     choose_limits
 
@@ -148,10 +153,14 @@ setup() {
     install -m 755 "$here/session.sh" "$lab/session.sh"
     mkdir -p "$lab"/{datasets,grants}
     save_settings "$lab/lab.conf" "${DATASET_SETTINGS[@]}" IMAGE LIMITS_BY MEMORY_MIB CPUS PROCESSES CONTAINERS LEDGER_MIB
-    for account in $(accounts); do as_user "$account" podman image prune --force >/dev/null; done
+    for account in $(accounts); do
+        [[ $DATASET || $before == :: ]] || end_grant default "$account"
+        as_user "$account" podman image prune --force >/dev/null
+    done
     write_sshd_settings
     echo "The lab is set up. Check $drop_in with \`sshd -t\`, reload sshd, then add users."
     [[ $DATASET ]] || echo "It has no default dataset, so each user needs a grant."
+    warn_of_earlier_hunts "$before" ledger
 }
 
 add() {
@@ -183,8 +192,16 @@ add() {
     fi
 }
 
+# Says where in `kept`. They become root's, as a later account may get the same uid.
+archive_ledgers() {
+    install -d -m 700 "$lab/archive"
+    kept=$lab/archive/$2-$(date -u +%Y%m%dT%H%M%SZ)
+    mv --no-target-directory "$1" "$kept"
+    chown -hR root:root "$kept"
+}
+
 remove() {
-    local account=$1 uid kept attempt
+    local account=$1 uid attempt
     require_user "$account"
     uid=$(id -u "$account")
     rm -rf "$lab/keys/$account" "$lab/grants/$account"
@@ -200,11 +217,7 @@ remove() {
     done
     remove_limits "$account" "$uid"
 
-    # The next account may get the same uid.
-    install -d -m 700 "$lab/archive"
-    kept=$lab/archive/$account-$(date -u +%Y%m%dT%H%M%SZ)
-    mv "$lab/users/$account/ledger" "$kept"
-    chown -hR root:root "$kept"
+    archive_ledgers "$lab/users/$account/ledger" "$account"
     rm -rf --one-file-system "$lab/users/${account:?}"
     echo "$account is removed. Their ledgers are in $kept."
 }

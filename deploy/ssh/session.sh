@@ -34,6 +34,7 @@ read_request() {
     request=$1
     shift
     while (($#)); do
+        [[ $1 != --*=* ]] || set -- "${1%%=*}" "${1#*=}" "${@:2}"
         case $request:$1 in
             livefire-mcp:--no-aids | livefire-mcp:--soft-errors | livefire-mcp:--brief-replies | report:--latest | bundle:--latest)
                 options+=("$1") && shift && continue
@@ -47,7 +48,7 @@ read_request() {
                 pattern='^[A-Za-z0-9][A-Za-z0-9._-]*=[A-Za-z0-9._:/@+-]+$'
                 ((${#} < 2)) || set -- "$1" "${2//\'/}" "${@:3}"
                 ;;
-            livefire-mcp:*) refuse "that option is not yours to choose here." ;;
+            livefire-mcp:*) refuse "${1@Q} is not yours to choose here. No value, not even a label's, may hold a space." ;;
             *) refuse "$request has no such option. $USAGE" ;;
         esac
         [[ ${2-} =~ $pattern ]] || refuse "$1 has no valid value."
@@ -101,6 +102,7 @@ take_slot() {
 }
 
 mount_read_only() {
+    [[ -e $1 ]] || refuse "$1 is gone, or you cannot read it. Ask the operator."
     flags+=(--mount "type=bind,\"src=${1//\"/\"\"}\",\"dst=${2//\"/\"\"}\",readonly")
 }
 
@@ -166,6 +168,7 @@ fetch() {
         bundle) run_container bundle --out bundle >&2 || status=$? ;;
     esac
     exec 8<&-
+    ((status == 0)) || echo "livefire lab: if that needs other files or options, ask the operator. \`hunts\` lists your hunts." >&2
     # The report of a broken ledger is written, and fails.
     [[ ! -f $out/report.html ]] || cat "$out/report.html"
     [[ ! -d $out/bundle ]] || tar -c --owner=0 --group=0 --numeric-owner -C "$out" bundle

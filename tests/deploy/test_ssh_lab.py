@@ -29,7 +29,7 @@ from support.deployment import (
 )
 from support.hunts import accept_all
 from support.lab_client import LabClient
-from support.programs import ENDLESS_QUERY, ROOT, Programs, flag
+from support.programs import BIN, ENDLESS_QUERY, ROOT, Programs, flag
 
 CONTAINERS = 2
 RED, BLUE = f"red-{os.getpid()}", f"blue-{os.getpid()}"
@@ -43,6 +43,7 @@ class Lab(LabClient):
 
     def admin(self, *arguments, exits=0):
         env = {"LAB_DIR": str(self.dir), "SSHD_DROP_IN": str(self.files / "lab.conf")}
+        env["PATH"] = f"{BIN}:{os.environ['PATH']}"
         return run(ROOT / "deploy/ssh/lab.sh", *arguments, env={**os.environ, **env}, exits=exits)
 
     def start_sshd(self):
@@ -310,11 +311,23 @@ def test_a_dataset_is_served_to_those_who_are_granted_it(lab, public_dir, other_
     assert "no dataset named case" in fetched(lab, RED, "hunts --dataset case", exits=1).stderr
     assert Path(info["ledger_path"]).exists()
 
+    assert "did not have" in lab.admin("revoke", "case", BLUE).stdout
+    assert "earlier hunts" not in lab.admin("dataset", "case", f"--index-dir={files[-1]}").stderr
+    assert "earlier hunts" in lab.admin("dataset", "case", "--lookup", "").stderr
+
     lab.admin("grant", "case", RED, BLUE)
+    refused = fetched(lab, RED, "bundle --dataset=case --latest", exits=1).stderr
+    assert "lookup_mismatch" in refused and "ask the operator" in refused
+    moved = dataset.rename(public_dir / "moved")
+    assert "is gone" in fetched(lab, RED, "hunts --dataset case", exits=1).stderr
+    moved.rename(dataset)
     lab.admin("remove-dataset", "case")
+    assert [it.owner() for it in lab.dir.glob(f"archive/{RED}.case-*/both.jsonl")] == ["root"]
     assert "no dataset case" in lab.admin("grant", "case", RED, exits=1).stderr
     lab.admin("dataset", "case", *files)
     assert fetched(lab, BLUE, "datasets").stdout == "default\n"
+    lab.admin("grant", "case", RED)
+    assert json.loads(fetched(lab, RED, "hunts --dataset case").stdout)["hunts"] == []
 
 
 def test_a_revoke_also_ends_a_session_that_is_starting(lab, public_dir, demo_dataset):
@@ -360,6 +373,31 @@ def test_a_user_fetches_their_own_report_and_bundle(lab, programs, tmp_path):
     for request in ("report", "bundle"):
         refused = fetched(lab, BLUE, f"{request} --hunt-id mine", exits=1)
         assert refused.stdout == "" and "hunt_not_found" in refused.stderr
+
+
+def test_withdrawing_the_default_dataset_ends_its_sessions(lab):
+    settings = lab.dir / "lab.conf"
+    before = settings.read_text()
+    try:
+        with McpClient(lab.ssh(RED)) as client:
+            lab.admin("setup", "--output-root", "")
+            assert client.process.wait(60) is not None
+    finally:
+        settings.write_text(before)
+
+
+def test_a_mistaken_setting_changes_nothing(lab):
+    before = (lab.dir / "lab.conf").read_text()
+    for option, value, cause in (
+        ("--memory-mib", 8, "counts MiB"),
+        ("--output-root", "absent", "--output-root has to name"),
+        ("--index-dir", "absent", "--index-dir has to name"),
+        ("--image-archive", "absent", "docker save"),
+        ("--lookup", f"events={lab.dir}/lab.conf", "lookup_invalid"),
+    ):
+        refused = lab.admin("setup", option, value, exits=1).stderr
+        assert refused.startswith("lab.sh: ") and cause in refused
+    assert (lab.dir / "lab.conf").read_text() == before
 
 
 def test_full_ledgers_refuse_new_connections(lab):
