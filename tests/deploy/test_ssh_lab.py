@@ -8,7 +8,7 @@ import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -60,7 +60,11 @@ class Lab(LabClient):
             "Subsystem sftp internal-sftp\n"
         )
         log = self.files / "sshd.log"
-        sshd = subprocess.Popen([tool("sshd"), "-D", "-E", log, "-f", self.files / "sshd_config"])
+        command = [tool("sshd"), "-D", "-E", log, "-f", self.files / "sshd_config"]
+        # systemd gives no login a session of its own if sshd is itself inside one.
+        if Path("/run/systemd/system").is_dir():
+            command = ["systemd-run", "--quiet", "--scope", *command]
+        sshd = subprocess.Popen(command)
         wait_until(
             lambda: sshd.poll() or (log.exists() and "listening" in log.read_text()), "sshd is up"
         )
@@ -330,6 +334,11 @@ def test_a_dataset_is_served_to_those_who_are_granted_it(lab, public_dir, other_
     assert json.loads(fetched(lab, RED, "hunts --dataset case").stdout)["hunts"] == []
 
 
+def open_if_read(pipe):
+    with suppress(OSError):
+        return open(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK), "wb")
+
+
 def test_a_revoke_also_ends_a_session_that_is_starting(lab, public_dir, demo_dataset):
     dataset = shutil.copytree(demo_dataset, public_dir / "brief")
     run("chmod", "-R", "a+rX", dataset)
@@ -341,7 +350,7 @@ def test_a_revoke_also_ends_a_session_that_is_starting(lab, public_dir, demo_dat
     os.mkfifo(settings)
     command = [*lab.ssh(RED), "livefire-mcp --dataset brief"]
     with ThreadPoolExecutor() as pool, subprocess.Popen(command, stdin=subprocess.PIPE) as session:
-        with settings.open("w"):
+        with wait_until(lambda: open_if_read(settings), "Podman reads its settings"):
             settings.unlink()
             revoking = pool.submit(lab.admin, "revoke", "brief", RED)
             wait_until(

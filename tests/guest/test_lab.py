@@ -82,6 +82,7 @@ def test_two_users_hunts_outlive_a_reboot(lab):
     for user in ("red", "blue"):
         wait_until_idle(lab, user)
         as_user = ["systemd-run", "--quiet", "--pipe", "--user", f"--machine={user}@"]
+        as_user += ["env", "--unset=XDG_CONFIG_HOME"]
         assert lab.run(*as_user, "sh", "-ec", "podman ps -aq; podman volume ls -q").stdout == ""
 
 
