@@ -31,6 +31,7 @@ WORKDIR /out
 FROM ${RUST_IMAGE} AS manifests
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
+COPY .cargo .cargo
 COPY crates crates
 RUN find crates -type f ! -name Cargo.toml ! -name lib.rs ! -name main.rs ! -name build.rs ! -path '*/src/bin/*' -delete \
  && find crates -type d -empty -delete \

@@ -10,6 +10,9 @@ toolchain=${XDG_CACHE_HOME:-$HOME/.cache}/livefire-mcp/rust-$rust
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # Another compiler must not replace what the usual one has built.
 build_dir=${CARGO_TARGET_DIR:-$root/target}/cross
+arm64_programs=$build_dir/aarch64-unknown-linux-gnu/release
+# With DuckDB compiled in, the programs are linked statically, as a release's are.
+[[ ${DUCKDB-} != source ]] || arm64_programs=$build_dir/static-arm64/release
 
 need() {
     command -v "$1" >/dev/null && return
@@ -50,8 +53,9 @@ build_arm64() {
     export CC_aarch64_unknown_linux_gnu=aarch64-linux-gnu-gcc
     export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
     # Not every mirror of conda-forge has this target's standard library, so Cargo compiles it.
-    RUSTC_BOOTSTRAP=1 "${PYTHON:-python3}" scripts/quick_cargo.py build -Zbuild-std \
-        --release --locked -p livefire-mcp
+    export RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=std
+    "${PYTHON:-python3}" scripts/quick_cargo.py build --release --locked -p livefire-mcp
+    [[ ${DUCKDB-} != source ]] || scripts/build-static.sh "$arm64_programs"
 }
 
 # The programs start their workers themselves, so the kernel has to hand arm64 files to the emulator.
@@ -64,7 +68,7 @@ emulate_arm64() {
 exec $(command -v qemu-aarch64) -L /usr/aarch64-linux-gnu -cpu neoverse-n1 "\$@"
 EOF
     chmod +x "$emulator"
-    export LIVEFIRE_TEST_BIN=$build_dir/aarch64-unknown-linux-gnu/release
+    export LIVEFIRE_TEST_BIN=$arm64_programs
     # These two bytes of an ELF header name the processor.
     local handler=":arm64:M:18:\xb7\x00::$emulator:"
     # shellcheck disable=SC2016 # The inner shell expands these.

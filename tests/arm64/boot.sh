@@ -30,7 +30,8 @@ fetch_kernel_and_shell() {
 
 mkdir "$root"/{bin,dev,lib,proc,tmp}
 cp "$cache/busybox" "$programs"/livefire-{mcp,data} "$root/bin"
-cp -a /usr/aarch64-linux-gnu/lib/*.so.* "$programs"/../lib/libduckdb-*.so "$root/lib"
+# Static programs have no such folder, and must start with no library at all.
+[[ ! -d $programs/../lib ]] || cp -a /usr/aarch64-linux-gnu/lib/*.so.* "$programs"/../lib/libduckdb-*.so "$root/lib"
 cat >"$root/script"
 cat >"$root/init" <<'EOF'
 #!/bin/busybox sh
