@@ -107,7 +107,7 @@ pub fn write_bundle(
         (manifest.lookups.keys()).filter(|it| !data.hunts_supplied.lookups.contains_key(*it));
     warnings
         .extend(unused.map(|it| format!("the bundle has the lookup {it}, and the hunt had not")));
-    warnings.extend(stated_by(&history)?.changed().map(|it| {
+    warnings.extend(data.hunts_supplied.changed().map(|it| {
         format!(
             "the hunt had several versions of {it}, and the bundle has one: queries that read \
              another are unverifiable"
@@ -209,15 +209,10 @@ fn copy_inputs(request: &BundleRequest<'_>, bundle: &Path) -> Result<Manifest, F
     Ok(manifest)
 }
 
-fn stated_by(history: &History) -> Result<Stated, Failure> {
-    let mut stated = Stated::default();
-    history.for_each_query(|_, query| stated.add(&query.settings.supplied))?;
-    Ok(stated)
-}
-
 /// Refuses to leave out rules or a lookup that the hunt had, or to take others in their place.
 fn check_supplied(history: &History, engine: &EngineOptions) -> Result<(), Failure> {
-    let (ours, stated) = (engine.supplied.digests(), stated_by(history)?);
+    let (ours, mut stated) = (engine.supplied.digests(), Stated::default());
+    history.for_each_query(|_, query| stated.add(&query.settings.supplied))?;
     stated.check(&ours)?;
     let hint = "Nothing was written. Give the same --rules and --lookup as the hunt had.";
     if !stated.rules.is_empty() && ours.rules_sha256.is_none() {
