@@ -15,7 +15,6 @@ supplied_path() {
 check_supplied() {
     [[ $RULES$LOOKUPS ]] || return 0
     local refusal
-    : "${livefire_data:=$(command -v livefire-data || true)}"
     if [[ -z $livefire_data ]]; then
         echo "The rules and lookups were not checked, as livefire-data is not on your PATH." >&2
     elif ! refusal=$(env -i HOME=/root LIVEFIRE_RULES="$RULES" LIVEFIRE_LOOKUP="$LOOKUPS" "$livefire_data" \

@@ -33,9 +33,10 @@ here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 lab=${LAB_DIR:-/var/lib/livefire-lab}
 group=${lab##*/}
 drop_in=${SSHD_DROP_IN:-/etc/ssh/sshd_config.d/$group.conf}
+system_path=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin
 # The operator may have installed it for themselves alone.
-livefire_data=$(command -v livefire-data || true)
-export PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin
+livefire_data=$(PATH=$PATH:$system_path command -v livefire-data || true)
+export PATH=$system_path
 umask 022
 NAME_PATTERN='^[a-z][a-z0-9_-]{0,30}$'
 # shellcheck source=deploy/ssh/limits.sh
