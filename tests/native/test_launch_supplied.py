@@ -181,8 +181,10 @@ def test_the_labs_forced_command_mounts_them(user, supplied, tmp_path):
     # The limits need a lab's accounts, and the engine is a stand-in that prints its arguments.
     script = shutil.copy(ROOT / "deploy/ssh/session.sh", lab / "session.sh")
     script.write_text(re.sub(r"(?m)^ *(enter_limits|take_slot)$", "", script.read_text()))
-    csv_file = user.project / f"{AWKWARD_NAME}.csv"
-    settings = {"DATASET": "/srv/set", "RULES": "/srv/a.yml", "LOOKUPS": f"a={csv_file}\nb=/srv/b"}
+    files = [user.project / name for name in ("sigma/beacon.yml", f"{AWKWARD_NAME}.csv", "b")]
+    files[-1].touch()
+    rules, a, b = map(str, files)
+    settings = {"DATASET": str(user.programs.dataset), "RULES": rules, "LOOKUPS": f"a={a}\nb={b}"}
     (lab / "lab.conf").write_text(
         (ROOT / "deploy/ssh/defaults.conf").read_text()
         + "".join(f"{name}={shlex.quote(value)}\n" for name, value in settings.items())
@@ -191,5 +193,5 @@ def test_the_labs_forced_command_mounts_them(user, supplied, tmp_path):
     argv = run(script).stdout.splitlines()
     mounts = read_only_mounts(argv)
     seen = after("--rules", argv) + [it.partition("=")[2] for it in after("--lookup", argv)]
-    assert [mounts[path] for path in seen] == ["/srv/a.yml", str(csv_file), "/srv/b"]
-    assert [os.path.basename(path) for path in seen] == ["a.yml", csv_file.name, "b"]
+    assert [mounts[path] for path in seen] == [rules, a, b]
+    assert [os.path.basename(path) for path in seen] == [file.name for file in files]
