@@ -3,6 +3,8 @@ nothing."""
 
 import hashlib
 import json
+import re
+import shlex
 from datetime import datetime, timedelta
 
 import pytest
@@ -237,3 +239,10 @@ def test_a_log_that_grew_and_was_rotated_gets_a_warning(programs):
     assert [(it["code"], it["path"], it["inputs"]) for it in second.reply["warnings"]] == [
         ("name_reused", "app.log.1", 1)
     ]
+
+
+def test_the_suggested_option_can_be_pasted_into_a_shell(programs, tmp_path):
+    (tmp_path / "app.log").write_bytes(NOON)
+    result = Imported(programs, tmp_path / "Tom's $case", tmp_path / "app.log")
+    (suggested,) = re.findall("To hunt in it, pass (.*)", result.summary)
+    assert shlex.split(suggested) == ["--output-root", str(result.root)]

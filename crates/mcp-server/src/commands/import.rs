@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use super::dataset::extend_index_of;
 use super::summary;
+use crate::launch::shell_line;
 use crate::output::{Outcome, internal_error};
 use crate::signals::watch_for_interrupt;
 
@@ -112,7 +113,8 @@ pub(crate) fn run(args: Args, shared: &crate::options::Options) -> Result<Outcom
     let output_root = request.into.to_string_lossy().into_owned();
     // At a terminal, the summary ends with these.
     if !io::stdout().is_terminal() {
-        let next_step = format!("To hunt in it, pass --output-root {output_root}");
+        let option = shell_line(&["--output-root".to_owned(), output_root.clone()]);
+        let next_step = format!("To hunt in it, pass {option}");
         let lines = [vec![next_step], remarks.lines()].concat();
         let _ = write!(io::stderr(), "{}", summary::text(&lines));
     }
