@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# The part of lab.sh that keeps datasets and grants. The dataset in lab.conf is everyone's. Each
-# other one is datasets/NAME.conf, and an empty file grants/USER/NAME grants it.
+# The part of lab.sh that keeps datasets and grants. The default dataset is in lab.conf, and each
+# other one in datasets/NAME.conf. An empty file grants/USER/NAME grants one.
 
 DATASET_SETTINGS=(DATASET INDEX RULES LOOKUPS)
 
@@ -92,17 +92,21 @@ grant() {
         check_readable "$account"
     done
     for account in "${@:2}"; do
-        install -d -m 750 -g "$account" "$lab/grants/$account"
-        touch "$lab/grants/$account/$name"
+        begin_grant "$name" "$account"
         echo "$account can now run: livefire-data register codex --host $account@$(hostname) --dataset $name --name $name"
     done
+}
+
+begin_grant() {
+    install -d -m 750 -g "$2" "$lab/grants/$2"
+    touch "$lab/grants/$2/$1"
 }
 
 # Each session locks its grant from before its container starts. A client that has stopped reading
 # can keep that lock after the container has gone, so the wait has an end.
 end_grant() {
     local grant=$lab/grants/$2/$1 attempt
-    # With no grant to lock, this looks once: for the default dataset, or after an interrupted revoke.
+    # An interrupted revoke leaves containers but no grant. Nobody locks lab.conf, so this looks once.
     if [[ -e $grant ]]; then exec 8<"$grant"; else exec 8<"$lab/lab.conf"; fi
     rm -f "$grant"
     for ((attempt = 0; attempt < 60; attempt++)); do

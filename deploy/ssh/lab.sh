@@ -146,18 +146,19 @@ setup() {
     choose_limits
 
     groupadd --force --system "$group"
-    mkdir -p "$lab"/{keys,users}
+    mkdir -p "$lab"/{grants,keys,users}
     [[ $archive -ef $lab/image.tar ]] || install -m 644 "$archive" "$lab/image.tar"
     # The image goes first: the settings name it.
     local account
     for account in $(accounts); do equip "$account"; done
-    install -m 755 "$here/session.sh" "$lab/session.sh"
-    mkdir -p "$lab"/{datasets,grants}
     save_settings "$lab/lab.conf" "${DATASET_SETTINGS[@]}" IMAGE LIMITS_BY MEMORY_MIB CPUS PROCESSES CONTAINERS LEDGER_MIB
     for account in $(accounts); do
-        [[ $DATASET || $before == :: ]] || end_grant default "$account"
+        if [[ $DATASET ]]; then begin_grant default "$account"; else end_grant default "$account"; fi
         as_user "$account" podman image prune --force >/dev/null
     done
+    # This follows the grants, which it needs and an earlier release's lab lacks.
+    install -m 755 "$here/session.sh" "$lab/session.sh"
+    mkdir -p "$lab/datasets"
     write_sshd_settings
     echo "The lab is set up. Check $drop_in with \`sshd -t\`, reload sshd, then add users."
     [[ $DATASET ]] || echo "It has no default dataset, so each user needs a grant."
@@ -187,6 +188,7 @@ add() {
     equip "$account"
     printf %s "$keys" >"$lab/keys/$account"
     if [[ $DATASET ]]; then
+        begin_grant default "$account"
         echo "$account can now run: livefire-data register codex --runtime ssh --host $account@$(hostname)"
     else
         echo "$account is a user. Give them a dataset with: lab.sh grant NAME $account"

@@ -58,7 +58,6 @@ read_request() {
 }
 
 granted_datasets() {
-    [[ -z $DATASET ]] || echo default
     [[ ! -d $lab/grants/$account ]] || ls "$lab/grants/$account"
 }
 
@@ -130,10 +129,8 @@ mount_dataset() {
 # is still starting cannot be found, so the lock on descriptor 8 tells lab.sh to look again.
 run_container() {
     local grant=$lab/grants/$account/$dataset
-    if [[ $dataset != default ]]; then
-        { exec 8<"$grant" && flock --shared 8 && [[ -e $grant ]]; } 2>/dev/null ||
-            refuse "$dataset was just taken from you. Ask the operator."
-    fi
+    { exec 8<"$grant" && flock --shared 8 && [[ -e $grant ]]; } 2>/dev/null ||
+        refuse "$dataset was just taken from you. Ask the operator."
     podman run -i --rm --init --pull never --network none --read-only --cap-drop ALL \
         --security-opt no-new-privileges --pids-limit 256 --memory 2560m --memory-swap 2560m \
         --mount type=volume,dst=/tmp --log-driver none --label app=livefire-mcp \

@@ -290,7 +290,7 @@ def test_a_dataset_is_served_to_those_who_are_granted_it(lab, public_dir, other_
     assert fetched(lab, RED, "datasets").stdout == "default\n"
     lab.admin("grant", "case", RED)
     assert f"case ({dataset}): {RED}\n" in lab.admin("list").stdout
-    assert fetched(lab, RED, "datasets").stdout == "default\ncase\n"
+    assert fetched(lab, RED, "datasets").stdout == "case\ndefault\n"
 
     for request in ("livefire-mcp", "hunts", "report --latest", "bundle --latest"):
         theirs, absent = (
@@ -339,26 +339,30 @@ def open_if_read(pipe):
         return open(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK), "wb")
 
 
-def test_a_revoke_also_ends_a_session_that_is_starting(lab, public_dir, demo_dataset):
-    dataset = shutil.copytree(demo_dataset, public_dir / "brief")
-    run("chmod", "-R", "a+rX", dataset)
-    lab.admin("dataset", "brief", "--output-root", dataset)
-    lab.admin("grant", "brief", RED)
+def check_a_starting_session_ends(lab, dataset, *withdrawal):
     # Podman waits for its settings from this pipe: past every check, but with no container yet.
     settings = lab.dir / "users" / RED / ".config/containers/containers.conf"
     run("install", "-d", "-o", RED, settings.parents[1], settings.parent)
     os.mkfifo(settings)
-    command = [*lab.ssh(RED), "livefire-mcp --dataset brief"]
+    command = [*lab.ssh(RED), f"livefire-mcp --dataset {dataset}"]
     with ThreadPoolExecutor() as pool, subprocess.Popen(command, stdin=subprocess.PIPE) as session:
         with wait_until(lambda: open_if_read(settings), "Podman reads its settings"):
             settings.unlink()
-            revoking = pool.submit(lab.admin, "revoke", "brief", RED)
+            revoking = pool.submit(lab.admin, *withdrawal)
             wait_until(
                 lambda: revoking.done() or processes_of("root", "flock --wait 1 8"),
                 "lab.sh has found no container",
             )
         revoking.result()
         assert session.wait(60) is not None
+
+
+def test_a_revoke_also_ends_a_session_that_is_starting(lab, public_dir, demo_dataset):
+    dataset = shutil.copytree(demo_dataset, public_dir / "brief")
+    run("chmod", "-R", "a+rX", dataset)
+    lab.admin("dataset", "brief", "--output-root", dataset)
+    lab.admin("grant", "brief", RED)
+    check_a_starting_session_ends(lab, "brief", "revoke", "brief", RED)
 
 
 def test_a_user_fetches_their_own_report_and_bundle(lab, programs, tmp_path):
@@ -388,11 +392,22 @@ def test_withdrawing_the_default_dataset_ends_its_sessions(lab):
     settings = lab.dir / "lab.conf"
     before = settings.read_text()
     try:
-        with McpClient(lab.ssh(RED)) as client:
-            lab.admin("setup", "--output-root", "")
+        with McpClient(lab.ssh(BLUE)) as client:
+            check_a_starting_session_ends(lab, "default", "setup", "--output-root", "")
             assert client.process.wait(60) is not None
+        assert fetched(lab, BLUE, "datasets").stdout == ""
     finally:
         settings.write_text(before)
+        lab.admin("setup")
+
+
+def test_setup_gives_a_lab_of_an_earlier_release_its_grants(lab):
+    for folder in ("datasets", "grants"):
+        shutil.rmtree(lab.dir / folder)
+    assert "earlier release" in lab.admin("grant", "case", RED, exits=1).stderr
+    lab.admin("setup")
+    with McpClient(lab.ssh(RED)) as client:
+        assert client.query(COUNT)["rows"] == [[DEMO_ROWS]]
 
 
 def test_a_mistaken_setting_changes_nothing(lab):

@@ -178,6 +178,8 @@ def test_the_ten_agent_hunt_gives_them_to_its_servers_and_its_review(user, suppl
 def test_the_labs_forced_command_mounts_them(user, supplied, tmp_path):
     lab = tmp_path / "lab"
     (lab / "users" / getpass.getuser() / "ledger").mkdir(parents=True)
+    (lab / "grants" / getpass.getuser()).mkdir(parents=True)
+    (lab / "grants" / getpass.getuser() / "default").touch()
     # The limits need a lab's accounts, and the engine is a stand-in that prints its arguments.
     script = shutil.copy(ROOT / "deploy/ssh/session.sh", lab / "session.sh")
     script.write_text(re.sub(r"(?m)^ *(enter_limits|take_slot)$", "", script.read_text()))
