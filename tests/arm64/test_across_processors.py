@@ -6,6 +6,7 @@ The usual fixtures start the arm64 programs, except inside `on_x86_64`.
 import contextlib
 import json
 import re
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -61,17 +62,29 @@ def test_the_smoke_test_passes(livefire: Programs) -> None:
     assert done.stdout.endswith("Passed.\n")
 
 
-def test_an_arm64_kernel_confines_the_worker() -> None:
+def test_the_image_works_and_confines_the_worker_on_an_arm64_kernel(tmp_path: Path) -> None:
     """qemu-user passes on neither Landlock nor the cap on memory, so this needs a whole guest."""
-    # Its table of 512 MB fits the guest, and DuckDB does not count it. Only the cap can refuse it.
-    statement = "SELECT damerau_levenshtein(repeat('a', 8000), repeat('b', 8000))"
-    script = f"""
+    for folder in ("deploy", "scripts"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for file in ("Cargo.toml", "Containerfile", "LICENSE"):
+        shutil.copy(ROOT / file, tmp_path)
+    # The licence notices need Cargo, which the guest lacks.
+    (tmp_path / "scripts/notices.py").write_text("")
+    # The query's 512 MB fit the container, and DuckDB does not count them. Only the cap refuses.
+    script = """
+        scripts/build-image.sh --binaries /opt/bin
+        podman image inspect --format 'Built for {{.Architecture}}.' livefire-mcp
         livefire-data demo /tmp/demo --rows 2000 >/dev/null
-        export LIVEFIRE_OUTPUT_ROOT=/tmp/demo
-        livefire-data info
-        livefire-data --memory-limit 64MB query --statement "{statement}"
+        python3 scripts/smoke.py --runtime podman /tmp/demo
+        cli=$(livefire-data launch-command cli --runtime podman --output-root /tmp/demo --shell)
+        eval "set -- $cli"
+        "$@" info
+        statement="SELECT damerau_levenshtein(repeat('a', 8000), repeat('b', 8000))"
+        "$@" --memory-limit 64MB query --statement "$statement"
     """
-    console = run(Path(__file__).with_name("boot.sh"), BIN, stdin=script, timeout=1800).stdout
+    boot = Path(__file__).with_name("boot.sh")
+    console = run(boot, BIN, tmp_path, stdin=script, timeout=1800).stdout
+    assert "Built for arm64." in console and "Passed." in console, console
     assert re.search(r'"landlock": ?"(partial|enforced)"', console), console
     assert re.search(r'"code": ?"out_of_memory"', console), console
 
@@ -110,4 +123,6 @@ def test_a_function_that_rounds_otherwise_does_not_accuse_the_record(livefire: P
     values = ["cbrt(x)", "gamma(x)", "lgamma(x)", "[x, 1, x * x] <=> [1, x / 3, x]"]
     numbers = "SELECT sqrt(i + 1) / 7 AS x FROM range(1000) t(i)"
     verdicts = replay(livefire, [f"SELECT sum(hash({it})) FROM ({numbers})" for it in values])
-    assert [verdict for _, verdict in verdicts] == ["unverifiable"] * len(values)
+    # DuckDB's own build fuses a distance's products and sums. Our static programs do not.
+    distance = "unverifiable" if any(BIN.parent.glob("lib/libduckdb-*.so")) else "identical"
+    assert [verdict for _, verdict in verdicts] == ["unverifiable"] * 3 + [distance]
