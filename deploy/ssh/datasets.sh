@@ -102,6 +102,14 @@ begin_grant() {
     touch "$lab/grants/$2/$1"
 }
 
+# A container that an earlier release started has no such label, and serves the default dataset.
+end_containers() {
+    local ids id_if_served='{{if eq (or (index .Labels "dataset") "default") "'$1'"}}{{.ID}}{{end}}'
+    ids=$(as_user "$2" podman ps --all --filter label=app=livefire-mcp --format "$id_if_served")
+    # shellcheck disable=SC2086 # Each id is one word.
+    [[ -z $ids ]] || as_user "$2" podman rm --force --ignore --time 1 $ids >/dev/null
+}
+
 # Each session locks its grant from before its container starts. A client that has stopped reading
 # can keep that lock after the container has gone, so the wait has an end.
 end_grant() {
@@ -110,7 +118,7 @@ end_grant() {
     if [[ -e $grant ]]; then exec 8<"$grant"; else exec 8<"$lab/lab.conf"; fi
     rm -f "$grant"
     for ((attempt = 0; attempt < 60; attempt++)); do
-        as_user "$2" podman rm --force --time 1 --filter "label=dataset=$1" >/dev/null 8<&-
+        end_containers "$1" "$2" 8<&-
         flock --wait 1 8 && break
     done
     exec 8<&-

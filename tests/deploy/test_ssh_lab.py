@@ -391,8 +391,13 @@ def test_a_user_fetches_their_own_report_and_bundle(lab, programs, tmp_path):
 def test_withdrawing_the_default_dataset_ends_its_sessions(lab):
     settings = lab.dir / "lab.conf"
     before = settings.read_text()
+    # An earlier release's session, which may outlive an upgrade, had no label for its dataset.
+    script = lab.dir / "session.sh"
+    head, tail = script.read_text().split('--label "dataset=$dataset"')
+    script.write_text(head + tail)
     try:
         with McpClient(lab.ssh(BLUE)) as client:
+            lab.admin("setup")
             check_a_starting_session_ends(lab, "default", "setup", "--output-root", "")
             assert client.process.wait(60) is not None
         assert fetched(lab, BLUE, "datasets").stdout == ""
