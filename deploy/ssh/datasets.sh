@@ -102,7 +102,7 @@ begin_grant() {
     touch "$lab/grants/$2/$1"
 }
 
-# A container that an earlier release started has no such label, and serves the default dataset.
+# A container with no dataset label was started by an earlier release, and serves the default dataset.
 end_containers() {
     local ids id_if_served='{{if eq (or (index .Labels "dataset") "default") "'$1'"}}{{.ID}}{{end}}'
     ids=$(as_user "$2" podman ps --all --filter label=app=livefire-mcp --format "$id_if_served")
