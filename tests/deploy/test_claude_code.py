@@ -60,7 +60,7 @@ def test_a_hunt_goes_on_after_a_resume_and_only_the_lead_seals(
     assert not [tool for tool in claude([])["tools"] if "livefire" in tool]
 
 
-def test_at_a_terminal_trusting_the_folder_is_the_only_question(claude, livefire, tmp_path):
+def test_at_a_terminal_a_trusted_folder_raises_no_question(claude, livefire, tmp_path):
     run(CLI, "register", "claude", "--runtime", "native", cwd=tmp_path, env=livefire.env())
     submit = {"tool": "submit_flag", "arguments": flag(["query-000001"])}
     driven = claude([QUERY, {"subagent": [submit, SEAL]}], "--interactive")

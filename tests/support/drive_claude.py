@@ -140,20 +140,17 @@ def text_of(shown: bytes) -> str:
     return " ".join(re.sub(r"\x1b\[[0-?]*[@-~]", " ", shown.decode(errors="replace")).split())
 
 
-def keys_for(text: str) -> bytes:
-    """What to press at a quiet screen. A new dialog drops keys, so one may be pressed again."""
-    if offered or "Trust this folder?" not in text:
-        return b""
-    chosen = text.rpartition("❯ ")[2]
-    return b"\x1b[B" if chosen.startswith("No, exit") else b"\r" * chosen.startswith("Yes, I trust")
-
-
 def at_terminal(command: list[str], env: dict[str, str], prompt: str) -> str:
-    """Trust the folder and answer no other question, until the scripts end. Return the screen."""
-    settings = {"hasCompletedOnboarding": True}
-    approved = {"customApiKeyResponses": {"approved": [ENV["ANTHROPIC_API_KEY"]]}}
+    """Run in a trusted folder and press no key, until the scripts end. Return the screen."""
+    settings = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": [ENV["ANTHROPIC_API_KEY"]]},
+        # The trust dialog stores this. It refuses early keys and resets its choice on a timer,
+        # so a program cannot answer it reliably.
+        "projects": {os.getcwd(): {"hasTrustDialogAccepted": True}},
+    }
     with (Path.home() / ".claude.json").open("x") as file:
-        json.dump(settings | approved, file)
+        json.dump(settings, file)
     screen, device = pty.openpty()
     termios.tcsetwinsize(device, (50, 200))
     claude = subprocess.Popen(
@@ -166,8 +163,6 @@ def at_terminal(command: list[str], env: dict[str, str], prompt: str) -> str:
         while scripts and claude.poll() is None:
             if select.select([screen], [], [], 0.3)[0]:
                 shown += os.read(screen, 1 << 16)
-            else:
-                os.write(screen, keys_for(text_of(shown)))
     claude.terminate()
     os.close(screen)
     claude.wait()
@@ -182,6 +177,8 @@ def main() -> int:
     parser.add_argument("--resume", metavar="SESSION_ID")
     parser.add_argument("--continue", action="store_true", dest="goes_on")
     parser.add_argument("--interactive", action="store_true", help="needs a HOME of its own")
+    # The tests wait longer than this, so that they get the screen of a run that is stuck.
+    parser.add_argument("--timeout", default="240", help="seconds")
     args = parser.parse_args()
     if os.environ.get("DRIVE_CLAUDE_PID") != str(os.getpid()):
         os.environ["DRIVE_CLAUDE_PID"] = str(os.getpid())
@@ -198,7 +195,7 @@ def main() -> int:
         if not k.startswith(("CLAUDE", "ANTHROPIC")) and not k.lower().endswith("_proxy")
     }
     env |= {**ENV, "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}"}
-    command = ["timeout", "--foreground", "-vk5", "300", args.claude]
+    command = ["timeout", "--foreground", "-vk5", args.timeout, args.claude]
     command += ["--resume", args.resume] if args.resume else []
     command += ["--continue"] if args.goes_on else []
     if args.interactive:
