@@ -24,6 +24,9 @@ if needed=$(LC_ALL=C ldd "$binaries/livefire-mcp" 2>/dev/null); then
             install -D -m 755 "${BASH_REMATCH[1]}" "$rootfs${BASH_REMATCH[1]}"
         elif [[ $line =~ ([^[:space:]]+)\ =\>\ (/.*)\ \(0x ]]; then
             install -D -m 644 "${BASH_REMATCH[2]}" "$rootfs/usr/local/lib/${BASH_REMATCH[1]}"
+        elif [[ $line =~ ([^[:space:]]+)\ =\>\ not\ found ]]; then
+            echo "$binaries/livefire-mcp needs ${BASH_REMATCH[1]}, which was not found. Keep the programs with their libraries, as they were built." >&2
+            exit 1
         fi
     done <<<"$needed"
 fi
