@@ -45,12 +45,16 @@ check_readable() {
     done
 }
 
+# An earlier release's session.sh does not look at grants.
+require_grants() {
+    [[ -d $lab/datasets ]] || fail "this lab is of an earlier release. Run lab.sh setup, with no option, first."
+}
+
 # Puts a named dataset's settings in the place of the default one's. A new one has none.
 load_dataset() {
     [[ $1 != default ]] || fail "the default dataset is every user's. Change it with lab.sh setup."
     [[ $1 =~ $NAME_PATTERN ]] || fail "a dataset's name is lower-case letters, digits, - and _, and starts with a letter."
-    # An earlier release's session.sh would not look at grants.
-    [[ -d $lab/datasets ]] || fail "this lab is of an earlier release. Run lab.sh setup, with no option, first."
+    require_grants
     DATASET='' INDEX='' RULES='' LOOKUPS=''
     # shellcheck source=/dev/null
     [[ ! -f $lab/datasets/$1.conf ]] || source "$lab/datasets/$1.conf"
@@ -155,8 +159,9 @@ remove_dataset() {
 
 list() {
     local file name
+    require_grants
     echo "Users: $(accounts | xargs)"
-    [[ -z $DATASET ]] || echo "default ($DATASET): everyone"
+    [[ -z $DATASET ]] || echo "default ($DATASET): $(users_of default | xargs)"
     for file in "$lab"/datasets/*.conf; do
         [[ -f $file ]] || continue
         name=$(basename "$file" .conf)

@@ -409,7 +409,12 @@ def test_withdrawing_the_default_dataset_ends_its_sessions(lab):
 def test_setup_gives_a_lab_of_an_earlier_release_its_grants(lab):
     for folder in ("datasets", "grants"):
         shutil.rmtree(lab.dir / folder)
-    assert "earlier release" in lab.admin("grant", "case", RED, exits=1).stderr
+    for command in (["grant", "case", RED], ["list"]):
+        assert "earlier release" in lab.admin(*command, exits=1).stderr
+    lab.admin("setup")
+    # An earlier release's lab.sh adds a user with no grant.
+    shutil.rmtree(lab.dir / "grants" / RED)
+    assert re.search(rf"^default \(.*\): {BLUE}$", lab.admin("list").stdout, re.MULTILINE)
     lab.admin("setup")
     with McpClient(lab.ssh(RED)) as client:
         assert client.query(COUNT)["rows"] == [[DEMO_ROWS]]
