@@ -227,6 +227,24 @@ def test_wrong_usage_exits_with_two(user, arguments):
     user.run("register", "codex", *arguments, exits=2)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["--host", "hunter@lab:2222"], "--ssh-option Port=2222"),
+        (["--namespace", "mine", "--ssh-option", "Port=2222"], "--ssh-option is for --host"),
+        (["--host", "lab", "--context", "mine"], "--context is for --namespace"),
+        (["--host", "ssh://hunter@lab:2222"], None),
+        (["--host", "hunter@2001:db8::22"], None),
+        (["--host", "lab", "--ssh-option", "Port=2222"], None),
+        (["--namespace", "mine", "--context", "mine"], None),
+    ],
+)
+def test_a_note_names_a_mistake_in_reaching_a_lab(user, arguments, advice):
+    user.programs.dataset = user.programs.ledger_dir = None
+    notes = json.loads(user.run("launch-command", "server", *arguments).stdout)["notes"]
+    assert [advice in note for note in notes] == ([True] if advice else [])
+
+
 def test_native_needs_the_server_beside_the_cli(user, tmp_path):
     alone = shutil.copy(CLI, tmp_path)
     refused = run(

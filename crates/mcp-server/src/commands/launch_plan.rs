@@ -282,6 +282,7 @@ impl Args {
             }
         };
         let mut files = host_files::HostFiles::default();
+        files.notes.extend(self.notes_on_connection());
         let paths: [&Option<PathBuf>; 3] = [
             &options.output_root,
             &options.catalogue,
@@ -296,6 +297,27 @@ impl Args {
             files.notes.push(note.to_owned());
         }
         Ok(LaunchPlan { launch, files })
+    }
+
+    /// These mistakes are not refused, because a release accepts them.
+    fn notes_on_connection(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.host.is_none() && !self.ssh_option.is_empty() {
+            notes.push("--ssh-option is for --host, and is not used with kubectl.".to_owned());
+        }
+        if self.host.is_some() && self.context.is_some() {
+            notes.push("--context is for --namespace, and is not used with ssh.".to_owned());
+        }
+        // In a URI or an IPv6 address, more than a number follows the first colon.
+        if let Some((_, port)) = self.host.as_ref().and_then(|host| host.split_once(':'))
+            && let Ok(port) = port.parse::<u16>()
+        {
+            notes.push(format!(
+                "ssh reads `:{port}` as part of the host's name. Leave it out of --host, \
+                 and give --ssh-option Port={port}."
+            ));
+        }
+        notes
     }
 }
 
