@@ -18,17 +18,18 @@ install -m 644 "$here"/rootfs/etc/* "$rootfs/etc/"
 install -m 755 "$binaries"/livefire-{mcp,data} "$rootfs/usr/local/bin/"
 # Programs that are not static get their loader at its own path, and their libraries in ../lib,
 # where they look first.
-if needed=$(LC_ALL=C ldd "$binaries/livefire-mcp" 2>/dev/null); then
+for program in "$binaries"/livefire-{mcp,data}; do
+    needed=$(LC_ALL=C ldd "$program" 2>/dev/null) || continue
     while IFS= read -r line; do
         if [[ $line =~ ^[[:space:]]*(/[^ ]*)\ (=\>|\(0x) ]]; then
             install -D -m 755 "${BASH_REMATCH[1]}" "$rootfs${BASH_REMATCH[1]}"
         elif [[ $line =~ ([^[:space:]]+)\ =\>\ (/.*)\ \(0x ]]; then
             install -D -m 644 "${BASH_REMATCH[2]}" "$rootfs/usr/local/lib/${BASH_REMATCH[1]}"
         elif [[ $line =~ ([^[:space:]]+)\ =\>\ not\ found ]]; then
-            echo "$binaries/livefire-mcp needs ${BASH_REMATCH[1]}, which was not found. Keep the programs with their libraries, as they were built." >&2
+            echo "$program needs ${BASH_REMATCH[1]}, which was not found. Keep the programs with their libraries, as they were built." >&2
             exit 1
         fi
     done <<<"$needed"
-fi
+done
 install -m 644 "$here/../../LICENSE" "$licenses/"
 python3 "$here/../../scripts/notices.py" >"$licenses/THIRD-PARTY-NOTICES.txt"

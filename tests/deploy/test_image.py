@@ -258,13 +258,15 @@ def test_a_hunt_with_rules_and_a_lookup_verifies_outside_its_container(
     assert verified["verdicts"]["identical"] == 1
 
 
-def test_no_image_is_laid_out_from_programs_that_lack_a_library(tmp_path):
+@pytest.mark.parametrize("program", ["livefire-mcp", "livefire-data"])
+def test_no_image_is_laid_out_from_a_program_that_lacks_a_library(tmp_path, program):
     library = tmp_path / "libgone.so"
     compiler = [tool("cc"), "-x", "c", "-"]
     run(*compiler, "-shared", "-o", library, stdin="int gone(void) { return 0; }")
-    main = "int gone(void); int main(void) { return gone(); }"
     for name in ("livefire-mcp", "livefire-data"):
-        run(*compiler, "-o", tmp_path / name, "-L", tmp_path, "-lgone", stdin=main)
+        run(*compiler, "-o", tmp_path / name, stdin="int main(void) { return 0; }")
+    main = "int gone(void); int main(void) { return gone(); }"
+    run(*compiler, "-o", tmp_path / program, "-L", tmp_path, "-lgone", stdin=main)
     library.unlink()
     refused = run(ROOT / "deploy/image/make-rootfs.sh", tmp_path, tmp_path / "rootfs", exits=1)
-    assert "needs libgone.so, which was not found" in refused.stderr
+    assert f"{program} needs libgone.so, which was not found" in refused.stderr
