@@ -230,7 +230,10 @@ def test_wrong_usage_exits_with_two(user, arguments):
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
-        (["--host", "hunter@lab:2222"], "--ssh-option Port=2222"),
+        (["--host", "hunter@lab:2222"], "--host hunter@lab --ssh-option Port=2222"),
+        (["--host", "[lab]:2222"], "--host lab --ssh-option Port=2222"),
+        (["--host", "me@[2001:db8::1]:22"], "--host me@2001:db8::1 --ssh-option Port=22"),
+        (["--host", "ssh://me@[2001:db8::1]:22"], None),
         (["--namespace", "mine", "--ssh-option", "Port=2222"], "--ssh-option is for --host"),
         (["--host", "lab", "--context", "mine"], "--context is for --namespace"),
         (["--host", "ssh://hunter@lab:2222"], None),
@@ -243,6 +246,13 @@ def test_a_note_names_a_mistake_in_reaching_a_lab(user, arguments, advice):
     user.programs.dataset = user.programs.ledger_dir = None
     notes = json.loads(user.run("launch-command", "server", *arguments).stdout)["notes"]
     assert [advice in note for note in notes] == ([True] if advice else [])
+
+
+def test_a_failed_check_keeps_the_note_that_explains_it(user):
+    user.install("ssh", "echo no such host >&2; exit 255")
+    refused = user.run("register", "claude", "--host", "lab:2222", exits=1)
+    assert json.loads(refused.stdout)["error"]["code"] == "server_check_failed"
+    assert "--ssh-option Port=2222" in refused.stderr
 
 
 def test_native_needs_the_server_beside_the_cli(user, tmp_path):

@@ -308,17 +308,23 @@ impl Args {
         if self.host.is_some() && self.context.is_some() {
             notes.push("--context is for --namespace, and is not used with ssh.".to_owned());
         }
-        // In a URI or an IPv6 address, more than a number follows the first colon.
-        if let Some((_, port)) = self.host.as_ref().and_then(|host| host.split_once(':'))
-            && let Ok(port) = port.parse::<u16>()
-        {
+        if let Some((host, port)) = self.host.as_deref().and_then(split_port) {
             notes.push(format!(
-                "ssh reads `:{port}` as part of the host's name. Leave it out of --host, \
-                 and give --ssh-option Port={port}."
+                "ssh reads `:{port}` as part of the host's name. \
+                 Give --host {host} --ssh-option Port={port}."
             ));
         }
         notes
     }
+}
+
+/// Takes apart `HOST:PORT` and `[HOST]:PORT`. A URI and a bare IPv6 address are left whole.
+fn split_port(destination: &str) -> Option<(String, u16)> {
+    let (host, port) = destination.rsplit_once(':')?;
+    if host.contains("://") || host.contains(':') && !host.ends_with(']') {
+        return None;
+    }
+    Some((host.replace(['[', ']'], ""), port.parse().ok()?))
 }
 
 pub(crate) fn conflict(message: &str, hint: &str) -> Failure {

@@ -88,7 +88,8 @@ pub(crate) fn run(args: &Args, options: &Options) -> Result<Outcome, Failure> {
         return Ok(Outcome::Text(first));
     }
 
-    let installed = registration.install(project)?;
+    // A note may name the cause of a failed check.
+    let installed = (registration.install(project)).inspect_err(|_| print_notes(&files.notes))?;
     files.notes.extend(installed.notes);
     Outcome::document(Registered {
         client,
