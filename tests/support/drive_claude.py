@@ -177,8 +177,6 @@ def main() -> int:
     parser.add_argument("--resume", metavar="SESSION_ID")
     parser.add_argument("--continue", action="store_true", dest="goes_on")
     parser.add_argument("--interactive", action="store_true", help="needs a HOME of its own")
-    # The tests wait longer than this, so that they get the screen of a run that is stuck.
-    parser.add_argument("--timeout", default="240", help="seconds")
     args = parser.parse_args()
     if os.environ.get("DRIVE_CLAUDE_PID") != str(os.getpid()):
         os.environ["DRIVE_CLAUDE_PID"] = str(os.getpid())
@@ -195,7 +193,8 @@ def main() -> int:
         if not k.startswith(("CLAUDE", "ANTHROPIC")) and not k.lower().endswith("_proxy")
     }
     env |= {**ENV, "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}"}
-    command = ["timeout", "--foreground", "-vk5", args.timeout, args.claude]
+    # The tests wait longer than this, so that they get the screen of a run that is stuck.
+    command = ["timeout", "--foreground", "-vk5", "240", args.claude]
     command += ["--resume", args.resume] if args.resume else []
     command += ["--continue"] if args.goes_on else []
     if args.interactive:
